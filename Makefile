@@ -1,0 +1,81 @@
+# Each target installs what it needs, once, under ROLLMARK_CACHE. See docs/development.md.
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.NOTPARALLEL:
+.DEFAULT_GOAL := build
+
+export ROLLMARK_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rollmark
+JOBS ?= $(shell nproc)
+MODEL := HuggingFaceTB/SmolLM2-135M-Instruct
+
+TOOLS := $(shell scripts/prefix.sh --path environment.yml)
+TEST_TOOLS := $(shell scripts/prefix.sh --path tests/environment.yml)
+PYTHON := $(TEST_TOOLS)/bin/python
+CMAKE := $(TOOLS)/bin/cmake
+CARGO := PATH="$(TOOLS)/bin:$$PATH" CARGO_TARGET_DIR="$(ROLLMARK_CACHE)/cargo" \
+	CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=cc cargo
+# With paths made relative, clones share ccache's results.
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := 1
+
+CXX_FILES = $(shell find include src tests bench examples bridge/include -name '*.h' -o -name '*.cpp')
+
+.PHONY: build demo test test-full test-sanitizers lint format bench clean tools test-tools
+
+tools:
+	@scripts/prefix.sh environment.yml
+
+test-tools:
+	@scripts/prefix.sh tests/environment.yml
+
+# A prefix in the environment's CMAKE_PREFIX_PATH is searched before ours.
+configure-%: tools
+	@CMAKE_PREFIX_PATH="$${CMAKE_PREFIX_PATH:+$$CMAKE_PREFIX_PATH:}$(TOOLS)" $(CMAKE) --preset $* \
+		--log-level=WARNING -DCMAKE_MAKE_PROGRAM="$(TOOLS)/bin/ninja" \
+		-DCMAKE_CXX_COMPILER_LAUNCHER="$(TOOLS)/bin/ccache" \
+		-DROLLMARK_CARGO_DIR="$(ROLLMARK_CACHE)/cargo" -DROLLMARK_WERROR=$(if $(CI),ON,OFF) \
+		$(if $(filter-out $(TOOLS),$(file <build/.$*-tools)),--fresh)
+	@echo "$(TOOLS)" > build/.$*-tools
+
+build: configure-release
+	$(CMAKE) --build build -j $(JOBS) --target rollmark
+
+demo: build
+	rm -rf build/demo
+	build/bin/rollmark run examples/word_problems.jsonl --config examples/demo.toml --out build/demo
+
+test: configure-release test-tools
+	$(CMAKE) --build build -j $(JOBS)
+	$(TOOLS)/bin/ctest --test-dir build --output-on-failure
+	$(PYTHON) -m pytest -m "not full"
+
+test-sanitizers: configure-asan configure-tsan
+	for preset in asan tsan; do \
+		$(CMAKE) --build build/$$preset -j $(JOBS) --target engine_tests; \
+		$(TOOLS)/bin/ctest --test-dir build/$$preset --output-on-failure -R engine; \
+	done
+
+test-full: test test-sanitizers
+	$(PYTHON) -m pytest -m full
+
+lint: configure-release test-tools
+	@$(TEST_TOOLS)/bin/clang-format --dry-run --Werror $(CXX_FILES)
+	$(TEST_TOOLS)/bin/ruff format --check --quiet
+	$(TEST_TOOLS)/bin/ruff check --quiet
+	$(TEST_TOOLS)/bin/mypy
+	cd bridge && $(CARGO) fmt --check
+	cd bridge && $(CARGO) clippy --release --locked --quiet -- -D warnings
+	$(PYTHON) scripts/tidy.py $(TEST_TOOLS)/bin/clang-tidy build
+
+format: tools test-tools
+	@$(TEST_TOOLS)/bin/clang-format -i $(CXX_FILES)
+	$(TEST_TOOLS)/bin/ruff format --quiet
+	cd bridge && $(CARGO) fmt
+
+bench: configure-release test-tools
+	$(CMAKE) --build build -j $(JOBS) --target rollmark bench_groups bench_ceiling
+	$(PYTHON) bench/groups.py --model $(MODEL)
+	$(PYTHON) bench/memory.py --model $(MODEL)
+
+clean:
+	rm -rf build

@@ -1,0 +1,64 @@
+// The C interface of the Rust crates. Wrappers only: product logic belongs in C++.
+//
+// Every call that returns a status fills `out`: with its result on RM_OK, and with a UTF-8
+// message otherwise. The caller releases it with rm_buffer_free. All calls are thread-safe.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+extern "C" {
+
+enum RmStatus : int32_t {
+  RM_OK = 0,
+  RM_FAILED = 1,
+  RM_NOT_FOUND = 2,   ///< The hub has no such file.
+  RM_NOT_CACHED = 3,  ///< The cache does not know whether the file exists.
+  RM_DENIED = 4,
+  RM_CANCELLED = 5,
+};
+
+/// Borrowed bytes.
+struct RmText {
+  const char* data;
+  size_t size;
+};
+
+/// Bytes owned by the bridge.
+struct RmBuffer {
+  char* data;
+  size_t size;
+};
+
+void rm_buffer_free(RmBuffer buffer);
+
+struct RmTokenizer;
+
+/// `added` is a JSON list of added tokens. Those that `json` lacks are appended.
+RmStatus rm_tokenizer_new(RmText json, RmText added, RmTokenizer** tokenizer, RmBuffer* out);
+void rm_tokenizer_free(RmTokenizer* tokenizer);
+/// Gives 32-bit ids in native byte order. `add_special` applies the post-processor (BOS, EOS).
+RmStatus rm_tokenizer_encode(const RmTokenizer* tokenizer, RmText text, bool add_special,
+                             RmBuffer* out);
+RmStatus rm_tokenizer_decode(const RmTokenizer* tokenizer, const int32_t* ids, size_t count,
+                             bool skip_special, RmBuffer* out);
+/// Gives the vocabulary's spelling of an id, or nothing for an id that it lacks.
+RmStatus rm_tokenizer_piece(const RmTokenizer* tokenizer, int32_t id, RmBuffer* out);
+/// Gives the JSON object {"decoder": as in tokenizer.json, "added": [ids of added tokens]}.
+RmStatus rm_tokenizer_describe(const RmTokenizer* tokenizer, RmBuffer* out);
+
+struct RmTemplate;
+
+RmStatus rm_template_new(RmText source, RmTemplate** compiled, RmBuffer* out);
+void rm_template_free(RmTemplate* compiled);
+/// `variables` is a JSON object. `now` (2026-01-15T12:00:00) is the clock of strftime_now.
+RmStatus rm_template_render(const RmTemplate* compiled, RmText variables, RmText now,
+                            RmBuffer* out);
+
+/// Called a few times a second during a download. Returning false cancels it.
+using RmPoll = bool (*)(void* context, uint64_t done_bytes, uint64_t total_bytes);
+
+/// Gives the path of a model's file in the Hugging Face cache, downloading it if allowed.
+RmStatus rm_hub_fetch(RmText model, RmText revision, RmText file, bool cache_only, RmPoll poll,
+                      void* context, RmBuffer* out);
+}

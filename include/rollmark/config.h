@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rollmark/engine.h"
+#include "rollmark/sampling.h"
+
+namespace rollmark {
+
+enum class AdvantageKind { grpo, dr_grpo, rloo };
+
+/// Row k belongs to shard k mod `count`.
+struct Shard {
+  int index = 0;
+  int count = 1;
+};
+
+/// Which rows to read, and which columns mean what. An empty name is found from the usual ones.
+struct DataOptions {
+  /// A file, or `-` for standard input.
+  std::string path;
+  /// Reads only the first rows.
+  std::optional<int> limit{};
+  Shard shard{};
+  std::string id_field{};
+  std::string prompt_field{};
+  std::string reference_field{};
+};
+
+/// Everything that `rollmark run` takes. docs/run.md describes each option.
+struct RunConfig {
+  DataOptions data{};
+  /// The run folder.
+  std::string out{};
+  EngineOptions engine{};
+  std::string device = "cpu";
+  /// A Jinja file to use in place of the model's template.
+  std::string chat_template{};
+  /// The system message of each problem that has none of its own.
+  std::optional<std::string> system{};
+  /// Rollouts for each problem.
+  int n = 8;
+  std::uint64_t seed = 0;
+  SamplingOptions sampling{};
+  /// The most tokens, prompt plus response. Unset: the model's.
+  std::optional<int> max_context{};
+  /// Each is `KIND[,key=value...]`. Empty: `math` if the problems have references.
+  std::vector<std::string> rewards{};
+  AdvantageKind advantage = AdvantageKind::grpo;
+  double advantage_epsilon = 1e-6;
+};
+
+/// Reads a TOML file whose keys are the options' names. An unknown key is an error.
+RunConfig read_config(const std::filesystem::path& file);
+
+}  // namespace rollmark

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <future>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "rollmark/sampling.h"
+#include "rollmark/sequence.h"
+
+namespace rollmark {
+
+enum class FinishReason { stop, length, error };
+
+struct GenerateRequest {
+  std::vector<Token> prompt;
+  SamplingOptions sampling{};
+  /// Names the random stream. Equal requests give equal results, so give each sample its own.
+  std::uint64_t seed = 0;
+  /// Whether a later request may continue this one. If not, its pages are reused before the
+  /// cache takes more memory.
+  bool keep_cached = true;
+  /// Cancels the request, whose future then throws an Error with the code `cancelled`.
+  std::stop_token stop{};
+};
+
+struct Generation {
+  /// What was sampled, with the token that ended it.
+  Segment segment;
+  FinishReason finish_reason = FinishReason::stop;
+  /// Tokens that the model ran for this request. A shared token counts for one request only.
+  std::int64_t computed_tokens = 0;
+};
+
+struct EngineInfo {
+  int vocabulary_size = 0;
+  /// The most tokens, prompt plus response, in one sequence.
+  int max_context = 0;
+  std::vector<Token> end_tokens;
+};
+
+/// Token ids in, token ids and log-probabilities out. Thread-safe.
+/// Destroying an engine cancels the requests that it still holds.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  virtual const EngineInfo& info() const = 0;
+
+  /// Queues the requests together and returns at once. A request that fails, for any reason,
+  /// throws from its own future and leaves the others as they are.
+  virtual std::vector<std::future<Generation>> generate(std::vector<GenerateRequest> requests) = 0;
+};
+
+/// How weights are held.
+enum class Dtype { f32, bf16, f16 };
+
+struct EngineOptions {
+  /// A name on the Hugging Face hub, or a folder.
+  std::string model;
+  /// Where the tokenizer and the chat template come from. Empty: from the model.
+  std::string tokenizer{};
+  /// Unset: the checkpoint's.
+  std::optional<Dtype> dtype{};
+  /// 0: the cores that the process may use.
+  int threads = 0;
+  /// The most tokens in one pass through the model.
+  int batch_tokens = 256;
+  /// Bytes for keys and values, taken as needed. 0: a quarter of the memory allowed.
+  std::uint64_t kv_memory = 0;
+};
+
+/// Loads a model, downloading it if need be, into the embedded engine.
+std::unique_ptr<Engine> load_engine(const EngineOptions& options, std::stop_token stop = {});
+
+}  // namespace rollmark

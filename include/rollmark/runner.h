@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "rollmark/config.h"
+
+namespace rollmark {
+
+struct Cost {
+  /// Prompt tokens, as flat requests with no sharing would send them.
+  std::int64_t requested = 0;
+  /// Tokens that the model ran: of prompts and of responses, and again after an eviction.
+  std::int64_t computed = 0;
+  std::int64_t generated = 0;
+  double seconds = 0;
+};
+
+/// The figures of a finished run. What could not be measured is unset, never 0.
+struct Summary {
+  std::int64_t problems = 0;
+  std::int64_t rollouts = 0;
+  /// Rollouts that could not be generated or scored. No figure below counts them.
+  std::int64_t failed = 0;
+  /// Where the first failure was, and its cause.
+  std::string first_failure;
+  std::optional<double> mean_reward;
+  /// By k = 1, 2, 4 ... n: the chance that at least one of k rollouts is right.
+  std::map<int, double> pass_at_k;
+  /// The share of problems whose most frequent answer is right.
+  std::optional<double> majority_vote;
+  std::map<std::string, std::int64_t> finish_reasons;
+  Cost policy;
+};
+
+struct Progress {
+  std::int64_t problems = 0;
+  /// Problems finished, those of an earlier attempt included.
+  std::int64_t done = 0;
+  /// Tokens generated, and seconds spent, in this attempt.
+  std::int64_t generated = 0;
+  double seconds = 0;
+};
+
+/// Optional callbacks. No two of them run at once.
+struct RunObserver {
+  /// Something that the user should know, as one line.
+  std::function<void(const std::string&)> on_note{};
+  std::function<void(const Progress&)> on_progress{};
+};
+
+/// Rolls a model out on problems, scores the rollouts and stores them.
+class Runner {
+ public:
+  /// Throws if an option is out of range.
+  explicit Runner(RunConfig config, RunObserver observer = {});
+
+  /// Fills the run folder, or resumes it. After any Error, `cancelled` included, the folder
+  /// holds every finished group and can be resumed.
+  Summary run(std::stop_token stop = {}) const;
+
+ private:
+  RunConfig config_;
+  RunObserver observer_;
+};
+
+/// The release, such as "0.1.0".
+const char* version();
+
+}  // namespace rollmark

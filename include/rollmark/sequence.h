@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+namespace rollmark {
+
+using Token = std::int32_t;
+
+/// Who wrote a run of tokens. Only sampled tokens are trained on.
+enum class Origin { prompt, sampled, chat_template, tool };
+
+/// Token ids of one origin.
+struct Segment {
+  Origin origin = Origin::prompt;
+  std::vector<Token> ids;
+  /// One for each id of a sampled segment; otherwise empty.
+  std::vector<float> logprobs{};
+  /// Counts the weight updates before a sampled segment was written.
+  int policy_version = 0;
+};
+
+/// The exact tokens of one rollout: prompt segments, then the response. Segments are immutable
+/// and shared, so a copy is a cheap fork. Masks and positions are derived, so they cannot slip.
+class Sequence {
+ public:
+  /// Throws if the log-probabilities do not match the ids, or a prompt follows the response.
+  void append(Segment segment);
+
+  const std::vector<std::shared_ptr<const Segment>>& segments() const { return segments_; }
+  std::size_t size() const;
+
+  std::vector<Token> ids() const;
+  std::vector<Token> prompt_ids() const;
+  std::vector<Token> response_ids() const;
+
+  /// One for each response id: 1 where it was sampled, else 0.
+  std::vector<int> loss_mask() const;
+  /// One for each response id: its log-probability where it was sampled, else 0.
+  std::vector<float> logprobs() const;
+
+ private:
+  std::vector<std::shared_ptr<const Segment>> segments_;
+};
+
+}  // namespace rollmark

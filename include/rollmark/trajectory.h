@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rollmark/engine.h"
+#include "rollmark/problem.h"
+#include "rollmark/sequence.h"
+
+namespace rollmark {
+
+enum class ScoreStatus {
+  ok,
+  no_answer,  ///< There was nothing to grade. The value is 0.
+  undecided,  ///< The grader's work budget ran out. The value is 0.
+  error,      ///< The grader or the reference is broken. There is no value.
+};
+
+/// What one reward made of one response.
+struct Score {
+  /// The reward's name.
+  std::string name{};
+  std::optional<double> value{};
+  ScoreStatus status = ScoreStatus::ok;
+  /// The answer that was graded, where the reward finds one.
+  std::optional<std::string> answer{};
+  std::string reason{};
+};
+
+/// One rollout of one problem.
+struct Trajectory {
+  /// Its number within its group, from 0.
+  int sample = 0;
+  /// The whole conversation.
+  std::vector<Message> messages;
+  /// The last assistant text, decoded from the sampled ids.
+  std::string response;
+  Sequence sequence;
+  FinishReason finish_reason = FinishReason::stop;
+  /// The cause, where the finish reason is `error`.
+  std::string error;
+  std::vector<Score> scores;
+  /// The weighted sum of the scores. Unset if any of them failed, or there are none.
+  std::optional<double> reward;
+  /// Unset where the reward is.
+  std::optional<double> advantage;
+  /// Tokens that the model ran for this rollout. A shared token counts for one rollout only.
+  std::int64_t computed_tokens = 0;
+
+  /// Whether it could not be generated or could not be scored.
+  bool failed() const;
+};
+
+}  // namespace rollmark

@@ -1,0 +1,22 @@
+"""Creates a conda prefix from an environment file, on a machine with no conda client."""
+
+import asyncio
+import sys
+from pathlib import Path
+
+import rattler
+import yaml
+
+
+async def create(environment_file: Path, prefix: Path) -> None:
+    environment = yaml.safe_load(environment_file.read_text())
+    records = await rattler.solve(
+        environment["channels"],
+        environment["dependencies"],
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(records, target_prefix=prefix)
+
+
+if __name__ == "__main__":
+    asyncio.run(create(Path(sys.argv[1]), Path(sys.argv[2])))

@@ -1,0 +1,36 @@
+# One library for each folder. It links only the folders that it may include.
+function(rollmark_layer folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_library(rollmark_${folder} STATIC ${sources})
+  target_link_libraries(rollmark_${folder} PUBLIC ${ARGN})
+endfunction()
+
+rollmark_layer(core fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+target_include_directories(rollmark_core PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(rollmark_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+
+rollmark_layer(io       rollmark_core rollmark_bridge)
+rollmark_layer(hub      rollmark_core rollmark_bridge)
+rollmark_layer(text     rollmark_core rollmark_bridge)
+rollmark_layer(math     rollmark_core rollmark::flint)
+rollmark_layer(metrics  rollmark_core)
+rollmark_layer(device   rollmark_core rollmark::dnnl hwy::hwy)
+rollmark_layer(model    rollmark_device)
+rollmark_layer(engine   rollmark_model)
+rollmark_layer(reward   rollmark_math)
+rollmark_layer(strategy rollmark_text)
+rollmark_layer(run      rollmark_io rollmark_hub rollmark_metrics rollmark_engine rollmark_reward
+                        rollmark_strategy)
+add_library(rollmark::rollmark ALIAS rollmark_run)
+
+# Kernels are built for AVX-512, AVX2 and the compiler's baseline; on Arm, for NEON.
+target_compile_definitions(rollmark_device PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE)")
+target_compile_options(rollmark_device PRIVATE -O3)
+target_include_directories(rollmark_run SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
+set_source_files_properties(run/runner.cpp PROPERTIES
+  COMPILE_DEFINITIONS ROLLMARK_VERSION="${PROJECT_VERSION}")
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(rollmark ${cli_sources})
+target_link_libraries(rollmark PRIVATE rollmark_run CLI11::CLI11 indicators::indicators)

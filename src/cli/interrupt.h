@@ -1,0 +1,14 @@
+#pragma once
+
+#include <stop_token>
+
+namespace rollmark::cli {
+
+inline constexpr int interrupted_status = 130;
+
+/// Turns Ctrl-C and SIGTERM into a stop request. Call it before any thread starts.
+/// A process that has not ended two seconds later, or at a second signal, exits at once:
+/// a run folder survives that as it survives a kill.
+std::stop_token watch_for_interrupt();
+
+}  // namespace rollmark::cli

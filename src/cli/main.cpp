@@ -1,0 +1,119 @@
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "cli/interrupt.h"
+#include "cli/run_command.h"
+#include "core/fail.h"
+#include "core/strings.h"
+#include "io/columns.h"
+#include "rollmark/runner.h"
+#include "run/options.h"
+
+namespace rollmark::cli {
+namespace {
+
+constexpr int bad_input_status = 2;
+
+/// A command's options: those typed, over those of a config file, over the defaults.
+class Arguments {
+ public:
+  explicit Arguments(CLI::App& command) : command_(command) {
+    command.allow_extras();
+    command.add_option("--config", config_file_, "A TOML file of options, with _ for -")
+        ->type_name("FILE");
+    for (const Option& option : run_options()) add(option);
+  }
+
+  RunConfig config() const {
+    refuse_extras();
+    RunConfig config = config_file_.empty() ? RunConfig() : read_config(config_file_);
+    for (const Option& option : run_options()) {
+      if (!typed_.contains(option.key)) continue;
+      at_place(option.flag(), [&] { option.set(config, typed_[option.key]); });
+    }
+    return config;
+  }
+
+ private:
+  void add(const Option& option) {
+    if (option.arity == Option::Arity::flag) {
+      const auto set = [this, &option] { typed_[option.key] = true; };
+      command_.add_flag_callback(option.flag(), set, option.help)->group(option.group);
+      return;
+    }
+    const auto take = [this, &option](const std::string& text) {
+      Json& value = typed_[option.key];
+      (option.arity == Option::Arity::many ? value.emplace_back() : value) = text;
+    };
+    CLI::Option* added =
+        command_.add_option_function<std::string>(option.flag(), take, help(option));
+    if (added->get_positional()) {
+      added->type_name("");
+    } else {
+      // One value at a time, because CLI11 reads "[a,b]" as a list wherever it expects several.
+      added->trigger_on_parse()->type_name(option.placeholder)->group(option.group);
+    }
+  }
+
+  static std::string help(const Option& option) {
+    const Json fallback = option.get(RunConfig());
+    if (fallback.empty() || text_of(fallback).empty()) return option.help;
+    return fmt::format("{} (default: {})", option.help, text_of(fallback));
+  }
+
+  void refuse_extras() const {
+    for (const std::string& word : command_.remaining()) {
+      if (word == "--") continue;
+      if (!word.starts_with('-')) {
+        fail(ErrorCode::usage,
+             "unexpected argument \"{}\". Give one DATA, and quote a value with spaces.", word);
+      }
+      const std::string key = replaced(word.substr(0, word.find('=')), "--", "");
+      fail(ErrorCode::usage, "unknown option {}. Did you mean {}?", word,
+           nearest_option(replaced(key, "-", "_")).flag());
+    }
+  }
+
+  CLI::App& command_;
+  std::string config_file_;
+  Json typed_ = Json::object();
+};
+
+int dispatch(int argc, char** argv, const std::stop_token& stop) {
+  CLI::App app("Rolls a language model out on problems, and marks what it wrote.", "rollmark");
+  app.set_version_flag("--version", fmt::format("rollmark {}", version()));
+  app.require_subcommand(1);
+  app.get_formatter()->column_width(36);
+
+  CLI::App* run = app.add_subcommand("run", "Sample groups of rollouts and score them");
+  run->footer(
+      "Example: rollmark run examples/word_problems.jsonl --n 8 --reward math --out runs/first "
+      "--model HuggingFaceTB/SmolLM2-135M-Instruct");
+  Arguments run_arguments(*run);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : bad_input_status;
+  }
+  return run_command(run_arguments.config(), stop);
+}
+
+}  // namespace
+}  // namespace rollmark::cli
+
+int main(int argc, char** argv) {
+  // Past a limit on file size, a write should fail like one to a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+  const std::stop_token stop = rollmark::cli::watch_for_interrupt();
+  try {
+    return rollmark::cli::dispatch(argc, argv, stop);
+  } catch (const std::exception& error) {
+    if (stop.stop_requested()) {
+      std::fputs("Interrupted. What was finished is kept.\n", stderr);
+      return rollmark::cli::interrupted_status;
+    }
+    std::fprintf(stderr, "rollmark: %s\n", error.what());
+    return rollmark::cli::bad_input_status;
+  }
+}

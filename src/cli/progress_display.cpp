@@ -1,0 +1,55 @@
+#include "cli/progress_display.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <indicators/progress_bar.hpp>
+#include <iostream>
+
+namespace rollmark::cli {
+namespace {
+
+constexpr double seconds_between_lines = 5;
+
+std::string describe(const Progress& progress) {
+  std::string text = fmt::format("{}/{} problems", progress.done, progress.problems);
+  if (progress.seconds > 0) {
+    text += fmt::format(", {} tokens, {:.0f} s", progress.generated, progress.seconds);
+  }
+  return text;
+}
+
+}  // namespace
+
+struct ProgressDisplay::Bar {
+  indicators::ProgressBar bar{indicators::option::BarWidth{24},
+                              indicators::option::Stream{std::cerr}};
+};
+
+ProgressDisplay::ProgressDisplay() = default;
+
+ProgressDisplay::~ProgressDisplay() { end_bar(); }
+
+void ProgressDisplay::note(const std::string& line) {
+  end_bar();
+  std::cerr << line << '\n';
+}
+
+void ProgressDisplay::show(const Progress& progress) {
+  if (isatty(STDERR_FILENO) != 0) {
+    if (!bar_) bar_ = std::make_unique<Bar>();
+    bar_->bar.set_option(indicators::option::MaxProgress{progress.problems});
+    bar_->bar.set_option(indicators::option::PostfixText{describe(progress)});
+    bar_->bar.set_progress(progress.done);
+  } else if (progress.seconds >= next_line_seconds_ || progress.done == progress.problems) {
+    next_line_seconds_ = progress.seconds + seconds_between_lines;
+    std::cerr << describe(progress) << '\n';
+  }
+}
+
+void ProgressDisplay::end_bar() {
+  if (bar_ && !bar_->bar.is_completed()) std::cerr << '\n';
+  bar_.reset();
+}
+
+}  // namespace rollmark::cli

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+namespace rollmark {
+
+using Json = nlohmann::ordered_json;
+
+inline constexpr std::size_t max_json_depth = 100;
+inline constexpr std::size_t max_json_keys = 16384;
+
+/// Parses one value within the limits above, or throws an Error. A number with more digits than
+/// a double holds keeps them all: see `is_long_number`.
+Json parse_json(std::string_view text);
+
+/// Whether the value is a number kept as its digits. `dump_json` writes those digits back.
+bool is_long_number(const Json& value);
+
+/// One line of JSON. Bytes that are not UTF-8 become U+FFFD.
+std::string dump_json(const Json& value);
+
+/// Reads a file that holds one JSON object.
+Json read_json_object(const std::filesystem::path& path);
+
+/// Replaces a file with indented JSON.
+void write_json_file(const std::filesystem::path& path, const Json& value);
+
+}  // namespace rollmark

@@ -1,0 +1,45 @@
+#include "core/messages.h"
+
+#include <nlohmann/json.hpp>
+
+#include "core/fail.h"
+
+namespace rollmark {
+namespace {
+
+Message message_from_json(Json fields) {
+  const bool has_body = fields.contains("content") || fields.contains("tool_calls");
+  if (!has_body || !fields["role"].is_string()) {
+    fail(
+        ErrorCode::input,
+        R"(a message lacks its role or content. Write it as {{"role": "user", "content": "..."}}.)");
+  }
+  Message message{.role = fields["role"], .content = ""};
+  fields.erase("role");
+  if (fields["content"].is_string()) {
+    message.content = fields["content"];
+    fields.erase("content");
+  }
+  if (!fields.empty()) message.other_fields = dump_json(fields);
+  return message;
+}
+
+}  // namespace
+
+std::vector<Message> messages_from_json(const Json& list) {
+  std::vector<Message> messages;
+  for (const Json& item : list) messages.push_back(message_from_json(item));
+  return messages;
+}
+
+Json messages_to_json(std::span<const Message> messages) {
+  Json list = Json::array();
+  for (const Message& message : messages) {
+    Json fields = {{"role", message.role}, {"content", message.content}};
+    if (!message.other_fields.empty()) fields.update(parse_json(message.other_fields));
+    list.push_back(std::move(fields));
+  }
+  return list;
+}
+
+}  // namespace rollmark

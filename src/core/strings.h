@@ -1,0 +1,34 @@
+#pragma once
+
+#include <charconv>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rollmark {
+
+/// Without the ASCII white space at either end.
+std::string_view trimmed(std::string_view text);
+
+/// With ASCII letters in lower case. The length stays the same.
+std::string lowered(std::string_view text);
+
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+std::string replaced(std::string_view text, std::string_view from, std::string_view to);
+
+/// The start of a text, cut between characters and short enough for a message.
+std::string excerpt(std::string_view text);
+
+/// The number that the whole text spells.
+template <typename Number>
+std::optional<Number> parse_number(std::string_view text, auto... base) {
+  Number value{};
+  const char* end = text.data() + text.size();
+  const auto result = std::from_chars(text.data(), end, value, base...);
+  if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
+  return value;
+}
+
+}  // namespace rollmark

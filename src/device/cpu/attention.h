@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "device/batch.h"
+#include "device/cpu/compute_pool.h"
+#include "device/cpu/kv_store.h"
+#include "device/cpu/memory.h"
+
+namespace rollmark::cpu {
+
+/// Causal attention over the paged cache. Neighbouring rows that share a page, as the samples of
+/// one prompt or the tokens of one chunk do, attend to it together, so it is read once.
+class Attention {
+ public:
+  Attention(ComputePool& pool, const KvStore& cache, int query_heads);
+  ~Attention();
+
+  /// Each row of `queries` starts with its query heads. A row sees the last `window` positions,
+  /// its own included, or all of them if that is 0.
+  void apply(std::span<const BatchRow> rows, int layer, int window, const Matrix& queries,
+             Matrix& output);
+
+ private:
+  class Block;
+
+  ComputePool& pool_;
+  const KvStore& cache_;
+  int query_heads_;
+  /// One for each worker.
+  std::vector<Block> blocks_;
+};
+
+}  // namespace rollmark::cpu

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace rollmark::cpu {
+
+/// Runs many short tasks on all cores. A pass through a model calls `run` hundreds of times, so
+/// idle threads spin for a moment before they sleep.
+class ComputePool {
+ public:
+  /// `worker` is below `threads()`, and no two running tasks have the same one.
+  using Task = std::function<void(int index, int worker)>;
+
+  /// The caller of `run` counts as one of the threads.
+  explicit ComputePool(int threads);
+  ~ComputePool();
+
+  int threads() const { return static_cast<int>(helpers_.size()) + 1; }
+
+  /// Calls `task` for each index below `count`, waits for all, and rethrows the first exception.
+  /// Callers take turns; a task must not call it.
+  void run(int count, const Task& task);
+
+ private:
+  void help(const std::stop_token& stop, int worker);
+  void work(int worker);
+
+  std::mutex turn_;
+  const Task* task_ = nullptr;
+  int count_ = 0;
+  std::atomic<int> unclaimed_ = 0;
+  std::atomic<int> unfinished_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable_any wake_;
+  std::atomic<int> sleepers_ = 0;
+  std::exception_ptr failure_;
+
+  std::vector<std::jthread> helpers_;
+};
+
+}  // namespace rollmark::cpu

@@ -1,0 +1,138 @@
+#include "device/cpu/vector_ops.h"
+
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "device/cpu/vector_ops.cpp"
+#include <hwy/foreach_target.h>
+
+#include "device/cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace rollmark::cpu::HWY_NAMESPACE {
+namespace {
+
+const char* vector_target() {
+  return HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET);
+}
+
+void widen(const std::byte* from, Dtype dtype, std::span<float> to) {
+  with_stored_type(dtype, [&](auto type) HWY_ATTR {
+    const auto* stored = reinterpret_cast<const decltype(type)*>(from);
+    for_each_vector(to.size(), [&](std::size_t i, std::size_t count) HWY_ATTR {
+      store(load(stored + i, count), to.data() + i, count);
+    });
+  });
+}
+
+void narrow(std::span<const float> from, Dtype dtype, std::byte* to) {
+  with_stored_type(dtype, [&](auto type) HWY_ATTR {
+    auto* stored = reinterpret_cast<decltype(type)*>(to);
+    for_each_vector(from.size(), [&](std::size_t i, std::size_t count) HWY_ATTR {
+      store(load(from.data() + i, count), stored + i, count);
+    });
+  });
+}
+
+void copy_rows(ConstRows from, Rows to, int rows, int columns) {
+  for (int row = 0; row < rows; ++row, from.data += from.stride, to.data += to.stride) {
+    for_each_vector(columns, [&](std::size_t i, std::size_t count) HWY_ATTR {
+      store(load(from.data + i, count), to.data + i, count);
+    });
+  }
+}
+
+void add_rows(ConstRows from, Rows to, int rows, int columns) {
+  for (int row = 0; row < rows; ++row, from.data += from.stride, to.data += to.stride) {
+    for_each_vector(columns, [&](std::size_t i, std::size_t count) HWY_ATTR {
+      store(hn::Add(load(to.data + i, count), load(from.data + i, count)), to.data + i, count);
+    });
+  }
+}
+
+HWY_INLINE Vector silu(Vector x) {
+  const Vector small = exp_of_negative(hn::Neg(hn::Abs(x)));
+  const Vector top = hn::IfThenElse(hn::IsNegative(x), hn::Mul(x, small), x);
+  return hn::Div(top, hn::Add(hn::Set(floats, 1.0F), small));
+}
+
+void gate_rows(Rows tile, int rows, int half) {
+  for (int row = 0; row < rows; ++row, tile.data += tile.stride) {
+    for_each_vector(half, [&](std::size_t i, std::size_t count) HWY_ATTR {
+      const Vector gate = silu(load(tile.data + i, count));
+      store(hn::Mul(gate, load(tile.data + half + i, count)), tile.data + i, count);
+    });
+  }
+}
+
+void rms_norm(const float* from, std::span<const float> weight, float epsilon, float* to) {
+  Vector squares = hn::Zero(floats);
+  for_each_vector(weight.size(), [&](std::size_t i, std::size_t count) HWY_ATTR {
+    const Vector x = load(from + i, count);
+    squares = hn::MulAdd(x, x, squares);
+  });
+  const float mean = hn::ReduceSum(floats, squares) / static_cast<float>(weight.size());
+  const Vector scale = hn::Set(floats, 1.0F / std::sqrt(mean + epsilon));
+  for_each_vector(weight.size(), [&](std::size_t i, std::size_t count) HWY_ATTR {
+    const Vector normed = hn::Mul(load(from + i, count), scale);
+    store(hn::Mul(normed, load(weight.data() + i, count)), to + i, count);
+  });
+}
+
+void rotate(float* head, const float* cosines, const float* sines, int half) {
+  for_each_vector(half, [&](std::size_t i, std::size_t count) HWY_ATTR {
+    const Vector x = load(head + i, count);
+    const Vector y = load(head + half + i, count);
+    const Vector cosine = load(cosines + i, count);
+    const Vector sine = load(sines + i, count);
+    store(hn::NegMulAdd(y, sine, hn::Mul(x, cosine)), head + i, count);
+    store(hn::MulAdd(x, sine, hn::Mul(y, cosine)), head + half + i, count);
+  });
+}
+
+}  // namespace
+}  // namespace rollmark::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace rollmark::cpu {
+
+HWY_EXPORT(vector_target);
+HWY_EXPORT(widen);
+HWY_EXPORT(narrow);
+HWY_EXPORT(copy_rows);
+HWY_EXPORT(add_rows);
+HWY_EXPORT(gate_rows);
+HWY_EXPORT(rms_norm);
+HWY_EXPORT(rotate);
+
+const char* vector_target() { return HWY_DYNAMIC_DISPATCH(vector_target)(); }
+
+void widen(const std::byte* from, Dtype dtype, std::span<float> to) {
+  HWY_DYNAMIC_DISPATCH(widen)(from, dtype, to);
+}
+
+void narrow(std::span<const float> from, Dtype dtype, std::byte* to) {
+  HWY_DYNAMIC_DISPATCH(narrow)(from, dtype, to);
+}
+
+void copy_rows(ConstRows from, Rows to, int rows, int columns) {
+  HWY_DYNAMIC_DISPATCH(copy_rows)(from, to, rows, columns);
+}
+
+void add_rows(ConstRows from, Rows to, int rows, int columns) {
+  HWY_DYNAMIC_DISPATCH(add_rows)(from, to, rows, columns);
+}
+
+void gate_rows(Rows tile, int rows, int half) { HWY_DYNAMIC_DISPATCH(gate_rows)(tile, rows, half); }
+
+void rms_norm(const float* from, std::span<const float> weight, float epsilon, float* to) {
+  HWY_DYNAMIC_DISPATCH(rms_norm)(from, weight, epsilon, to);
+}
+
+void rotate(float* head, const float* cosines, const float* sines, int half) {
+  HWY_DYNAMIC_DISPATCH(rotate)(head, cosines, sines, half);
+}
+
+}  // namespace rollmark::cpu
+#endif

@@ -1,0 +1,39 @@
+// Element-wise kernels. Each row's result is independent of the other rows.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "rollmark/engine.h"
+
+namespace rollmark::cpu {
+
+struct Rows {
+  float* data;
+  std::ptrdiff_t stride;
+};
+
+struct ConstRows {
+  const float* data;
+  std::ptrdiff_t stride;
+};
+
+/// The instruction set that the kernels run on.
+const char* vector_target();
+
+void widen(const std::byte* from, Dtype dtype, std::span<float> to);
+void narrow(std::span<const float> from, Dtype dtype, std::byte* to);
+
+void copy_rows(ConstRows from, Rows to, int rows, int columns);
+/// to += from
+void add_rows(ConstRows from, Rows to, int rows, int columns);
+/// In each row, x[i] = silu(x[i]) * x[half + i] for i below `half`.
+void gate_rows(Rows tile, int rows, int half);
+
+/// to = from / sqrt(mean(from^2) + epsilon) * weight. `to` may be `from`.
+void rms_norm(const float* from, std::span<const float> weight, float epsilon, float* to);
+
+/// Turns each pair (head[i], head[half + i]) by the angle with the given cosine and sine.
+void rotate(float* head, const float* cosines, const float* sines, int half);
+
+}  // namespace rollmark::cpu

@@ -1,0 +1,170 @@
+#include "engine/embedded_engine.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "core/fail.h"
+#include "core/machine.h"
+#include "model/decoder.h"
+
+namespace rollmark {
+namespace {
+
+constexpr int most_threads = 1024;
+constexpr int most_batch_tokens = 1 << 20;
+
+int cache_pages(const EngineOptions& options, std::size_t page_bytes) {
+  const std::uint64_t bytes = options.kv_memory != 0 ? options.kv_memory : memory_allowed() / 4;
+  if (bytes < page_bytes) {
+    fail(ErrorCode::usage, "--kv-memory is {} bytes, but one page of {} tokens takes {}. Raise it.",
+         bytes, page_tokens, page_bytes);
+  }
+  return static_cast<int>(std::min<std::uint64_t>(bytes / page_bytes, 1 << 26));
+}
+
+/// One thread takes requests from the inbox, plans a batch, runs it and samples, over and over.
+class EmbeddedEngine final : public Engine {
+ public:
+  EmbeddedEngine(const DecoderConfig& config, const Checkpoint& checkpoint,
+                 const EngineOptions& options, TokenBytes token_bytes, const std::stop_token& stop)
+      : batch_tokens_(options.batch_tokens),
+        pool_(options.threads != 0 ? options.threads : cores_allowed()),
+        decoder_(config, checkpoint, options.dtype.value_or(checkpoint.main_dtype()), pool_, stop),
+        tree_(cache_pages(options, decoder_.page_bytes())),
+        limits_{.info = {.vocabulary_size = config.vocabulary_size,
+                         .max_context = config.max_context,
+                         .end_tokens = config.end_tokens},
+                .cache_tokens = std::int64_t{tree_.capacity()} * page_tokens,
+                .token_bytes = std::move(token_bytes)},
+        samplers_(pool_.threads()),
+        thread_([this](const std::stop_token& closing) { serve(closing); }) {}
+
+  const EngineInfo& info() const override { return limits_.info; }
+
+  std::vector<std::future<Generation>> generate(std::vector<GenerateRequest> requests) override {
+    Jobs jobs;
+    std::vector<std::future<Generation>> futures;
+    for (GenerateRequest& request : requests) {
+      jobs.push_back(std::make_unique<GenerationJob>(std::move(request), limits_));
+      futures.push_back(jobs.back()->future());
+    }
+    const std::lock_guard lock(mutex_);
+    std::ranges::move(jobs, std::back_inserter(inbox_));
+    has_mail_.notify_one();
+    return futures;
+  }
+
+ private:
+  using Jobs = std::vector<std::unique_ptr<GenerationJob>>;
+
+  void serve(const std::stop_token& closing) {
+    while (!closing.stop_requested()) {
+      take_mail(closing);
+      for (const auto& job : jobs_) job->notice_cancellation();
+      retire_finished();
+      try {
+        if (!jobs_.empty()) step(closing);
+      } catch (...) {
+        fail_all(std::current_exception());
+      }
+      retire_finished();
+    }
+    take_mail(closing);
+    fail_all(std::make_exception_ptr(Error(ErrorCode::cancelled, "the engine was closed")));
+  }
+
+  void take_mail(const std::stop_token& closing) {
+    std::unique_lock lock(mutex_);
+    has_mail_.wait(lock, closing, [this] { return !jobs_.empty() || !inbox_.empty(); });
+    std::ranges::move(inbox_, std::back_inserter(jobs_));
+    inbox_.clear();
+  }
+
+  void step(const std::stop_token& closing) {
+    std::vector<Job*> queue;
+    queue.reserve(jobs_.size());
+    for (const auto& job : jobs_) queue.push_back(job.get());
+    const Plan plan = plan_batch(queue, tree_, batch_tokens_);
+    decoder_.forward(plan.batch, closing);
+    tree_.commit();
+    sample(plan);
+  }
+
+  /// A tile of outputs at a time, since a row of logits can take 600 kB.
+  void sample(const Plan& plan) {
+    const std::span outputs(plan.batch.outputs);
+    auto next = plan.readings.begin();
+    for (int first = 0; first < std::ssize(outputs); first += cpu::tile_rows) {
+      const int count = std::min(cpu::tile_rows, static_cast<int>(outputs.size()) - first);
+      const cpu::Matrix& logits = decoder_.logits(outputs.subspan(first, count));
+      const auto end = std::ranges::lower_bound(plan.readings, first + count, {}, &Reading::output);
+      pool_.run(static_cast<int>(end - next), [&](int index, int worker) {
+        const Reading& reading = next[index];
+        const std::span row(logits.row(reading.output - first), logits.columns());
+        jobs_[reading.job]->advance(samplers_[worker], row);
+      });
+      next = end;
+    }
+  }
+
+  void retire_finished() {
+    std::erase_if(jobs_, [this](const auto& job) {
+      if (!job->is_over()) return false;
+      tree_.release(job->path, job->keeps_cache());
+      job->deliver();
+      return true;
+    });
+  }
+
+  /// After a batch that broke off, the tree lists slots that were never filled, so it starts anew.
+  void fail_all(const std::exception_ptr& failure) {
+    for (const auto& job : jobs_) {
+      job->fail_with(failure);
+      job->deliver();
+    }
+    jobs_.clear();
+    tree_ = PrefixTree(tree_.capacity());
+  }
+
+  int batch_tokens_;
+  cpu::ComputePool pool_;
+  Decoder decoder_;
+  PrefixTree tree_;
+  GenerationLimits limits_;
+  std::vector<Sampler> samplers_;
+  /// Oldest first.
+  Jobs jobs_;
+
+  std::mutex mutex_;
+  std::condition_variable_any has_mail_;
+  Jobs inbox_;
+
+  /// Last, so that it starts after the members above and ends before them.
+  std::jthread thread_;
+};
+
+}  // namespace
+
+void validate(const EngineOptions& options) {
+  if (options.threads < 0 || options.threads > most_threads) {
+    fail(ErrorCode::usage, "--threads is {}, and must be from 1 to {}, or 0 for all cores.",
+         options.threads, most_threads);
+  }
+  if (options.batch_tokens < 1 || options.batch_tokens > most_batch_tokens) {
+    fail(ErrorCode::usage, "--batch-tokens is {}, and must be from 1 to {}.", options.batch_tokens,
+         most_batch_tokens);
+  }
+}
+
+std::unique_ptr<Engine> make_embedded_engine(const DecoderConfig& config,
+                                             const Checkpoint& checkpoint,
+                                             const EngineOptions& options, TokenBytes token_bytes,
+                                             const std::stop_token& stop) {
+  validate(options);
+  return std::make_unique<EmbeddedEngine>(config, checkpoint, options, std::move(token_bytes),
+                                          stop);
+}
+
+}  // namespace rollmark

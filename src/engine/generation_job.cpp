@@ -1,0 +1,101 @@
+#include "engine/generation_job.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/sampling.h"
+#include "core/seeds.h"
+
+namespace rollmark {
+
+GenerationJob::GenerationJob(GenerateRequest request, const GenerationLimits& limits)
+    : request_(std::move(request)), limits_(limits) {
+  tokens = std::move(request_.prompt);
+  try {
+    check_request();
+    check_cache_room();
+  } catch (...) {
+    fail_with(std::current_exception());
+  }
+}
+
+void GenerationJob::advance(Sampler& sampler, std::span<const float> logits) {
+  try {
+    const double uniform = uniform_at(request_.seed, tokens.size());
+    const Draw draw = sampler.sample(logits, request_.sampling, generated(), uniform);
+    tokens.push_back(draw.token);
+    logprobs_.push_back(draw.logprob);
+    finish_reason_ = finish_reason_after(draw.token);
+    if (!finish_reason_) check_cache_room();
+  } catch (...) {
+    fail_with(std::current_exception());
+  }
+}
+
+void GenerationJob::notice_cancellation() {
+  if (!request_.stop.stop_requested()) return;
+  fail_with(std::make_exception_ptr(Error(ErrorCode::cancelled, "interrupted")));
+}
+
+void GenerationJob::fail_with(std::exception_ptr failure) {
+  if (!is_over()) failure_ = std::move(failure);
+}
+
+void GenerationJob::deliver() {
+  if (!finish_reason_) {
+    promise_.set_exception(std::move(failure_));
+    return;
+  }
+  Segment segment{.origin = Origin::sampled, .ids = {generated().begin(), generated().end()}};
+  segment.logprobs = std::move(logprobs_);
+  promise_.set_value({.segment = std::move(segment),
+                      .finish_reason = *finish_reason_,
+                      .computed_tokens = computed_tokens});
+}
+
+void GenerationJob::check_request() const {
+  const EngineInfo& info = limits_.info;
+  validate(request_.sampling);
+  if (tokens.empty()) fail(ErrorCode::input, "The prompt has no tokens. Give it some text.");
+  if (std::ssize(tokens) >= info.max_context) {
+    fail(ErrorCode::capacity,
+         "The prompt has {} tokens, which leaves no room in the model's context of {}. Shorten it.",
+         tokens.size(), info.max_context);
+  }
+  for (const Token id : tokens) check_token(id, info.vocabulary_size, "The prompt");
+  for (const Token id : request_.sampling.stop_ids)
+    check_token(id, info.vocabulary_size, "--stop-id");
+  if (!request_.sampling.stop.empty() && !limits_.token_bytes) {
+    fail(ErrorCode::usage, "Stop texts need a tokenizer, and this engine has none.");
+  }
+}
+
+// Cutting the response here instead would make results depend on the size of the cache.
+void GenerationJob::check_cache_room() const {
+  if (std::ssize(tokens) <= limits_.cache_tokens) return;
+  fail(ErrorCode::capacity,
+       "The sequence needs more than the {} tokens that the cache holds. Raise --kv-memory.",
+       limits_.cache_tokens);
+}
+
+std::span<const Token> GenerationJob::generated() const {
+  return std::span(tokens).last(logprobs_.size());
+}
+
+std::optional<FinishReason> GenerationJob::finish_reason_after(Token token) {
+  const SamplingOptions& options = request_.sampling;
+  const auto is_among = [token](const std::vector<Token>& ids) {
+    return std::ranges::find(ids, token) != ids.end();
+  };
+  if (is_among(options.stop_ids)) return FinishReason::stop;
+  if (!options.ignore_eos && is_among(limits_.info.end_tokens)) return FinishReason::stop;
+  if (!options.stop.empty() &&
+      stop_matcher_.completes_any(options.stop, limits_.token_bytes(token))) {
+    return FinishReason::stop;
+  }
+  const bool is_full = std::ssize(tokens) >= limits_.info.max_context;
+  if (is_full || std::ssize(logprobs_) >= options.max_tokens) return FinishReason::length;
+  return std::nullopt;
+}
+
+}  // namespace rollmark

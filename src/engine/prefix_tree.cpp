@@ -1,0 +1,120 @@
+#include "engine/prefix_tree.h"
+
+#include <algorithm>
+
+namespace rollmark {
+
+bool PrefixTree::follow(Path& path, Token token) {
+  const int slot = path.length % page_tokens;
+  if (slot > 0) {
+    const Page& last = pages_[path.pages.back()];
+    if (slot == last.used) return false;
+    if (last.content.tokens[slot] == token) {
+      ++path.length;
+      return true;
+    }
+  }
+  const Content wanted = content_after(path, token);
+  const auto found = by_content_.lower_bound(wanted);
+  if (found == by_content_.end() || found->first.parent != wanted.parent) return false;
+  const auto* tokens = wanted.tokens.begin();
+  if (!std::equal(tokens, tokens + slot + 1, found->first.tokens.begin())) return false;
+  if (slot > 0) drop(path.pages.back());
+  step_onto(path, found->second);
+  return true;
+}
+
+PrefixTree::Growth PrefixTree::extend(Path& path, Token token, std::vector<PageCopy>& copies) {
+  const int slot = path.length % page_tokens;
+  const Content content = content_after(path, token);
+  const PageId last = slot > 0 ? path.pages.back() : no_page;
+
+  PageId id = last;
+  if (last != no_page && pages_[last].used == slot) {
+    by_content_.erase(pages_[last].content);
+    ++path.length;
+  } else {
+    if (last != no_page && pages_[last].filled < slot) return Growth::wait;
+    // The page to be copied may itself be the one to reuse.
+    const bool frees_a_page = last != no_page && pages_[last].holders == 1;
+    if (available() == 0 && !frees_a_page) return Growth::no_room;
+    if (last != no_page) drop(last);
+    id = take_page();
+    pages_[id] = {.content = content, .filled = slot, .holders = 1};
+    if (last != no_page) {
+      copies.push_back({.from = last, .to = id});
+      path.pages.pop_back();
+    }
+    path.pages.push_back(id);
+    ++path.length;
+  }
+  pages_[id].content = content;
+  pages_[id].used = slot + 1;
+  by_content_.emplace(content, id);
+  unfilled_.push_back(id);
+  return Growth::added;
+}
+
+void PrefixTree::commit() {
+  for (const PageId id : unfilled_) pages_[id].filled = pages_[id].used;
+  unfilled_.clear();
+}
+
+void PrefixTree::release(Path& path, bool keep) {
+  for (; !path.pages.empty(); path.pages.pop_back()) {
+    pages_[path.pages.back()].keep |= keep;
+    drop(path.pages.back());
+  }
+  path.length = 0;
+}
+
+int PrefixTree::available() const {
+  return capacity_ - page_count() + static_cast<int>(spent_.size() + kept_.size());
+}
+
+/// The path's last page as it would be with one more token.
+PrefixTree::Content PrefixTree::content_after(const Path& path, Token token) const {
+  const int slot = path.length % page_tokens;
+  Content content;
+  if (slot > 0) {
+    content = pages_[path.pages.back()].content;
+  } else if (!path.pages.empty()) {
+    content.parent = path.pages.back();
+  }
+  std::fill(content.tokens.begin() + slot, content.tokens.end(), no_token);
+  content.tokens[slot] = token;
+  return content;
+}
+
+void PrefixTree::step_onto(Path& path, PageId page) {
+  hold(page);
+  path.pages.resize(path.length / page_tokens);
+  path.pages.push_back(page);
+  ++path.length;
+}
+
+PageId PrefixTree::take_page() {
+  if (spent_.empty() && page_count() < capacity_) {
+    pages_.emplace_back();
+    return page_count() - 1;
+  }
+  std::list<PageId>& idle = spent_.empty() ? kept_ : spent_;
+  const PageId id = idle.front();
+  idle.pop_front();
+  by_content_.erase(pages_[id].content);
+  return id;
+}
+
+void PrefixTree::hold(PageId id) {
+  Page& page = pages_[id];
+  if (page.holders++ == 0) (page.keep ? kept_ : spent_).erase(page.idle_place);
+}
+
+void PrefixTree::drop(PageId id) {
+  Page& page = pages_[id];
+  if (--page.holders > 0) return;
+  std::list<PageId>& idle = page.keep ? kept_ : spent_;
+  page.idle_place = idle.insert(idle.end(), id);
+}
+
+}  // namespace rollmark

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <array>
+#include <compare>
+#include <list>
+#include <map>
+#include <vector>
+
+#include "device/batch.h"
+
+namespace rollmark {
+
+/// One sequence's hold on the cache: the pages of its first `length` tokens.
+struct Path {
+  std::vector<PageId> pages;
+  int length = 0;
+};
+
+/// Knows which tokens each page of the cache holds. It touches no keys or values.
+///
+/// A page's parent is the full page before it. Sequences share a page for as long as their tokens
+/// agree, even one that is still filling; the first that differs takes a copy. So a fork needs no
+/// call of its own: the new path follows the old one's tokens.
+///
+/// A page that no path holds stays in the tree until its room is needed.
+class PrefixTree {
+ public:
+  enum class Growth {
+    added,    ///< The token has a slot, which the next batch must fill.
+    no_room,  ///< Every page is held by some path.
+    wait,     ///< It needs a copy of slots that the next batch has yet to fill.
+  };
+
+  explicit PrefixTree(int capacity) : capacity_(capacity) {}
+
+  /// Advances the path over a token that the tree has there already. False if it has not.
+  bool follow(Path& path, Token token);
+
+  /// Advances the path over a token that `follow` did not find. May add to `copies`.
+  Growth extend(Path& path, Token token, std::vector<PageCopy>& copies);
+
+  /// Records that the slots added so far have been filled.
+  void commit();
+
+  /// Empties the path. Without `keep`, its pages are reused before any new one is taken.
+  void release(Path& path, bool keep);
+
+  int capacity() const { return capacity_; }
+  /// The pages that exist. Ids are below this.
+  int page_count() const { return static_cast<int>(pages_.size()); }
+  /// The pages that can be taken: new ones, and those that no path holds.
+  int available() const;
+
+ private:
+  static constexpr PageId no_page = -1;
+  static constexpr Token no_token = -1;
+
+  /// Unused slots hold `no_token`, so a prefix sorts just before the pages that start with it.
+  struct Content {
+    PageId parent = no_page;
+    std::array<Token, page_tokens> tokens{};
+
+    auto operator<=>(const Content&) const = default;
+  };
+
+  struct Page {
+    Content content;
+    int used = 0;
+    /// The slots that hold their keys and values before the next batch runs.
+    int filled = 0;
+    int holders = 0;
+    bool keep = false;
+    /// Its place in `spent_` or `kept_`, while it has no holder.
+    std::list<PageId>::iterator idle_place{};
+  };
+
+  Content content_after(const Path& path, Token token) const;
+  void step_onto(Path& path, PageId page);
+  PageId take_page();
+  void hold(PageId id);
+  void drop(PageId id);
+
+  int capacity_;
+  std::vector<Page> pages_;
+  /// No page's tokens are a prefix of a sibling's.
+  std::map<Content, PageId> by_content_;
+  std::vector<PageId> unfilled_;
+  // Pages with no holder, oldest first. A page is dropped no sooner than its children, and is kept
+  // if any of them is, so the first of `spent_`, or else of `kept_`, is always a leaf.
+  std::list<PageId> spent_;
+  std::list<PageId> kept_;
+};
+
+}  // namespace rollmark

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "rollmark/sampling.h"
+
+namespace rollmark {
+
+struct Draw {
+  Token token;
+  float logprob;
+};
+
+/// Picks the next token in a few passes over the logits, without sorting them. It holds only
+/// scratch space: one for each thread.
+class Sampler {
+ public:
+  /// `uniform`, in [0, 1), decides the draw. Throws if the logits are not numbers, or if the
+  /// processors leave no token.
+  Draw sample(std::span<const float> logits, const SamplingOptions& options,
+              std::span<const Token> generated, double uniform);
+
+ private:
+  std::span<const float> process(std::span<const float> logits, const SamplingOptions& options,
+                                 std::span<const Token> generated);
+  Draw draw(std::span<const float> logits, float best, const SamplingOptions& options,
+            double uniform);
+  float top_k_floor(std::span<const float> logits, int k);
+  float top_p_floor(double total, double p);
+  Token pick(double target) const;
+  float logprob(std::span<const float> logits, float best, float scale, Token token);
+
+  std::vector<float> processed_;
+  /// Each token's probability over that of the likeliest.
+  std::vector<float> weights_;
+  std::vector<double> block_sums_;
+  std::vector<float> candidates_;
+};
+
+}  // namespace rollmark

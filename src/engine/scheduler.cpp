@@ -1,0 +1,124 @@
+#include "engine/scheduler.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace rollmark {
+namespace {
+
+bool has_caught_up(const Job& job) { return job.path.length == std::ssize(job.tokens); }
+
+int pages_missing(const Job& job) {
+  return divide_up(static_cast<int>(job.tokens.size()), page_tokens) -
+         static_cast<int>(job.path.pages.size());
+}
+
+/// Names the slot of the path's last token.
+std::int64_t last_slot(const Path& path) {
+  return std::int64_t{path.pages.back()} * page_tokens + (path.length - 1) % page_tokens;
+}
+
+class Planner {
+ public:
+  Planner(std::span<Job* const> jobs, PrefixTree& tree, int batch_tokens)
+      : jobs_(jobs), tree_(tree), batch_tokens_(batch_tokens) {}
+
+  Plan plan() && {
+    for (int index = 0; index < std::ssize(jobs_); ++index) {
+      Job& job = *jobs_[index];
+      const bool was_waiting = job.path.pages.empty();
+      follow_cached_tokens(job);
+      if (was_waiting && !admits(job, index)) {
+        tree_.release(job.path, /*keep=*/false);
+        break;
+      }
+      add_rows(job, index);
+      if (job.path.pages.empty()) break;
+      if (has_caught_up(job)) add_reading(job, index);
+      promised_pages_ += pages_missing(job);
+    }
+    std::ranges::stable_sort(plan_.readings, {}, &Reading::output);
+    plan_.batch.page_count = tree_.page_count();
+    return std::move(plan_);
+  }
+
+ private:
+  bool is_full() const { return std::ssize(plan_.batch.rows) >= batch_tokens_; }
+
+  void follow_cached_tokens(Job& job) {
+    while (!has_caught_up(job) && tree_.follow(job.path, job.tokens[job.path.length])) {
+    }
+  }
+
+  /// A job starts only if its tokens fit with a page to spare for each job that is running.
+  /// Otherwise it would soon lose its pages, and its work with them.
+  bool admits(const Job& job, int running) const {
+    if (running == 0) return true;
+    const bool needs_no_row = has_caught_up(job) && row_at_.contains(last_slot(job.path));
+    if (is_full() && !needs_no_row) return false;
+    return tree_.available() > promised_pages_ + pages_missing(job) + running;
+  }
+
+  void add_rows(Job& job, int index) {
+    const std::size_t first_row = plan_.batch.rows.size();
+    while (!has_caught_up(job) && !is_full()) {
+      const auto growth = tree_.extend(job.path, job.tokens[job.path.length], plan_.batch.copies);
+      if (growth == PrefixTree::Growth::added) {
+        add_row(job, /*store=*/true);
+      } else if (growth == PrefixTree::Growth::wait || !take_pages_from_youngest(index)) {
+        break;
+      }
+    }
+    // The list of pages may have moved as it grew.
+    for (BatchRow& row : std::span(plan_.batch.rows).subspan(first_row)) row.pages = job.path.pages;
+  }
+
+  void add_row(Job& job, bool store) {
+    const int position = job.path.length - 1;
+    row_at_[last_slot(job.path)] = static_cast<int>(plan_.batch.rows.size());
+    plan_.batch.rows.push_back({.token = job.tokens[position],
+                                .position = position,
+                                .pages = job.path.pages,
+                                .store = store});
+    ++job.computed_tokens;
+  }
+
+  /// Jobs that hold pages come first, so the search ends at the first that holds none.
+  bool take_pages_from_youngest(int index) {
+    int youngest = index;
+    while (youngest + 1 < std::ssize(jobs_) && !jobs_[youngest + 1]->path.pages.empty()) ++youngest;
+    if (youngest == index) return false;
+    tree_.release(jobs_[youngest]->path, /*keep=*/false);
+    return true;
+  }
+
+  void add_reading(Job& job, int index) {
+    if (!row_at_.contains(last_slot(job.path))) {
+      // The cache has the token from an earlier batch, but outputs are not cached.
+      if (is_full()) return;
+      add_row(job, /*store=*/false);
+    }
+    std::vector<int>& outputs = plan_.batch.outputs;
+    const int row = row_at_.at(last_slot(job.path));
+    const auto [entry, is_new] = output_of_.try_emplace(row, static_cast<int>(outputs.size()));
+    if (is_new) outputs.push_back(row);
+    plan_.readings.push_back({.job = index, .output = entry->second});
+  }
+
+  std::span<Job* const> jobs_;
+  PrefixTree& tree_;
+  int batch_tokens_;
+  Plan plan_;
+  /// Pages that the jobs planned so far have yet to take for tokens that they already have.
+  int promised_pages_ = 0;
+  std::unordered_map<std::int64_t, int> row_at_;
+  std::unordered_map<int, int> output_of_;
+};
+
+}  // namespace
+
+Plan plan_batch(std::span<Job* const> jobs, PrefixTree& tree, int batch_tokens) {
+  return Planner(jobs, tree, batch_tokens).plan();
+}
+
+}  // namespace rollmark

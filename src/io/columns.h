@@ -1,0 +1,30 @@
+// Which column of a row means what.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/json.h"
+
+namespace rollmark {
+
+enum class Meaning { id, prompt, reference };
+
+struct Column {
+  /// As the row spells it. A nested column's name has dots.
+  std::string name;
+  const Json* value;
+};
+
+/// The column that the user chose or, if `chosen` is empty, the one with a usual name. Letter case
+/// does not matter, and a null counts as absent. Throws if two could serve and they differ.
+std::optional<Column> find_column(const Json& row, Meaning meaning, std::string_view chosen);
+
+/// Throws an Error that lists the row's columns and names the option to use.
+[[noreturn]] void fail_for_missing(const Json& row, Meaning meaning, std::string_view chosen);
+
+/// A string as it is, and any other value as JSON.
+std::string text_of(const Json& value);
+
+}  // namespace rollmark

@@ -1,0 +1,111 @@
+#include "io/problem_set.h"
+
+#include <nlohmann/json.hpp>
+
+#include "core/fail.h"
+#include "core/fingerprint.h"
+#include "core/messages.h"
+#include "core/strings.h"
+#include "io/columns.h"
+#include "io/rollout_row.h"
+#include "io/rows.h"
+
+namespace rollmark {
+namespace {
+
+std::vector<Message> messages_of(const Json& prompt) {
+  if (prompt.is_array() && !prompt.empty()) return messages_from_json(prompt);
+  if (!prompt.is_string() || trimmed(prompt.get_ref<const std::string&>()).empty()) {
+    fail(ErrorCode::input, "the prompt is {}. Give a text or a list of messages.",
+         excerpt(dump_json(prompt)));
+  }
+  return {{.role = "user", .content = prompt}};
+}
+
+Problem problem_of(const Json& columns) {
+  Problem problem{.id = text_of(columns["id"]), .messages = messages_of(columns["prompt"])};
+  if (!columns["reference"].is_null()) problem.reference = text_of(columns["reference"]);
+  return problem;
+}
+
+/// The row with `id`, `prompt` and `reference` under those names, and then its other columns.
+Json normalised(const Json& row, std::int64_t number, const DataOptions& options) {
+  const auto id = find_column(row, Meaning::id, options.id_field);
+  const auto prompt = find_column(row, Meaning::prompt, options.prompt_field);
+  const auto reference = find_column(row, Meaning::reference, options.reference_field);
+  if (!prompt) fail_for_missing(row, Meaning::prompt, options.prompt_field);
+  if (!id && !options.id_field.empty()) fail_for_missing(row, Meaning::id, options.id_field);
+
+  Json columns = {{"id", id ? *id->value : Json(number)},
+                  {"prompt", *prompt->value},
+                  {"reference", reference ? *reference->value : Json()}};
+  for (const auto& [key, value] : row.get_ref<const Json::object_t&>()) {
+    const auto is = [&key](const auto& column) { return column && column->name == key; };
+    if (is(id) || is(prompt) || is(reference)) continue;
+    std::string name = key;
+    if (is_rollout_field(lowered(key))) {
+      if (value.is_null()) continue;
+      while (row.contains(name) || columns.contains(name)) name.insert(0, "input_");
+    }
+    columns[name] = value;
+  }
+  problem_of(columns);
+  return columns;
+}
+
+std::string explain_missing_reference(const Json& row, const std::string& place,
+                                      const DataOptions& options) {
+  try {
+    fail_for_missing(row, Meaning::reference, options.reference_field);
+  } catch (const Error& error) {
+    return fmt::format("{}: {}", place, error.what());
+  }
+}
+
+}  // namespace
+
+ProblemSet::ProblemSet(const DataOptions& options, const std::stop_token& stop) {
+  Fingerprint fingerprint;
+  std::int64_t number = 0;
+  read_rows(options.path, [&](const Json& row, const std::string& place) {
+    throw_if_stopped(stop);
+    const Json columns = at_place(place, [&] { return normalised(row, number, options); });
+    const auto [entry, is_new] = by_id_.try_emplace(text_of(columns["id"]), Origin{number, {}});
+    if (!is_new) {
+      fail(ErrorCode::input,
+           "{}: the id \"{}\" is repeated; row {} has it too. Give each row its own id, or name "
+           "another column with --id-field.",
+           place, excerpt(entry->first), entry->second.row + 1);
+    }
+    if (!columns["reference"].is_null()) {
+      missing_references_.clear();
+    } else if (number == 0) {
+      missing_references_ = explain_missing_reference(row, place, options);
+    }
+    if (number % options.shard.count == options.shard.index) {
+      const std::string text = dump_json(columns);
+      entry->second.index = size();
+      spool_.append(text);
+      ends_.push_back(text.size() + (ends_.empty() ? 0 : ends_.back()));
+      fingerprint.add(text);
+    }
+    return ++number != options.limit;
+  });
+  if (number == 0)
+    fail(ErrorCode::input, "{}: it has no rows. Give a file of problems.", options.path);
+  fingerprint_ = fingerprint.text();
+}
+
+ProblemRow ProblemSet::at(std::size_t index) const {
+  const std::uint64_t start = index == 0 ? 0 : ends_[index - 1];
+  auto columns =
+      std::make_shared<const Json>(parse_json(spool_.read_at(start, ends_[index] - start)));
+  return {.problem = problem_of(*columns), .columns = columns};
+}
+
+std::optional<std::size_t> ProblemSet::index_of(const std::string& id) const {
+  const auto entry = by_id_.find(id);
+  return entry == by_id_.end() ? std::nullopt : entry->second.index;
+}
+
+}  // namespace rollmark

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/file.h"
+#include "core/json.h"
+#include "rollmark/config.h"
+#include "rollmark/problem.h"
+
+namespace rollmark {
+
+struct ProblemRow {
+  Problem problem;
+  /// `id`, `prompt` and `reference` as they were read, and the columns that travel along.
+  std::shared_ptr<const Json> columns;
+};
+
+/// The problems of a run. All are checked before any work starts, and then wait in a temporary
+/// file, so memory holds only their ids and the input is read once, even from a pipe.
+class ProblemSet {
+ public:
+  ProblemSet(const DataOptions& options, const std::stop_token& stop);
+
+  std::size_t size() const { return ends_.size(); }
+  /// Thread-safe.
+  ProblemRow at(std::size_t index) const;
+  std::optional<std::size_t> index_of(const std::string& id) const;
+
+  /// Equal for files that give the same problems, however they are saved.
+  const std::string& fingerprint() const { return fingerprint_; }
+  /// If no problem has a reference: the message that says so. Otherwise empty.
+  const std::string& missing_references() const { return missing_references_; }
+
+ private:
+  struct Origin {
+    std::int64_t row;
+    /// Unset for a row of another shard.
+    std::optional<std::size_t> index;
+  };
+
+  File spool_ = File::temporary();
+  std::vector<std::uint64_t> ends_;
+  std::unordered_map<std::string, Origin> by_id_;
+  std::string fingerprint_;
+  std::string missing_references_;
+};
+
+}  // namespace rollmark

@@ -1,0 +1,128 @@
+#include "io/rollout_row.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "core/fail.h"
+#include "core/messages.h"
+#include "core/names.h"
+#include "core/strings.h"
+
+namespace rollmark {
+namespace {
+
+constexpr Names<15> rollout_fields{"id",        "sample",   "prompt",     "reference",
+                                   "messages",  "response", "prompt_ids", "response_ids",
+                                   "loss_mask", "logprobs", "error",      "finish_reason",
+                                   "reward",    "scores",   "advantage"};
+
+Json number_or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
+
+std::optional<double> optional_number(const Json& value) {
+  if (value.is_null()) return std::nullopt;
+  return value.get<double>();
+}
+
+/// With the fewest digits that give the same float back: -0.1, not -0.10000000149011612.
+Json floats_to_json(const std::vector<float>& values) {
+  Json list = Json::array();
+  for (const float value : values) {
+    list.push_back(number_or_null(parse_number<double>(fmt::format("{}", value))));
+  }
+  return list;
+}
+
+template <typename Enum>
+Enum named(const Json& value) {
+  const auto found = from_name<Enum>(value.get<std::string>());
+  if (!found) fail(ErrorCode::input, "{} is not a known status", dump_json(value));
+  return *found;
+}
+
+Sequence sequence_of(const Json& row) {
+  const std::vector<Token> ids = row.at("response_ids");
+  const std::vector<int> mask = row.at("loss_mask");
+  const std::vector<float> logprobs = row.at("logprobs");
+  if (mask.size() != ids.size() || logprobs.size() != ids.size()) {
+    fail(ErrorCode::input, "its ids, loss mask and log-probabilities differ in length");
+  }
+  Sequence sequence;
+  sequence.append({.origin = Origin::prompt, .ids = row.at("prompt_ids")});
+  for (std::size_t i = 0; i < ids.size();) {
+    const int sampled = mask[i];
+    Segment segment{.origin = sampled != 0 ? Origin::sampled : Origin::chat_template, .ids = {}};
+    for (; i < ids.size() && mask[i] == sampled; ++i) {
+      segment.ids.push_back(ids[i]);
+      if (sampled != 0) segment.logprobs.push_back(logprobs[i]);
+    }
+    sequence.append(std::move(segment));
+  }
+  return sequence;
+}
+
+std::vector<Score> scores_of(const Json& object) {
+  std::vector<Score> scores;
+  for (const auto& [name, fields] : object.items()) {
+    Score score{.name = name,
+                .value = optional_number(fields.at("value")),
+                .status = named<ScoreStatus>(fields.at("status")),
+                .reason = fields.value("reason", "")};
+    if (fields.contains("answer")) score.answer = fields["answer"].get<std::string>();
+    scores.push_back(std::move(score));
+  }
+  return scores;
+}
+
+}  // namespace
+
+bool is_rollout_field(std::string_view name) {
+  return std::ranges::find(rollout_fields, name) != rollout_fields.end();
+}
+
+Json scores_to_json(std::span<const Score> scores) {
+  Json object = Json::object();
+  for (const Score& score : scores) {
+    Json& fields = object[score.name];
+    fields["value"] = number_or_null(score.value);
+    fields["status"] = name_of(score.status);
+    if (score.answer) fields["answer"] = *score.answer;
+    if (!score.reason.empty()) fields["reason"] = score.reason;
+  }
+  return object;
+}
+
+Json to_row(const Json& columns, const Trajectory& trajectory) {
+  Json row = {{"id", columns["id"]}, {"sample", trajectory.sample}};
+  row.get_ref<Json::object_t&>().reserve(columns.size() + rollout_fields.size());
+  row.update(columns);
+  row["messages"] = messages_to_json(trajectory.messages);
+  row["response"] = trajectory.response;
+  row["prompt_ids"] = trajectory.sequence.prompt_ids();
+  row["response_ids"] = trajectory.sequence.response_ids();
+  row["loss_mask"] = trajectory.sequence.loss_mask();
+  row["logprobs"] = floats_to_json(trajectory.sequence.logprobs());
+  row["finish_reason"] = name_of(trajectory.finish_reason);
+  row["error"] = trajectory.error.empty() ? Json() : Json(trajectory.error);
+  row["reward"] = number_or_null(trajectory.reward);
+  row["scores"] = scores_to_json(trajectory.scores);
+  row["advantage"] = number_or_null(trajectory.advantage);
+  return row;
+}
+
+Trajectory from_row(const Json& row) {
+  try {
+    return {.sample = row.at("sample"),
+            .messages = messages_from_json(row.at("messages")),
+            .response = row.at("response"),
+            .sequence = sequence_of(row),
+            .finish_reason = named<FinishReason>(row.at("finish_reason")),
+            .error = row.at("error").is_null() ? "" : row["error"].get<std::string>(),
+            .scores = scores_of(row.at("scores")),
+            .reward = optional_number(row.at("reward")),
+            .advantage = optional_number(row.at("advantage"))};
+  } catch (const Json::exception& error) {
+    fail(ErrorCode::input, "not a rollout ({})", error.what());
+  }
+}
+
+}  // namespace rollmark

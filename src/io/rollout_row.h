@@ -1,0 +1,23 @@
+// A line of rollouts.jsonl.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "core/json.h"
+#include "rollmark/trajectory.h"
+
+namespace rollmark {
+
+/// Whether a line has a field of this name, so that an input column cannot have it too.
+bool is_rollout_field(std::string_view name);
+
+/// `columns` are those of a ProblemRow.
+Json to_row(const Json& columns, const Trajectory& trajectory);
+
+/// Throws an Error if the row lacks a field, or its lists disagree in length.
+Trajectory from_row(const Json& row);
+
+Json scores_to_json(std::span<const Score> scores);
+
+}  // namespace rollmark

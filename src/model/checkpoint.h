@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/file.h"
+#include "rollmark/engine.h"
+
+namespace rollmark {
+
+using Shape = std::vector<std::int64_t>;
+
+/// Where a tensor lies in a safetensors file.
+struct StoredTensor {
+  std::shared_ptr<const File> file;
+  std::uint64_t offset = 0;
+  Shape shape;
+  /// The format's name for the type, such as BF16.
+  std::string type;
+
+  /// Throws for a type that is not a supported float.
+  Dtype dtype() const;
+  /// Reads elements from `first` on, as floats. Thread-safe.
+  void read(std::uint64_t first, std::span<float> into) const;
+};
+
+/// The tensors of one or more safetensors files. They are read piece by piece and not mapped, so
+/// a loaded model is in memory once, and a file that shrinks gives an error instead of a signal.
+class Checkpoint {
+ public:
+  /// Checks each file's header against its size.
+  explicit Checkpoint(const std::vector<std::filesystem::path>& files);
+
+  bool has(const std::string& name) const { return tensors_.contains(name); }
+
+  /// Throws unless the tensor exists, has this shape and holds floats.
+  const StoredTensor& tensor(const std::string& name, const Shape& shape) const;
+  std::vector<float> vector(const std::string& name, int size) const;
+
+  /// The type that holds most of the weights.
+  Dtype main_dtype() const;
+
+ private:
+  void add_file(const std::filesystem::path& path);
+
+  std::string folder_;
+  std::map<std::string, StoredTensor> tensors_;
+};
+
+}  // namespace rollmark

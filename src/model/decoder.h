@@ -1,0 +1,51 @@
+#pragma once
+
+#include <stop_token>
+
+#include "device/batch.h"
+#include "device/cpu/attention.h"
+#include "model/decoder_weights.h"
+
+namespace rollmark {
+
+/// Runs batches through a decoder, and holds the memory of its cache. One thread at a time may
+/// use it. A row's result has the same bits in any batch and on any number of threads.
+class Decoder {
+ public:
+  Decoder(DecoderConfig config, const Checkpoint& checkpoint, Dtype dtype, cpu::ComputePool& pool,
+          const std::stop_token& stop = {});
+
+  const DecoderConfig& config() const { return config_; }
+  std::size_t page_bytes() const { return cache_.shape().page_bytes(); }
+
+  /// Throws `cancelled` between two layers once `stop` is requested.
+  void forward(const Batch& batch, const std::stop_token& stop = {});
+
+  /// The logits at some rows of the last batch. Valid until the next call.
+  const cpu::Matrix& logits(std::span<const int> rows);
+
+ private:
+  void embed(std::span<const BatchRow> rows);
+  void normalise(const std::vector<float>& weight);
+  void rotate_and_store(const BatchRow& row, int index, int layer);
+  /// Calls `work` for each row's index, on all threads.
+  void for_each_row(const std::function<void(int)>& work);
+
+  DecoderConfig config_;
+  cpu::ComputePool& pool_;
+  cpu::Products products_;
+  DecoderWeights weights_;
+  cpu::KvStore cache_;
+  cpu::Attention attention_;
+
+  cpu::Matrix hidden_;
+  /// For each row, the cosines of its rotary angles and then their sines.
+  cpu::Matrix angles_;
+  cpu::Matrix normed_;
+  cpu::Matrix query_key_value_;
+  cpu::Matrix attended_;
+  cpu::Matrix inner_;
+  cpu::Matrix logits_;
+};
+
+}  // namespace rollmark

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "model/decoder_config.h"
+
+namespace rollmark {
+
+class Settings;
+
+/// Sets `config.rope` from a model's settings, and extends `config.max_context` by YaRN's factor.
+void read_rope(const Settings& model, DecoderConfig& config);
+
+}  // namespace rollmark

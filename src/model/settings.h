@@ -1,0 +1,62 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "core/fail.h"
+#include "core/json.h"
+#include "core/strings.h"
+
+namespace rollmark {
+
+/// Typed access to an object of a model's config. A null value counts as absent.
+class Settings {
+ public:
+  explicit Settings(Json object) : object_(std::move(object)) {}
+
+  bool has(const char* key) const { return object_.contains(key) && !object_[key].is_null(); }
+  bool is_null(const char* key) const { return object_.contains(key) && object_[key].is_null(); }
+
+  template <typename Value>
+  Value get(const char* key) const {
+    if (!has(key)) fail(ErrorCode::model, "it lacks \"{}\". Save the model again.", key);
+    try {
+      return object_[key].get<Value>();
+    } catch (const Json::exception&) {
+      refuse(key);
+    }
+  }
+
+  template <typename Value>
+  Value get(const char* key, Value fallback) const {
+    return has(key) ? get<Value>(key) : fallback;
+  }
+
+  /// A count, from 1 to `most`.
+  int size(const char* key, int most) const {
+    const auto value = get<double>(key);
+    if (value < 1 || value > most || value != static_cast<int>(value)) refuse(key);
+    return static_cast<int>(value);
+  }
+
+  int size(const char* key, int most, int fallback) const {
+    return has(key) ? size(key, most) : fallback;
+  }
+
+  double positive(const char* key, double fallback) const {
+    if (has(key) && get<double>(key) <= 0) refuse(key);
+    return get(key, fallback);
+  }
+
+  [[noreturn]] void refuse(const char* key) const {
+    fail(ErrorCode::model,
+         "\"{}\" is {}, which is not supported. Correct it, or use a model that docs/models.md "
+         "lists.",
+         key, excerpt(dump_json(object_.value(key, Json()))));
+  }
+
+ private:
+  Json object_;
+};
+
+}  // namespace rollmark

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <chrono>
+#include <mutex>
+
+#include "io/rollout_log.h"
+#include "reward/reward_set.h"
+#include "run/run_folder.h"
+#include "strategy/sample.h"
+
+namespace rollmark {
+
+/// One process's share of a run: it rolls out, scores and stores each problem that is not done.
+class Attempt {
+ public:
+  struct Parts {
+    const RunConfig& config;
+    const RunObserver& observer;
+    const ProblemSet& problems;
+    const RewardSet& rewards;
+    const RunFolder& folder;
+    RolloutLog& log;
+  };
+
+  explicit Attempt(const Parts& parts);
+
+  bool has_work() const { return !pending_.empty(); }
+  void run(Engine& engine, const ChatFormat& chat, const std::stop_token& stop);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::size_t problems_in_flight() const;
+  void finish_problem(const Policy& policy, std::size_t index);
+  std::vector<Trajectory> complete_group(const Policy& policy, const Problem& problem,
+                                         std::vector<Trajectory> group) const;
+  void score(const Problem& problem, std::vector<Trajectory>& group) const;
+  void store(std::size_t index, const ProblemRow& row, const std::vector<Trajectory>& group,
+             std::int64_t generated);
+  void save_spent();
+  double seconds() const;
+
+  Parts parts_;
+  std::vector<std::size_t> pending_;
+
+  /// Guards the log, the observer and all below.
+  std::mutex mutex_;
+  Clock::time_point start_;
+  Clock::time_point last_save_;
+  Spent spent_;
+  Progress progress_;
+};
+
+}  // namespace rollmark

@@ -1,0 +1,23 @@
+#include <toml++/toml.h>
+
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "core/fail.h"
+#include "core/file.h"
+#include "run/options.h"
+
+namespace rollmark {
+
+RunConfig read_config(const std::filesystem::path& file) {
+  std::ostringstream json;
+  try {
+    json << toml::json_formatter(toml::parse(read_file(file)));
+  } catch (const toml::parse_error& error) {
+    fail(ErrorCode::usage, "{}, line {}: not valid TOML ({}). Write each option as key = value.",
+         file.string(), error.source().begin.line, error.description());
+  }
+  return at_place(file.string(), [&] { return config_from_json(parse_json(json.str())); });
+}
+
+}  // namespace rollmark

@@ -1,0 +1,112 @@
+#include "run/model_files.h"
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "core/fail.h"
+#include "core/strings.h"
+#include "engine/embedded_engine.h"
+#include "text/tokenizer_config.h"
+
+namespace rollmark {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path find_tokenizer_files(ModelSource& source) {
+  if (!source.find(tokenizer_files.front())) {
+    fail(ErrorCode::model,
+         "{}: it has no tokenizer.json. Load its tokenizer with transformers and save it again, or "
+         "name another with --tokenizer.",
+         source.name());
+  }
+  for (const char* file : tokenizer_files) source.find(file);
+  return source.folder();
+}
+
+std::set<std::string> shard_names(const fs::path& index) {
+  const Json map = read_json_object(index).value("weight_map", Json());
+  std::set<std::string> names;
+  for (const Json& name : map) {
+    const bool is_plain = name.is_string() && !fs::path(name.get<std::string>()).has_parent_path();
+    if (!is_plain) {
+      fail(ErrorCode::model, "{}: {} is not the name of a shard. Save the model again.",
+           index.string(), excerpt(dump_json(name)));
+    }
+    names.insert(name.get<std::string>());
+  }
+  if (names.empty()) {
+    fail(ErrorCode::model, "{}: it lists no weights. Save the model again.", index.string());
+  }
+  return names;
+}
+
+std::vector<fs::path> find_weight_files(ModelSource& source) {
+  const std::string index_name = "model.safetensors.index.json";
+  if (const auto whole = source.find("model.safetensors")) return {*whole};
+  const auto index = source.find(index_name);
+  if (!index) {
+    fail(
+        ErrorCode::model,
+        "{}: it has no model.safetensors. Pickled weights (pytorch_model.bin) are never loaded, "
+        "since they can run code: load the model with transformers and call save_pretrained, which "
+        "writes safetensors.",
+        source.name());
+  }
+  std::vector<fs::path> files;
+  for (const std::string& name : shard_names(*index)) {
+    const auto shard = source.find(name);
+    if (!shard) {
+      fail(ErrorCode::model, "{}: the shard {} is missing. Download or save the model again.",
+           source.name(), name);
+    }
+    files.push_back(*shard);
+  }
+  return files;
+}
+
+std::vector<Token> end_token_of_tokenizer(const fs::path& folder) {
+  const std::string spelling = special_tokens(read_tokenizer_config(folder)).value("eos_token", "");
+  const std::vector<Token> ids = Tokenizer(folder).encode(spelling);
+  return ids.size() == 1 ? ids : std::vector<Token>();
+}
+
+}  // namespace
+
+fs::path find_tokenizer(const std::string& model) {
+  ModelSource source(model, tokenizer_files.front(), {});
+  return find_tokenizer_files(source);
+}
+
+ModelFiles find_model(const EngineOptions& options, const std::stop_token& stop,
+                      const ModelSource::Note& note) {
+  ModelSource source(options.model, "config.json", stop, note);
+  source.find("generation_config.json");
+  DecoderConfig config = read_decoder_config(source.folder());
+
+  std::optional<ModelSource> other;
+  if (!options.tokenizer.empty())
+    other.emplace(options.tokenizer, tokenizer_files.front(), stop, note);
+  const fs::path tokenizer_folder = find_tokenizer_files(other ? *other : source);
+  if (config.end_tokens.empty()) config.end_tokens = end_token_of_tokenizer(tokenizer_folder);
+
+  const std::vector<fs::path> weight_files = find_weight_files(source);
+  return {.folder = source.folder(),
+          .tokenizer_folder = tokenizer_folder,
+          .weight_files = weight_files,
+          .config = std::move(config),
+          .checkpoint = Checkpoint(weight_files)};
+}
+
+std::unique_ptr<Engine> load_engine(const ModelFiles& model, const Tokenizer& tokenizer,
+                                    const EngineOptions& options, const std::stop_token& stop) {
+  const TokenBytes token_bytes = [tokenizer](Token id) { return tokenizer.bytes(id); };
+  return make_embedded_engine(model.config, model.checkpoint, options, token_bytes, stop);
+}
+
+std::unique_ptr<Engine> load_engine(const EngineOptions& options, std::stop_token stop) {
+  const ModelFiles model = find_model(options, stop);
+  return load_engine(model, Tokenizer(model.tokenizer_folder), options, stop);
+}
+
+}  // namespace rollmark

@@ -1,0 +1,186 @@
+#include "run/options.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/sampling.h"
+#include "engine/embedded_engine.h"
+#include "run/option_values.h"
+
+namespace rollmark {
+namespace {
+
+constexpr int most_samples = 65536;
+
+using enum Option::OnResume;
+
+/// Collects options under one heading after another.
+class Table {
+ public:
+  void heading(std::string group) { group_ = std::move(group); }
+
+  /// `field` gives the option's place in a config. The placeholder is empty for a flag, and ends
+  /// in `...` for an option that may be repeated.
+  template <typename Field>
+  void add(std::string key, std::string placeholder, std::string help, Field field,
+           Option::OnResume on_resume = fixed) {
+    const auto arity = placeholder.ends_with("...") ? Option::Arity::many : Option::Arity::one;
+    options.push_back({
+        .group = group_,
+        .key = std::move(key),
+        .placeholder = placeholder,
+        .help = std::move(help),
+        .arity = placeholder.empty() ? Option::Arity::flag : arity,
+        .on_resume = on_resume,
+        .set = [field](RunConfig& config,
+                       const Json& value) { option_values::read(value, field(config)); },
+        .get = [field](const RunConfig& config) { return option_values::write(field(config)); },
+    });
+  }
+
+  std::vector<Option> options;
+
+ private:
+  std::string group_;
+};
+
+#define FIELD(member) [](auto& config) -> auto& { return config.member; }
+
+void add_data_options(Table& table) {
+  table.heading("Data");
+  table.add("data", "DATA", "The file of problems, or - for standard input", FIELD(data.path),
+            by_content);
+  table.add("out", "DIR", "The run folder. The same command resumes it", FIELD(out), free);
+  table.add("limit", "N", "Read only the first N rows", FIELD(data.limit));
+  table.add("shard", "I/N", "Take the rows whose number mod N is I", FIELD(data.shard));
+  table.add("id_field", "NAME", "The column of ids", FIELD(data.id_field));
+  table.add("prompt_field", "NAME", "The column of prompts", FIELD(data.prompt_field));
+  table.add("reference_field", "NAME", "The column of right answers", FIELD(data.reference_field));
+}
+
+void add_model_options(Table& table) {
+  const auto kv_memory = [](auto& config) {
+    return option_values::ByteSize{config.engine.kv_memory};
+  };
+  table.heading("Model");
+  table.add("model", "M", "A name on the Hugging Face hub, or a folder", FIELD(engine.model),
+            by_content);
+  table.add("tokenizer", "M", "Take the tokenizer from another model", FIELD(engine.tokenizer),
+            by_content);
+  table.add("chat_template", "FILE", "A Jinja template in place of the model's",
+            FIELD(chat_template), by_content);
+  table.add("dtype", "f32|bf16|f16", "How weights are held (default: as saved)",
+            FIELD(engine.dtype));
+  table.add("device", "cpu", "Where the model runs", FIELD(device));
+  table.add("threads", "N", "Compute threads; 0 is all cores allowed", FIELD(engine.threads), free);
+  table.add("batch_tokens", "N", "The most tokens in one pass", FIELD(engine.batch_tokens), free);
+  table.add("kv_memory", "SIZE", "Cache limit, such as 4GiB (default: a quarter of the memory)",
+            kv_memory, free);
+}
+
+void add_sampling_options(Table& table) {
+  table.heading("Sampling");
+  table.add("n", "N", "Rollouts for each problem", FIELD(n));
+  table.add("temperature", "T", "0 is greedy", FIELD(sampling.temperature));
+  table.add("top_k", "K", "Keep the K likeliest tokens; 0 is off", FIELD(sampling.top_k));
+  table.add("top_p", "P", "Keep the likeliest tokens up to a total of P", FIELD(sampling.top_p));
+  table.add("min_p", "P", "Keep tokens at least P times as likely as the best",
+            FIELD(sampling.min_p));
+  table.add("max_tokens", "N", "The most response tokens", FIELD(sampling.max_tokens));
+  table.add("max_context", "N", "The most prompt plus response tokens (default: the model's)",
+            FIELD(max_context));
+  table.add("stop", "TEXT...", "End a response with this text", FIELD(sampling.stop));
+  table.add("stop_id", "ID...", "End a response with this token", FIELD(sampling.stop_ids));
+  table.add("ignore_eos", "", "Go on past the model's end tokens", FIELD(sampling.ignore_eos));
+  table.add("seed", "N", "The same seed gives the same rollouts", FIELD(seed));
+  table.add("logprobs", "raw|tempered|processed", "Which log-probabilities to store",
+            FIELD(sampling.logprobs));
+  table.add("system", "TEXT", "System message for prompts that have none", FIELD(system));
+}
+
+void add_reward_options(Table& table) {
+  table.heading("Rewards");
+  table.add("reward", "R...", "KIND[,key=value...], such as math,weight=2", FIELD(rewards));
+  table.add("advantage", "grpo|dr-grpo|rloo", "How a reward is compared with its group",
+            FIELD(advantage));
+  table.add("advantage_epsilon", "E", "Added to GRPO's standard deviation",
+            FIELD(advantage_epsilon));
+}
+
+#undef FIELD
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> costs(to.size() + 1);
+  std::iota(costs.begin(), costs.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = costs[0]++;
+    for (std::size_t j = 1; j <= to.size(); ++j) {
+      const std::size_t substitution = diagonal + (letter == to[j - 1] ? 0 : 1);
+      diagonal = costs[j];
+      costs[j] = std::min({substitution, costs[j] + 1, costs[j - 1] + 1});
+    }
+  }
+  return costs.back();
+}
+
+void require(bool holds, std::string_view message) {
+  if (!holds) fail(ErrorCode::usage, "{}", message);
+}
+
+}  // namespace
+
+std::string Option::flag() const { return key == "data" ? "DATA" : "--" + replaced(key, "_", "-"); }
+
+const std::vector<Option>& run_options() {
+  static const std::vector<Option> options = [] {
+    Table table;
+    add_data_options(table);
+    add_model_options(table);
+    add_sampling_options(table);
+    add_reward_options(table);
+    return table.options;
+  }();
+  return options;
+}
+
+const Option& nearest_option(std::string_view key) {
+  const std::string plain = lowered(excerpt(key));
+  const auto distance = [&](const Option& option) { return edit_distance(plain, option.key); };
+  return *std::ranges::min_element(run_options(), {}, distance);
+}
+
+Json config_to_json(const RunConfig& config) {
+  Json values;
+  for (const Option& option : run_options()) values[option.key] = option.get(config);
+  return values;
+}
+
+RunConfig config_from_json(const Json& values) {
+  RunConfig config;
+  for (const auto& [key, value] : values.items()) {
+    const Option& option = nearest_option(key);
+    if (option.key != key) {
+      fail(ErrorCode::usage, R"(unknown key "{}". Did you mean "{}"?)", excerpt(key), option.key);
+    }
+    at_place(key, [&] { option.set(config, value); });
+  }
+  return config;
+}
+
+void validate(const RunConfig& config) {
+  const Shard& shard = config.data.shard;
+  require(!config.data.path.empty(), "DATA is missing. Give a file of problems.");
+  require(!config.engine.model.empty(), "--model is missing. Give a hub name or a folder.");
+  require(!config.out.empty(), "--out is missing. Give a folder for the results.");
+  require(config.device == "cpu", "--device must be cpu: this build has no other back end.");
+  require(config.n >= 1 && config.n <= most_samples,
+          fmt::format("--n must be from 1 to {}.", most_samples));
+  require(config.data.limit.value_or(1) >= 1, "--limit must be at least 1.");
+  require(shard.index >= 0 && shard.index < shard.count, "--shard I/N needs I from 0 to N - 1.");
+  require(config.max_context.value_or(2) >= 2, "--max-context must be at least 2.");
+  require(config.advantage_epsilon >= 0, "--advantage-epsilon must not be negative.");
+  validate(config.engine);
+  validate(config.sampling);
+}
+
+}  // namespace rollmark

@@ -1,0 +1,51 @@
+// The one list of options behind the command line, config files and run.json.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/json.h"
+#include "rollmark/config.h"
+
+namespace rollmark {
+
+struct Option {
+  enum class Arity { flag, one, many };
+  /// What a change to it means for a folder that is being resumed.
+  enum class OnResume {
+    fixed,       ///< It shapes the result.
+    free,        ///< It does not.
+    by_content,  ///< It names a file, whose fingerprint is compared instead.
+  };
+
+  std::string group;
+  /// With `_`, as in a config file.
+  std::string key;
+  std::string placeholder;
+  std::string help;
+  Arity arity;
+  OnResume on_resume;
+  /// Takes a typed value, or the text of one. Throws, naming the option, if it is neither.
+  std::function<void(RunConfig&, const Json&)> set;
+  std::function<Json(const RunConfig&)> get;
+
+  /// As on the command line: `--top-k`.
+  std::string flag() const;
+};
+
+const std::vector<Option>& run_options();
+
+/// The option whose key is most like a misspelt one.
+const Option& nearest_option(std::string_view key);
+
+/// Every option's value, by key.
+Json config_to_json(const RunConfig& config);
+
+/// Absent keys keep their defaults. An unknown key is an error that suggests the nearest one.
+RunConfig config_from_json(const Json& values);
+
+/// Throws, naming the option, if one is out of range.
+void validate(const RunConfig& config);
+
+}  // namespace rollmark

@@ -1,0 +1,152 @@
+#include "run/run_folder.h"
+
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+
+#include "core/fail.h"
+#include "core/strings.h"
+#include "run/options.h"
+
+namespace rollmark {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int format_version = 1;
+
+File lock_folder(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) {
+    fail(ErrorCode::input, "{}: cannot create the folder: {}. Give another with --out.",
+         path.string(), error.message());
+  }
+  File lock = File::open_for_append(path / ".lock");
+  if (!lock.try_lock()) {
+    fail(ErrorCode::usage,
+         "{}: the folder is in use by another rollmark process. Wait for it, or give another with "
+         "--out.",
+         path.string());
+  }
+  return lock;
+}
+
+Manifest manifest_from_json(const Json& stored) {
+  if (const int version = stored.at("format_version"); version != format_version) {
+    fail(ErrorCode::input, "its format_version is {}, and this release of rollmark reads {}",
+         version, format_version);
+  }
+  return {.config = config_from_json(stored.at("config")),
+          .fingerprints = stored.at("fingerprints"),
+          .started = stored.at("started")};
+}
+
+std::vector<std::string> changes(const Manifest& earlier, const Manifest& now,
+                                 Option::OnResume kind) {
+  std::vector<std::string> found;
+  for (const Option& option : run_options()) {
+    if (option.on_resume != kind) continue;
+    const Json before = option.get(earlier.config);
+    const Json after = option.get(now.config);
+    if (kind == Option::OnResume::fixed && before != after) {
+      found.push_back(fmt::format("{} was {} and is now {}", option.flag(),
+                                  excerpt(dump_json(before)), excerpt(dump_json(after))));
+    }
+    if (kind == Option::OnResume::by_content) {
+      const auto print = earlier.fingerprints.find(option.key);
+      if (print != earlier.fingerprints.end() && print->second == now.fingerprints.at(option.key))
+        continue;
+      found.push_back(fmt::format("the {} ({}) has other content", replaced(option.key, "_", " "),
+                                  option.flag()));
+    }
+  }
+  return found;
+}
+
+Json optional_json(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
+
+Json cost_to_json(const Cost& cost) {
+  return {{"requested", cost.requested},
+          {"computed", cost.computed},
+          {"generated", cost.generated},
+          {"seconds", cost.seconds}};
+}
+
+}  // namespace
+
+RunFolder::RunFolder(fs::path path) : path_(std::move(path)), lock_(lock_folder(path_)) {}
+
+std::optional<Manifest> RunFolder::read_manifest() const {
+  const fs::path file = path_ / "run.json";
+  if (!fs::exists(file)) {
+    if (!fs::exists(rollouts_path())) return std::nullopt;
+    fail(ErrorCode::input,
+         "{}: it has rollouts.jsonl but no run.json, so it cannot be resumed. Give another folder "
+         "with --out.",
+         path_.string());
+  }
+  try {
+    const Json stored = read_json_object(file);
+    return at_place(file.string(), [&] { return manifest_from_json(stored); });
+  } catch (const std::exception& error) {
+    fail(ErrorCode::input,
+         "{}: cannot resume it ({}). Restore run.json, use the release that wrote it, or give "
+         "another folder with --out.",
+         path_.string(), error.what());
+  }
+}
+
+void RunFolder::write_manifest(const Manifest& manifest) const {
+  write_json_file(path_ / "run.json", {{"format_version", format_version},
+                                       {"rollmark_version", version()},
+                                       {"started", manifest.started},
+                                       {"config", config_to_json(manifest.config)},
+                                       {"fingerprints", manifest.fingerprints}});
+}
+
+void RunFolder::check_same_run(const Manifest& earlier, const Manifest& now) const {
+  // Options first: another --limit also gives other data, but it is the cause to name.
+  for (const auto kind : {Option::OnResume::fixed, Option::OnResume::by_content}) {
+    const std::vector<std::string> found = changes(earlier, now, kind);
+    if (found.empty()) continue;
+    fail(ErrorCode::usage,
+         "{}: it holds another run: {}. Undo that to resume it, or give another folder with --out.",
+         path_.string(), fmt::join(found, "; "));
+  }
+}
+
+Spent RunFolder::read_spent() const {
+  const fs::path file = path_ / "spent.json";
+  if (!fs::exists(file)) return {};
+  try {
+    const Json stored = read_json_object(file);
+    return {.computed_tokens = stored.at("computed"), .seconds = stored.at("seconds")};
+  } catch (const std::exception&) {
+    fail(ErrorCode::input, "{}: it is damaged. Delete it: only the count of costs is lost.",
+         file.string());
+  }
+}
+
+void RunFolder::write_spent(const Spent& spent) const {
+  write_json_file(path_ / "spent.json",
+                  {{"computed", spent.computed_tokens}, {"seconds", spent.seconds}});
+}
+
+void RunFolder::write_summary(const Summary& summary) const {
+  Json pass_at_k = Json::object();
+  for (const auto& [k, chance] : summary.pass_at_k) pass_at_k[std::to_string(k)] = chance;
+  const Json cost = {{"policy", cost_to_json(summary.policy)}, {"guide", cost_to_json({})}};
+  write_json_file(path_ / "summary.json", {{"problems", summary.problems},
+                                           {"rollouts", summary.rollouts},
+                                           {"failed", summary.failed},
+                                           {"mean_reward", optional_json(summary.mean_reward)},
+                                           {"pass_at_k", pass_at_k},
+                                           {"majority_vote", optional_json(summary.majority_vote)},
+                                           {"finish_reasons", summary.finish_reasons},
+                                           {"cost", cost}});
+}
+
+void RunFolder::remove_summary() const { fs::remove(path_ / "summary.json"); }
+
+}  // namespace rollmark

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "core/file.h"
+#include "rollmark/runner.h"
+
+namespace rollmark {
+
+/// The content of run.json: all that decides a run's result.
+struct Manifest {
+  RunConfig config;
+  /// By the key of the option that names the files.
+  std::map<std::string, std::string> fingerprints;
+  /// Local time. Templates that print the date see this one, also after a resume.
+  std::string started;
+};
+
+/// What the rows cannot tell, summed over all attempts.
+struct Spent {
+  std::int64_t computed_tokens = 0;
+  double seconds = 0;
+};
+
+/// A run's folder, locked for as long as this object lives.
+class RunFolder {
+ public:
+  /// Creates it if need be. Throws if another process has it.
+  explicit RunFolder(std::filesystem::path path);
+
+  /// The manifest of an earlier attempt, if there was one.
+  std::optional<Manifest> read_manifest() const;
+  void write_manifest(const Manifest& manifest) const;
+  /// Throws, naming what changed, unless the two manifests lead to the same rows.
+  void check_same_run(const Manifest& earlier, const Manifest& now) const;
+
+  Spent read_spent() const;
+  void write_spent(const Spent& spent) const;
+
+  void write_summary(const Summary& summary) const;
+  void remove_summary() const;
+
+  std::filesystem::path rollouts_path() const { return path_ / "rollouts.jsonl"; }
+
+ private:
+  std::filesystem::path path_;
+  File lock_;
+};
+
+}  // namespace rollmark

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "core/json.h"
+
+struct RmTemplate;
+
+namespace rollmark {
+
+/// A Jinja chat template that renders as it does in transformers. Thread-safe.
+class ChatTemplate {
+ public:
+  /// Throws on a syntax error.
+  explicit ChatTemplate(std::string_view source);
+
+  /// `variables` holds `messages`, `add_generation_prompt`, the special tokens and so on.
+  /// `now` (2026-01-15T12:00:00) is what a template that reads the clock sees.
+  std::string render(const Json& variables, std::string_view now) const;
+
+ private:
+  std::shared_ptr<RmTemplate> compiled_;
+};
+
+}  // namespace rollmark

@@ -1,0 +1,70 @@
+#include "rollmark/tokenizer.h"
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+#include <unordered_set>
+
+#include "core/bridge.h"
+#include "core/fail.h"
+#include "core/file.h"
+#include "text/piece_bytes.h"
+#include "text/tokenizer_config.h"
+
+namespace rollmark {
+namespace {
+
+using Handle = std::unique_ptr<RmTokenizer, decltype(&rm_tokenizer_free)>;
+
+Handle load(const std::filesystem::path& folder) {
+  const auto path = folder / "tokenizer.json";
+  const std::string added = dump_json(added_tokens(read_tokenizer_config(folder)));
+  RmTokenizer* handle = nullptr;
+  const BridgeReply reply =
+      call_bridge(rm_tokenizer_new, borrowed(read_file(path)), borrowed(added), &handle);
+  if (reply.status != RM_OK) {
+    fail(ErrorCode::model, "{}: not a valid tokenizer ({}). Download or save it again.",
+         path.string(), reply.bytes);
+  }
+  return {handle, rm_tokenizer_free};
+}
+
+}  // namespace
+
+struct Tokenizer::Impl {
+  Handle handle;
+  PieceBytes piece_bytes;
+  /// Added tokens are spelled as they read, whatever the vocabulary's alphabet.
+  std::unordered_set<Token> added;
+};
+
+Tokenizer::Tokenizer(const std::filesystem::path& folder) {
+  Handle handle = load(folder);
+  const Json about =
+      parse_json(call_bridge(rm_tokenizer_describe, handle.get()).value(ErrorCode::model));
+  impl_ = std::make_shared<const Impl>(Impl{.handle = std::move(handle),
+                                            .piece_bytes = PieceBytes(about["decoder"]),
+                                            .added = about["added"]});
+}
+
+std::vector<Token> Tokenizer::encode(std::string_view text, bool add_special) const {
+  const std::string bytes =
+      call_bridge(rm_tokenizer_encode, impl_->handle.get(), borrowed(text), add_special)
+          .value(ErrorCode::input);
+  std::vector<Token> ids(bytes.size() / sizeof(Token));
+  if (!ids.empty()) std::memcpy(ids.data(), bytes.data(), bytes.size());
+  return ids;
+}
+
+std::string Tokenizer::decode(std::span<const Token> ids, bool skip_special) const {
+  return call_bridge(rm_tokenizer_decode, impl_->handle.get(), ids.data(), ids.size(), skip_special)
+      .value(ErrorCode::input);
+}
+
+std::string Tokenizer::bytes(Token id) const {
+  std::string piece =
+      call_bridge(rm_tokenizer_piece, impl_->handle.get(), id).value(ErrorCode::input);
+  if (impl_->added.contains(id)) return piece;
+  return impl_->piece_bytes(piece);
+}
+
+}  // namespace rollmark

@@ -1,0 +1,30 @@
+// What transformers keeps beside tokenizer.json.
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "core/json.h"
+
+namespace rollmark {
+
+/// Every file that shapes token ids or a rendered conversation. Only the first must exist.
+inline constexpr std::array tokenizer_files{"tokenizer.json", "tokenizer_config.json",
+                                            "special_tokens_map.json", "chat_template.jinja"};
+
+/// tokenizer_config.json, with special_tokens_map.json where an older save relies on it.
+Json read_tokenizer_config(const std::filesystem::path& folder);
+
+/// The added tokens that the config lists, by rising id. Some models list more of them there
+/// than in tokenizer.json.
+Json added_tokens(const Json& config);
+
+/// An object that maps `bos_token`, `eos_token` and the like to their spellings.
+Json special_tokens(const Json& config);
+
+/// The source of the folder's default chat template, if it has one.
+std::optional<std::string> read_chat_template(const std::filesystem::path& folder);
+
+}  // namespace rollmark
