@@ -1,0 +1,97 @@
+// The ceiling: a model's matrix products alone, in oneDNN on its own threads, with packed bf16
+// weights and whichever type of input is faster. Prints one JSON object.
+// Usage: bench_ceiling MODEL_FOLDER ROWS
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <iostream>
+#include <map>
+#include <oneapi/dnnl/dnnl.hpp>
+
+#include "device/cpu/matmul.h"
+#include "model/decoder_config.h"
+
+namespace {
+
+using Type = dnnl::memory::data_type;
+using Layout = dnnl::memory::format_tag;
+
+class Products {
+ public:
+  Products(int rows, Type input) : rows_(rows), input_(input) {}
+
+  void add(int inputs, int outputs) {
+    const dnnl::matmul::primitive_desc product(engine_, {{rows_, inputs}, input_, Layout::ab},
+                                               {{inputs, outputs}, Type::bf16, Layout::any},
+                                               {{rows_, outputs}, Type::f32, Layout::ab});
+    // Layers share their activations, as in a real pass, so that only weights come from memory.
+    auto& arguments = activations_[{inputs, outputs}];
+    if (arguments.empty()) {
+      arguments = {{DNNL_ARG_SRC, filled(product.src_desc())},
+                   {DNNL_ARG_DST, filled(product.dst_desc())}};
+    }
+    arguments[DNNL_ARG_WEIGHTS] = filled(product.weights_desc());
+    steps_.emplace_back(dnnl::matmul(product), arguments);
+  }
+
+  double median_seconds() {
+    std::vector<double> times;
+    for (int pass = 0; pass < 31; ++pass) {
+      const auto start = std::chrono::steady_clock::now();
+      for (const auto& [primitive, arguments] : steps_) primitive.execute(stream_, arguments);
+      stream_.wait();
+      times.push_back(
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    }
+    std::ranges::sort(times);
+    return times[times.size() / 2];
+  }
+
+ private:
+  using Arguments = std::unordered_map<int, dnnl::memory>;
+
+  /// The byte 0x3c makes an ordinary small number in both f32 and bf16.
+  dnnl::memory filled(const dnnl::memory::desc& description) const {
+    dnnl::memory memory(description, engine_);
+    std::fill_n(static_cast<char*>(memory.get_data_handle()), description.get_size(), 0x3c);
+    return memory;
+  }
+
+  int rows_;
+  Type input_;
+  dnnl::engine engine_{dnnl::engine::kind::cpu, 0};
+  dnnl::stream stream_{engine_};
+  std::map<std::pair<int, int>, Arguments> activations_;
+  std::vector<std::pair<dnnl::matmul, Arguments>> steps_;
+};
+
+double tokens_per_second(const rollmark::DecoderConfig& config, int rows, Type input) {
+  Products products(rows, input);
+  for (int layer = 0; layer < config.layers; ++layer) {
+    products.add(config.hidden_size, (config.query_heads + 2 * config.kv_heads) * config.head_size);
+    products.add(config.query_heads * config.head_size, config.hidden_size);
+    products.add(config.hidden_size, 2 * config.intermediate_size);
+    products.add(config.intermediate_size, config.hidden_size);
+  }
+  products.add(config.hidden_size, config.vocabulary_size);
+  return rows / products.median_seconds();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  using rollmark::Dtype;
+  const std::vector<std::string> arguments(argv, argv + argc);
+  const auto config = rollmark::read_decoder_config(arguments.at(1));
+  const int rows = std::stoi(arguments.at(2));
+  double best = tokens_per_second(config, rows, Type::f32);
+  if (rollmark::cpu::is_supported({.input = Dtype::bf16, .weights = Dtype::bf16})) {
+    best = std::max(best, tokens_per_second(config, rows, Type::bf16));
+  }
+  fmt::print(R"({{"tokens_per_second": {}, "instructions": "{}"}})", best,
+             rollmark::cpu::select_instruction_set());
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,19 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(rapidcheck CONFIG REQUIRED)
+
+function(rollmark_test name library)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  add_executable(${name} ${sources} support/main.cpp)
+  target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_options(${name} PRIVATE -O1)
+  target_link_libraries(${name} PRIVATE ${library} GTest::gmock rapidcheck)
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()
+
+# The engine's tests need no Rust and no real model, so they also run under the sanitizers.
+rollmark_test(engine_tests rollmark_engine device engine)
+rollmark_test(unit_tests rollmark_run core io math metrics run text)
+
+add_test(NAME engine_tests_avx2 COMMAND engine_tests --gtest_brief=1)
+set_tests_properties(engine_tests_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)

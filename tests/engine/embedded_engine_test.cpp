@@ -1,0 +1,172 @@
+#include <set>
+#include <thread>
+
+#include "engine/tiny_model.h"
+
+namespace rollmark {
+namespace {
+
+using Tokens = std::vector<Token>;
+
+GenerateRequest request(int prompt_size, int max_tokens, std::uint64_t seed = 0) {
+  GenerateRequest made{.prompt = {}, .seed = seed};
+  made.sampling = {.temperature = 1, .top_p = 0.95, .max_tokens = max_tokens, .ignore_eos = true};
+  for (int i = 0; i < prompt_size; ++i) made.prompt.push_back(i < 20 ? i : i * prompt_size % 97);
+  return made;
+}
+
+/// Four prompts, three of them with a common start, and five samples of each.
+std::vector<GenerateRequest> groups() {
+  std::vector<GenerateRequest> requests;
+  for (const int prompt_size : {37, 48, 1, 65}) {
+    for (int sample = 0; sample < 5; ++sample) {
+      requests.push_back(request(prompt_size, 20 + 7 * sample, requests.size()));
+    }
+  }
+  return requests;
+}
+
+struct Outcome {
+  std::vector<std::pair<Tokens, std::vector<float>>> samples;
+  std::int64_t computed = 0;
+};
+
+Outcome run(Engine& engine, std::vector<GenerateRequest> requests) {
+  Outcome outcome;
+  for (auto& future : engine.generate(std::move(requests))) {
+    const Generation result = future.get();
+    outcome.samples.emplace_back(result.segment.ids, result.segment.logprobs);
+    outcome.computed += result.computed_tokens;
+  }
+  return outcome;
+}
+
+/// Makes a request write the given tokens.
+void dictate(GenerateRequest& made, const Tokens& script) {
+  made.sampling.processors = {[script](std::span<const Token> generated, std::span<float> logits) {
+    logits[script.at(generated.size())] = 1000;
+  }};
+}
+
+class EngineTest : public testing::Test {
+ protected:
+  Generation generate(const GenerateRequest& made) const {
+    return engine->generate({made})[0].get();
+  }
+
+  const TinyModel model;
+  std::unique_ptr<Engine> engine = model.engine();
+};
+
+TEST_F(EngineTest, SameSeedGivesSameBitsWhateverTheThreadsBatchAndCache) {
+  for (const Dtype dtype : {Dtype::f32, Dtype::bf16, Dtype::f16}) {
+    const Outcome expected =
+        run(*model.engine({.model = "", .dtype = dtype, .threads = 1}), groups());
+    EXPECT_EQ(std::set(expected.samples.begin(), expected.samples.end()).size(), 20);
+    for (const int batch_tokens : {1, 7, 64, 1000}) {
+      const auto other =
+          model.engine({.model = "", .dtype = dtype, .threads = 2, .batch_tokens = batch_tokens});
+      EXPECT_EQ(run(*other, groups()).samples, expected.samples) << batch_tokens;
+    }
+    const std::uint64_t eight_pages = TinyModel::page_bytes * (dtype == Dtype::f32 ? 8 : 4);
+    const Outcome cramped =
+        run(*model.engine({.model = "", .dtype = dtype, .kv_memory = eight_pages}), groups());
+    EXPECT_EQ(cramped.samples, expected.samples);
+    EXPECT_GT(cramped.computed, expected.computed) << "nothing was evicted";
+  }
+}
+
+TEST_F(EngineTest, CallersOnManyThreadsGetWhatTheyWouldAlone) {
+  const Outcome expected = run(*model.engine(), groups());
+  std::vector<std::jthread> callers;
+  callers.reserve(expected.samples.size());
+  for (std::size_t i = 0; i < expected.samples.size(); ++i) {
+    callers.emplace_back(
+        [&, i] { EXPECT_EQ(run(*engine, {groups()[i]}).samples[0], expected.samples[i]); });
+  }
+}
+
+TEST_F(EngineTest, AGroupComputesItsPromptOnce) {
+  std::vector<GenerateRequest> requests;
+  for (Token sample = 0; sample < 16; ++sample) {
+    requests.push_back(request(50, 10));
+    dictate(requests.back(), Tokens(10, sample));
+  }
+  // The last token of a response is never run.
+  EXPECT_EQ(run(*model.engine({.model = "", .batch_tokens = 24}), requests).computed, 50 + 16 * 9);
+}
+
+TEST_F(EngineTest, AContinuationComputesOnlyWhatIsNew) {
+  const Tokens whole = run(*model.engine(), {request(21, 30)}).samples[0].first;
+  GenerateRequest next = request(21, 10);
+  std::ranges::copy(generate(next).segment.ids, std::back_inserter(next.prompt));
+  next.sampling.max_tokens = 20;
+  const Generation rest = generate(next);
+  EXPECT_EQ(rest.computed_tokens, 20);
+  EXPECT_EQ(rest.segment.ids, Tokens(whole.begin() + 10, whole.end()));
+}
+
+TEST_F(EngineTest, AResponseEndsWithTheTokenThatStopsIt) {
+  GenerateRequest made = request(5, 7);
+  dictate(made, {1, 2, 3, 4, 0, 5, 6});
+  EXPECT_EQ(generate(made).finish_reason, FinishReason::length);
+  made.sampling.ignore_eos = false;
+  EXPECT_EQ(generate(made).segment.ids, (Tokens{1, 2, 3, 4, 0}));
+  made.sampling.stop = {"bd", "cde"};
+  EXPECT_EQ(generate(made).segment.ids, (Tokens{1, 2, 3, 4}));
+  made.sampling.stop_ids = {2};
+  made.sampling.max_tokens = 2;
+  EXPECT_EQ(generate(made).finish_reason, FinishReason::stop);
+}
+
+TEST_F(EngineTest, TheContextCutsAResponse) {
+  const Generation result = generate(request(TinyModel::context - 3, 50));
+  EXPECT_EQ(result.segment.ids.size(), 3);
+  EXPECT_EQ(result.finish_reason, FinishReason::length);
+}
+
+TEST_F(EngineTest, ABadRequestFailsAlone) {
+  std::vector requests{request(0, 5),   request(TinyModel::context, 5),
+                       request(5, 5),   request(5, 5),
+                       request(30, 10), request(30, 3)};
+  requests[2].prompt[1] = TinyModel::vocabulary;
+  dictate(requests[3], {1, 2});
+  engine = model.engine({.model = "", .kv_memory = 2 * TinyModel::page_bytes});
+  auto futures = engine->generate(requests);
+  EXPECT_THAT([&] { futures[0].get(); }, fails_with("no tokens"));
+  EXPECT_THAT([&] { futures[1].get(); }, fails_with("context of 200"));
+  EXPECT_THAT([&] { futures[2].get(); }, fails_with("token id 100"));
+  EXPECT_THROW(futures[3].get(), std::out_of_range);
+  EXPECT_THAT([&] { futures[4].get(); }, fails_with("--kv-memory"));
+  EXPECT_EQ(futures[5].get().segment.ids.size(), 3);
+}
+
+TEST_F(EngineTest, CancellingOneRequestLeavesItsSiblings) {
+  std::vector<GenerateRequest> requests = groups();
+  const Outcome expected = run(*model.engine(), requests);
+  std::stop_source source;
+  requests[0].stop = source.get_token();
+  requests[0].sampling.processors = {[&](std::span<const Token> generated, std::span<float>) {
+    if (generated.size() == 3) source.request_stop();
+  }};
+  auto futures = engine->generate(requests);
+  EXPECT_THAT([&] { futures[0].get(); }, fails_with("interrupted"));
+  for (std::size_t i = 1; i < futures.size(); ++i) {
+    EXPECT_EQ(futures[i].get().segment.ids, expected.samples[i].first);
+  }
+}
+
+TEST_F(EngineTest, ClosingTheEngineAnswersEveryFuture) {
+  std::vector<GenerateRequest> requests(300, request(10, 190));
+  for (std::size_t i = 0; i < requests.size(); ++i) requests[i].seed = i;
+  engine = model.engine({.model = "", .batch_tokens = 1});
+  auto futures = engine->generate(requests);
+  engine.reset();
+  for (const auto& future : futures) {
+    ASSERT_EQ(future.wait_for(std::chrono::seconds(0)), std::future_status::ready);
+  }
+  EXPECT_THROW(futures.back().get(), Error);
+}
+
+}  // namespace
+}  // namespace rollmark

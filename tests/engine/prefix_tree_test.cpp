@@ -1,0 +1,155 @@
+// The tree and the scheduler, against a device that only remembers what each slot was made from.
+#include "engine/prefix_tree.h"
+
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include <algorithm>
+#include <list>
+#include <set>
+
+#include "engine/scheduler.h"
+
+namespace rollmark {
+namespace {
+
+using Tokens = std::vector<Token>;
+
+class World {
+ public:
+  World(int pages, int batch_tokens) : tree(pages), batch_tokens_(batch_tokens), slots_(pages) {}
+
+  /// Runs one batch, and returns the jobs that got their output.
+  std::vector<Job*> step() {
+    std::vector<Job*> queue;
+    for (Job& job : jobs) queue.push_back(&job);
+    const Plan plan = plan_batch(queue, tree, batch_tokens_);
+    RC_ASSERT(!plan.batch.rows.empty());
+    RC_ASSERT(std::ssize(plan.batch.rows) <= batch_tokens_);
+    computed += std::ssize(plan.batch.rows);
+    run(plan.batch);
+    tree.commit();
+
+    std::vector<Job*> served;
+    for (const Reading& reading : plan.readings) {
+      const BatchRow& row = plan.batch.rows[plan.batch.outputs[reading.output]];
+      RC_ASSERT(slot(row.pages, row.position) == queue[reading.job]->tokens);
+      served.push_back(queue[reading.job]);
+    }
+    return served;
+  }
+
+  void remove(const Job* job, bool keep) {
+    const auto found = std::ranges::find_if(jobs, [&](const Job& other) { return &other == job; });
+    tree.release(found->path, keep);
+    jobs.erase(found);
+  }
+
+  /// Each job's pages hold its own tokens, and all other pages can be taken.
+  void check() {
+    std::set<PageId> held;
+    for (const Job& job : jobs) {
+      held.insert(job.path.pages.begin(), job.path.pages.end());
+      for (int position = 0; position < job.path.length; ++position) {
+        const Tokens prefix(job.tokens.begin(), job.tokens.begin() + position + 1);
+        RC_ASSERT(slot(job.path.pages, position) == prefix);
+      }
+    }
+    RC_ASSERT(tree.available() + std::ssize(held) == tree.capacity());
+  }
+
+  void finish_all(bool keep) {
+    while (!jobs.empty()) {
+      for (const Job* job : step()) remove(job, keep);
+      check();
+    }
+  }
+
+  PrefixTree tree;
+  std::list<Job> jobs;
+  std::int64_t computed = 0;
+
+ private:
+  Tokens& slot(std::span<const PageId> pages, int position) {
+    return slots_.at(pages[position / page_tokens])[position % page_tokens];
+  }
+
+  void run(const Batch& batch) {
+    for (const PageCopy& copy : batch.copies) slots_.at(copy.to) = slots_.at(copy.from);
+    std::set<const Tokens*> written;
+    for (const BatchRow& row : batch.rows) {
+      if (!row.store) continue;
+      Tokens prefix = row.position == 0 ? Tokens() : slot(row.pages, row.position - 1);
+      prefix.push_back(row.token);
+      slot(row.pages, row.position) = prefix;
+      RC_ASSERT(written.insert(&slot(row.pages, row.position)).second);
+    }
+  }
+
+  int batch_tokens_;
+  std::vector<std::array<Tokens, page_tokens>> slots_;
+};
+
+int between(int low, int high) { return *rc::gen::resize(100, rc::gen::inRange(low, high + 1)); }
+
+/// A start of `base`, then new tokens. Two token values make shared prefixes common.
+Tokens fork_of(Tokens base, int most) {
+  base.resize(between(0, static_cast<int>(base.size())));
+  const int size = between(std::max(static_cast<int>(base.size()), 1), most);
+  while (std::ssize(base) < size) base.push_back(between(0, 1));
+  return base;
+}
+
+RC_GTEST_PROP(PrefixTree, ForkExtendCancelAndEvictLeakNoPageAndMixUpNoToken, ()) {
+  const int pages = between(1, 12);
+  const int most = std::min(pages * page_tokens, 70);
+  World world(pages, between(1, 80));
+  std::vector<Tokens> history{{}};
+  for (int round = 0; round < 80; ++round) {
+    const int action = between(0, 9);
+    if (action < 2 || world.jobs.empty()) {
+      const Tokens tokens = fork_of(*rc::gen::elementOf(history), most);
+      world.jobs.insert(world.jobs.end(), between(1, 3), {.tokens = tokens});
+    } else if (action == 2) {
+      const int victim = between(0, static_cast<int>(world.jobs.size()) - 1);
+      world.remove(&*std::next(world.jobs.begin(), victim), between(0, 1) == 1);
+    } else {
+      for (Job* job : world.step()) {
+        history.push_back(job->tokens);
+        job->tokens.push_back(between(0, 1));
+        if (std::ssize(job->tokens) > most || between(0, 19) == 0)
+          world.remove(job, between(0, 1) == 1);
+      }
+    }
+    world.check();
+  }
+  world.finish_all(/*keep=*/true);
+  RC_ASSERT(world.tree.available() == pages);
+}
+
+RC_GTEST_PROP(PrefixTree, WithRoomEachDistinctTokenIsComputedOnce, ()) {
+  World world(200, between(1, 80));
+  std::vector<Tokens> prompts{{}};
+  std::set<Tokens> prefixes;
+  for (Token last = 2; last < 10; ++last) {
+    prompts.push_back(fork_of(*rc::gen::elementOf(prompts), 60));
+    Tokens tokens = prompts.back();
+    tokens.push_back(last);
+    world.jobs.insert(world.jobs.end(), 4, {.tokens = tokens});
+    for (; !tokens.empty(); tokens.pop_back()) prefixes.insert(tokens);
+  }
+  world.finish_all(/*keep=*/true);
+  RC_ASSERT(world.computed == std::ssize(prefixes));
+}
+
+RC_GTEST_PROP(PrefixTree, PagesThatAreNotKeptAreReusedBeforeNewOnes, ()) {
+  World world(1000, 64);
+  for (Token first = 0; first < 20; ++first) {
+    world.jobs.push_back({.tokens = Tokens(between(1, 3 * page_tokens), first)});
+    world.finish_all(/*keep=*/false);
+  }
+  RC_ASSERT(world.tree.page_count() <= 3);
+}
+
+}  // namespace
+}  // namespace rollmark

@@ -1,0 +1,33 @@
+// The real model through the public headers alone.
+#include "rollmark/engine.h"
+#include "rollmark/tokenizer.h"
+#include "support/support.h"
+
+namespace rollmark {
+namespace {
+
+TEST(PublicApi, ProcessorsSteerTheRealModelAndAStopTextMaySpanTokens) {
+  const Tokenizer tokenizer(find_tokenizer(real_model));
+  const auto engine = load_engine({.model = real_model});
+  const std::vector<Token> digits = tokenizer.encode("0123456789");
+  const std::vector<Token> script = tokenizer.encode("a 🦜 and more");
+
+  std::vector<GenerateRequest> requests(3,
+                                        {.prompt = tokenizer.encode("The capital of France is")});
+  for (GenerateRequest& request : requests) request.sampling.max_tokens = 12;
+  requests[0].sampling.processors = {allow_only(digits)};
+  requests[1].sampling.processors = {logit_bias({{digits[7], 100.0F}})};
+  requests[2].sampling.processors = {
+      [&](std::span<const Token> generated, std::span<float> logits) {
+        logits[script.at(generated.size())] = 1000;
+      }};
+  requests[2].sampling.stop = {"🦜"};
+
+  auto futures = engine->generate(requests);
+  EXPECT_THAT(tokenizer.decode(futures[0].get().segment.ids), testing::MatchesRegex("[0-9]{12}"));
+  EXPECT_EQ(tokenizer.decode(futures[1].get().segment.ids), "777777777777");
+  EXPECT_EQ(tokenizer.decode(futures[2].get().segment.ids), "a 🦜");
+}
+
+}  // namespace
+}  // namespace rollmark

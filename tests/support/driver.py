@@ -1,0 +1,65 @@
+"""Runs the program as a user would."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = ROOT / "build" / "bin" / "rollmark"
+REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+WORD_PROBLEMS = ROOT / "examples" / "word_problems.jsonl"
+
+
+def write_rows(path, rows):
+    path.write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
+    return path
+
+
+def read_rows(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def command(*words, **options):
+    """`top_k=5` becomes `--top-k 5`, True a bare flag, and a list a repeated option."""
+    line = [str(PROGRAM), *map(str, words)]
+    for key, value in options.items():
+        for item in value if isinstance(value, list) else [value]:
+            line.append("--" + key.replace("_", "-"))
+            if item is not True:
+                line.append(str(item))
+    return line
+
+
+def call(line, status=0, env=None, **popen):
+    environment = {**os.environ, **(env or {})}
+    result = subprocess.run(
+        line, capture_output=True, text=True, timeout=600, env=environment, **popen
+    )
+    assert result.returncode == status, result.stderr
+    return result
+
+
+@dataclass
+class Run:
+    folder: Path
+    stdout: str
+    stderr: str
+
+    @property
+    def bytes(self):
+        return (self.folder / "rollouts.jsonl").read_bytes()
+
+    @property
+    def rows(self):
+        return read_rows(self.folder / "rollouts.jsonl")
+
+    @property
+    def summary(self):
+        return json.loads((self.folder / "summary.json").read_text())
+
+
+def run(data, out, status=0, env=None, **options):
+    result = call(command("run", data, out=out, **options), status, env)
+    return Run(out, result.stdout, result.stderr)

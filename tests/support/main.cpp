@@ -1,0 +1,13 @@
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+
+#include "device/cpu/matmul.h"
+
+int main(int argc, char** argv) {
+  // Property tests repeat exactly unless RC_PARAMS asks for another seed or more cases.
+  setenv("RC_PARAMS", "seed=1 max_success=300", /*overwrite=*/0);
+  rollmark::cpu::select_instruction_set();
+  testing::InitGoogleTest(&argc, argv);
+  return RUN_ALL_TESTS();
+}

@@ -1,0 +1,37 @@
+"""What transformers makes of the ids in a rollout."""
+
+import torch
+from transformers import AutoModelForCausalLM
+
+
+def load(model, dtype=torch.float32):
+    return AutoModelForCausalLM.from_pretrained(model, dtype=dtype).eval()
+
+
+@torch.inference_mode()
+def response_logits(model, row):
+    ids = torch.tensor([row["prompt_ids"] + row["response_ids"][:-1]])
+    return model(ids, logits_to_keep=len(row["response_ids"])).logits[0].float()
+
+
+def chosen(logits, row):
+    return logits.log_softmax(-1).gather(1, torch.tensor(row["response_ids"])[:, None])[:, 0]
+
+
+def logprobs(model, rows):
+    return torch.cat([chosen(response_logits(model, row), row) for row in rows])
+
+
+def stored_logprobs(rows):
+    return torch.tensor([value for row in rows for value in row["logprobs"]])
+
+
+def largest_error(model, rows):
+    return (stored_logprobs(rows) - logprobs(model, rows)).abs().max().item()
+
+
+def greedy_ids(model, row, max_tokens):
+    ids = torch.tensor([row["prompt_ids"]])
+    mask = torch.ones_like(ids)
+    output = model.generate(ids, attention_mask=mask, do_sample=False, max_new_tokens=max_tokens)
+    return output[0, ids.shape[1] :].tolist()
