@@ -5,6 +5,8 @@ channels:
 dependencies:
   - clang-format=22.1.0
   - clang-tools=22.1.0
+  # The compiler brings the headers that clang-tidy needs.
+  - clangxx=22.1.0
   - jinja2=3.1.6
   - mypy=2.3.0
   - pytest=9.1.1

@@ -25,9 +25,8 @@ std::string excerpt(std::string_view text);
 template <typename Number>
 std::optional<Number> parse_number(std::string_view text, auto... base) {
   Number value{};
-  const char* end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, value, base...);
-  if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
+  const auto result = std::from_chars(text.begin(), text.end(), value, base...);
+  if (result.ec != std::errc() || result.ptr != text.end()) return std::nullopt;
   return value;
 }
 

@@ -37,7 +37,7 @@ class Planner {
       if (has_caught_up(job)) add_reading(job, index);
       promised_pages_ += pages_missing(job);
     }
-    std::ranges::stable_sort(plan_.readings, {}, &Reading::output);
+    std::ranges::sort(plan_.readings, {}, &Reading::output);
     plan_.batch.page_count = tree_.page_count();
     return std::move(plan_);
   }

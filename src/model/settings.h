@@ -29,7 +29,7 @@ class Settings {
 
   template <typename Value>
   Value get(const char* key, Value fallback) const {
-    return has(key) ? get<Value>(key) : fallback;
+    return has(key) ? get<Value>(key) : std::move(fallback);
   }
 
   /// A count, from 1 to `most`.

@@ -22,14 +22,14 @@ class Table {
   /// `field` gives the option's place in a config. The placeholder is empty for a flag, and ends
   /// in `...` for an option that may be repeated.
   template <typename Field>
-  void add(std::string key, std::string placeholder, std::string help, Field field,
+  void add(const char* key, const std::string& placeholder, const char* help, Field field,
            Option::OnResume on_resume = fixed) {
     const auto arity = placeholder.ends_with("...") ? Option::Arity::many : Option::Arity::one;
     options.push_back({
         .group = group_,
-        .key = std::move(key),
+        .key = key,
         .placeholder = placeholder,
-        .help = std::move(help),
+        .help = help,
         .arity = placeholder.empty() ? Option::Arity::flag : arity,
         .on_resume = on_resume,
         .set = [field](RunConfig& config,
@@ -44,6 +44,7 @@ class Table {
   std::string group_;
 };
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a path of members.
 #define FIELD(member) [](auto& config) -> auto& { return config.member; }
 
 void add_data_options(Table& table) {
