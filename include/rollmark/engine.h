@@ -43,7 +43,8 @@ struct EngineInfo {
 };
 
 /// Token ids in, token ids and log-probabilities out. Thread-safe.
-/// Destroying an engine cancels the requests that it still holds.
+/// Destroying an engine cancels the requests that it still holds. It does not survive a fork.
+/// Only rollmark derives from it, since later releases add functions.
 class Engine {
  public:
   virtual ~Engine() = default;

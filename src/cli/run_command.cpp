@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/progress_display.h"
+#include "core/fail.h"
 #include "rollmark/runner.h"
 
 namespace rollmark::cli {
@@ -45,10 +46,15 @@ Summary run_with_display(const RunConfig& config, const std::stop_token& stop) {
 int run_command(const RunConfig& config, const std::stop_token& stop) {
   const Summary summary = run_with_display(config, stop);
   if (summary.failed > 0) {
-    fmt::print(stderr, "{} rollouts failed; the same command tries them again. The first: {}\n",
+    fmt::print(stderr,
+               "{} rollouts failed. The first: {}\n"
+               "The same command tries them again. Other data or options need another --out.\n",
                summary.failed, summary.first_failure);
   }
   print_summary(summary, config.out);
+  if (std::fflush(stdout) != 0) {
+    fail(ErrorCode::system, "Cannot print the summary. It is in {}/summary.json.", config.out);
+  }
   return summary.failed > 0 ? 1 : 0;
 }
 

@@ -19,6 +19,11 @@ inline void throw_if_stopped(const std::stop_token& stop) {
   if (stop.stop_requested()) throw Error(ErrorCode::cancelled, "interrupted");
 }
 
+inline bool is_cancellation(const std::exception& error) {
+  const auto* ours = dynamic_cast<const Error*>(&error);
+  return ours != nullptr && ours->code() == ErrorCode::cancelled;
+}
+
 /// Runs `work`, and says `where` in front of any Error that it throws.
 template <typename Work>
 auto at_place(std::string_view where, const Work& work) {

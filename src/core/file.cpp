@@ -25,7 +25,9 @@ File File::open_for_append(const std::filesystem::path& path) {
 }
 
 File File::temporary() {
-  std::string name = std::filesystem::temp_directory_path() / "rollmark-XXXXXX";
+  std::error_code error;
+  std::string name = std::filesystem::temp_directory_path(error) / "rollmark-XXXXXX";
+  if (error) fail(ErrorCode::system, "TMPDIR is not a folder. Set it to one, or unset it.");
   const int descriptor = ::mkostemp(name.data(), O_CLOEXEC);
   File file(descriptor, name);
   ::unlink(name.c_str());

@@ -8,7 +8,8 @@ namespace rollmark {
 namespace {
 
 Message message_from_json(Json fields) {
-  const bool has_body = fields.contains("content") || fields.contains("tool_calls");
+  const bool has_content = fields.contains("content") && !fields["content"].is_null();
+  const bool has_body = has_content || fields.contains("tool_calls");
   if (!has_body || !fields["role"].is_string()) {
     fail(
         ErrorCode::input,

@@ -14,7 +14,13 @@ namespace rollmark {
 namespace {
 
 std::vector<Message> messages_of(const Json& prompt) {
-  if (prompt.is_array() && !prompt.empty()) return messages_from_json(prompt);
+  if (prompt.is_array() && !prompt.empty()) {
+    std::vector<Message> messages = messages_from_json(prompt);
+    if (messages.back().role != "assistant") return messages;
+    fail(ErrorCode::input,
+         "the prompt ends with the assistant's message, so the model would see an answer. Remove "
+         "that message, or name another column with --prompt-field.");
+  }
   if (!prompt.is_string() || trimmed(prompt.get_ref<const std::string&>()).empty()) {
     fail(ErrorCode::input, "the prompt is {}. Give a text or a list of messages.",
          excerpt(dump_json(prompt)));
@@ -35,6 +41,11 @@ Json normalised(const Json& row, std::int64_t number, const DataOptions& options
   const auto reference = find_column(row, Meaning::reference, options.reference_field);
   if (!prompt) fail_for_missing(row, Meaning::prompt, options.prompt_field);
   if (!id && !options.id_field.empty()) fail_for_missing(row, Meaning::id, options.id_field);
+
+  // The row is read again with a rollout's fields beside its own.
+  if (constexpr std::size_t most = 16000; row.size() > most) {
+    fail(ErrorCode::input, "the row has more than {} columns. Remove some.", most);
+  }
 
   Json columns = {{"id", id ? *id->value : Json(number)},
                   {"prompt", *prompt->value},
@@ -73,7 +84,8 @@ ProblemSet::ProblemSet(const DataOptions& options, const std::stop_token& stop) 
     const auto [entry, is_new] = by_id_.try_emplace(text_of(columns["id"]), Origin{number, {}});
     if (!is_new) {
       fail(ErrorCode::input,
-           "{}: the id \"{}\" is repeated; row {} has it too. Give each row its own id, or name "
+           "{}: the id \"{}\" is repeated; row {} (counted from 1) has it too. Give each row its "
+           "own id, or name "
            "another column with --id-field.",
            place, excerpt(entry->first), entry->second.row + 1);
     }

@@ -46,15 +46,14 @@ void RolloutLog::scan(const ProblemSet& problems, int group_size, const std::sto
                    std::numeric_limits<std::size_t>::max());
   std::uint64_t offset = 0;
   std::uint64_t end_of_groups = 0;
-  std::int64_t lines_since_group = 0;
   // The group being read, and the line that would continue it.
   Extent group;
   Line expected{};
   while (const auto text = lines.next()) {
     throw_if_stopped(stop);
     const std::uint64_t start = std::exchange(offset, offset + text->size());
-    ++lines_since_group;
     const auto line = identify(*text, problems);
+    if (!line && text->ends_with('\n')) set_aside(*text);
     if (line && line->sample == 0) {
       group = {.offset = start};
       expected = *line;
@@ -68,10 +67,18 @@ void RolloutLog::scan(const ProblemSet& problems, int group_size, const std::sto
     group.size = offset - group.offset;
     extents_[line->problem] = group;
     end_of_groups = offset;
-    damaged_lines_ += std::exchange(lines_since_group, 0) - group_size;
     expected.sample = 0;
   }
   if (end_of_groups < offset) file_.truncate(end_of_groups);
+}
+
+void RolloutLog::set_aside(std::string_view line) {
+  File::open_for_append(damaged_path()).append(line);
+  ++damaged_lines_;
+}
+
+std::filesystem::path RolloutLog::damaged_path() const {
+  return path_.parent_path() / "damaged-lines.txt";
 }
 
 bool RolloutLog::is_done(std::size_t problem) const {

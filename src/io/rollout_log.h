@@ -22,8 +22,9 @@ class RolloutLog {
 
   /// Whether the problem has a group with no failed rollout.
   bool is_done(std::size_t problem) const;
-  /// Lines before the last whole group that belong to none. Their problems are not done.
+  /// Whole lines that are no rollout of this run. They have been copied to `damaged_path`.
   std::int64_t damaged_lines() const { return damaged_lines_; }
+  std::filesystem::path damaged_path() const;
 
   /// The problem's group, or nothing.
   std::vector<Trajectory> read(std::size_t problem) const;
@@ -41,6 +42,7 @@ class RolloutLog {
   };
 
   void scan(const ProblemSet& problems, int group_size, const std::stop_token& stop);
+  void set_aside(std::string_view line);
 
   std::filesystem::path path_;
   File file_;

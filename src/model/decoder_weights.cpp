@@ -22,6 +22,21 @@ cpu::WeightRows read_rows(const Checkpoint& checkpoint, const std::string& name,
   return rows;
 }
 
+/// Tensors that config.json has no use for mean that it describes another model.
+void refuse_unused(const DecoderConfig& config, const Checkpoint& checkpoint,
+                   const std::string& prefix) {
+  for (const auto& [name, is_used] : {std::pair("self_attn.q_proj.bias", config.qkv_bias),
+                                      {"self_attn.o_proj.bias", config.output_bias},
+                                      {"self_attn.q_norm.weight", config.query_key_norms},
+                                      {"mlp.up_proj.bias", config.mlp_bias}}) {
+    if (is_used || !checkpoint.has(prefix + name)) continue;
+    fail(ErrorCode::model,
+         "The weights have {}{}, which the model in config.json lacks. Use the config.json and the "
+         "weights of one save.",
+         prefix, name);
+  }
+}
+
 LayerWeights load_layer(const DecoderConfig& config, const Checkpoint& checkpoint,
                         const std::string& prefix, cpu::Products& products) {
   const int hidden = config.hidden_size;
@@ -81,6 +96,8 @@ DecoderWeights load_decoder_weights(const DecoderConfig& config, const Checkpoin
          "weights of one save.",
          config.layers);
   }
+
+  refuse_unused(config, checkpoint, layer_prefix(0));
 
   // Either name may hold a tied table. Where both exist, transformers does not tie them either.
   std::string input_name = root + "embed_tokens";

@@ -17,8 +17,8 @@ std::vector<Score> scores_or_errors(const Reward& reward, const Problem& problem
                                     const std::vector<const Trajectory*>& trajectories) {
   try {
     return reward.score(problem, trajectories);
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::cancelled) throw;
+  } catch (const std::exception& error) {
+    if (is_cancellation(error)) throw;
     const Score failure{.status = ScoreStatus::error, .reason = error.what()};
     return {trajectories.size(), failure};
   }
@@ -27,7 +27,9 @@ std::vector<Score> scores_or_errors(const Reward& reward, const Problem& problem
 }  // namespace
 
 RewardSet::RewardSet(const std::vector<std::string>& specs) {
-  for (const std::string& text : specs) at_place("--reward " + text, [&] { add(text); });
+  for (const std::string& text : specs) {
+    if (text != "none") at_place("--reward " + text, [&] { add(text); });
+  }
 }
 
 void RewardSet::add(const std::string& text) {

@@ -60,6 +60,7 @@ Manifest make_manifest(RunConfig config, const ProblemSet& problems, const Model
   }
   return {.config = config,
           .fingerprints = fingerprints(config, problems, model, stop),
+          .model_folder = fs::absolute(model.folder),
           .started = local_time()};
 }
 

@@ -39,6 +39,7 @@ Manifest manifest_from_json(const Json& stored) {
   }
   return {.config = config_from_json(stored.at("config")),
           .fingerprints = stored.at("fingerprints"),
+          .model_folder = stored.at("model_folder"),
           .started = stored.at("started")};
 }
 
@@ -49,7 +50,7 @@ std::vector<std::string> changes(const Manifest& earlier, const Manifest& now,
     if (option.on_resume != kind) continue;
     const Json before = option.get(earlier.config);
     const Json after = option.get(now.config);
-    if (kind == Option::OnResume::fixed && before != after) {
+    if (kind == Option::OnResume::fixed && dump_json(before) != dump_json(after)) {
       found.push_back(fmt::format("{} was {} and is now {}", option.flag(),
                                   excerpt(dump_json(before)), excerpt(dump_json(after))));
     }
@@ -59,6 +60,7 @@ std::vector<std::string> changes(const Manifest& earlier, const Manifest& now,
         continue;
       found.push_back(fmt::format("the {} ({}) has other content", replaced(option.key, "_", " "),
                                   option.flag()));
+      if (option.key == "model") found.back() += " than it had in " + earlier.model_folder;
     }
   }
   return found;
@@ -80,11 +82,14 @@ RunFolder::RunFolder(fs::path path) : path_(std::move(path)), lock_(lock_folder(
 std::optional<Manifest> RunFolder::read_manifest() const {
   const fs::path file = path_ / "run.json";
   if (!fs::exists(file)) {
-    if (!fs::exists(rollouts_path())) return std::nullopt;
-    fail(ErrorCode::input,
-         "{}: it has rollouts.jsonl but no run.json, so it cannot be resumed. Give another folder "
-         "with --out.",
-         path_.string());
+    for (const char* name : {"rollouts.jsonl", "summary.json", "spent.json"}) {
+      if (!fs::exists(path_ / name)) continue;
+      fail(
+          ErrorCode::input,
+          "{}: it has {} but no run.json, so it cannot be resumed. Give another folder with --out.",
+          path_.string(), name);
+    }
+    return std::nullopt;
   }
   try {
     const Json stored = read_json_object(file);
@@ -101,6 +106,7 @@ void RunFolder::write_manifest(const Manifest& manifest) const {
   write_json_file(path_ / "run.json", {{"format_version", format_version},
                                        {"rollmark_version", version()},
                                        {"started", manifest.started},
+                                       {"model_folder", manifest.model_folder},
                                        {"config", config_to_json(manifest.config)},
                                        {"fingerprints", manifest.fingerprints}});
 }

@@ -15,6 +15,8 @@ struct Manifest {
   RunConfig config;
   /// By the key of the option that names the files.
   std::map<std::string, std::string> fingerprints;
+  /// Where the model was. For one from the hub, this names its commit.
+  std::string model_folder;
   /// Local time. Templates that print the date see this one, also after a resume.
   std::string started;
 };

@@ -18,7 +18,7 @@ RunConfig with_default_reward(RunConfig config, const ProblemSet& problems,
   if (!config.rewards.empty()) return config;
   if (missing.empty()) config.rewards = {"math"};
   observer.on_note(missing.empty()
-                       ? "No --reward given: grading against the references with math."
+                       ? "No --reward given: using math. For no reward, give --reward none."
                        : "No --reward given and no references: rollouts stay unscored.");
   return config;
 }
@@ -65,13 +65,13 @@ Summary finish(const Attempt::Parts& run, LazyEngine& engine, const ChatFormat& 
                const std::stop_token& stop) {
   if (run.log.damaged_lines() > 0) {
     run.observer.on_note(
-        fmt::format("{} lines of rollouts.jsonl form no whole group, and are made again.",
-                    run.log.damaged_lines()));
+        fmt::format("{} lines of rollouts.jsonl are damaged. They are kept in {}, and their groups "
+                    "are made again.",
+                    run.log.damaged_lines(), run.log.damaged_path().string()));
   }
   if (Attempt attempt(run); attempt.has_work()) {
-    Engine& loaded = engine.get(stop);
     run.folder.remove_summary();
-    attempt.run(loaded, chat, stop);
+    attempt.run(engine.get(stop), chat, stop);
   }
   run.log.put_in_order(stop);
   Summary summary = summarise(run, stop);
@@ -82,6 +82,7 @@ Summary finish(const Attempt::Parts& run, LazyEngine& engine, const ChatFormat& 
 Summary fill_folder(const RunConfig& given, const RunObserver& observer,
                     const std::stop_token& stop) {
   const ProblemSet problems(given.data, stop);
+  if (problems.size() == 0) observer.on_note("No row falls into this shard.");
   const RunConfig wanted = with_default_reward(given, problems, observer);
   const RewardSet rewards(wanted.rewards);
   if (rewards.verifier() && !problems.missing_references().empty()) {
@@ -94,6 +95,10 @@ Summary fill_folder(const RunConfig& given, const RunObserver& observer,
   const std::optional<Manifest> earlier = folder.read_manifest();
   const ChatFormat chat(model.tokenizer_folder, wanted.chat_template,
                         earlier.value_or(manifest).started);
+  if (wanted.system && !chat.has_template()) {
+    fail(ErrorCode::usage,
+         "--system needs a chat template, and the model has none. Give one with --chat-template.");
+  }
   LazyEngine engine(model, chat, manifest.config, observer);
   if (earlier) {
     folder.check_same_run(*earlier, manifest);
@@ -125,7 +130,9 @@ Runner::Runner(RunConfig config, RunObserver observer)
 Summary Runner::run(std::stop_token stop) const {
   try {
     return fill_folder(config_, observer_, stop);
-  } catch (const std::system_error& error) {
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception& error) {
     throw Error(ErrorCode::system, error.what());
   }
 }

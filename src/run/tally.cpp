@@ -64,7 +64,8 @@ void Tally::add_accuracy(std::span<const Trajectory> group) {
   const int n = static_cast<int>(group.size());
   for (int power = 1; power < 2 * n; power *= 2) {
     const int k = std::min(power, n);
-    if (k <= scored) pass_at_k_[k].add(pass_at_k(scored, correct, k));
+    // A group that is short of k keeps its place, so that every k averages the same problems.
+    pass_at_k_[k].add(pass_at_k(scored, correct, std::min(k, scored)));
   }
 }
 

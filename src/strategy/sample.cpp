@@ -66,8 +66,8 @@ template <typename Work>
 void attempt(Trajectory& trajectory, const Work& work) {
   try {
     work();
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::cancelled) throw;
+  } catch (const std::exception& error) {
+    if (is_cancellation(error)) throw;
     trajectory.finish_reason = FinishReason::error;
     trajectory.error = error.what();
   }

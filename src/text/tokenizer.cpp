@@ -6,7 +6,6 @@
 
 #include "core/bridge.h"
 #include "core/fail.h"
-#include "core/file.h"
 #include "text/piece_bytes.h"
 #include "text/tokenizer_config.h"
 
@@ -17,10 +16,11 @@ using Handle = std::unique_ptr<RmTokenizer, decltype(&rm_tokenizer_free)>;
 
 Handle load(const std::filesystem::path& folder) {
   const auto path = folder / "tokenizer.json";
-  const std::string added = dump_json(added_tokens(read_tokenizer_config(folder)));
+  const Json config = read_tokenizer_config(folder);
+  const std::string added = dump_json(added_tokens(config));
   RmTokenizer* handle = nullptr;
-  const BridgeReply reply =
-      call_bridge(rm_tokenizer_new, borrowed(read_file(path)), borrowed(added), &handle);
+  const BridgeReply reply = call_bridge(
+      rm_tokenizer_new, borrowed(read_tokenizer_json(folder, config)), borrowed(added), &handle);
   if (reply.status != RM_OK) {
     fail(ErrorCode::model, "{}: not a valid tokenizer ({}). Download or save it again.",
          path.string(), reply.bytes);

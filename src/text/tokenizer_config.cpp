@@ -23,6 +23,27 @@ Json read_tokenizer_config(const std::filesystem::path& folder) {
   return config;
 }
 
+std::string read_tokenizer_json(const std::filesystem::path& folder, const Json& config) {
+  const auto path = folder / "tokenizer.json";
+  const Json kind = config.value("tokenizer_class", Json());
+  const bool is_llama = kind == "LlamaTokenizer" || kind == "LlamaTokenizerFast";
+  if (!is_llama ||
+      read_if_present(folder / "config.json").value("model_type", Json()) == "mistral") {
+    return read_file(path);
+  }
+  // Not the ordered type: a vocabulary has too many keys for it.
+  nlohmann::json tokenizer = nlohmann::json::parse(read_file(path), nullptr, false);
+  const auto fallback = "/model/byte_fallback"_json_pointer;
+  if (!tokenizer.contains(fallback) || tokenizer[fallback] != true) return read_file(path);
+
+  std::string scheme = config.value("legacy", Json()) == true ? "always" : "first";
+  if (config.value("add_prefix_space", Json()) == false) scheme = "never";
+  tokenizer["normalizer"] = nullptr;
+  tokenizer["pre_tokenizer"] = {
+      {"type", "Metaspace"}, {"replacement", "▁"}, {"prepend_scheme", scheme}, {"split", false}};
+  return tokenizer.dump();
+}
+
 Json added_tokens(const Json& config) {
   const Json listed = config.value("added_tokens_decoder", Json::object());
   std::map<int, Json> by_id;
@@ -58,8 +79,9 @@ std::optional<std::string> read_chat_template(const std::filesystem::path& folde
   const Json templates = read_tokenizer_config(folder).value("chat_template", Json());
   if (templates.is_string()) return templates.get<std::string>();
   for (const Json& named : templates) {
-    if (named.is_object() && named.value("name", "") == "default") {
-      return named.value("template", "");
+    const bool is_default = named.is_object() && named.value("name", Json()) == "default";
+    if (is_default && named.value("template", Json()).is_string()) {
+      return named["template"].get<std::string>();
     }
   }
   return std::nullopt;

@@ -17,6 +17,10 @@ inline constexpr std::array tokenizer_files{"tokenizer.json", "tokenizer_config.
 /// tokenizer_config.json, with special_tokens_map.json where an older save relies on it.
 Json read_tokenizer_config(const std::filesystem::path& folder);
 
+/// The text of tokenizer.json, as transformers uses it. For Llama's SentencePiece vocabularies it
+/// takes the rule for a leading space from `config`, whatever the file says.
+std::string read_tokenizer_json(const std::filesystem::path& folder, const Json& config);
+
 /// The added tokens that the config lists, by rising id. Some models list more of them there
 /// than in tokenizer.json.
 Json added_tokens(const Json& config);

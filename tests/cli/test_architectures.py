@@ -5,6 +5,7 @@ import pytest
 import reference
 import torch
 from driver import run, write_rows
+from transformers import AutoTokenizer
 
 
 def rope(kind, **parameters):
@@ -66,6 +67,19 @@ def test_config_layout_of_transformers_4(name, tmp_path):
     folder = checkpoints.save(tmp_path / "model", name.split("-")[0], **VARIANTS[name])
     checkpoints.to_layout_4(folder)
     check(folder, tmp_path)
+
+
+@pytest.mark.parametrize("family", ["llama", "mistral"])
+@pytest.mark.parametrize("config", [{}, {"legacy": True}, {"add_prefix_space": False}])
+def test_sentencepiece_prompts_get_the_spaces_of_transformers(
+    family, config, problems, tmp_path, out
+):
+    folder = checkpoints.save(tmp_path / "model", family)
+    checkpoints.save_sentencepiece_tokenizer(folder, **config)
+    row = run(problems, out, model=folder, n=1, max_tokens=1).rows[0]
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    chat = tokenizer.apply_chat_template(row["messages"][:-1], add_generation_prompt=True)
+    assert row["prompt_ids"] == chat["input_ids"]
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])

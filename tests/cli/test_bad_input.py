@@ -148,3 +148,25 @@ def test_a_long_prompt_or_an_empty_reference_fails_its_own_rows(tiny, tmp_path, 
         assert "--max-context" in row["error"]
     assert (ungraded["reward"], ungraded["scores"]["math"]["status"]) == (None, "error")
     assert (result.summary["rollouts"], result.summary["failed"]) == (4, 3)
+
+
+def test_a_nan_in_one_prompt_spares_those_that_share_its_start(tiny_copy, tmp_path, out):
+    weights = load_file(tiny_copy / "model.safetensors")
+    poisoned = checkpoints.byte_tokenizer().encode("#")
+    weights["model.embed_tokens.weight"][poisoned] = float("nan")
+    save_file(weights, tiny_copy / "model.safetensors")
+    data = write_rows(tmp_path / "data.jsonl", [{"prompt": "#" * 4}, {"prompt": "good"}] * 4)
+    rows = run(data, out, status=1, model=tiny_copy, n=1, max_tokens=1, threads=1).rows
+    assert [row["finish_reason"] == "error" for row in rows] == [True, False] * 4
+
+
+def test_weights_that_the_config_has_no_use_for_are_refused(problems, tmp_path, out):
+    folder = checkpoints.save(tmp_path / "model", attention_bias=True)
+    checkpoints.edit_config(folder, attention_bias=False)
+    assert "q_proj.bias" in run(problems, out, status=2, model=folder).stderr
+
+
+def test_a_prompt_that_holds_its_answer_is_refused(tiny, tmp_path, out):
+    chat = [{"role": "user", "content": "1 + 1?"}, {"role": "assistant", "content": "2"}]
+    data = write_rows(tmp_path / "data.jsonl", [{"messages": chat}])
+    assert "line 1: the prompt ends with the assistant" in run(data, out, 2, model=tiny).stderr

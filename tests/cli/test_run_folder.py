@@ -112,6 +112,27 @@ def test_damaged_rows_are_made_again(damage, tiny, problems, out):
     assert run(problems, out, model=tiny, **SMALL).bytes == whole
 
 
+def test_lines_that_cannot_be_read_are_kept_aside(tiny, problems, out):
+    whole = run(problems, out, model=tiny, **SMALL).bytes
+    edited = whole.replace(b'"error":null,', b"")
+    (out / "rollouts.jsonl").write_bytes(edited)
+    again = run(problems, out, model=tiny, **SMALL)
+    assert again.bytes == whole and "damaged-lines.txt" in again.stderr
+    assert (out / "damaged-lines.txt").read_bytes() == edited
+
+
+def test_a_summary_that_is_not_ours_is_left_alone(tiny, problems, out):
+    out.mkdir()
+    (out / "summary.json").write_text("mine")
+    assert "no run.json" in run(problems, out, status=2, model=tiny).stderr
+    assert (out / "summary.json").read_text() == "mine"
+
+
+def test_reward_none_leaves_rollouts_unscored(tiny, problems, out):
+    rows = run(problems, out, model=tiny, reward="none", **SMALL).rows
+    assert all(row["reward"] is None and row["scores"] == {} for row in rows)
+
+
 def test_a_full_disk_leaves_a_folder_that_resumes(tiny, problems, tmp_path, out):
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))

@@ -1,5 +1,6 @@
 // The real model through the public headers alone.
 #include "rollmark/engine.h"
+#include "rollmark/runner.h"
 #include "rollmark/tokenizer.h"
 #include "support/support.h"
 
@@ -27,6 +28,18 @@ TEST(PublicApi, ProcessorsSteerTheRealModelAndAStopTextMaySpanTokens) {
   EXPECT_THAT(tokenizer.decode(futures[0].get().segment.ids), testing::MatchesRegex("[0-9]{12}"));
   EXPECT_EQ(tokenizer.decode(futures[1].get().segment.ids), "777777777777");
   EXPECT_EQ(tokenizer.decode(futures[2].get().segment.ids), "a 🦜");
+}
+
+TEST(PublicApi, AProcessorThatThrowsFailsItsRolloutsAndNotTheRun) {
+  const TempFolder folder;
+  RunConfig config{.data = {.path = folder.write("problems.jsonl", R"({"prompt": "Hi"})")},
+                   .out = folder.path() / "run",
+                   .engine = {.model = real_model},
+                   .n = 2};
+  config.sampling.processors = {[](auto, auto) { throw std::out_of_range("no such token"); }};
+  const Summary summary = Runner(config).run();
+  EXPECT_EQ(summary.failed, 2);
+  EXPECT_THAT(summary.first_failure, testing::HasSubstr("no such token"));
 }
 
 }  // namespace

@@ -4,6 +4,11 @@
 
 #include "device/cpu/matmul.h"
 
+// The count that guards an exception between threads is in the C++ runtime, where the thread
+// sanitizer cannot see it.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" const char* __tsan_default_suppressions() { return "race:exception_ptr::_M_release"; }
+
 int main(int argc, char** argv) {
   // Property tests repeat exactly unless RC_PARAMS asks for another seed or more cases.
   setenv("RC_PARAMS", "seed=1 max_success=300", /*overwrite=*/0);

@@ -49,7 +49,13 @@ class Attention::Block {
     score(task);
     weigh(task);
     mix(task);
-    write_output(task, output);
+    if (task.rows.size() == 1 || sums_are_finite(task)) return write_output(task, output);
+    // Rows that share a page give its later slots a weight of 0, which does not hide a NaN there.
+    for (std::ptrdiff_t row = 0; row < std::ssize(task.rows); ++row) {
+      attend({task.rows.subspan(row, 1), task.layer, task.head, task.window},
+             {.data = queries.data + row * queries.stride, .stride = queries.stride},
+             {.data = output.data + row * output.stride, .stride = output.stride});
+    }
   }
 
  private:
@@ -141,6 +147,14 @@ class Attention::Block {
                {.data = scores_at(query, visit.start), .stride = score_stride()},
                visit.rows * group_, {.data = sums_at(query), .stride = shape_.value_stride()});
     }
+  }
+
+  bool sums_are_finite(const Task& task) const {
+    const auto is_finite = [](float sum) {
+      return std::abs(sum) <= std::numeric_limits<float>::max();
+    };
+    const std::span sums(sums_at(0), sums_at(query_count(task)));
+    return std::ranges::count_if(sums, is_finite) == std::ssize(sums);
   }
 
   void write_output(const Task& task, Rows output) const {
