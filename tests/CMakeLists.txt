@@ -18,6 +18,12 @@ rollmark_test(unit_tests rollmark_run core io math metrics run text)
 add_test(NAME engine_tests_avx2 COMMAND engine_tests --gtest_brief=1)
 set_tests_properties(engine_tests_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
 
+if(ROLLMARK_SANITIZE MATCHES fuzzer)
+  add_executable(fuzz_grader fuzz/grader.cpp)
+  target_link_libraries(fuzz_grader PRIVATE rollmark_math)
+  target_link_options(fuzz_grader PRIVATE -fsanitize=fuzzer)
+endif()
+
 add_executable(example_sample ${PROJECT_SOURCE_DIR}/examples/sample.cpp)
 target_link_libraries(example_sample PRIVATE rollmark::rollmark)
 add_test(NAME example_sample COMMAND example_sample)

@@ -1,118 +1,92 @@
-#include "math/grader.h"
-
-#include <flint/fmpq.h>
-#include <flint/fmpz.h>
-
-#include <algorithm>
-#include <memory>
+#include <fmt/format.h>
 
 #include "core/strings.h"
+#include "math/answer.h"
+#include "math/decide/numeric.h"
+#include "math/find/final_answer.h"
+#include "math/letters.h"
+#include "rollmark/math.h"
 
 namespace rollmark {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-constexpr std::size_t most_number_bytes = 10000;
+using namespace math;
 
-struct Rational {
-  fmpq_t value;
-
-  Rational() { fmpq_init(value); }
-  Rational(const Rational&) = delete;
-  Rational& operator=(const Rational&) = delete;
-  ~Rational() { fmpq_clear(value); }
-};
-
-bool is_digits(std::string_view text) { return text.find_first_not_of("0123456789") == npos; }
-
-/// Takes 1,234.5 and -.5, but not 1,2.
-bool read_decimal(std::string_view text, Rational& number) {
-  const bool negative = text.starts_with('-');
-  if (negative || text.starts_with('+')) text.remove_prefix(1);
-  const auto halves = split(text, '.');
-  const std::string_view fraction = halves.size() > 1 ? halves[1] : "";
-  std::string digits;
-  for (const std::string_view group : split(halves[0], ',')) {
-    if (!digits.empty() && group.size() != 3) return false;
-    digits += group;
-  }
-  digits += fraction;
-  if (halves.size() > 2 || digits.empty() || !is_digits(digits)) return false;
-  const std::string ratio =
-      (negative ? "-" : "") + digits + "/1" + std::string(fraction.size(), '0');
-  fmpq_set_str(number.value, ratio.c_str(), 10);
-  fmpq_canonicalise(number.value);
-  return true;
+Score broken(std::string_view reference, std::string_view fault) {
+  return {.status = ScoreStatus::error,
+          .reason = fmt::format(R"(the reference "{}" {}. Mend it, or remove the row.)",
+                                excerpt(reference), fault)};
 }
 
-bool read_number(std::string_view answer, Rational& number) {
-  if (answer.size() > most_number_bytes) return false;
-  std::string text = replaced(replaced(answer, "{,}", ","), "}{", "/");
-  for (const char* noise : {"\\dfrac{", "\\frac{", "}", "\\!", "\\$", "$", "\\%", "%"}) {
-    text = replaced(text, noise, "");
-  }
-  const auto parts = split(text, '/');
-  if (parts.size() > 2 || !read_decimal(trimmed(parts[0]), number)) return false;
-  if (parts.size() == 1) return true;
-  Rational divisor;
-  if (!read_decimal(trimmed(parts[1]), divisor) || fmpq_is_zero(divisor.value) != 0) return false;
-  fmpq_div(number.value, number.value, divisor.value);
-  return true;
+bool is_plain_arithmetic(const Expr& expr) {
+  return !any_node(expr, [](const Node& node) {
+    return node.kind == Kind::variable || node.kind == Kind::infinity ||
+           (node.kind > Kind::function && node.kind != Kind::based);
+  });
 }
 
-/// The text up to the brace that closes one just opened.
-std::string_view until_closing_brace(std::string_view text) {
-  int depth = 1;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '{') ++depth;
-    if (text[i] == '}' && --depth == 0) return text.substr(0, i);
-  }
-  return {};
+/// Why nothing can be graded against a reference. Empty if it is sound.
+std::string_view fault_of(const std::string& text, const Answer& reference, Budget& budget) {
+  const auto has_content = [](char c) { return is_alphanumeric(c) || !is_ascii(c); };
+  if (is_listed(lowered(text), "nan null n/a #n/a <na> #value! #ref! #div/0!"))
+    return "is a missing value";
+  if (reference.readings.empty() && std::ranges::none_of(reference.spelling, has_content))
+    return "is empty";
+  if (reference.is_incomplete) return "is incomplete";
+  const bool has_no_value = !reference.readings.empty() &&
+                            is_plain_arithmetic(reference.readings[0]) &&
+                            sign_of(reference.readings[0], budget) == Sign::undefined;
+  return has_no_value ? "has no value" : "";
 }
 
-std::string_view first_word(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(":* \n"), text.size()));
-  text = text.substr(0, text.find_first_of(" \r\n"));
-  return text.substr(0, text.find_last_not_of(".,!*") + 1);
-}
-
-std::string_view find_answer(std::string_view response) {
-  const std::string lower = lowered(response);
-  std::size_t latest = 0;
-  std::string_view answer;
-  for (const std::string_view mark : {"\\boxed{", "the answer is", "####"}) {
-    const std::size_t at = lower.rfind(mark);
-    if (at == npos || at < latest) continue;
-    latest = at;
-    const std::string_view rest = response.substr(at + mark.size());
-    answer = mark.ends_with('{') ? trimmed(until_closing_brace(rest)) : first_word(rest);
+Score graded(const FinalAnswer& found, const Answer& reference) {
+  Score score{.value = 0, .answer = found.text};
+  try {
+    Budget budget;
+    const Answer given(found.text, Side::response, budget);
+    const bool is_right =
+        matches(given, reference, budget) ||
+        (!found.other_form.empty() &&
+         matches(Answer(found.other_form, Side::response, budget), reference, budget));
+    const bool as_text = given.readings.empty() || reference.readings.empty();
+    score.value = is_right ? 1 : 0;
+    score.reason = is_right ? "equal to the reference" : "not equal to the reference";
+    if (as_text) score.reason += ", compared as text";
+  } catch (const OverBudget&) {
+    score.status = ScoreStatus::undecided;
+    score.reason = "too costly to compare with the reference";
   }
-  return answer;
+  return score;
 }
 
 }  // namespace
 
-bool same_answer(std::string_view first, std::string_view second) {
-  Rational one;
-  Rational other;
-  return read_number(first, one) && read_number(second, other) &&
-         fmpq_equal(one.value, other.value) != 0;
+Score verify_math(std::string_view response, std::string_view reference, MathOptions options) {
+  const std::string text = reference_answer(reference);
+  try {
+    Budget budget;
+    const Answer wanted(text, Side::reference, budget);
+    if (const auto fault = fault_of(text, wanted, budget); !fault.empty())
+      return broken(text, fault);
+    if (const auto found = find_final_answer(response, options.strict))
+      return graded(*found, wanted);
+  } catch (const OverBudget&) {
+    return broken(text, "is too long or too costly to compute");
+  }
+  return {.value = 0,
+          .status = ScoreStatus::no_answer,
+          .reason = options.strict ? "no boxed answer" : "no final answer"};
 }
 
-Score verify_math(std::string_view response, std::string_view reference) {
-  if (const auto marked = find_answer(reference); !marked.empty()) reference = marked;
-  if (Rational number; !read_number(reference, number)) {
-    return {.status = ScoreStatus::error,
-            .reason = "the reference \"" + excerpt(reference) + "\" is not a number"};
+bool same_answer(std::string_view first, std::string_view second) {
+  try {
+    Budget budget;
+    const Answer one(first, Side::response, budget);
+    const Answer other(second, Side::response, budget);
+    return matches(one, other, budget) || matches(other, one, budget);
+  } catch (const OverBudget&) {
+    return first == second;
   }
-  const std::string_view answer = find_answer(response);
-  if (answer.empty()) {
-    return {.value = 0, .status = ScoreStatus::no_answer, .reason = "no final answer"};
-  }
-  const bool correct = same_answer(answer, reference);
-  return {.value = correct ? 1 : 0,
-          .answer = std::string(answer),
-          .reason = correct ? "equal" : "not equal"};
 }
 
 }  // namespace rollmark

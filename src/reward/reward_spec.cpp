@@ -36,4 +36,13 @@ std::optional<std::string> RewardSpec::take(const std::string& key) {
   return std::move(node.mapped());
 }
 
+bool RewardSpec::take_switch(const std::string& key, bool fallback) {
+  const std::optional<std::string> given = take(key);
+  if (!given) return fallback;
+  const std::string word = lowered(*given);
+  if (word == "true" || word == "1" || word == "yes") return true;
+  if (word == "false" || word == "0" || word == "no") return false;
+  fail(ErrorCode::usage, "{} must be true or false, not \"{}\".", key, *given);
+}
+
 }  // namespace rollmark

@@ -14,6 +14,8 @@ struct RewardSpec {
 
   /// Removes a setting and returns it, so that what is left at the end is unknown.
   std::optional<std::string> take(const std::string& key);
+  /// The same for a setting that is true or false.
+  bool take_switch(const std::string& key, bool fallback);
 
   std::string kind;
   std::string model;

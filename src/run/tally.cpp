@@ -6,8 +6,8 @@
 
 #include "core/names.h"
 #include "core/strings.h"
-#include "math/grader.h"
 #include "metrics/accuracy.h"
+#include "rollmark/math.h"
 
 namespace rollmark {
 namespace {

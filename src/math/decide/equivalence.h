@@ -1,0 +1,12 @@
+#pragma once
+
+#include "math/budget.h"
+#include "math/expr.h"
+
+namespace rollmark::math {
+
+/// Whether a given answer means the same as the reference. docs/math.md has the conventions.
+/// Throws OverBudget if the work runs out first.
+bool equivalent(const Expr& given, const Expr& reference, Budget& budget);
+
+}  // namespace rollmark::math

@@ -1,0 +1,96 @@
+#include "math/find/final_answer.h"
+
+#include "core/strings.h"
+#include "math/find/boxes.h"
+#include "math/find/closing.h"
+#include "math/find/statements.h"
+#include "math/letters.h"
+
+namespace rollmark::math {
+namespace {
+
+/// A correction counts only this close to what it corrects, and not deep in later checking.
+constexpr std::size_t longest_correction = 400;
+
+/// Where the text after the last reasoning block starts, or 0.
+std::size_t after_reasoning(std::string_view text) {
+  std::size_t start = 0;
+  for (std::size_t at = text.find('<'); at != npos; at = text.find('<', at + 1)) {
+    if (!is_any_of(char_at(text, at + 1), "/|")) continue;
+    for (const std::string_view end : {"</think>", "</thinking>", "</reasoning>", "</thought>",
+                                       "<|end_of_thought|>", "<|channel|>final<|message|>"}) {
+      if (text.substr(at).starts_with(end)) start = at + end.size();
+    }
+  }
+  return start;
+}
+
+bool is_choice(std::string_view text) {
+  const std::string bare = replaced(replaced(text, "\\textbf", ""), "\\text", "");
+  const auto is_content = [](char c) { return !is_any_of(c, "(){} ."); };
+  const auto letter = std::ranges::find_if(bare, is_content);
+  return std::ranges::count_if(bare, is_content) == 1 && is_any_of(*letter, "ABCDE");
+}
+
+/// The answer as it stands after the short text that follows it.
+std::optional<FinalAnswer> reconsidered(FinalAnswer answer, std::string_view after) {
+  if (after.size() > longest_correction || after.size() < 10) return answer;
+  const auto closing = closing_value(after);
+  if (closing && closing->corrects) return FinalAnswer{closing->value};
+  const bool is_hedge = answer.text.find(" or ") != npos;
+  if (!is_hedge && withdraws(after)) return std::nullopt;
+  return answer;
+}
+
+std::optional<FinalAnswer> from_statement(std::string_view text, const Statement& statement) {
+  const std::string_view after = text.substr(statement.position);
+  // "Answer:" may also head a whole solution.
+  if (!statement.is_direct) {
+    const auto closing = closing_value(after);
+    if (closing && closing->concludes) return FinalAnswer{closing->value};
+  }
+  return reconsidered({statement.value}, after);
+}
+
+std::optional<FinalAnswer> from_box(std::string_view text, const Boxed& boxed) {
+  const std::string_view after = text.substr(boxed.end);
+  const auto statement = last_statement(after);
+  if (!statement || statement->is_weak) return reconsidered({boxed.value, boxed.last_alone}, after);
+  if (is_choice(boxed.value) != is_choice(statement->value)) {
+    return FinalAnswer{boxed.value, statement->value};
+  }
+  return from_statement(after, *statement);
+}
+
+std::optional<FinalAnswer> find_in(std::string_view text, bool boxed_only) {
+  const auto boxed = last_boxed(text);
+  if (boxed)
+    return boxed_only ? FinalAnswer{boxed->value, boxed->last_alone} : from_box(text, *boxed);
+  if (boxed_only) return std::nullopt;
+  if (const auto statement = last_statement(text)) return from_statement(text, *statement);
+  // A thought commits to nothing unless it marks its answer.
+  const bool is_thought = text.find("<think>") != npos || after_reasoning(text) != 0;
+  const auto closing = is_thought ? std::nullopt : closing_value(text);
+  if (!closing) return std::nullopt;
+  return FinalAnswer{closing->value};
+}
+
+}  // namespace
+
+std::optional<FinalAnswer> find_final_answer(std::string_view response, bool boxed_only) {
+  const std::size_t start = after_reasoning(response);
+  auto found = find_in(response.substr(start), boxed_only);
+  if (found || start == 0 || withdraws(response.substr(start, longest_correction))) return found;
+  return find_in(response.substr(0, start), boxed_only);
+}
+
+std::string reference_answer(std::string_view reference) {
+  if (const std::size_t mark = reference.rfind("####"); mark != npos) {
+    return std::string(trimmed(reference.substr(mark + 4)));
+  }
+  if (const auto boxed = last_boxed(reference)) return boxed->value;
+  const auto statement = last_statement(reference);
+  return statement ? statement->value : std::string(trimmed(reference));
+}
+
+}  // namespace rollmark::math

@@ -1,0 +1,173 @@
+#include "math/find/mention.h"
+
+#include "math/letters.h"
+#include "math/read/units.h"
+
+namespace rollmark::math {
+namespace {
+
+using Type = Piece::Type;
+
+constexpr std::size_t most_nouns = 4;
+constexpr std::size_t most_answer_words = 5;
+
+bool is_unit(const Piece& piece) {
+  if (piece.type != Type::word || piece.is_word("in")) return false;
+  return is_unit_word(piece.text) || scale_of(piece.text) ||
+         piece.is_word(
+             "degree degrees squared cubed factorial half halves third thirds quarter quarters "
+             "fourths fifths sixths eighths tenths");
+}
+
+/// Takes "square feet" and "miles per hour", but of "dollars per shirt" only "dollars".
+std::size_t take_unit(Pieces pieces, std::size_t at, std::string& text) {
+  while (true) {
+    const Piece& piece = piece_at(pieces, at);
+    const bool leads_on = piece.is_word("per square sq cubic") && is_unit(piece_at(pieces, at + 1));
+    if (!leads_on && !is_unit(piece)) return at;
+    text += ' ' + piece.text;
+    ++at;
+  }
+}
+
+std::size_t after_nouns(Pieces pieces, std::size_t at) {
+  for (std::size_t count = 0; count < most_nouns; ++count, ++at) {
+    const Piece& piece = piece_at(pieces, at);
+    if (piece.type != Type::word || piece.is_word("and or") || is_copula(piece)) break;
+  }
+  return at;
+}
+
+/// "24 eggs, or 2 cartons" says one thing twice, in units that cannot be compared.
+bool has_other_noun(const Piece& first, const Piece& second) {
+  if (first.is_word("or") && !is_unit(second)) return false;
+  return second.type == Type::word && second.text != first.text &&
+         !second.is_word(
+             "if when depending unless i i'm or and but since because as instead too is in");
+}
+
+/// What joins the math before `at` to more math: its text, and where that math is.
+std::optional<std::pair<std::string, std::size_t>> link_at(Pieces pieces, std::size_t at,
+                                                           bool takes_comma, bool in_list) {
+  const auto math_at = [&](std::size_t place) { return piece_at(pieces, place).is_math(); };
+  if (math_at(at)) return std::pair(" ", at);
+
+  const bool is_ratio = piece_at(pieces, at).is_word("to") && is_digits(pieces[at - 1].text);
+  if (is_ratio && is_digits(piece_at(pieces, at + 1).text)) return std::pair(" to ", at + 1);
+  const bool has_comma = piece_at(pieces, at).is_mark(',') || piece_at(pieces, at).is_mark(';');
+  if (has_comma && !takes_comma) return std::nullopt;
+  const std::size_t next = has_comma ? at + 1 : after_nouns(pieces, at);
+  if (math_at(next) && has_comma) return std::pair(", ", next);
+  if (math_at(next) && is_any_of(pieces[next].text[0], "+*/=")) return std::pair(" ", next);
+  const bool offers = piece_at(pieces, next).is_word("or") &&
+                      !has_other_noun(piece_at(pieces, at), piece_at(pieces, next + 2));
+  const bool is_bare_choice = next == at && piece_at(pieces, next).is_word("or");
+  if ((piece_at(pieces, next).is_word("and") || offers || is_bare_choice) && math_at(next + 1)) {
+    return std::pair(' ' + pieces[next].text + ' ', next + 1);
+  }
+  const std::size_t line = piece_at(pieces, next).type == Type::stop ? next + 1 : next;
+  const bool has_bullet =
+      piece_at(pieces, line).type == Type::line && piece_at(pieces, line + 1).type == Type::bullet;
+  if (in_list && has_bullet && math_at(line + 2)) return std::pair(", ", line + 2);
+  return std::nullopt;
+}
+
+/// Whether the words just before a value offer it in place of another.
+bool is_offered(Pieces pieces, std::size_t at) {
+  constexpr std::size_t reach = 5;
+  if (has_word(pieces.first(at), "unless otherwise") && is_copula(piece_at(pieces, at - 1)))
+    return true;
+  for (std::size_t back = 1; back <= std::min(at, reach); ++back) {
+    const Piece& piece = pieces[at - back];
+    if (piece.is_word("or maybe possibly perhaps could might alternatively")) return true;
+    if (!is_filler(piece) && !is_copula(piece) && !piece.is_mark(',') &&
+        !piece.is_word("it answer the even well"))
+      break;
+  }
+  return false;
+}
+
+}  // namespace
+
+Mention mention_at(Pieces pieces, std::size_t start) {
+  const Piece& before = piece_at(pieces, start - 1);
+  const bool takes_comma = !before.is_word("after in for at on when if with since over by from");
+  Mention mention{.text = pieces[start].text, .start = start};
+  mention.end = take_unit(pieces, start + 1, mention.text);
+  while (const auto link = link_at(pieces, mention.end, takes_comma, before.type == Type::bullet)) {
+    mention.text += link->first + pieces[link->second].text;
+    mention.end = take_unit(pieces, link->second + 1, mention.text);
+  }
+  const bool has_unit = pieces[mention.end - 1].type == Type::word;
+  mention.text += second_guess(pieces.subspan(mention.end), has_unit);
+  if (mention.text.ends_with(" -")) mention.text.resize(mention.text.size() - 2);
+  return mention;
+}
+
+std::string second_guess(Pieces pieces, bool first_has_unit) {
+  if (piece_at(pieces, 0).is_word("or") && piece_at(pieces, 1).is_word("more less fewer")) {
+    const bool goes_on = piece_at(pieces, 2).is_word("precisely simply exactly");
+    if (!goes_on) return " or " + pieces[1].text;
+  }
+  const auto next = std::ranges::find_if(pieces, &Piece::is_math);
+  const std::size_t at = next - pieces.begin();
+  const auto stops = std::ranges::count(pieces.first(at), Type::stop, &Piece::type);
+  if (next == pieces.end() || stops > 1 || !is_offered(pieces, at)) return "";
+  if (piece_at(pieces, at + 1).text == "?" && piece_at(pieces, at + 2).is_word("no")) return "";
+  std::string guess = " or " + next->text;
+  const bool has_unit = take_unit(pieces, at + 1, guess) > at + 1;
+  const bool restates =
+      !(has_unit && first_has_unit) && has_other_noun(pieces[0], piece_at(pieces, at + 1));
+  return restates ? "" : guess;
+}
+
+std::optional<std::string> words_at(Pieces pieces, std::size_t start) {
+  std::string words;
+  std::size_t at = start;
+  for (; piece_at(pieces, at).type == Type::word; ++at) {
+    if (pieces[at].is_word("because since as") && at > start) break;
+    if (at == start + most_answer_words ||
+        pieces[at].is_word("correct right wrong incorrect consistent valid reasonable same sound "
+                           "solid accurate complete confirmed verified done clear unclear unknown "
+                           "answer it that this fine good below above follows following given what "
+                           "how helpful straightforward tedious sure satisfied unchanged solved")) {
+      return std::nullopt;
+    }
+    words += (at == start ? "" : " ") + pieces[at].text;
+  }
+  if (words.empty() || piece_at(pieces, at).is_math() || piece_at(pieces, at).is_mark(':')) {
+    return std::nullopt;
+  }
+  return words;
+}
+
+bool is_copula(const Piece& piece) {
+  return piece.is_word(
+      "is are was were be it's that's equals equal becomes remains gives yields get obtain "
+      "sums amounts totals simplifies evaluates reduces comes es est ist lautet");
+}
+
+bool is_filler(const Piece& piece) {
+  return piece.is_word(
+      "indeed definitely therefore thus then hence simply just exactly precisely clearly actually "
+      "also still now again approximately about roughly around probably likely most equal to out "
+      "us either option choice letter only of course");
+}
+
+bool is_tentative(Pieces pieces) {
+  for (std::size_t at = 0; at < pieces.size(); ++at) {
+    const Piece& piece = pieces[at];
+    const bool plans =
+        piece.is_word("we i") && piece_at(pieces, at + 1).is_word("need must have should will") &&
+        (piece_at(pieces, at + 2).is_word("to") || !pieces[at + 1].is_word("need have"));
+    if (plans || (piece.type == Type::stop && piece.text == "?") ||
+        piece.is_word(
+            "maybe perhaps whether suppose assume assuming let let's try trying tried "
+            "unable cannot can't couldn't unsure wait hmm thought might next consider whichever")) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace rollmark::math

@@ -1,0 +1,38 @@
+// A value as a sentence gives it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "math/find/prose.h"
+
+namespace rollmark::math {
+
+struct Mention {
+  /// With its unit, the rest of its list, and any second guess after an "or".
+  std::string text;
+  /// The pieces that it covers.
+  std::size_t start = 0;
+  std::size_t end = 0;
+};
+
+/// The mention that starts at a piece of math. After a preposition, a comma ends it.
+Mention mention_at(Pieces pieces, std::size_t start);
+
+/// A value that the pieces offer in place of the one just before them, as " or 6". Else empty.
+std::string second_guess(Pieces pieces, bool first_has_unit);
+
+/// A few words that end their clause, as an answer. Nothing for words that judge an answer and
+/// give none, such as "correct".
+std::optional<std::string> words_at(Pieces pieces, std::size_t start);
+
+/// A word that links a subject to its value: is, equals, gives.
+bool is_copula(const Piece& piece);
+
+/// A word between a copula and its value: indeed, exactly, about.
+bool is_filler(const Piece& piece);
+
+/// Whether the pieces wonder, suppose, plan or give up, and so commit to nothing.
+bool is_tentative(Pieces pieces);
+
+}  // namespace rollmark::math

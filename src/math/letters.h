@@ -1,0 +1,53 @@
+// Classes of ASCII characters and of words, the same in every locale.
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+
+namespace rollmark::math {
+
+inline constexpr auto npos = std::string_view::npos;
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
+constexpr bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
+constexpr bool is_letter(char c) { return is_upper(c) || is_lower(c); }
+constexpr bool is_alphanumeric(char c) { return is_digit(c) || is_letter(c); }
+constexpr bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+constexpr bool is_ascii(char c) { return (c & 0x80) == 0; }
+constexpr bool is_any_of(char c, std::string_view set) { return set.find(c) != npos; }
+
+/// The character at an index, or NUL outside the text.
+constexpr char char_at(std::string_view text, std::size_t index) {
+  return index < text.size() ? text[index] : '\0';
+}
+
+/// The longest start of the text whose characters all pass the test.
+constexpr std::string_view leading(std::string_view text, auto test) {
+  return text.substr(0, std::ranges::find_if_not(text, test) - text.begin());
+}
+
+constexpr bool is_digits(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, is_digit);
+}
+
+/// Removes a prefix, if the text has it.
+constexpr bool consume(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+/// Whether a word is in a list of words with spaces between them.
+constexpr bool is_listed(std::string_view word, std::string_view list) {
+  if (word.empty()) return false;
+  for (auto at = list.find(word[0]); at != npos; at = list.find(word[0], at + 1)) {
+    const std::size_t end = at + word.size();
+    const bool fits =
+        (at == 0 || list[at - 1] == ' ') && (end == list.size() || char_at(list, end) == ' ');
+    if (fits && list.substr(at, word.size()) == word) return true;
+  }
+  return false;
+}
+
+}  // namespace rollmark::math
