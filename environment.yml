@@ -16,5 +16,6 @@ dependencies:
   - onednn=3.13.4=omp_*
   - rapidcheck=2023.4.13
   - rust=1.96.0
+  - simdjson=4.6.11
   - tomlplusplus=3.3.0
   - xxhash=0.8.3

@@ -61,4 +61,36 @@ using RmPoll = bool (*)(void* context, uint64_t done_bytes, uint64_t total_bytes
 /// Gives the path of a model's file in the Hugging Face cache, downloading it if allowed.
 RmStatus rm_hub_fetch(RmText model, RmText revision, RmText file, bool cache_only, RmPoll poll,
                       void* context, RmBuffer* out);
+
+// The readers below serve one thread at a time. Each duplicates the descriptor that it is given.
+
+struct RmTextStream;
+
+/// Streams `head` and then the rest of a file. UTF-16 with its mark becomes UTF-8, and a mark goes.
+RmStatus rm_text_open(int descriptor, RmText head, bool is_gzip, RmTextStream** stream,
+                      RmBuffer* out);
+/// Reads up to `*size` bytes, and sets it to their number: 0 at the end.
+RmStatus rm_text_read(RmTextStream* stream, char* into, size_t* size, RmBuffer* out);
+void rm_text_free(RmTextStream* stream);
+
+struct RmCsv;
+
+struct RmCsvStep {
+  size_t read;
+  size_t written;
+  bool ends_cell;
+  bool ends_row;
+};
+
+RmCsv* rm_csv_new(char separator);
+/// Reads to the end of a cell or of `input`, which is not empty. `output` is at least as long.
+RmCsvStep rm_csv_read(RmCsv* reader, RmText input, char* output);
+void rm_csv_free(RmCsv* reader);
+
+struct RmParquet;
+
+RmStatus rm_parquet_open(int descriptor, RmParquet** rows, RmBuffer* out);
+/// Gives the next row as a JSON object, or nothing at the end.
+RmStatus rm_parquet_next(RmParquet* rows, RmBuffer* out);
+void rm_parquet_free(RmParquet* rows);
 }

@@ -1,6 +1,8 @@
 //! What crosses the C boundary: borrowed text, owned buffers and statuses.
 
 use std::fmt::Display;
+use std::fs::File;
+use std::os::fd::BorrowedFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 #[repr(i32)]
@@ -37,12 +39,20 @@ pub struct Text {
 }
 
 impl Text {
-    pub fn as_str(&self) -> Result<&str, Failure> {
+    pub fn as_bytes(&self) -> &[u8] {
         // Only C++ makes a Text, from bytes that outlive the call.
-        Ok(std::str::from_utf8(unsafe {
-            borrow(self.data, self.size)
-        })?)
+        unsafe { borrow(self.data, self.size) }
     }
+
+    pub fn as_str(&self) -> Result<&str, Failure> {
+        Ok(std::str::from_utf8(self.as_bytes())?)
+    }
+}
+
+/// A file of our own from a descriptor that C++ keeps open during the call.
+pub fn duplicate(descriptor: i32) -> std::io::Result<File> {
+    let borrowed = unsafe { BorrowedFd::borrow_raw(descriptor) };
+    Ok(borrowed.try_clone_to_owned()?.into())
 }
 
 #[repr(C)]

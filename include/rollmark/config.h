@@ -21,17 +21,18 @@ struct Shard {
 
 /// Which rows to read, and which columns mean what. An empty name is found from the usual ones.
 struct DataOptions {
-  /// A file, or `-` for standard input.
-  std::string path;
+  /// Each is a file, a glob, a run folder, or `-` for standard input.
+  std::vector<std::string> paths;
   /// Reads only the first rows.
   std::optional<int> limit{};
   Shard shard{};
   std::string id_field{};
   std::string prompt_field{};
+  std::string response_field{};
   std::string reference_field{};
 };
 
-/// Everything that `rollmark run` takes. docs/run.md describes each option.
+/// Everything that the commands take. docs/run.md describes each option.
 struct RunConfig {
   DataOptions data{};
   /// The run folder.

@@ -6,6 +6,7 @@
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <string_view>
 
 #include "rollmark/config.h"
 
@@ -37,6 +38,15 @@ struct Summary {
   Cost policy;
 };
 
+struct ScoreSummary {
+  std::int64_t rows = 0;
+  /// Rows whose reward is null.
+  std::int64_t failed = 0;
+  /// Where the first failure was, and its cause.
+  std::string first_failure;
+  std::optional<double> mean_reward;
+};
+
 struct Progress {
   std::int64_t problems = 0;
   /// Problems finished, those of an earlier attempt included.
@@ -53,15 +63,22 @@ struct RunObserver {
   std::function<void(const Progress&)> on_progress{};
 };
 
-/// Rolls a model out on problems, scores the rollouts and stores them.
+/// Does what the commands do.
 class Runner {
  public:
+  /// Takes whole lines of JSON. Calls come in input order, one at a time, from any thread.
+  using Output = std::function<void(std::string_view lines)>;
+
   /// Throws if an option is out of range.
   explicit Runner(RunConfig config, RunObserver observer = {});
 
   /// Fills the run folder, or resumes it. After any Error, `cancelled` included, the folder
   /// holds every finished group and can be resumed.
   Summary run(std::stop_token stop = {}) const;
+
+  /// Scores the responses that the data already has, and streams each row out with its scores.
+  /// At a row that cannot be read it throws, after all the rows before that one are out.
+  ScoreSummary score(const Output& output, std::stop_token stop = {}) const;
 
  private:
   RunConfig config_;

@@ -4,6 +4,7 @@
 
 #include "cli/interrupt.h"
 #include "cli/run_command.h"
+#include "cli/score_command.h"
 #include "core/fail.h"
 #include "core/strings.h"
 #include "io/columns.h"
@@ -22,12 +23,15 @@ class Arguments {
     command.allow_extras();
     command.add_option("--config", config_file_, "A TOML file of options, with _ for -")
         ->type_name("FILE");
-    for (const Option& option : run_options()) add(option);
+    for (const Option& option : run_options()) {
+      if (option.applies_to(command.get_name())) add(option);
+    }
   }
 
   RunConfig config() const {
-    refuse_extras();
+    const std::vector<std::string> paths = data_paths();
     RunConfig config = config_file_.empty() ? RunConfig() : read_config(config_file_);
+    if (!paths.empty()) config.data.paths = paths;
     for (const Option& option : run_options()) {
       if (!typed_.contains(option.key)) continue;
       at_place(option.flag(), [&] { option.set(config, typed_[option.key]); });
@@ -46,14 +50,16 @@ class Arguments {
       Json& value = typed_[option.key];
       (option.arity == Option::Arity::many ? value.emplace_back() : value) = text;
     };
-    CLI::Option* added =
-        command_.add_option_function<std::string>(option.flag(), take, help(option));
-    if (added->get_positional()) {
-      added->type_name("");
-    } else {
-      // One value at a time, because CLI11 reads "[a,b]" as a list wherever it expects several.
-      added->trigger_on_parse()->type_name(option.placeholder)->group(option.group);
+    if (option.key == "data") {
+      command_.usage(fmt::format("Usage: rollmark {} DATA... [OPTIONS]\n\nDATA: {}",
+                                 command_.get_name(), option.help));
+      return;
     }
+    // One value at a time, because CLI11 reads "[a,b]" as a list wherever it expects several.
+    command_.add_option_function<std::string>(option.flag(), take, help(option))
+        ->trigger_on_parse()
+        ->type_name(option.placeholder)
+        ->group(option.group);
   }
 
   static std::string help(const Option& option) {
@@ -62,17 +68,30 @@ class Arguments {
     return fmt::format("{} (default: {})", option.help, text_of(fallback));
   }
 
-  void refuse_extras() const {
+  /// The words that belong to no option.
+  std::vector<std::string> data_paths() const {
+    std::vector<std::string> paths;
+    bool options_ended = false;
     for (const std::string& word : command_.remaining()) {
-      if (word == "--") continue;
-      if (!word.starts_with('-')) {
-        fail(ErrorCode::usage,
-             "unexpected argument \"{}\". Give one DATA, and quote a value with spaces.", word);
+      if (word == "--") {
+        options_ended = true;
+      } else if (options_ended || word == "-" || !word.starts_with('-')) {
+        paths.push_back(word);
+      } else {
+        refuse_option(word);
       }
-      const std::string key = replaced(word.substr(0, word.find('=')), "--", "");
-      fail(ErrorCode::usage, "unknown option {}. Did you mean {}?", word,
-           nearest_option(replaced(key, "-", "_")).flag());
     }
+    return paths;
+  }
+
+  [[noreturn]] void refuse_option(const std::string& word) const {
+    const std::string key = replaced(word.substr(0, word.find('=')), "--", "");
+    const Option& nearest = nearest_option(replaced(key, "-", "_"));
+    if (!nearest.applies_to(command_.get_name())) {
+      fail(ErrorCode::usage, "{0} has no option {1}. See rollmark {0} --help.", command_.get_name(),
+           word);
+    }
+    fail(ErrorCode::usage, "unknown option {}. Did you mean {}?", word, nearest.flag());
   }
 
   CLI::App& command_;
@@ -83,7 +102,7 @@ class Arguments {
 int dispatch(int argc, char** argv, const std::stop_token& stop) {
   CLI::App app("Rolls a language model out on problems, and marks what it wrote.", "rollmark");
   app.set_version_flag("--version", fmt::format("rollmark {}", version()));
-  app.require_subcommand(1);
+  app.require_subcommand(1, 1);
   app.get_formatter()->column_width(36);
 
   CLI::App* run = app.add_subcommand("run", "Sample groups of rollouts and score them");
@@ -91,11 +110,15 @@ int dispatch(int argc, char** argv, const std::stop_token& stop) {
       "Example: rollmark run examples/word_problems.jsonl --n 8 --reward math --out runs/first "
       "--model HuggingFaceTB/SmolLM2-135M-Instruct");
   Arguments run_arguments(*run);
+  CLI::App* score = app.add_subcommand("score", "Score responses that exist, and print each row");
+  score->footer("Example: rollmark score runs/first --reward math,strict=true > scored.jsonl");
+  Arguments score_arguments(*score);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : bad_input_status;
   }
+  if (score->parsed()) return score_command(score_arguments.config(), stop);
   return run_command(run_arguments.config(), stop);
 }
 

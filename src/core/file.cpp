@@ -38,6 +38,10 @@ File File::standard_input() {
   return {::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "standard input"};
 }
 
+File File::standard_output() {
+  return {::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "standard output"};
+}
+
 File::File(File&& other) noexcept
     : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
 

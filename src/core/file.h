@@ -19,12 +19,14 @@ class File {
   /// A file with no name, which disappears with the process.
   static File temporary();
   static File standard_input();
+  static File standard_output();
 
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
   ~File();
 
   const std::string& name() const { return name_; }
+  int descriptor() const { return descriptor_; }
   std::uint64_t size() const;
 
   /// Reads on from the last call. Returns 0 at the end.

@@ -12,8 +12,9 @@ using Json = nlohmann::ordered_json;
 inline constexpr std::size_t max_json_depth = 100;
 inline constexpr std::size_t max_json_keys = 16384;
 
-/// Parses one value within the limits above, or throws an Error. A number with more digits than
-/// a double holds keeps them all: see `is_long_number`.
+/// Parses one value within the limits above, or throws an Error. A number that would not be
+/// written back as it was keeps its spelling: see `is_long_number`. Python's NaN and Infinity
+/// become null.
 Json parse_json(std::string_view text);
 
 /// Whether the value is a number kept as its digits. `dump_json` writes those digits back.
@@ -21,6 +22,11 @@ bool is_long_number(const Json& value);
 
 /// One line of JSON. Bytes that are not UTF-8 become U+FFFD.
 std::string dump_json(const Json& value);
+void append_json(const Json& value, std::string& out);
+void append_json_string(std::string_view text, std::string& out);
+
+bool is_utf8(std::string_view text);
+[[noreturn]] void refuse_other_encoding();
 
 /// Reads a file that holds one JSON object.
 Json read_json_object(const std::filesystem::path& path);

@@ -20,6 +20,7 @@ const Convention& convention_of(Meaning meaning) {
   static const std::vector<Convention> conventions{
       {.word = "id", .names = {"id", "unique_id", "query_id"}},
       {.word = "prompt", .names = {"prompt", "question", "problem", "query", "messages"}},
+      {.word = "response", .names = {"response", "completion", "output"}},
       {.word = "reference",
        .names = {"reference", "answer", "ground_truth", "reward_model.ground_truth"}},
   };
@@ -30,41 +31,76 @@ const Convention& convention_of(Meaning meaning) {
 void collect(const Json& object, std::string_view name, const std::string& prefix,
              std::vector<Column>& found) {
   for (const auto& [key, value] : object.get_ref<const Json::object_t&>()) {
-    if (value.is_null() || key.size() > name.size() + 8) continue;
-    const std::string plain = lowered(trimmed(key));
+    const std::string_view bare = trimmed(key);
+    if (bare.size() > name.size() || (bare.size() < name.size() && name[bare.size()] != '.'))
+      continue;
+    const std::string plain = lowered(bare);
     if (plain == name) {
       found.push_back({.name = prefix + key, .value = &value});
-    } else if (value.is_object() && name.starts_with(plain + '.')) {
+    } else if (value.is_object() && name.starts_with(plain)) {
       collect(value, name.substr(plain.size() + 1), prefix + key + '.', found);
     }
   }
 }
 
-}  // namespace
+/// A rollout's own fields are settled, whatever other columns travel with it.
+bool is_rollout(const Json& row) {
+  return row.contains("response_ids") && row.contains("loss_mask");
+}
 
-std::optional<Column> find_column(const Json& row, Meaning meaning, std::string_view chosen) {
+/// Null ones too.
+std::vector<Column> candidates(const Json& row, Meaning meaning, std::string_view chosen) {
   const Convention& convention = convention_of(meaning);
+  if (chosen.empty() && row.contains(convention.word) && is_rollout(row)) chosen = convention.word;
   std::vector<Column> found;
   if (!chosen.empty()) {
     collect(row, lowered(chosen), "", found);
     const auto exact = std::ranges::find(found, chosen, &Column::name);
-    if (exact != found.end()) return *exact;
-  } else {
-    for (const std::string_view name : convention.names) {
-      // Beside a prompt, `messages` is the whole conversation.
-      const bool has_prompt = !found.empty() && lowered(found.front().name) == "prompt";
-      if (name != "messages" || !has_prompt) collect(row, name, "", found);
-    }
+    return exact == found.end() ? found : std::vector{*exact};
   }
+  for (const std::string_view name : convention.names) {
+    // Beside a prompt, `messages` is the whole conversation.
+    const bool has_prompt =
+        !found.empty() && lowered(found[0].name) == "prompt" && !found[0].value->is_null();
+    if (name != "messages" || !has_prompt) collect(row, name, "", found);
+  }
+  return found;
+}
+
+}  // namespace
+
+std::optional<Column> find_column(const Json& row, Meaning meaning, std::string_view chosen) {
+  std::vector<Column> found = candidates(row, meaning, chosen);
+  std::erase_if(found, [](const Column& column) { return column.value->is_null(); });
   if (found.empty()) return std::nullopt;
+  // A table has no nulls, only empty cells.
+  const auto is_empty = [](const Column& column) { return *column.value == ""; };
+  if (found.size() > 1 && !std::ranges::all_of(found, is_empty)) std::erase_if(found, is_empty);
   for (std::size_t other = 1; other < found.size(); ++other) {
     if (text_of(*found[other].value) == text_of(*found[0].value)) continue;
-    fail(
-        ErrorCode::input,
-        R"(the columns "{0}" and "{1}" could both be the {2}, and they differ. Choose one with --{2}-field.)",
-        found[0].name, found[other].name, convention.word);
+    fail(ErrorCode::input,
+         "the columns \"{0}\" and \"{1}\" could both be the {2}, and they differ. Choose one with "
+         "--{2}-field.",
+         found[0].name, found[other].name, convention_of(meaning).word);
   }
   return found.front();
+}
+
+bool has_column(const Json& row, Meaning meaning, std::string_view chosen) {
+  return !candidates(row, meaning, chosen).empty();
+}
+
+std::vector<std::string> column_names(const DataOptions& options) {
+  std::vector<std::string> names;
+  for (const auto& [meaning, chosen] : {std::pair(Meaning::id, options.id_field),
+                                        {Meaning::prompt, options.prompt_field},
+                                        {Meaning::response, options.response_field},
+                                        {Meaning::reference, options.reference_field}}) {
+    const std::vector<std::string_view>& usual = convention_of(meaning).names;
+    names.insert(names.end(), usual.begin(), usual.end());
+    if (!chosen.empty()) names.push_back(lowered(chosen));
+  }
+  return names;
 }
 
 void fail_for_missing(const Json& row, Meaning meaning, std::string_view chosen) {
@@ -83,6 +119,12 @@ void fail_for_missing(const Json& row, Meaning meaning, std::string_view chosen)
 
 std::string text_of(const Json& value) {
   return value.is_string() ? value.get<std::string>() : dump_json(value);
+}
+
+std::string reference_text(const Json& value) {
+  const bool lists_texts = value.is_array() && std::ranges::all_of(value, &Json::is_string);
+  if (!lists_texts) return text_of(value);
+  return fmt::format("{}", fmt::join(value.get<std::vector<std::string>>(), ", "));
 }
 
 }  // namespace rollmark

@@ -4,12 +4,14 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/json.h"
+#include "rollmark/config.h"
 
 namespace rollmark {
 
-enum class Meaning { id, prompt, reference };
+enum class Meaning { id, prompt, response, reference };
 
 struct Column {
   /// As the row spells it. A nested column's name has dots.
@@ -21,10 +23,19 @@ struct Column {
 /// does not matter, and a null counts as absent. Throws if two could serve and they differ.
 std::optional<Column> find_column(const Json& row, Meaning meaning, std::string_view chosen);
 
+/// Whether the row has such a column, even one that is null.
+bool has_column(const Json& row, Meaning meaning, std::string_view chosen);
+
+/// Every name by which a column may be found, in lower case.
+std::vector<std::string> column_names(const DataOptions& options);
+
 /// Throws an Error that lists the row's columns and names the option to use.
 [[noreturn]] void fail_for_missing(const Json& row, Meaning meaning, std::string_view chosen);
 
 /// A string as it is, and any other value as JSON.
 std::string text_of(const Json& value);
+
+/// As `text_of`, but a list of texts is the list of those answers.
+std::string reference_text(const Json& value);
 
 }  // namespace rollmark

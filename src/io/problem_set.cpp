@@ -30,7 +30,7 @@ std::vector<Message> messages_of(const Json& prompt) {
 
 Problem problem_of(const Json& columns) {
   Problem problem{.id = text_of(columns["id"]), .messages = messages_of(columns["prompt"])};
-  if (!columns["reference"].is_null()) problem.reference = text_of(columns["reference"]);
+  if (!columns["reference"].is_null()) problem.reference = reference_text(columns["reference"]);
   return problem;
 }
 
@@ -77,9 +77,12 @@ std::string explain_missing_reference(const Json& row, const std::string& place,
 
 ProblemSet::ProblemSet(const DataOptions& options, const std::stop_token& stop) {
   Fingerprint fingerprint;
-  std::int64_t number = 0;
-  read_rows(options.path, [&](const Json& row, const std::string& place) {
+  RowReader reader(options);
+  for (RawRow raw; reader.next(raw);) {
     throw_if_stopped(stop);
+    const Json row = raw.parse();
+    const std::string place = raw.place();
+    const std::int64_t number = raw.index;
     const Json columns = at_place(place, [&] { return normalised(row, number, options); });
     const auto [entry, is_new] = by_id_.try_emplace(text_of(columns["id"]), Origin{number, {}});
     if (!is_new) {
@@ -101,10 +104,7 @@ ProblemSet::ProblemSet(const DataOptions& options, const std::stop_token& stop) 
       ends_.push_back(text.size() + (ends_.empty() ? 0 : ends_.back()));
       fingerprint.add(text);
     }
-    return ++number != options.limit;
-  });
-  if (number == 0)
-    fail(ErrorCode::input, "{}: it has no rows. Give a file of problems.", options.path);
+  }
   fingerprint_ = fingerprint.text();
 }
 

@@ -1,37 +1,121 @@
 #include "io/rows.h"
 
+#include <fmt/ranges.h>
+
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
-#include "core/file.h"
 #include "core/strings.h"
-#include "io/line_reader.h"
+#include "io/columns.h"
+#include "io/data_files.h"
+#include "io/formats/format.h"
 
 namespace rollmark {
 namespace {
 
-Json parse_row(std::string_view line) {
-  try {
-    Json row = parse_json(line);
-    if (!row.is_object()) fail(ErrorCode::input, "not a JSON object");
-    return row;
-  } catch (const Error& error) {
-    fail(ErrorCode::input, "{}. Mend or remove the line: each must hold one JSON object.",
-         error.what());
+constexpr auto npos = std::string_view::npos;
+
+/// The bytes that tell the binary formats apart.
+std::string read_magic(File& file) {
+  std::string magic(4, '\0');
+  std::size_t size = 0;
+  while (const std::size_t more = file.read_some(std::span(magic).subspan(size))) size += more;
+  magic.resize(size);
+  return magic;
+}
+
+/// The text from its first visible character to the end of that line, or a good part of that.
+std::string_view first_line(TextInput& input) {
+  const auto visible = [&] {
+    const std::string_view text = input.buffered();
+    return text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+  };
+  while (visible().find('\n') == npos && visible().size() < 4096 && input.read_more()) {
   }
+  return visible().substr(0, visible().find('\n'));
+}
+
+bool has_extension(const std::string& name, std::initializer_list<std::string_view> extensions) {
+  const std::string plain = replaced(lowered(name) + '/', ".gz/", "/");
+  return std::ranges::any_of(extensions, [&](std::string_view extension) {
+    return plain.ends_with(fmt::format(".{}/", extension));
+  });
+}
+
+std::unique_ptr<FormatReader> open_format(File file, const DataOptions& options) {
+  const std::string magic = read_magic(file);
+  if (magic == "PAR1") return read_parquet(std::move(file), magic);
+  TextInput input(file, magic);
+  const std::string_view line = trimmed(first_line(input));
+  if (line.find('\0') != npos || line.starts_with("PK\x03\x04") || line.starts_with("PAR1")) {
+    fail(ErrorCode::input,
+         "it is not text in a known format. Save it as JSON Lines, JSON, CSV or TSV (in UTF-8, or "
+         "in UTF-16 with its mark), or as Parquet.");
+  }
+  if (!has_extension(file.name(), {"csv", "tsv"})) {
+    if (line.starts_with('[') || line == "{") return read_json_values(std::move(input));
+    if (line.starts_with('{') || has_extension(file.name(), {"jsonl", "ndjson", "json"})) {
+      return read_json_lines(std::move(input));
+    }
+  }
+  return read_table(std::move(input), column_names(options));
 }
 
 }  // namespace
 
-void read_rows(const std::string& path, const RowVisitor& visit) {
+std::string RawRow::place() const { return fmt::format("{}, {} {}", file, unit, number); }
+
+Json RawRow::parse() const {
+  if (!is_utf8(json)) at_place(place(), refuse_other_encoding);
+  try {
+    Json row = parse_json(json);
+    if (!row.is_object()) fail(ErrorCode::input, "not a JSON object");
+    return row;
+  } catch (const Error& error) {
+    fail(ErrorCode::input, "{}: {}. Mend or remove the row: each must be one JSON object.", place(),
+         error.what());
+  }
+}
+
+RowReader::RowReader(const DataOptions& options)
+    : options_(options), files_(find_data_files(options.paths)) {}
+
+RowReader::~RowReader() = default;
+
+bool RowReader::next(RawRow& row) {
+  if (count_ == options_.limit) return false;
+  while (!format_ || !next_in_file(row)) {
+    if (opened_ == files_.size() && count_ > 0) return false;
+    if (opened_ == files_.size()) {
+      fail(ErrorCode::input, "{}: it has no rows. Give a file with at least one.",
+           fmt::join(options_.paths, ", "));
+    }
+    open_next_file();
+  }
+  row.index = count_++;
+  return true;
+}
+
+bool RowReader::is_ready() const { return format_ && format_->is_ready(); }
+
+void RowReader::open_next_file() {
+  const std::string& path = files_[opened_++];
   File file = path == "-" ? File::standard_input() : File::open(path);
-  LineReader lines([&](std::span<char> into) { return file.read_some(into); }, max_row_bytes);
-  for (std::int64_t number = 1;; ++number) {
-    const std::string place = fmt::format("{}, line {}", file.name(), number);
-    const auto line = at_place(place, [&] { return lines.next(); });
-    if (!line) return;
-    if (trimmed(*line).empty()) continue;
-    if (!visit(at_place(place, [&] { return parse_row(*line); }), place)) return;
+  name_ = path == "-" ? std::string_view("standard input") : path;
+  format_ = at_place(name_, [&] { return open_format(std::move(file), options_); });
+}
+
+bool RowReader::next_in_file(RawRow& row) {
+  row.file = name_;
+  row.unit = format_->unit();
+  try {
+    const bool has_row = format_->next(row.json);
+    row.number = format_->number();
+    if (!has_row) format_.reset();
+    return has_row;
+  } catch (const Error& error) {
+    row.number = format_->number();
+    fail(error.code(), "{}: {}", row.place(), error.what());
   }
 }
 

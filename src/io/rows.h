@@ -1,18 +1,55 @@
 #pragma once
 
-#include <functional>
+#include <cstdint>
+#include <memory>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "core/json.h"
+#include "rollmark/config.h"
 
 namespace rollmark {
 
-inline constexpr std::size_t max_row_bytes = 64 << 20;
+class FormatReader;
 
-/// Takes a row's columns and its place, such as "problems.jsonl, line 14". False stops the reading.
-using RowVisitor = std::function<bool(Json columns, const std::string& place)>;
+/// A row that is read but not yet parsed, so that parsing can run on other threads.
+/// It is valid for as long as its reader lives.
+struct RawRow {
+  std::string json;
+  /// Its number from 0 among all the rows.
+  std::int64_t index = 0;
+  std::string_view file;
+  const char* unit = "";
+  std::int64_t number = 0;
 
-/// Streams the rows of a JSON Lines file, or of standard input for `-`.
-void read_rows(const std::string& path, const RowVisitor& visit);
+  /// Such as "problems.jsonl, line 14".
+  std::string place() const;
+  /// Throws an Error that names the place.
+  Json parse() const;
+};
+
+/// Streams the rows of DATA, up to its limit, in any format.
+class RowReader {
+ public:
+  explicit RowReader(const DataOptions& options);
+  ~RowReader();
+
+  /// False at the end. Throws an Error that names the place, also if there are no rows at all.
+  bool next(RawRow& row);
+  /// Whether `next` can answer without waiting for more input.
+  bool is_ready() const;
+
+ private:
+  void open_next_file();
+  bool next_in_file(RawRow& row);
+
+  const DataOptions& options_;
+  std::vector<std::string> files_;
+  std::size_t opened_ = 0;
+  std::string_view name_;
+  std::unique_ptr<FormatReader> format_;
+  std::int64_t count_ = 0;
+};
 
 }  // namespace rollmark

@@ -63,6 +63,15 @@ void RewardSet::score(const Problem& problem, std::span<Trajectory> trajectories
   for (Trajectory* trajectory : generated) trajectory->reward = total(trajectory->scores);
 }
 
+std::vector<Score> RewardSet::errors(const std::string& reason) const {
+  std::vector<Score> scores;
+  scores.reserve(parts_.size());
+  for (const Part& part : parts_) {
+    scores.push_back({.name = part.name, .status = ScoreStatus::error, .reason = reason});
+  }
+  return scores;
+}
+
 std::optional<double> RewardSet::total(const std::vector<Score>& scores) const {
   if (parts_.empty()) return std::nullopt;
   double sum = 0;

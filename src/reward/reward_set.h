@@ -19,6 +19,9 @@ class RewardSet {
   /// Sets each trajectory's scores and reward. If any part fails, the reward is unset.
   void score(const Problem& problem, std::span<Trajectory> trajectories) const;
 
+  /// For each reward, a score that says why there was nothing to score.
+  std::vector<Score> errors(const std::string& reason) const;
+
   /// The name of the first reward that says right or wrong against a reference.
   std::optional<std::string> verifier() const;
 

@@ -49,13 +49,14 @@ class Table {
 
 void add_data_options(Table& table) {
   table.heading("Data");
-  table.add("data", "DATA", "The file of problems, or - for standard input", FIELD(data.path),
-            by_content);
+  table.add("data", "DATA...", "Files, a glob, a run folder, or - for standard input",
+            FIELD(data.paths), by_content);
   table.add("out", "DIR", "The run folder. The same command resumes it", FIELD(out), free);
   table.add("limit", "N", "Read only the first N rows", FIELD(data.limit));
   table.add("shard", "I/N", "Take the rows whose number mod N is I", FIELD(data.shard));
   table.add("id_field", "NAME", "The column of ids", FIELD(data.id_field));
   table.add("prompt_field", "NAME", "The column of prompts", FIELD(data.prompt_field));
+  table.add("response_field", "NAME", "The column of responses", FIELD(data.response_field), free);
   table.add("reference_field", "NAME", "The column of right answers", FIELD(data.reference_field));
 }
 
@@ -132,6 +133,11 @@ void require(bool holds, std::string_view message) {
 
 std::string Option::flag() const { return key == "data" ? "DATA" : "--" + replaced(key, "_", "-"); }
 
+bool Option::applies_to(std::string_view command) const {
+  if (command == "run") return key != "response_field";
+  return (group == "Data" && key != "out") || key == "threads" || key == "reward";
+}
+
 const std::vector<Option>& run_options() {
   static const std::vector<Option> options = [] {
     Table table;
@@ -170,9 +176,7 @@ RunConfig config_from_json(const Json& values) {
 
 void validate(const RunConfig& config) {
   const Shard& shard = config.data.shard;
-  require(!config.data.path.empty(), "DATA is missing. Give a file of problems.");
-  require(!config.engine.model.empty(), "--model is missing. Give a hub name or a folder.");
-  require(!config.out.empty(), "--out is missing. Give a folder for the results.");
+  require(!config.data.paths.empty(), "DATA is missing. Give a file, a glob or -.");
   require(config.device == "cpu", "--device must be cpu: this build has no other back end.");
   require(config.n >= 1 && config.n <= most_samples,
           fmt::format("--n must be from 1 to {}.", most_samples));

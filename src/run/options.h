@@ -32,6 +32,7 @@ struct Option {
 
   /// As on the command line: `--top-k`.
   std::string flag() const;
+  bool applies_to(std::string_view command) const;
 };
 
 const std::vector<Option>& run_options();

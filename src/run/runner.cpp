@@ -5,6 +5,7 @@
 #include "run/attempt.h"
 #include "run/manifest.h"
 #include "run/options.h"
+#include "run/scoring.h"
 #include "run/tally.h"
 
 namespace rollmark {
@@ -118,6 +119,16 @@ Summary fill_folder(const RunConfig& given, const RunObserver& observer,
   return finish(run, engine, chat, stop);
 }
 
+auto with_one_error_type(const auto& work) {
+  try {
+    return work();
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception& error) {
+    throw Error(ErrorCode::system, error.what());
+  }
+}
+
 }  // namespace
 
 Runner::Runner(RunConfig config, RunObserver observer)
@@ -128,13 +139,16 @@ Runner::Runner(RunConfig config, RunObserver observer)
 }
 
 Summary Runner::run(std::stop_token stop) const {
-  try {
-    return fill_folder(config_, observer_, stop);
-  } catch (const Error&) {
-    throw;
-  } catch (const std::exception& error) {
-    throw Error(ErrorCode::system, error.what());
+  if (config_.engine.model.empty()) {
+    fail(ErrorCode::usage, "--model is missing. Give a hub name or a folder.");
   }
+  if (config_.out.empty())
+    fail(ErrorCode::usage, "--out is missing. Give a folder for the results.");
+  return with_one_error_type([&] { return fill_folder(config_, observer_, stop); });
+}
+
+ScoreSummary Runner::score(const Output& output, std::stop_token stop) const {
+  return with_one_error_type([&] { return score_rows(config_, output, stop); });
 }
 
 const char* version() { return ROLLMARK_VERSION; }

@@ -32,7 +32,7 @@ TEST(PublicApi, ProcessorsSteerTheRealModelAndAStopTextMaySpanTokens) {
 
 TEST(PublicApi, AProcessorThatThrowsFailsItsRolloutsAndNotTheRun) {
   const TempFolder folder;
-  RunConfig config{.data = {.path = folder.write("problems.jsonl", R"({"prompt": "Hi"})")},
+  RunConfig config{.data = {.paths = {folder.write("problems.jsonl", R"({"prompt": "Hi"})")}},
                    .out = folder.path() / "run",
                    .engine = {.model = real_model},
                    .n = 2};

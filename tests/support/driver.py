@@ -63,3 +63,8 @@ class Run:
 def run(data, out, status=0, env=None, **options):
     result = call(command("run", data, out=out, **options), status, env)
     return Run(out, result.stdout, result.stderr)
+
+
+def score(*data, status=0, **options):
+    output = call(command("score", *data, **options), status).stdout
+    return [json.loads(line) for line in output.split("\n") if line]
