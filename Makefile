@@ -6,6 +6,7 @@ SHELL := bash
 
 export ROLLMARK_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rollmark
 JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 600
 MODEL := HuggingFaceTB/SmolLM2-135M-Instruct
 
 TOOLS := $(shell scripts/prefix.sh --path environment.yml)
@@ -20,7 +21,8 @@ export CCACHE_NOHASHDIR := 1
 
 CXX_FILES = $(shell find include src tests bench examples bridge/include -name '*.h' -o -name '*.cpp')
 
-.PHONY: build demo test test-full test-sanitizers lint format bench clean tools test-tools
+.PHONY: build demo test test-full test-sanitizers test-fuzz lint format clean tools test-tools
+.PHONY: bench bench-engine bench-grader
 
 tools:
 	@scripts/prefix.sh environment.yml
@@ -55,7 +57,14 @@ test-sanitizers: configure-asan configure-tsan
 		$(TOOLS)/bin/ctest --test-dir build/$$preset --output-on-failure -R engine; \
 	done
 
-test-full: test test-sanitizers
+test-fuzz: export CXX = $(TEST_TOOLS)/bin/clang++
+test-fuzz: test-tools configure-fuzz
+	$(CMAKE) --build build/fuzz -j $(JOBS) --target fuzz_grader
+	$(PYTHON) tests/fuzz/make_corpus.py build/fuzz/corpus
+	build/fuzz/bin/fuzz_grader build/fuzz/corpus -max_total_time=$(FUZZ_SECONDS) -max_len=2048 \
+		-timeout=5 -rss_limit_mb=1024 -artifact_prefix=build/fuzz/ -verbosity=0 -print_final_stats=1
+
+test-full: test test-sanitizers test-fuzz
 	$(PYTHON) -m pytest -m full
 
 lint: configure-release test-tools
@@ -72,10 +81,18 @@ format: tools test-tools
 	$(TEST_TOOLS)/bin/ruff format --quiet
 	cd bridge && $(CARGO) fmt
 
-bench: configure-release test-tools
+bench: bench-engine bench-grader
+
+bench-engine: configure-release test-tools
 	$(CMAKE) --build build -j $(JOBS) --target rollmark bench_groups bench_ceiling
 	$(PYTHON) bench/groups.py --model $(MODEL)
 	$(PYTHON) bench/memory.py --model $(MODEL)
+
+# Math-Verify is not on conda-forge.
+bench-grader: build test-tools
+	$(PYTHON) -m pip install --quiet --upgrade --target build/peers math-verify==0.9.0
+	PYTHONPATH=build/peers $(PYTHON) bench/grading.py
+	$(PYTHON) bench/grading_limits.py
 
 clean:
 	rm -rf build

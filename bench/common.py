@@ -4,11 +4,13 @@ import json
 import os
 import re
 import subprocess
+import time
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = ROOT / "build" / "bin"
+SHARED_MATH = ROOT.parent / "shared" / "data" / "math"
 
 
 def cpu_name() -> str:
@@ -30,11 +32,33 @@ def run_json(*command: object, text: str = "") -> Any:
     return json.loads(subprocess.check_output([str(word) for word in command], input=text.encode()))
 
 
+def score_seconds(data: Path, out: Path, cores: list[int]) -> float:
+    """The time of `rollmark score` on these cores, from its start to its last written row."""
+    command = [
+        "taskset",
+        "-c",
+        ",".join(map(str, cores)),
+        str(BIN / "rollmark"),
+        "score",
+        str(data),
+    ]
+    out.unlink(missing_ok=True)
+    with out.open("wb") as file:
+        start = time.perf_counter()
+        subprocess.run(command, stdout=file, stderr=subprocess.DEVNULL, check=True)
+        return time.perf_counter() - start
+
+
 def peak_megabytes(*command: object) -> float:
     """The peak resident memory of a command, which must succeed."""
     words = [str(word) for word in command]
     process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), words)
-    return usage.ru_maxrss * 1024 / 1e6
+    # The kernel's count at exit starts from this script's own size, so the running one is read.
+    kilobytes = 0
+    while process.poll() is None:
+        found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+        kilobytes = int(found[1]) if found else kilobytes
+        time.sleep(0.002)
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, words)
+    return kilobytes * 1024 / 1e6

@@ -1,0 +1,54 @@
+"""`rollmark score` beside Math-Verify, on the real responses of the shared data."""
+
+import json
+import logging
+import os
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from common import SHARED_MATH, cpu_name, score_seconds
+from math_verify import parse, verify
+
+PEER_TIMEOUT = 5
+COPIES = 20
+REPEATS = 9
+
+
+def time_peer(row: dict[str, str]) -> tuple[float, bool]:
+    start = time.perf_counter()
+    reference = parse(f"\\boxed{{{row['reference']}}}")
+    correct = verify(reference, parse(row["response"]))
+    return time.perf_counter() - start, correct
+
+
+def main() -> None:
+    logging.disable()
+    lines = (SHARED_MATH / "responses.jsonl").read_bytes().splitlines(keepends=True)
+    rows = [json.loads(line) for line in lines]
+    time_peer(rows[0])
+    results = [time_peer(row) for row in rows]
+    kept = [i for i, (seconds, _) in enumerate(results) if seconds < PEER_TIMEOUT]
+    peer_rate = len(kept) / sum(results[i][0] for i in kept)
+    peer_errors = sum(ok != row["label"] for (_, ok), row in zip(results, rows, strict=True))
+
+    cores = sorted(os.sched_getaffinity(0))
+    with tempfile.TemporaryDirectory() as folder:
+        # Copies make the run long enough to time. No verdict is cached.
+        data, out = Path(folder) / "data.jsonl", Path(folder) / "out.jsonl"
+        data.write_bytes(b"".join(lines[i] for i in kept) * COPIES)
+        times = [[score_seconds(data, out, cores[:n]) for n in (1, 2)] for _ in range(REPEATS)]
+        score_seconds(SHARED_MATH / "responses.jsonl", out, cores)
+        scored = [json.loads(line) for line in out.read_bytes().splitlines()]
+    one, two = (len(kept) * COPIES / statistics.median(side) for side in zip(*times, strict=True))
+    errors = sum(row["reward"] != row["label"] for row in scored)
+
+    print(f"{cpu_name()}. {len(kept)} of {len(rows)} rows; the peer times out on the rest.")
+    print(f"Math-Verify, one core: {peer_rate:8.0f} rows/s, {peer_errors} errors")
+    print(f"rollmark, one core:    {one:8.0f} rows/s, {errors} errors, {one / peer_rate:.0f} x")
+    print(f"rollmark, two cores:   {two:8.0f} rows/s, {two / one:.2f} x one core")
+
+
+if __name__ == "__main__":
+    main()
