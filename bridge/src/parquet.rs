@@ -1,6 +1,7 @@
 //! The `parquet` crate: each row as a JSON object.
 
 use crate::ffi::{Buffer, Failure, Status, answer, duplicate};
+use parquet::data_type::Decimal;
 use parquet::file::reader::SerializedFileReader;
 use parquet::record::reader::RowIter;
 use parquet::record::{Field, Row};
@@ -39,6 +40,14 @@ fn write_row(row: &Row, out: &mut Vec<u8>) -> Written {
     })
 }
 
+/// The crate prints a decimal only if its precision is above its scale.
+fn write_decimal(number: &Decimal, out: &mut Vec<u8>) -> Written {
+    let bytes = number.data().to_vec().into();
+    let wider = Decimal::from_bytes(bytes, number.precision() + 1, number.scale());
+    let text = Field::Decimal(wider).to_string();
+    Ok(write!(out, "{}", text.trim_end_matches('.'))?)
+}
+
 /// The crate's own conversion widens 0.1 in f32 to 0.10000000149, and makes decimals strings.
 fn write_field(field: &Field, out: &mut Vec<u8>) -> Written {
     match field {
@@ -52,7 +61,7 @@ fn write_field(field: &Field, out: &mut Vec<u8>) -> Written {
         }
         Field::Str(text) => Ok(serde_json::to_writer(out, text)?),
         Field::Float(number) => Ok(serde_json::to_writer(out, number)?),
-        Field::Decimal(_) => Ok(write!(out, "{}", field.to_string().trim_end_matches('.'))?),
+        Field::Decimal(number) => write_decimal(number, out),
         Field::Bytes(bytes) if let Ok(text) = bytes.as_utf8() => {
             Ok(serde_json::to_writer(out, text)?)
         }

@@ -2,12 +2,29 @@
 
 #include <fmt/format.h>
 
+#include "core/fail.h"
 #include "core/file.h"
+#include "io/data_files.h"
 #include "rollmark/runner.h"
 
 namespace rollmark::cli {
+namespace {
+
+/// Such a file would grow for as long as it is read.
+void refuse_output_as_input(const DataOptions& data) {
+  for (const std::string& file : find_data_files(data.paths)) {
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(file, ignored) ||
+        !std::filesystem::equivalent(file, "/dev/stdout", ignored))
+      continue;
+    fail(ErrorCode::usage, "{}: it is both input and output. Write to another file.", file);
+  }
+}
+
+}  // namespace
 
 int score_command(const RunConfig& config, const std::stop_token& stop) {
+  refuse_output_as_input(config.data);
   File out = File::standard_output();
   const auto write = [&out](std::string_view lines) { out.append(lines); };
   const ScoreSummary summary = Runner(config).score(write, stop);

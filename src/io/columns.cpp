@@ -74,7 +74,7 @@ std::optional<Column> find_column(const Json& row, Meaning meaning, std::string_
   std::erase_if(found, [](const Column& column) { return column.value->is_null(); });
   if (found.empty()) return std::nullopt;
   // A table has no nulls, only empty cells.
-  const auto is_empty = [](const Column& column) { return *column.value == ""; };
+  const auto is_empty = [](const Column& column) { return text_of(*column.value).empty(); };
   if (found.size() > 1 && !std::ranges::all_of(found, is_empty)) std::erase_if(found, is_empty);
   for (std::size_t other = 1; other < found.size(); ++other) {
     if (text_of(*found[other].value) == text_of(*found[0].value)) continue;
@@ -122,9 +122,10 @@ std::string text_of(const Json& value) {
 }
 
 std::string reference_text(const Json& value) {
-  const bool lists_texts = value.is_array() && std::ranges::all_of(value, &Json::is_string);
-  if (!lists_texts) return text_of(value);
-  return fmt::format("{}", fmt::join(value.get<std::vector<std::string>>(), ", "));
+  if (!value.is_array() || std::ranges::any_of(value, &Json::is_structured)) return text_of(value);
+  std::vector<std::string> items;
+  for (const Json& item : value) items.push_back(text_of(item));
+  return fmt::format("{}", fmt::join(items, ", "));
 }
 
 }  // namespace rollmark

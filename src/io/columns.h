@@ -35,7 +35,7 @@ std::vector<std::string> column_names(const DataOptions& options);
 /// A string as it is, and any other value as JSON.
 std::string text_of(const Json& value);
 
-/// As `text_of`, but a list of texts is the list of those answers.
+/// As `text_of`, but a list of texts or numbers is the list of those answers.
 std::string reference_text(const Json& value);
 
 }  // namespace rollmark

@@ -50,7 +50,8 @@ bool are_our_scores(const Json& scores) {
 /// Renames the columns that `reward` and `scores` would overwrite, in place.
 void keep_foreign_columns(Json& row) {
   const auto scores = row.find("scores");
-  const bool are_ours = scores != row.end() && are_our_scores(*scores);
+  const bool are_ours = scores != row.end() && are_our_scores(*scores) &&
+                        (!scores->empty() || row.value("reward", Json()).is_null());
   const auto is_foreign = [&](const auto& member) {
     const std::string& key = member.first;
     if (key == "reward" || key == "scores") return !are_ours;

@@ -28,8 +28,10 @@ bool is_plain_arithmetic(const Expr& expr) {
 /// Why nothing can be graded against a reference. Empty if it is sound.
 std::string_view fault_of(const std::string& text, const Answer& reference, Budget& budget) {
   const auto has_content = [](char c) { return is_alphanumeric(c) || !is_ascii(c); };
-  if (is_listed(lowered(text), "nan null n/a #n/a <na> #value! #ref! #div/0!"))
+  const bool is_cell_error = text.starts_with('#') && is_any_of(text.back(), "!?");
+  if (is_cell_error || is_listed(lowered(text), "nan null n/a #n/a <na>"))
     return "is a missing value";
+  if (text.starts_with("{\"")) return "is a JSON object, whose member --reference-field can name";
   if (reference.readings.empty() && std::ranges::none_of(reference.spelling, has_content))
     return "is empty";
   if (reference.is_incomplete) return "is incomplete";
@@ -59,6 +61,15 @@ Score graded(const FinalAnswer& found, const Answer& reference) {
   return score;
 }
 
+/// A spreadsheet may write 1.5 as 1,5, which otherwise is a list.
+bool needs_decimal_comma(const std::string& reference, const std::string& answer) {
+  const auto parts =
+      split(std::string_view(reference).substr(reference.starts_with('-') ? 1 : 0), ',');
+  const bool is_doubtful = parts.size() == 2 && is_digits(parts[0]) && is_digits(parts[1]) &&
+                           (parts[1].size() != 3 || parts[0] == "0");
+  return is_doubtful && same_answer(answer, replaced(reference, ",", "."));
+}
+
 }  // namespace
 
 Score verify_math(std::string_view response, std::string_view reference, MathOptions options) {
@@ -68,8 +79,11 @@ Score verify_math(std::string_view response, std::string_view reference, MathOpt
     const Answer wanted(text, Side::reference, budget);
     if (const auto fault = fault_of(text, wanted, budget); !fault.empty())
       return broken(text, fault);
-    if (const auto found = find_final_answer(response, options.strict))
-      return graded(*found, wanted);
+    if (const auto found = find_final_answer(response, options.strict)) {
+      Score score = graded(*found, wanted);
+      if (score.value == 1 || !needs_decimal_comma(text, found->text)) return score;
+      return broken(text, "may be a decimal, which needs a point, or a list, which needs a space");
+    }
   } catch (const OverBudget&) {
     return broken(text, "is too long or too costly to compute");
   }

@@ -124,7 +124,8 @@ class Scoring {
     rewards_.score(problem, {&trajectory, 1});
     if (!trajectory.error.empty()) trajectory.scores = rewards_.errors(trajectory.error);
     // Shards could not be put together again without the rows' numbers.
-    if (data_.shard.count > 1 && !has_column(row, Meaning::id, "")) row["id"] = raw.index;
+    if (data_.shard.count > 1 && !find_column(row, Meaning::id, data_.id_field))
+      row["id"] = raw.index;
     add_scores(row, trajectory);
     append_json(row, results.lines);
     results.lines += '\n';

@@ -124,3 +124,10 @@ def test_a_broken_file_is_named_with_its_cause(name, tmp_path):
     (tmp_path / name).write_bytes(content)
     message = call(command("score", tmp_path / name), status=2).stderr
     assert name in message and cause in message
+
+
+@pytest.mark.parametrize("number", ["0.05", "-0.5", "12.50"])
+def test_a_parquet_decimal_keeps_its_value(tmp_path, number):
+    table = pa.table({"response": [f"#### {number}"], "answer": [Decimal(number)]})
+    pq.write_table(table, tmp_path / "rows.parquet")
+    assert score(tmp_path / "rows.parquet")[0]["reward"] == 1

@@ -100,3 +100,19 @@ def test_a_full_disk_is_reported(tmp_path):
     with open("/dev/full", "w") as full:
         result = subprocess.run(command("score", data), stdout=full, stderr=subprocess.PIPE)
     assert result.returncode == 2 and b"Free some space" in result.stderr
+
+
+def test_references_that_cannot_be_trusted_are_errors(tmp_path):
+    references = ["1,5", "#NAME?", {"value": 1.5}]
+    rows = [{"response": "\\boxed{1.5}", "answer": reference} for reference in references]
+    scored = score(write_rows(tmp_path / "rows.jsonl", rows), status=1)
+    assert [row["reward"] for row in scored] == [None] * 3
+    assert "decimal" in scored[0]["scores"]["math"]["reason"]
+
+
+def test_a_file_is_not_scored_into_itself(tmp_path):
+    data = write_rows(tmp_path / "rows.jsonl", [{"response": "2", "answer": 2}])
+    with data.open("ab") as file:
+        result = subprocess.run(command("score", data), stdout=file, stderr=subprocess.PIPE)
+    assert result.returncode == 2
+    assert b"both input and output" in result.stderr

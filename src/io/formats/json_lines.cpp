@@ -20,7 +20,10 @@ class JsonLines final : public FormatReader {
     }
   }
 
-  bool is_ready() const override { return input_.buffered().find('\n') != std::string_view::npos; }
+  bool is_ready() const override {
+    const std::string_view text = input_.buffered();
+    return text.find('\n', text.find_first_not_of(" \t\r\n")) != std::string_view::npos;
+  }
 
  private:
   TextInput input_;

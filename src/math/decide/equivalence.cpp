@@ -85,7 +85,7 @@ Items in_order_of_names(Items items) {
     });
   };
   if (is_among("x y z") || is_among("a b c d")) {
-    std::ranges::stable_sort(items, {}, [](const Expr& item) { return item->args[0]->text; });
+    std::ranges::sort(items, {}, [](const Expr& item) { return item->args[0]->text; });
   }
   return items;
 }

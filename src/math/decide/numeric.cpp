@@ -87,6 +87,11 @@ class Points {
     has_steps_ = has_function("floor ceil abs min max gcd lcm");
     counts_ = alternates || contains(expr, Kind::series) ||
               has_function("floor ceil gcd lcm binomial factorial double factorial");
+    const bool rounds_a_letter = any_node(expr, [](const Node& node) {
+      return node.kind == Kind::function && is_listed(node.text, "floor ceil") &&
+             node.args[0]->kind == Kind::variable;
+    });
+    counts_ &= !rounds_a_letter;
     // Among several variables, a root nearly always holds quantities that are positive.
     goes_negative_ = names_.size() == 1 || has_function("abs min max");
   }
@@ -154,7 +159,11 @@ bool is_always_zero(const Expr& expr, Budget& budget) {
       differs_off_the_reals = true;
     }
   }
-  if (differs_off_the_reals) return real_zeros > 0;
+  // But the bars of ln |x| are there for just those points.
+  const auto is_bars = [](const Node& node) {
+    return node.kind == Kind::function && node.text == "abs";
+  };
+  if (differs_off_the_reals) return real_zeros > 0 && !any_node(expr, is_bars);
   if (zeros > unknown || unknown == 0) return zeros > 0;
   const std::optional<bool> by_form = is_zero_by_form(expr, budget);
   if (!by_form) throw OverBudget();

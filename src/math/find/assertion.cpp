@@ -89,8 +89,11 @@ Weight weight_of(Pieces clause, const Mention& mention, bool all_bold) {
   while (at > 0 && (is_filler(clause[at - 1]) || clause[at - 1].type >= Type::line)) --at;
   const Piece& verb = piece_at(clause, at - 1);
   const Piece& before = piece_at(clause, mention.start - 1);
+  const bool is_operand =
+      before.is_word("of by") && piece_at(clause, mention.start - 2)
+                                     .is_word("root multiple divisible factor divisor reciprocal");
   if (verb.is_word("not isn't than least step chapter between except never no neither nor") ||
-      before.is_word("most")) {
+      before.is_word("most") || is_operand) {
     return Weight::none;
   }
   if (is_named_after(clause, mention.end)) return Weight::named;

@@ -122,7 +122,8 @@ Link link_of(std::string_view gap) {
     return Link::none;
   const bool offers = has("or maybe possibly perhaps could might alternatively though unless") ||
                       gap.find("或") != npos;
-  if (offers) return words.size() <= 6 ? Link::choice : Link::none;
+  const bool has_cases = !words.empty() && words[0] == "if" && gap.find(". ") == npos;
+  if (offers || has_cases) return words.size() <= 6 ? Link::choice : Link::none;
   const bool has_bullet = gap.find("\n*") != npos || gap.find("\n-") != npos;
   if (words.empty()) {
     const bool has_comma = gap.find_first_of(",;\n") != npos || gap.find("和") != npos;
@@ -151,6 +152,15 @@ std::size_t end_of_math(std::string_view text, const Box& box) {
   return box.end;
 }
 
+/// As in "not \boxed{18}".
+bool is_denied(std::string_view text, const Box& box) {
+  const std::size_t size = std::min<std::size_t>(box.start, 20);
+  std::string lead = lowered(text.substr(box.start - size, size));
+  lead.erase(lead.find_last_not_of(" $*\\(") + 1);
+  return lead.ends_with(" not") || lead.ends_with("isn't") || lead.ends_with("rather than") ||
+         lead.ends_with("instead of");
+}
+
 /// The "or 6" of "\boxed{5} or 6".
 std::string second_guess_after(std::string_view text) {
   std::string_view rest = text.substr(0, bytes_after);
@@ -163,7 +173,8 @@ std::string second_guess_after(std::string_view text) {
 }  // namespace
 
 std::optional<Boxed> last_boxed(std::string_view text) {
-  const std::vector<Box> boxes = BoxScanner(text).run();
+  std::vector<Box> boxes = BoxScanner(text).run();
+  std::erase_if(boxes, [text](const Box& box) { return is_denied(text, box); });
   if (boxes.empty()) return std::nullopt;
   std::size_t first = boxes.size() - 1;
   bool has_choice = false;

@@ -55,7 +55,11 @@ bool is_aside(Pieces sentence) {
       has_word(sentence, "you you'd me") && has_word(sentence, "like want know");
   const bool is_wish =
       has_word(sentence, "hope questions help helps please") && !has_math(sentence);
-  return addresses_reader || is_wish ||
+  const bool is_disowned = (has_word(sentence, "common tempting naive") &&
+                            has_word(sentence, "mistake error wrong incorrect")) ||
+                           (has_word(sentence, "don't") && has_word(sentence, "think believe") &&
+                            !has_word(sentence, "so but"));
+  return addresses_reader || is_wish || is_disowned ||
          has_word(sentence, "luck mentions mentioned states says asks note recall example format");
 }
 
@@ -86,6 +90,14 @@ Pieces last_clause(Pieces sentence) {
   return sentence.last(mark - sentence.rbegin());
 }
 
+/// As in "Wait, no." and "No, it is".
+bool says_no(Pieces pieces) {
+  const auto is_no = [](const Piece& word, const Piece& next) {
+    return word.is_word("no") && (next.is_mark(',') || next.type == Type::stop);
+  };
+  return std::ranges::adjacent_find(pieces, is_no) != pieces.end();
+}
+
 std::optional<Closing> last_assertion(Pieces pieces, const std::vector<Pieces>& sentences) {
   for (std::size_t back = 1; back <= std::min(sentences.size(), most_sentences_back); ++back) {
     const std::size_t index = sentences.size() - back;
@@ -104,7 +116,8 @@ std::optional<Closing> last_assertion(Pieces pieces, const std::vector<Pieces>& 
                       std::to_address(std::ranges::find_if(sentence, &Piece::is_math)));
     const bool corrects =
         has_word(lead, "actually correction mistake wrong incorrect sorry oops scratch forgot") ||
-        (has_word(lead, "but") && has_word(sentence, "correct"));
+        (has_word(lead, "but") && has_word(sentence, "correct")) ||
+        (says_no(lead) && has_word(lead, "wait it it's"));
     return Closing{*value, concludes(sentence), corrects};
   }
   return std::nullopt;
@@ -122,7 +135,9 @@ std::optional<Closing> closing_value(std::string_view text) {
   if (is_cut && paragraph == npos && !sentences.empty()) sentences.erase(sentences.begin());
   if (sentences.empty()) return std::nullopt;
 
-  if (auto value = is_cut ? std::nullopt : opening_value(pieces, sentences)) return Closing{*value};
+  if (auto value = is_cut ? std::nullopt : opening_value(pieces, sentences)) {
+    return Closing{.value = *value, .corrects = *value == "no" && has_math(pieces)};
+  }
   if (breaks_off(sentences.back()) || ends_on_item_number(text)) return std::nullopt;
   return last_assertion(pieces, sentences);
 }

@@ -32,13 +32,20 @@ bool is_choice(std::string_view text) {
   return std::ranges::count_if(bare, is_content) == 1 && is_any_of(*letter, "ABCDE");
 }
 
-/// The answer as it stands after the short text that follows it.
+/// Whether a text takes back what came before it, and not a value that it brings up itself.
+bool takes_back(std::string_view after) {
+  after = after.substr(0, longest_correction);
+  return withdraws(after.substr(0, after.find('=')));
+}
+
+/// The answer as it stands after the text that follows it.
 std::optional<FinalAnswer> reconsidered(FinalAnswer answer, std::string_view after) {
-  if (after.size() > longest_correction || after.size() < 10) return answer;
+  const bool is_withdrawn = answer.text.find(" or ") == npos && takes_back(after);
+  if (!is_withdrawn && (after.size() > longest_correction || after.size() < 10)) return answer;
   const auto closing = closing_value(after);
-  if (closing && closing->corrects) return FinalAnswer{closing->value};
-  const bool is_hedge = answer.text.find(" or ") != npos;
-  if (!is_hedge && withdraws(after)) return std::nullopt;
+  if (closing && (closing->corrects || (is_withdrawn && closing->concludes)))
+    return FinalAnswer{closing->value};
+  if (is_withdrawn) return std::nullopt;
   return answer;
 }
 
@@ -56,7 +63,7 @@ std::optional<FinalAnswer> from_box(std::string_view text, const Boxed& boxed) {
   const std::string_view after = text.substr(boxed.end);
   const auto statement = last_statement(after);
   if (!statement || statement->is_weak) return reconsidered({boxed.value, boxed.last_alone}, after);
-  if (is_choice(boxed.value) != is_choice(statement->value)) {
+  if (is_choice(boxed.value) != is_choice(statement->value) && !takes_back(after)) {
     return FinalAnswer{boxed.value, statement->value};
   }
   return from_statement(after, *statement);
@@ -75,6 +82,15 @@ std::optional<FinalAnswer> find_in(std::string_view text, bool boxed_only) {
   return FinalAnswer{closing->value};
 }
 
+/// The items of ['1', '2'], which is how a list of texts ends up in a table's cell.
+std::optional<std::string> quoted_items(std::string_view text) {
+  const std::string quote(1, char_at(text, 1));
+  if (text.size() < 4 || text[0] != '[' || !is_any_of(quote[0], "'\"") ||
+      !text.ends_with(quote + ']'))
+    return std::nullopt;
+  return replaced(replaced(text.substr(2, text.size() - 4), quote, ""), "\\\\", "\\");
+}
+
 }  // namespace
 
 std::optional<FinalAnswer> find_final_answer(std::string_view response, bool boxed_only) {
@@ -85,10 +101,13 @@ std::optional<FinalAnswer> find_final_answer(std::string_view response, bool box
 }
 
 std::string reference_answer(std::string_view reference) {
-  if (const std::size_t mark = reference.rfind("####"); mark != npos) {
+  if (auto items = quoted_items(trimmed(reference))) return std::move(*items);
+  const auto boxed = last_boxed(reference);
+  // Before a box, the mark is a Markdown heading.
+  const std::size_t mark = reference.rfind("####");
+  if (mark != npos && (!boxed || boxed->end <= mark))
     return std::string(trimmed(reference.substr(mark + 4)));
-  }
-  if (const auto boxed = last_boxed(reference)) return boxed->value;
+  if (boxed) return boxed->value;
   const auto statement = last_statement(reference);
   return statement ? statement->value : std::string(trimmed(reference));
 }

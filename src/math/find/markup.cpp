@@ -61,8 +61,10 @@ std::string without_tables(std::string_view text) {
 }
 
 std::string with_plain_delimiters(std::string text) {
-  for (const std::string name : {"equation", "equation*", "align", "align*", "displaymath"}) {
-    text = replaced(replaced(text, "\\begin{" + name + '}', "\\["), "\\end{" + name + '}', "\\]");
+  for (const char* environment : {"equation", "equation*", "align", "align*", "displaymath"}) {
+    const std::string braced = std::string(environment) + '}';
+    text = replaced(text, "\\begin{" + braced, "\\[");
+    text = replaced(text, "\\end{" + braced, "\\]");
   }
   return text;
 }

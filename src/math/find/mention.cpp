@@ -1,5 +1,7 @@
 #include "math/find/mention.h"
 
+#include <algorithm>
+
 #include "math/letters.h"
 #include "math/read/units.h"
 
@@ -46,11 +48,34 @@ bool has_other_noun(const Piece& first, const Piece& second) {
              "if when depending unless i i'm or and but since because as instead too is in");
 }
 
+/// An operation in words, as in "3 over 4": its sign, and where its second operand is.
+std::optional<std::pair<std::string, std::size_t>> spoken_operation(Pieces pieces, std::size_t at) {
+  const Piece& word = piece_at(pieces, at);
+  const std::size_t next = piece_at(pieces, at + 1).is_word("by") ? at + 2 : at + 1;
+  // With a noun after it, the second number is no operand: "3 times 2 days ago".
+  if (!piece_at(pieces, next).is_math() || piece_at(pieces, next + 1).type == Type::word)
+    return std::nullopt;
+  if (word.is_word("times multiplied")) return std::pair(" * ", next);
+  const bool is_chance =
+      word.is_word("in") && pieces[at - 1].text == "1" && pieces[next].text.size() < 4;
+  if (word.is_word("over divided") || is_chance) return std::pair(" / ", next);
+  return std::nullopt;
+}
+
+/// Whether a line holds one number, and so does the next.
+bool stands_in_column(Pieces pieces, std::size_t at) {
+  return piece_at(pieces, at - 2).type == Type::line && is_digits(pieces[at - 1].text) &&
+         piece_at(pieces, at).type == Type::line && is_digits(piece_at(pieces, at + 1).text) &&
+         piece_at(pieces, at + 2).ends_sentence();
+}
+
 /// What joins the math before `at` to more math: its text, and where that math is.
 std::optional<std::pair<std::string, std::size_t>> link_at(Pieces pieces, std::size_t at,
                                                            bool takes_comma, bool in_list) {
   const auto math_at = [&](std::size_t place) { return piece_at(pieces, place).is_math(); };
   if (math_at(at)) return std::pair(" ", at);
+  if (auto operation = spoken_operation(pieces, at)) return operation;
+  if (stands_in_column(pieces, at)) return std::pair(", ", at + 1);
 
   const bool is_ratio = piece_at(pieces, at).is_word("to") && is_digits(pieces[at - 1].text);
   if (is_ratio && is_digits(piece_at(pieces, at + 1).text)) return std::pair(" to ", at + 1);
@@ -105,6 +130,8 @@ Mention mention_at(Pieces pieces, std::size_t start) {
 }
 
 std::string second_guess(Pieces pieces, bool first_has_unit) {
+  const Pieces sentence(pieces.begin(), std::ranges::find_if(pieces, &Piece::ends_sentence));
+  if (piece_at(pieces, 0).is_word("if") && has_word(sentence, "otherwise else")) return " or else";
   if (piece_at(pieces, 0).is_word("or") && piece_at(pieces, 1).is_word("more less fewer")) {
     const bool goes_on = piece_at(pieces, 2).is_word("precisely simply exactly");
     if (!goes_on) return " or " + pieces[1].text;

@@ -124,8 +124,11 @@ std::optional<Statement> read_phrase(Pieces before, Pieces after) {
   const Pieces lead = before.last(clause - before.rbegin());
   const bool supposes =
       has_word(lead, "if say says check verify confirm test people glance initially format") ||
-      (has_word(before, "if") && piece_at(after, 0).is_word("would"));
-  if (asks || supposes || is_tentative(lead) || after.empty()) return std::nullopt;
+      (has_word(before, "if without otherwise") && piece_at(after, 0).is_word("would"));
+  const bool disowns =
+      has_word(lead, "don't doubt") ||
+      piece_at(lead, lead.size() - 1).is_word("wrong incorrect common tempting naive to");
+  if (asks || supposes || disowns || is_tentative(lead) || after.empty()) return std::nullopt;
 
   const bool is_heading =
       before.size() <= 3 && (before.empty() || before.back().is_word("final the correct my"));
@@ -210,6 +213,7 @@ std::optional<Statement> last_statement(std::string_view text) {
     std::optional<Statement> statement = read_mark(text, marks[at]);
     if (!statement) continue;
     statement->position = marks[at].end;
+    statement->is_weak |= lowered(text.substr(marks[at].start, 3)) == "\na:";
     const bool has_rival = at + 1 < marks.size() && adds_to(text, marks[at + 1], marks[at]);
     const auto rival = has_rival ? read_mark(text, marks[at + 1]) : std::nullopt;
     if (rival && rival->value != statement->value)

@@ -13,7 +13,7 @@ struct Statement {
   std::size_t position = 0;
   /// The value follows the mark, and was not picked from a sentence after it.
   bool is_direct = true;
-  /// It says "about", or gives words after no more than "the answer is".
+  /// It says "about", follows a mere "A:", or gives words after no more than "the answer is".
   bool is_weak = false;
 };
 

@@ -51,7 +51,7 @@ Expr Parser::signed_term() {
   if (!at_any("+ - +- -+")) return term();
   const Level level(*this);
   const Lexeme sign = take();
-  const Expr rest = signed_term();
+  Expr rest = signed_term();
   if (sign.is("+")) return rest;
   if (!sign.is("-")) return make(Kind::plus_minus, sign.text, {rest});
   return rest->kind == Kind::matrix ? product_of({integer(-1), rest}) : negated(rest);

@@ -186,8 +186,9 @@ class Lexer {
   void take_quantity(std::string_view command) {
     std::string plain(take_braced());
     std::string unit = command == "ang" ? "degrees" : replaced(take_braced(), "\\", " ");
-    for (const std::string prefix : {"kilo", "centi", "milli"})
-      unit = replaced(unit, prefix + ' ', prefix);
+    for (const std::string_view prefix : {"kilo ", "centi ", "milli "}) {
+      unit = replaced(unit, prefix, trimmed(prefix));
+    }
     std::ranges::move(lex(plain + " \\text{" + unit + '}', doubts_), std::back_inserter(out_));
   }
 

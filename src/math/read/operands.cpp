@@ -168,7 +168,7 @@ Expr Parser::variable() {
   if (is_listed(name, "angle triangle") && peek().is_alphabetic()) name += ' ' + take().text;
   while (at_any("_ '")) name += take().is("_") ? '_' + subscript() : "'";
   if (is_listed(name, "I j") && doubts_.grants(Doubt::letter_is_imaginary)) name = "i";
-  const Expr plain = named(name);
+  Expr plain = named(name);
   if (!at("(") || plain->kind == Kind::constant) return plain;
 
   const std::size_t sign = peek(1).is("-") ? 1 : 0;
