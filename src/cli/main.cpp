@@ -1,3 +1,6 @@
+#include <malloc.h>
+#include <sys/resource.h>
+
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <nlohmann/json.hpp>
@@ -99,6 +102,14 @@ class Arguments {
   Json typed_ = Json::object();
 };
 
+/// Each thread's own heap reserves 128 MB of addresses. Where `ulimit -v` denies that, glibc asks
+/// again at every allocation.
+void share_one_heap_if_capped() {
+  rlimit addresses{};
+  getrlimit(RLIMIT_AS, &addresses);
+  if (addresses.rlim_cur != RLIM_INFINITY) mallopt(M_ARENA_MAX, 1);
+}
+
 int dispatch(int argc, char** argv, const std::stop_token& stop) {
   CLI::App app("Rolls a language model out on problems, and marks what it wrote.", "rollmark");
   app.set_version_flag("--version", fmt::format("rollmark {}", version()));
@@ -128,6 +139,7 @@ int dispatch(int argc, char** argv, const std::stop_token& stop) {
 int main(int argc, char** argv) {
   // Past a limit on file size, a write should fail like one to a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
+  rollmark::cli::share_one_heap_if_capped();
   const std::stop_token stop = rollmark::cli::watch_for_interrupt();
   try {
     return rollmark::cli::dispatch(argc, argv, stop);

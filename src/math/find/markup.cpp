@@ -1,5 +1,7 @@
 #include "math/find/markup.h"
 
+#include <fmt/format.h>
+
 #include "core/strings.h"
 #include "math/letters.h"
 #include "math/read/vocabulary.h"
@@ -62,9 +64,8 @@ std::string without_tables(std::string_view text) {
 
 std::string with_plain_delimiters(std::string text) {
   for (const char* environment : {"equation", "equation*", "align", "align*", "displaymath"}) {
-    const std::string braced = std::string(environment) + '}';
-    text = replaced(text, "\\begin{" + braced, "\\[");
-    text = replaced(text, "\\end{" + braced, "\\]");
+    text = replaced(text, fmt::format("\\begin{{{}}}", environment), "\\[");
+    text = replaced(text, fmt::format("\\end{{{}}}", environment), "\\]");
   }
   return text;
 }
