@@ -8,6 +8,7 @@ export ROLLMARK_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rollmark
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 600
 MODEL := HuggingFaceTB/SmolLM2-135M-Instruct
+ENCODER := sentence-transformers/all-MiniLM-L6-v2
 
 TOOLS := $(shell scripts/prefix.sh --path environment.yml)
 TEST_TOOLS := $(shell scripts/prefix.sh --path tests/environment.yml)
@@ -22,7 +23,7 @@ export CCACHE_NOHASHDIR := 1
 CXX_FILES = $(shell find include src tests bench examples bridge/include -name '*.h' -o -name '*.cpp')
 
 .PHONY: build demo test test-full test-sanitizers test-fuzz lint format clean tools test-tools
-.PHONY: bench bench-engine bench-grader
+.PHONY: bench bench-engine bench-grader bench-rewards
 
 tools:
 	@scripts/prefix.sh environment.yml
@@ -81,7 +82,7 @@ format: tools test-tools
 	$(TEST_TOOLS)/bin/ruff format --quiet
 	cd bridge && $(CARGO) fmt
 
-bench: bench-engine bench-grader
+bench: bench-engine bench-grader bench-rewards
 
 bench-engine: configure-release test-tools
 	$(CMAKE) --build build -j $(JOBS) --target rollmark bench_groups bench_ceiling
@@ -93,6 +94,10 @@ bench-grader: build test-tools
 	$(PYTHON) -m pip install --quiet --upgrade --target build/peers math-verify==0.9.0
 	PYTHONPATH=build/peers $(PYTHON) bench/grading.py
 	$(PYTHON) bench/grading_limits.py
+
+bench-rewards: build test-tools
+	$(PYTHON) bench/text_features.py
+	$(PYTHON) bench/reward_models.py --decoder $(MODEL) --encoder $(ENCODER)
 
 clean:
 	rm -rf build

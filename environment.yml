@@ -9,6 +9,7 @@ dependencies:
   - fmt=12.2.0
   - gtest=1.17.0
   - indicators=2.3
+  - libcurl=8.23.0
   - libflint=3.5.0
   - libhwy=1.4.0
   - ninja=1.13.2

@@ -32,16 +32,10 @@ def run_json(*command: object, text: str = "") -> Any:
     return json.loads(subprocess.check_output([str(word) for word in command], input=text.encode()))
 
 
-def score_seconds(data: Path, out: Path, cores: list[int]) -> float:
+def score_seconds(data: Path, out: Path, cores: list[int], *options: str) -> float:
     """The time of `rollmark score` on these cores, from its start to its last written row."""
-    command = [
-        "taskset",
-        "-c",
-        ",".join(map(str, cores)),
-        str(BIN / "rollmark"),
-        "score",
-        str(data),
-    ]
+    on_cores = ["taskset", "-c", ",".join(map(str, cores))]
+    command = [*on_cores, str(BIN / "rollmark"), "score", str(data), *options]
     out.unlink(missing_ok=True)
     with out.open("wb") as file:
         start = time.perf_counter()

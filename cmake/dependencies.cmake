@@ -18,6 +18,7 @@ function(rollmark_import name header)
     INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
 endfunction()
 
+rollmark_import(curl curl/curl.h)
 rollmark_import(dnnl oneapi/dnnl/dnnl.hpp)
 rollmark_import(flint flint/flint.h)
 

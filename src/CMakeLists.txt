@@ -18,10 +18,12 @@ rollmark_layer(metrics  rollmark_core)
 rollmark_layer(device   rollmark_core rollmark::dnnl hwy::hwy)
 rollmark_layer(model    rollmark_device)
 rollmark_layer(engine   rollmark_model)
-rollmark_layer(reward   rollmark_math)
+rollmark_layer(remote   rollmark_core rollmark::curl)
+rollmark_layer(reward   rollmark_math rollmark_metrics rollmark_text)
+rollmark_layer(eval     rollmark_metrics)
 rollmark_layer(strategy rollmark_text)
 rollmark_layer(run      rollmark_io rollmark_hub rollmark_metrics rollmark_engine rollmark_reward
-                        rollmark_strategy)
+                        rollmark_remote rollmark_eval rollmark_strategy)
 add_library(rollmark::rollmark ALIAS rollmark_run)
 
 # Kernels are built for AVX-512, AVX2 and the compiler's baseline; on Arm, for NEON.

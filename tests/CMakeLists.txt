@@ -13,7 +13,7 @@ endfunction()
 
 # The engine's tests need no Rust and no real model, so they also run under the sanitizers.
 rollmark_test(engine_tests rollmark_engine device engine)
-rollmark_test(unit_tests rollmark_run core io math metrics run text)
+rollmark_test(unit_tests rollmark_run core io math metrics reward run text)
 
 add_test(NAME engine_tests_avx2 COMMAND engine_tests --gtest_brief=1)
 set_tests_properties(engine_tests_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)

@@ -3,6 +3,7 @@ import shutil
 
 import checkpoints
 import pytest
+import reward_models
 from driver import ROOT, write_rows
 
 
@@ -33,3 +34,9 @@ def shared():
     if not folder.is_dir():
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("../shared is absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def words():
+    """The tokenizer of the random reward models."""
+    return reward_models.tokenizer()

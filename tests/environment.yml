@@ -7,12 +7,19 @@ dependencies:
   - clang-tools=22.1.0
   # The compiler brings libFuzzer, and the headers that clang-tidy needs.
   - clangxx=22.1.0
+  - gguf=0.17.1
   - jinja2=3.1.6
+  - llama.cpp=9222=cpu*
   - mypy=2.3.0
+  - nltk=3.10.3
   - pip
+  - protobuf
   - pyarrow=25.0.0
   - pytest=9.1.1
   - python=3.11
   - pytorch-cpu=2.13.0
+  - regex=2026.9.29
   - ruff=0.16.9
+  - scikit-learn=1.9
+  - sentencepiece=0.2
   - transformers=5.17.0

@@ -40,11 +40,21 @@ void rm_tokenizer_free(RmTokenizer* tokenizer);
 /// Gives 32-bit ids in native byte order. `add_special` applies the post-processor (BOS, EOS).
 RmStatus rm_tokenizer_encode(const RmTokenizer* tokenizer, RmText text, bool add_special,
                              RmBuffer* out);
+
+struct RmPlacedToken {
+  int32_t id;
+  uint32_t start;  ///< A byte offset into the text.
+};
+
+/// Gives RmPlacedTokens. Drops each `dropped` character after added tokens have been split off.
+RmStatus rm_tokenizer_encode_without(const RmTokenizer* tokenizer, RmText text, char32_t dropped,
+                                     RmBuffer* out);
 RmStatus rm_tokenizer_decode(const RmTokenizer* tokenizer, const int32_t* ids, size_t count,
                              bool skip_special, RmBuffer* out);
 /// Gives the vocabulary's spelling of an id, or nothing for an id that it lacks.
 RmStatus rm_tokenizer_piece(const RmTokenizer* tokenizer, int32_t id, RmBuffer* out);
-/// Gives the JSON object {"decoder": as in tokenizer.json, "added": [ids of added tokens]}.
+/// Gives the JSON object {"decoder": as in tokenizer.json, "added": [ids of added tokens],
+/// "special": [spellings of special tokens]}.
 RmStatus rm_tokenizer_describe(const RmTokenizer* tokenizer, RmBuffer* out);
 
 struct RmTemplate;

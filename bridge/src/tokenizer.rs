@@ -1,7 +1,7 @@
 //! The `tokenizers` crate.
 
 use crate::ffi::{Buffer, Status, Text, answer, borrow};
-use tokenizers::{AddedToken, Tokenizer};
+use tokenizers::{AddedToken, Model, OffsetType, PreTokenizer, Tokenizer};
 
 #[unsafe(no_mangle)]
 extern "C" fn rm_tokenizer_new(
@@ -43,6 +43,33 @@ extern "C" fn rm_tokenizer_encode(
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn rm_tokenizer_encode_without(
+    tokenizer: &Tokenizer,
+    text: Text,
+    dropped: u32,
+    out: &mut Buffer,
+) -> Status {
+    answer(out, || {
+        let (text, added) = (text.as_str()?, tokenizer.get_added_vocabulary());
+        let mut parts = added.extract_and_normalize(tokenizer.get_normalizer(), text);
+        parts.normalize(|part| {
+            if part.get().chars().any(|letter| letter as u32 == dropped) {
+                part.filter(|letter| letter as u32 != dropped);
+            }
+            Ok(())
+        })?;
+        if let Some(splitter) = tokenizer.get_pre_tokenizer() {
+            splitter.pre_tokenize(&mut parts)?;
+        }
+        parts.tokenize(|part| tokenizer.get_model().tokenize(part.get()))?;
+        let encoding = parts.into_encoding(None, 0, OffsetType::Byte)?;
+        let tokens = encoding.get_ids().iter().zip(encoding.get_offsets());
+        let words = tokens.flat_map(|(id, (start, _))| [*id, *start as u32]);
+        Ok(words.flat_map(u32::to_ne_bytes).collect())
+    })
+}
+
+#[unsafe(no_mangle)]
 unsafe extern "C" fn rm_tokenizer_decode(
     tokenizer: &Tokenizer,
     ids: *const u32,
@@ -66,8 +93,13 @@ extern "C" fn rm_tokenizer_piece(tokenizer: &Tokenizer, id: u32, out: &mut Buffe
 #[unsafe(no_mangle)]
 extern "C" fn rm_tokenizer_describe(tokenizer: &Tokenizer, out: &mut Buffer) -> Status {
     answer(out, || {
-        let added: Vec<u32> = tokenizer.get_added_tokens_decoder().into_keys().collect();
-        let description = serde_json::json!({"decoder": tokenizer.get_decoder(), "added": added});
+        let tokens = tokenizer.get_added_tokens_decoder();
+        let added: Vec<&u32> = tokens.keys().collect();
+        let special = tokens.values().filter(|token| token.special);
+        let special: Vec<&String> = special.map(|token| &token.content).collect();
+        let decoder = tokenizer.get_decoder();
+        let description =
+            serde_json::json!({"decoder": decoder, "added": added, "special": special});
         Ok(description.to_string().into_bytes())
     })
 }

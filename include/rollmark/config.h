@@ -13,6 +13,11 @@ namespace rollmark {
 
 enum class AdvantageKind { grpo, dr_grpo, rloo };
 
+/// How the scores of steps become one.
+enum class Aggregate { min, last, prod, mean };
+
+enum class CalibrationMethod { temperature, platt, isotonic };
+
 /// Row k belongs to shard k mod `count`.
 struct Shard {
   int index = 0;
@@ -30,6 +35,17 @@ struct DataOptions {
   std::string prompt_field{};
   std::string response_field{};
   std::string reference_field{};
+  std::string label_field{};
+};
+
+/// docs/eval.md describes each.
+struct EvalOptions {
+  int bins = 10;
+  /// A step that scores below it counts as wrong, and so does a response by its probability.
+  double threshold = 0.5;
+  /// A file for the fitted calibration. Empty: none.
+  std::string save_calibration{};
+  CalibrationMethod calibration_method = CalibrationMethod::platt;
 };
 
 /// Everything that the commands take. docs/run.md describes each option.
@@ -50,10 +66,14 @@ struct RunConfig {
   SamplingOptions sampling{};
   /// The most tokens, prompt plus response. Unset: the model's.
   std::optional<int> max_context{};
-  /// Each is `KIND[,key=value...]`. Empty: `math` if the problems have references.
+  /// Each is `KIND[:MODEL][,key=value...]`. Empty: `math` if the problems have references.
   std::vector<std::string> rewards{};
   AdvantageKind advantage = AdvantageKind::grpo;
   double advantage_epsilon = 1e-6;
+  Aggregate aggregate = Aggregate::min;
+  /// Unset: a blank line, unless a reward's format says otherwise.
+  std::optional<std::string> step_separator{};
+  EvalOptions eval{};
 };
 
 /// Reads a TOML file whose keys are the options' names. An unknown key is an error.

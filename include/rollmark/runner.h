@@ -47,6 +47,19 @@ struct ScoreSummary {
   std::optional<double> mean_reward;
 };
 
+struct EvalSummary {
+  /// Every figure, as one JSON object. docs/eval.md gives its fields.
+  std::string json;
+  /// The main figures, for people to read.
+  std::string table;
+  /// Rows that some reward could not score.
+  std::int64_t failed = 0;
+  /// Where the first failure was, and its cause.
+  std::string first_failure;
+  /// Why the calibration that was asked for could not be saved. Otherwise empty.
+  std::string calibration_failure;
+};
+
 struct Progress {
   std::int64_t problems = 0;
   /// Problems finished, those of an earlier attempt included.
@@ -79,6 +92,9 @@ class Runner {
   /// Scores the responses that the data already has, and streams each row out with its scores.
   /// At a row that cannot be read it throws, after all the rows before that one are out.
   ScoreSummary score(const Output& output, std::stop_token stop = {}) const;
+
+  /// Measures each reward against the data's labels. All rows are checked before any is scored.
+  EvalSummary evaluate(std::stop_token stop = {}) const;
 
  private:
   RunConfig config_;

@@ -48,6 +48,8 @@ struct SamplingOptions {
   bool ignore_eos = false;
   LogprobKind logprobs = LogprobKind::raw;
   std::vector<LogitsProcessor> processors{};
+  /// Also fills `Segment::best_logprobs`.
+  bool best_logprobs = false;
 };
 
 }  // namespace rollmark

@@ -19,6 +19,8 @@ struct Segment {
   std::vector<float> logprobs{};
   /// Counts the weight updates before a sampled segment was written.
   int policy_version = 0;
+  /// If asked for, one for each sampled id: the raw log-probability of the likeliest token there.
+  std::vector<float> best_logprobs{};
 };
 
 /// The exact tokens of one rollout: prompt segments, then the response. Segments are immutable

@@ -27,6 +27,12 @@ struct Score {
   /// The answer that was graded, where the reward finds one.
   std::optional<std::string> answer{};
   std::string reason{};
+  /// From a process reward: one score for each step.
+  std::vector<double> steps{};
+  /// The text was beyond the model's limit, and was cut. The reason says how.
+  bool truncated = false;
+  /// For a calibrated reward: the value before calibration.
+  std::optional<double> raw{};
 };
 
 /// One rollout of one problem.

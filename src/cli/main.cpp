@@ -5,6 +5,7 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "cli/eval_command.h"
 #include "cli/interrupt.h"
 #include "cli/run_command.h"
 #include "cli/score_command.h"
@@ -124,11 +125,18 @@ int dispatch(int argc, char** argv, const std::stop_token& stop) {
   CLI::App* score = app.add_subcommand("score", "Score responses that exist, and print each row");
   score->footer("Example: rollmark score runs/first --reward math,strict=true > scored.jsonl");
   Arguments score_arguments(*score);
+  CLI::App* eval = app.add_subcommand("eval", "Measure rewards against labels");
+  eval->footer(
+      "Example: rollmark eval examples/preferences.jsonl --reward whitebox --reward "
+      "model:cross-encoder/ms-marco-MiniLM-L6-v2");
+  Arguments eval_arguments(*eval);
+  const CLI::Option* json = eval->add_flag("--json", "Print every figure, as one JSON object");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : bad_input_status;
   }
+  if (eval->parsed()) return eval_command(eval_arguments.config(), json->count() > 0, stop);
   if (score->parsed()) return score_command(score_arguments.config(), stop);
   return run_command(run_arguments.config(), stop);
 }

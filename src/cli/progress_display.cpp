@@ -11,14 +11,6 @@ namespace {
 
 constexpr double seconds_between_lines = 5;
 
-std::string describe(const Progress& progress) {
-  std::string text = fmt::format("{}/{} problems", progress.done, progress.problems);
-  if (progress.seconds > 0) {
-    text += fmt::format(", {} tokens, {:.0f} s", progress.generated, progress.seconds);
-  }
-  return text;
-}
-
 }  // namespace
 
 struct ProgressDisplay::Bar {
@@ -26,9 +18,21 @@ struct ProgressDisplay::Bar {
                               indicators::option::Stream{std::cerr}};
 };
 
-ProgressDisplay::ProgressDisplay() = default;
+ProgressDisplay::ProgressDisplay(std::string unit) : unit_(std::move(unit)) {}
 
 ProgressDisplay::~ProgressDisplay() { end_bar(); }
+
+RunObserver ProgressDisplay::observer() {
+  return {.on_note = [this](const std::string& line) { note(line); },
+          .on_progress = [this](const Progress& progress) { show(progress); }};
+}
+
+std::string ProgressDisplay::describe(const Progress& progress) const {
+  std::string text = fmt::format("{}/{} {}", progress.done, progress.problems, unit_);
+  if (progress.generated > 0) text += fmt::format(", {} tokens", progress.generated);
+  if (progress.done > 0) text += fmt::format(", {:.0f} s", progress.seconds);
+  return text;
+}
 
 void ProgressDisplay::note(const std::string& line) {
   end_bar();

@@ -10,17 +10,22 @@ namespace rollmark::cli {
 /// Shows a run on standard error: as a bar on a terminal, and as a line now and then elsewhere.
 class ProgressDisplay {
  public:
-  ProgressDisplay();
+  /// `unit` is what is counted, such as "problems".
+  explicit ProgressDisplay(std::string unit);
   ~ProgressDisplay();
 
-  void note(const std::string& line);
-  void show(const Progress& progress);
+  /// It refers to this display.
+  RunObserver observer();
 
  private:
   struct Bar;
 
+  void note(const std::string& line);
+  void show(const Progress& progress);
+  std::string describe(const Progress& progress) const;
   void end_bar();
 
+  std::string unit_;
   std::unique_ptr<Bar> bar_;
   double next_line_seconds_ = 0;
 };

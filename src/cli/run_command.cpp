@@ -35,10 +35,8 @@ void print_summary(const Summary& summary, const std::string& folder) {
 }
 
 Summary run_with_display(const RunConfig& config, const std::stop_token& stop) {
-  ProgressDisplay display;
-  const RunObserver observer{.on_note = [&](const std::string& line) { display.note(line); },
-                             .on_progress = [&](const Progress& now) { display.show(now); }};
-  return Runner(config, observer).run(stop);
+  ProgressDisplay display("problems");
+  return Runner(config, display.observer()).run(stop);
 }
 
 }  // namespace

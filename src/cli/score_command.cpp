@@ -27,7 +27,8 @@ int score_command(const RunConfig& config, const std::stop_token& stop) {
   refuse_output_as_input(config.data);
   File out = File::standard_output();
   const auto write = [&out](std::string_view lines) { out.append(lines); };
-  const ScoreSummary summary = Runner(config).score(write, stop);
+  const auto note = [](const std::string& line) { fmt::print(stderr, "{}\n", line); };
+  const ScoreSummary summary = Runner(config, {.on_note = note}).score(write, stop);
 
   fmt::print(stderr, "Rows: {}, failed: {}", summary.rows, summary.failed);
   if (summary.mean_reward) fmt::print(stderr, ", mean reward: {:.4f}", *summary.mean_reward);

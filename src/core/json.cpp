@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "core/file.h"
+#include "core/strings.h"
 
 namespace rollmark {
 namespace {
@@ -59,6 +60,23 @@ void append_json(const Json& value, std::string& out) {
 }
 
 bool is_long_number(const Json& value) { return value.is_binary(); }
+
+std::optional<double> number_of(const Json& value) {
+  if (value.is_number()) return value.get<double>();
+  const std::string text = value.is_string() ? value.get<std::string>() : dump_json(value);
+  const auto number = parse_number<double>(trimmed(text));
+  return number && std::isfinite(*number) ? number : std::nullopt;
+}
+
+const Json* find_member(const Json& object, std::string_view name) {
+  const std::string wanted = lowered(name);
+  for (const auto& [key, value] : object.get_ref<const Json::object_t&>()) {
+    if (!value.is_null() && lowered(trimmed(key)) == wanted) return &value;
+  }
+  return nullptr;
+}
+
+Json number_or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
 
 std::string dump_json(const Json& value) {
   std::string out;

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,6 +20,14 @@ Json parse_json(std::string_view text);
 
 /// Whether the value is a number kept as its digits. `dump_json` writes those digits back.
 bool is_long_number(const Json& value);
+
+/// A finite number, or a text that spells one.
+std::optional<double> number_of(const Json& value);
+
+/// The member of this name in any letter case, unless it is null.
+const Json* find_member(const Json& object, std::string_view name);
+
+Json number_or_null(const std::optional<double>& value);
 
 /// One line of JSON. Bytes that are not UTF-8 become U+FFFD.
 std::string dump_json(const Json& value);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
+#include "core/strings.h"
 
 namespace rollmark {
 namespace {
@@ -31,6 +32,31 @@ std::vector<Message> messages_from_json(const Json& list) {
   std::vector<Message> messages;
   for (const Json& item : list) messages.push_back(message_from_json(item));
   return messages;
+}
+
+std::string message_text(const Message& message) {
+  if (!message.content.empty() || message.other_fields.empty()) return message.content;
+  std::string text;
+  for (const Json& part : parse_json(message.other_fields).value("content", Json())) {
+    if (part.contains("text") && part["text"].is_string()) text += part["text"].get<std::string>();
+  }
+  return text;
+}
+
+std::string dialogue_text(std::span<const Message> messages) {
+  std::string text;
+  for (const Message& message : messages) {
+    if (message.role == "system") continue;
+    text += message.role == "assistant" ? "\n\nAssistant: " : "\n\nHuman: ";
+    text += message_text(message);
+  }
+  return text;
+}
+
+std::string prompt_text(std::span<const Message> messages) {
+  while (messages.size() > 1 && messages[0].role == "system") messages = messages.subspan(1);
+  if (messages.size() == 1) return message_text(messages[0]);
+  return std::string(trimmed(dialogue_text(messages)));
 }
 
 Json messages_to_json(std::span<const Message> messages) {

@@ -2,11 +2,12 @@
 
 namespace rollmark {
 
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view space = " \t\r\n\f\v";
-  const std::size_t first = text.find_first_not_of(space);
+std::string_view trimmed(std::string_view text) { return trimmed(text, " \t\r\n\f\v"); }
+
+std::string_view trimmed(std::string_view text, std::string_view dropped) {
+  const std::size_t first = text.find_first_not_of(dropped);
   if (first == std::string_view::npos) return text.substr(text.size());
-  return text.substr(first, text.find_last_not_of(space) - first + 1);
+  return text.substr(first, text.find_last_not_of(dropped) - first + 1);
 }
 
 std::string lowered(std::string_view text) {
@@ -19,12 +20,16 @@ std::string lowered(std::string_view text) {
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
+  return split(text, std::string_view(&separator, 1));
+}
+
+std::vector<std::string_view> split(std::string_view text, std::string_view separator) {
   std::vector<std::string_view> parts;
   while (true) {
     const std::size_t end = text.find(separator);
     parts.push_back(text.substr(0, end));
     if (end == std::string_view::npos) return parts;
-    text.remove_prefix(end + 1);
+    text.remove_prefix(end + separator.size());
   }
 }
 
@@ -37,8 +42,16 @@ std::string replaced(std::string_view text, std::string_view from, std::string_v
   return result.append(text);
 }
 
-std::string excerpt(std::string_view text) {
-  std::size_t size = 60;
+std::string with_newlines(std::string_view text) { return replaced(text, "\\n", "\n"); }
+
+std::optional<bool> parse_truth(std::string_view text) {
+  const std::string word = lowered(trimmed(text));
+  if (word == "true" || word == "1" || word == "yes") return true;
+  if (word == "false" || word == "0" || word == "no") return false;
+  return std::nullopt;
+}
+
+std::string excerpt(std::string_view text, std::size_t size) {
   if (text.size() <= size) return std::string(text);
   while (size > 0 && (text[size] & 0xC0) == 0x80) --size;
   return std::string(text.substr(0, size)) + "...";

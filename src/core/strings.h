@@ -10,16 +10,26 @@ namespace rollmark {
 
 /// Without the ASCII white space at either end.
 std::string_view trimmed(std::string_view text);
+/// Without these characters at either end.
+std::string_view trimmed(std::string_view text, std::string_view dropped);
 
 /// With ASCII letters in lower case. The length stays the same.
 std::string lowered(std::string_view text);
 
 std::vector<std::string_view> split(std::string_view text, char separator);
+/// The separator must not be empty.
+std::vector<std::string_view> split(std::string_view text, std::string_view separator);
 
 std::string replaced(std::string_view text, std::string_view from, std::string_view to);
 
+/// With a newline for each `\n`, which is how a shell passes one on.
+std::string with_newlines(std::string_view text);
+
+/// Reads true, false, yes, no, 1 or 0, in any letter case.
+std::optional<bool> parse_truth(std::string_view text);
+
 /// The start of a text, cut between characters and short enough for a message.
-std::string excerpt(std::string_view text);
+std::string excerpt(std::string_view text, std::size_t size = 60);
 
 /// The number that the whole text spells.
 template <typename Number>

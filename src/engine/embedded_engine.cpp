@@ -7,6 +7,8 @@
 
 #include "core/fail.h"
 #include "core/machine.h"
+#include "engine/evaluation_job.h"
+#include "engine/generation_job.h"
 #include "model/decoder.h"
 
 namespace rollmark {
@@ -25,20 +27,21 @@ int cache_pages(const EngineOptions& options, std::size_t page_bytes) {
 }
 
 /// One thread takes requests from the inbox, plans a batch, runs it and samples, over and over.
-class EmbeddedEngine final : public Engine {
+class EmbeddedEngine final : public DecoderEngine {
  public:
   EmbeddedEngine(const DecoderConfig& config, const Checkpoint& checkpoint,
-                 const EngineOptions& options, TokenBytes token_bytes, const std::stop_token& stop)
+                 const EngineOptions& options, TokenBytes token_bytes, const std::stop_token& stop,
+                 std::shared_ptr<cpu::ComputePool> pool)
       : batch_tokens_(options.batch_tokens),
-        pool_(options.threads != 0 ? options.threads : cores_allowed()),
-        decoder_(config, checkpoint, options.dtype.value_or(checkpoint.main_dtype()), pool_, stop),
+        pool_(std::move(pool)),
+        decoder_(config, checkpoint, options.dtype.value_or(checkpoint.main_dtype()), *pool_, stop),
         tree_(cache_pages(options, decoder_.page_bytes())),
         limits_{.info = {.vocabulary_size = config.vocabulary_size,
                          .max_context = config.max_context,
                          .end_tokens = config.end_tokens},
                 .cache_tokens = std::int64_t{tree_.capacity()} * page_tokens,
                 .token_bytes = std::move(token_bytes)},
-        samplers_(pool_.threads()),
+        samplers_(pool_->threads()),
         thread_([this](const std::stop_token& closing) { serve(closing); }) {}
 
   const EngineInfo& info() const override { return limits_.info; }
@@ -47,17 +50,31 @@ class EmbeddedEngine final : public Engine {
     Jobs jobs;
     std::vector<std::future<Generation>> futures;
     for (GenerateRequest& request : requests) {
-      jobs.push_back(std::make_unique<GenerationJob>(std::move(request), limits_));
-      futures.push_back(jobs.back()->future());
+      auto job = std::make_unique<GenerationJob>(std::move(request), limits_);
+      futures.push_back(job->future());
+      jobs.push_back(std::move(job));
     }
-    const std::lock_guard lock(mutex_);
-    std::ranges::move(jobs, std::back_inserter(inbox_));
-    has_mail_.notify_one();
+    post(std::move(jobs));
     return futures;
   }
 
+  std::future<std::vector<float>> evaluate(EvaluateRequest request) override {
+    auto job = std::make_unique<EvaluationJob>(std::move(request), limits_);
+    auto future = job->future();
+    Jobs jobs;
+    jobs.push_back(std::move(job));
+    post(std::move(jobs));
+    return future;
+  }
+
  private:
-  using Jobs = std::vector<std::unique_ptr<GenerationJob>>;
+  using Jobs = std::vector<std::unique_ptr<EngineJob>>;
+
+  void post(Jobs jobs) {
+    const std::lock_guard lock(mutex_);
+    std::ranges::move(jobs, std::back_inserter(inbox_));
+    has_mail_.notify_one();
+  }
 
   void serve(const std::stop_token& closing) {
     while (!closing.stop_requested()) {
@@ -89,21 +106,25 @@ class EmbeddedEngine final : public Engine {
     const Plan plan = plan_batch(queue, tree_, batch_tokens_);
     decoder_.forward(plan.batch, closing);
     tree_.commit();
-    sample(plan);
+    for (const Reading& reading : plan.state_readings) {
+      jobs_[reading.job]->take_state(decoder_.state(reading.output));
+    }
+    read_logits(plan);
   }
 
   /// A tile of outputs at a time, since a row of logits can take 600 kB.
-  void sample(const Plan& plan) {
+  void read_logits(const Plan& plan) {
     const std::span outputs(plan.batch.outputs);
-    auto next = plan.readings.begin();
+    auto next = plan.logit_readings.begin();
     for (int first = 0; first < std::ssize(outputs); first += cpu::tile_rows) {
       const int count = std::min(cpu::tile_rows, static_cast<int>(outputs.size()) - first);
       const cpu::Matrix& logits = decoder_.logits(outputs.subspan(first, count));
-      const auto end = std::ranges::lower_bound(plan.readings, first + count, {}, &Reading::output);
-      pool_.run(static_cast<int>(end - next), [&](int index, int worker) {
+      const auto end =
+          std::ranges::lower_bound(plan.logit_readings, first + count, {}, &Reading::output);
+      pool_->run(static_cast<int>(end - next), [&](int index, int worker) {
         const Reading& reading = next[index];
         const std::span row(logits.row(reading.output - first), logits.columns());
-        jobs_[reading.job]->advance(samplers_[worker], row);
+        jobs_[reading.job]->take_logits(reading.read, row, samplers_[worker]);
       });
       next = end;
     }
@@ -129,10 +150,10 @@ class EmbeddedEngine final : public Engine {
   }
 
   int batch_tokens_;
-  cpu::ComputePool pool_;
+  std::shared_ptr<cpu::ComputePool> pool_;
   Decoder decoder_;
   PrefixTree tree_;
-  GenerationLimits limits_;
+  JobLimits limits_;
   std::vector<Sampler> samplers_;
   /// Oldest first.
   Jobs jobs_;
@@ -158,13 +179,18 @@ void validate(const EngineOptions& options) {
   }
 }
 
-std::unique_ptr<Engine> make_embedded_engine(const DecoderConfig& config,
-                                             const Checkpoint& checkpoint,
-                                             const EngineOptions& options, TokenBytes token_bytes,
-                                             const std::stop_token& stop) {
+std::shared_ptr<cpu::ComputePool> make_compute_pool(const EngineOptions& options) {
+  return std::make_shared<cpu::ComputePool>(options.threads != 0 ? options.threads
+                                                                 : cores_allowed());
+}
+
+std::unique_ptr<DecoderEngine> make_embedded_engine(
+    const DecoderConfig& config, const Checkpoint& checkpoint, const EngineOptions& options,
+    TokenBytes token_bytes, const std::stop_token& stop, std::shared_ptr<cpu::ComputePool> pool) {
   validate(options);
-  return std::make_unique<EmbeddedEngine>(config, checkpoint, options, std::move(token_bytes),
-                                          stop);
+  if (!pool) pool = make_compute_pool(options);
+  return std::make_unique<EmbeddedEngine>(config, checkpoint, options, std::move(token_bytes), stop,
+                                          std::move(pool));
 }
 
 }  // namespace rollmark

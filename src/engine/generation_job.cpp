@@ -8,46 +8,45 @@
 
 namespace rollmark {
 
-GenerationJob::GenerationJob(GenerateRequest request, const GenerationLimits& limits)
-    : request_(std::move(request)), limits_(limits) {
+GenerationJob::GenerationJob(GenerateRequest request, const JobLimits& limits)
+    : EngineJob(request.stop), request_(std::move(request)), limits_(limits) {
   tokens = std::move(request_.prompt);
   try {
     check_request();
-    check_cache_room();
+    await_next_token();
   } catch (...) {
     fail_with(std::current_exception());
   }
 }
 
-void GenerationJob::advance(Sampler& sampler, std::span<const float> logits) {
+void GenerationJob::take_logits(int /*read*/, std::span<const float> logits, Sampler& sampler) {
   try {
     const double uniform = uniform_at(request_.seed, tokens.size());
     const Draw draw = sampler.sample(logits, request_.sampling, generated(), uniform);
     tokens.push_back(draw.token);
     logprobs_.push_back(draw.logprob);
+    if (request_.sampling.best_logprobs) best_logprobs_.push_back(sampler.best_logprob(logits));
     finish_reason_ = finish_reason_after(draw.token);
-    if (!finish_reason_) check_cache_room();
+    if (!finish_reason_) await_next_token();
   } catch (...) {
     fail_with(std::current_exception());
   }
 }
 
-void GenerationJob::notice_cancellation() {
-  if (!request_.stop.stop_requested()) return;
-  fail_with(std::make_exception_ptr(Error(ErrorCode::cancelled, "interrupted")));
-}
-
-void GenerationJob::fail_with(std::exception_ptr failure) {
-  if (!is_over()) failure_ = std::move(failure);
+void GenerationJob::await_next_token() {
+  limits_.check_cache_room(tokens.size());
+  reads = {static_cast<int>(tokens.size()) - 1};
+  reads_done = 0;
 }
 
 void GenerationJob::deliver() {
   if (!finish_reason_) {
-    promise_.set_exception(std::move(failure_));
+    promise_.set_exception(std::move(failure));
     return;
   }
   Segment segment{.origin = Origin::sampled, .ids = {generated().begin(), generated().end()}};
   segment.logprobs = std::move(logprobs_);
+  segment.best_logprobs = std::move(best_logprobs_);
   promise_.set_value({.segment = std::move(segment),
                       .finish_reason = *finish_reason_,
                       .computed_tokens = computed_tokens});
@@ -68,14 +67,6 @@ void GenerationJob::check_request() const {
   if (!request_.sampling.stop.empty() && !limits_.token_bytes) {
     fail(ErrorCode::usage, "Stop texts need a tokenizer, and this engine has none.");
   }
-}
-
-// Cutting the response here instead would make results depend on the size of the cache.
-void GenerationJob::check_cache_room() const {
-  if (std::ssize(tokens) <= limits_.cache_tokens) return;
-  fail(ErrorCode::capacity,
-       "The sequence needs more than the {} tokens that the cache holds. Raise --kv-memory.",
-       limits_.cache_tokens);
 }
 
 std::span<const Token> GenerationJob::generated() const {

@@ -1,57 +1,37 @@
 #pragma once
 
-#include <exception>
-#include <functional>
 #include <future>
 #include <optional>
 
-#include "engine/sampler.h"
-#include "engine/scheduler.h"
+#include "engine/engine_job.h"
 #include "engine/stop_matcher.h"
-#include "rollmark/engine.h"
 
 namespace rollmark {
 
-/// The bytes that a token stands for. It lets the engine stop on a text with no tokenizer.
-using TokenBytes = std::function<std::string(Token)>;
-
-/// What bounds every request of one engine.
-struct GenerationLimits {
-  EngineInfo info;
-  /// The most tokens that the cache holds.
-  std::int64_t cache_tokens;
-  TokenBytes token_bytes;
-};
-
-/// A request from its arrival to its result.
-class GenerationJob : public Job {
+class GenerationJob final : public EngineJob {
  public:
-  /// A request that cannot be served is over from the start.
-  GenerationJob(GenerateRequest request, const GenerationLimits& limits);
+  GenerationJob(GenerateRequest request, const JobLimits& limits);
 
   std::future<Generation> future() { return promise_.get_future(); }
-  bool keeps_cache() const { return request_.keep_cached; }
-  bool is_over() const { return failure_ || finish_reason_; }
+  bool keeps_cache() const override { return request_.keep_cached; }
 
   /// Samples the next token. Whatever goes wrong fails this job only.
-  void advance(Sampler& sampler, std::span<const float> logits);
-  void notice_cancellation();
-  void fail_with(std::exception_ptr failure);
-  /// Hands the result or the failure to the future.
-  void deliver();
+  void take_logits(int read, std::span<const float> logits, Sampler& sampler) override;
+  void deliver() override;
 
  private:
+  bool is_finished() const override { return finish_reason_.has_value(); }
   void check_request() const;
-  void check_cache_room() const;
+  void await_next_token();
   std::span<const Token> generated() const;
   std::optional<FinishReason> finish_reason_after(Token token);
 
   GenerateRequest request_;
-  const GenerationLimits& limits_;
+  const JobLimits& limits_;
   std::vector<float> logprobs_;
+  std::vector<float> best_logprobs_;
   StopMatcher stop_matcher_;
   std::optional<FinishReason> finish_reason_;
-  std::exception_ptr failure_;
   std::promise<Generation> promise_;
 };
 

@@ -56,6 +56,13 @@ Draw Sampler::sample(std::span<const float> logits, const SamplingOptions& optio
   return result;
 }
 
+float Sampler::best_logprob(std::span<const float> logits) {
+  weights_.resize(logits.size());
+  const float best = cpu::largest(logits);
+  if (!std::isfinite(best)) return std::numeric_limits<float>::quiet_NaN();
+  return static_cast<float>(-std::log(cpu::exponentiate(logits, best, 1, weights_.data())));
+}
+
 std::span<const float> Sampler::process(std::span<const float> logits,
                                         const SamplingOptions& options,
                                         std::span<const Token> generated) {

@@ -21,6 +21,9 @@ class Sampler {
   Draw sample(std::span<const float> logits, const SamplingOptions& options,
               std::span<const Token> generated, double uniform);
 
+  /// The raw log-probability of the likeliest token. NaN if the logits are not numbers.
+  float best_logprob(std::span<const float> logits);
+
  private:
   std::span<const float> process(std::span<const float> logits, const SamplingOptions& options,
                                  std::span<const Token> generated);

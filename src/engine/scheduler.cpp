@@ -13,9 +13,13 @@ int pages_missing(const Job& job) {
          static_cast<int>(job.path.pages.size());
 }
 
-/// Names the slot of the path's last token.
-std::int64_t last_slot(const Path& path) {
-  return std::int64_t{path.pages.back()} * page_tokens + (path.length - 1) % page_tokens;
+std::span<const int> open_reads(const Job& job) {
+  return std::span(job.reads).subspan(job.reads_done);
+}
+
+/// Names the slot of one of the path's tokens.
+std::int64_t slot_at(const Path& path, int position) {
+  return std::int64_t{path.pages[position / page_tokens]} * page_tokens + position % page_tokens;
 }
 
 class Planner {
@@ -34,16 +38,27 @@ class Planner {
       }
       add_rows(job, index);
       if (job.path.pages.empty()) break;
-      if (has_caught_up(job)) add_reading(job, index);
+      add_readings(job, index);
       promised_pages_ += pages_missing(job);
     }
-    std::ranges::sort(plan_.readings, {}, &Reading::output);
+    std::ranges::sort(plan_.logit_readings, {}, &Reading::output);
     plan_.batch.page_count = tree_.page_count();
     return std::move(plan_);
   }
 
  private:
-  bool is_full() const { return std::ssize(plan_.batch.rows) >= batch_tokens_; }
+  int room() const { return batch_tokens_ - static_cast<int>(plan_.batch.rows.size()); }
+  bool is_full() const { return room() <= 0; }
+
+  /// The reads of cached tokens that this batch does not run yet. Outputs are not cached.
+  int reruns_needed(const Job& job) const {
+    int count = 0;
+    for (const int position : open_reads(job)) {
+      if (position >= job.path.length || count > batch_tokens_) break;
+      count += row_at_.contains(slot_at(job.path, position)) ? 0 : 1;
+    }
+    return count;
+  }
 
   void follow_cached_tokens(Job& job) {
     while (!has_caught_up(job) && tree_.follow(job.path, job.tokens[job.path.length])) {
@@ -54,17 +69,19 @@ class Planner {
   /// Otherwise it would soon lose its pages, and its work with them.
   bool admits(const Job& job, int running) const {
     if (running == 0) return true;
-    const bool needs_no_row = has_caught_up(job) && row_at_.contains(last_slot(job.path));
+    const bool needs_no_row = has_caught_up(job) && reruns_needed(job) == 0;
     if (is_full() && !needs_no_row) return false;
     return tree_.available() > promised_pages_ + pages_missing(job) + running;
   }
 
   void add_rows(Job& job, int index) {
     const std::size_t first_row = plan_.batch.rows.size();
-    while (!has_caught_up(job) && !is_full()) {
+    // Reads come in order, so those that are due go before new tokens.
+    const int reruns = reruns_needed(job);
+    while (!has_caught_up(job) && room() > reruns) {
       const auto growth = tree_.extend(job.path, job.tokens[job.path.length], plan_.batch.copies);
       if (growth == PrefixTree::Growth::added) {
-        add_row(job, /*store=*/true);
+        add_row(job, job.path.length - 1, /*store=*/true);
       } else if (growth == PrefixTree::Growth::wait || !take_pages_from_youngest(index)) {
         break;
       }
@@ -73,9 +90,8 @@ class Planner {
     for (BatchRow& row : std::span(plan_.batch.rows).subspan(first_row)) row.pages = job.path.pages;
   }
 
-  void add_row(Job& job, bool store) {
-    const int position = job.path.length - 1;
-    row_at_[last_slot(job.path)] = static_cast<int>(plan_.batch.rows.size());
+  void add_row(Job& job, int position, bool store) {
+    row_at_[slot_at(job.path, position)] = static_cast<int>(plan_.batch.rows.size());
     plan_.batch.rows.push_back({.token = job.tokens[position],
                                 .position = position,
                                 .pages = job.path.pages,
@@ -92,17 +108,28 @@ class Planner {
     return true;
   }
 
-  void add_reading(Job& job, int index) {
-    if (!row_at_.contains(last_slot(job.path))) {
-      // The cache has the token from an earlier batch, but outputs are not cached.
-      if (is_full()) return;
-      add_row(job, /*store=*/false);
+  void add_readings(Job& job, int index) {
+    for (const int position : open_reads(job)) {
+      if (position >= job.path.length) return;
+      const std::int64_t slot = slot_at(job.path, position);
+      if (!row_at_.contains(slot)) {
+        if (is_full()) return;
+        add_row(job, position, /*store=*/false);
+      }
+      const int row = row_at_.at(slot);
+      if (job.needs_logits) {
+        plan_.logit_readings.push_back({index, job.reads_done++, output_of(row)});
+      } else {
+        plan_.state_readings.push_back({index, job.reads_done++, row});
+      }
     }
+  }
+
+  int output_of(int row) {
     std::vector<int>& outputs = plan_.batch.outputs;
-    const int row = row_at_.at(last_slot(job.path));
     const auto [entry, is_new] = output_of_.try_emplace(row, static_cast<int>(outputs.size()));
     if (is_new) outputs.push_back(row);
-    plan_.readings.push_back({.job = index, .output = entry->second});
+    return entry->second;
   }
 
   std::span<Job* const> jobs_;

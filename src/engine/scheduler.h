@@ -9,25 +9,36 @@
 
 namespace rollmark {
 
-/// A sequence that needs the model's output at its last token.
+/// A sequence that needs the model's output at some of its tokens.
 struct Job {
   std::vector<Token> tokens;
+  /// The positions to read, rising. The last is that of the last token.
+  std::vector<int> reads{};
+  /// How many of them have been planned.
+  int reads_done = 0;
+  /// Otherwise it needs states, and no output layer.
+  bool needs_logits = true;
   /// Empty while the job waits, and again after it has lost its pages to an older one.
   Path path{};
   std::int64_t computed_tokens = 0;
 };
 
-/// A job whose last token is in the batch.
+/// One of a job's reads, which the batch serves.
 struct Reading {
   int job;
-  /// An index into the batch's outputs. Jobs with equal tokens share one.
+  /// An index into the job's reads.
+  int read;
+  /// For logits, an index into the batch's outputs, which jobs with equal tokens share.
+  /// For a state, the row.
   int output;
 };
 
 struct Plan {
   Batch batch;
   /// Ordered by output.
-  std::vector<Reading> readings;
+  std::vector<Reading> logit_readings;
+  /// Ordered by job, and then by read.
+  std::vector<Reading> state_readings;
 };
 
 /// Fills a batch of at most `batch_tokens` rows, and gives those rows their slots in the tree.

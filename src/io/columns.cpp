@@ -23,6 +23,7 @@ const Convention& convention_of(Meaning meaning) {
       {.word = "response", .names = {"response", "completion", "output"}},
       {.word = "reference",
        .names = {"reference", "answer", "ground_truth", "reward_model.ground_truth"}},
+      {.word = "label", .names = {"label", "labels", "scores", "chosen", "rejected"}},
   };
   return conventions[static_cast<std::size_t>(meaning)];
 }
@@ -95,7 +96,8 @@ std::vector<std::string> column_names(const DataOptions& options) {
   for (const auto& [meaning, chosen] : {std::pair(Meaning::id, options.id_field),
                                         {Meaning::prompt, options.prompt_field},
                                         {Meaning::response, options.response_field},
-                                        {Meaning::reference, options.reference_field}}) {
+                                        {Meaning::reference, options.reference_field},
+                                        {Meaning::label, options.label_field}}) {
     const std::vector<std::string_view>& usual = convention_of(meaning).names;
     names.insert(names.end(), usual.begin(), usual.end());
     if (!chosen.empty()) names.push_back(lowered(chosen));
@@ -103,7 +105,7 @@ std::vector<std::string> column_names(const DataOptions& options) {
   return names;
 }
 
-void fail_for_missing(const Json& row, Meaning meaning, std::string_view chosen) {
+std::string listed_columns(const Json& row) {
   constexpr std::size_t most_listed = 20;
   std::vector<std::string> names;
   for (const auto& [key, value] : row.get_ref<const Json::object_t&>()) {
@@ -111,10 +113,14 @@ void fail_for_missing(const Json& row, Meaning meaning, std::string_view chosen)
     names.push_back(fmt::format("\"{}\"{}", excerpt(key), value.is_null() ? " (empty)" : ""));
   }
   if (names.empty()) names.emplace_back("none");
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
+void fail_for_missing(const Json& row, Meaning meaning, std::string_view chosen) {
   const std::string_view word = convention_of(meaning).word;
   const std::string wanted = chosen.empty() ? "" : fmt::format(" \"{}\"", chosen);
   fail(ErrorCode::input, "no {0} column{1}; found {2}. Name one with --{0}-field.", word, wanted,
-       fmt::join(names, ", "));
+       listed_columns(row));
 }
 
 std::string text_of(const Json& value) {

@@ -11,7 +11,7 @@
 
 namespace rollmark {
 
-enum class Meaning { id, prompt, response, reference };
+enum class Meaning { id, prompt, response, reference, label };
 
 struct Column {
   /// As the row spells it. A nested column's name has dots.
@@ -28,6 +28,9 @@ bool has_column(const Json& row, Meaning meaning, std::string_view chosen);
 
 /// Every name by which a column may be found, in lower case.
 std::vector<std::string> column_names(const DataOptions& options);
+
+/// The row's first few columns, for a message.
+std::string listed_columns(const Json& row);
 
 /// Throws an Error that lists the row's columns and names the option to use.
 [[noreturn]] void fail_for_missing(const Json& row, Meaning meaning, std::string_view chosen);

@@ -100,8 +100,7 @@ ProblemSet::ProblemSet(const DataOptions& options, const std::stop_token& stop) 
     if (number % options.shard.count == options.shard.index) {
       const std::string text = dump_json(columns);
       entry->second.index = size();
-      spool_.append(text);
-      ends_.push_back(text.size() + (ends_.empty() ? 0 : ends_.back()));
+      spool_.add(text);
       fingerprint.add(text);
     }
   }
@@ -109,9 +108,7 @@ ProblemSet::ProblemSet(const DataOptions& options, const std::stop_token& stop) 
 }
 
 ProblemRow ProblemSet::at(std::size_t index) const {
-  const std::uint64_t start = index == 0 ? 0 : ends_[index - 1];
-  auto columns =
-      std::make_shared<const Json>(parse_json(spool_.read_at(start, ends_[index] - start)));
+  auto columns = std::make_shared<const Json>(parse_json(spool_.at(index)));
   return {.problem = problem_of(*columns), .columns = columns};
 }
 

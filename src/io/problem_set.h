@@ -8,8 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/file.h"
 #include "core/json.h"
+#include "io/spool.h"
 #include "rollmark/config.h"
 #include "rollmark/problem.h"
 
@@ -27,7 +27,7 @@ class ProblemSet {
  public:
   ProblemSet(const DataOptions& options, const std::stop_token& stop);
 
-  std::size_t size() const { return ends_.size(); }
+  std::size_t size() const { return spool_.size(); }
   /// Thread-safe.
   ProblemRow at(std::size_t index) const;
   std::optional<std::size_t> index_of(const std::string& id) const;
@@ -44,8 +44,7 @@ class ProblemSet {
     std::optional<std::size_t> index;
   };
 
-  File spool_ = File::temporary();
-  std::vector<std::uint64_t> ends_;
+  Spool spool_;
   std::unordered_map<std::string, Origin> by_id_;
   std::string fingerprint_;
   std::string missing_references_;

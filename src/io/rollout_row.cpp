@@ -16,8 +16,6 @@ constexpr Names<15> rollout_fields{"id",        "sample",   "prompt",     "refer
                                    "loss_mask", "logprobs", "error",      "finish_reason",
                                    "reward",    "scores",   "advantage"};
 
-Json number_or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
-
 std::optional<double> optional_number(const Json& value) {
   if (value.is_null()) return std::nullopt;
   return value.get<double>();
@@ -68,6 +66,9 @@ std::vector<Score> scores_of(const Json& object) {
                 .status = named<ScoreStatus>(fields.at("status")),
                 .reason = fields.value("reason", "")};
     if (fields.contains("answer")) score.answer = fields["answer"].get<std::string>();
+    score.steps = fields.value("steps", std::vector<double>());
+    score.truncated = fields.value("truncated", false);
+    score.raw = optional_number(fields.value("raw", Json()));
     scores.push_back(std::move(score));
   }
   return scores;
@@ -85,6 +86,9 @@ Json scores_to_json(std::span<const Score> scores) {
     Json& fields = object[score.name];
     fields["value"] = number_or_null(score.value);
     fields["status"] = name_of(score.status);
+    if (score.raw) fields["raw"] = *score.raw;
+    if (!score.steps.empty()) fields["steps"] = score.steps;
+    if (score.truncated) fields["truncated"] = true;
     if (score.answer) fields["answer"] = *score.answer;
     if (!score.reason.empty()) fields["reason"] = score.reason;
   }
@@ -107,6 +111,14 @@ Json to_row(const Json& columns, const Trajectory& trajectory) {
   row["scores"] = scores_to_json(trajectory.scores);
   row["advantage"] = number_or_null(trajectory.advantage);
   return row;
+}
+
+Sequence stored_sequence(const Json& row) {
+  try {
+    return row.contains("loss_mask") ? sequence_of(row) : Sequence();
+  } catch (const std::exception&) {
+    return {};
+  }
 }
 
 Trajectory from_row(const Json& row) {

@@ -18,6 +18,9 @@ Json to_row(const Json& columns, const Trajectory& trajectory);
 /// Throws an Error if the row lacks a field, or its lists disagree in length.
 Trajectory from_row(const Json& row);
 
+/// The tokens of a rollout's row. Empty for any other row, whatever columns it has.
+Sequence stored_sequence(const Json& row);
+
 Json scores_to_json(std::span<const Score> scores);
 
 }  // namespace rollmark

@@ -6,23 +6,18 @@
 #include "core/messages.h"
 #include "core/strings.h"
 #include "io/columns.h"
+#include "io/conversation.h"
 #include "io/rollout_row.h"
 
 namespace rollmark {
 namespace {
 
-/// The text of a conversation's last message, if that is the assistant's.
-std::optional<std::string> last_reply(const Json& messages) {
-  if (!messages.is_array() || messages.empty() || !messages.back().is_object()) return std::nullopt;
-  const Json& last = messages.back();
-  const auto content = last.find("content");
-  if (last.value("role", Json()) != "assistant" || content == last.end()) return std::nullopt;
-  if (!content->is_array()) return content->is_null() ? "" : text_of(*content);
-  std::string text;
-  for (const Json& part : *content) {
-    if (part.contains("text")) text += text_of(part["text"]);
-  }
-  return text;
+/// Empty unless the row has a list of texts under that name.
+std::vector<std::string> steps_in(const Json& row) {
+  const Json* value = find_member(row, "steps");
+  const Json list = value == nullptr ? Json() : list_in(*value);
+  if (list.empty() || !std::ranges::all_of(list, &Json::is_string)) return {};
+  return list.get<std::vector<std::string>>();
 }
 
 std::optional<std::string> response_of(const Json& row, const std::string& chosen) {
@@ -70,26 +65,33 @@ void keep_foreign_columns(Json& row) {
 
 }  // namespace
 
-ResponseRow response_row(const Json& row, const DataOptions& options) {
-  ResponseRow result;
-  if (const auto reference = find_column(row, Meaning::reference, options.reference_field)) {
-    result.problem.reference = reference_text(*reference->value);
-  }
+std::optional<std::string> response_in(const Json& row, const DataOptions& options) {
   std::optional<std::string> response = response_of(row, options.response_field);
-  const auto finish = row.find("finish_reason");
-  if (finish != row.end() && *finish == "error") {
-    result.trajectory.error = "the rollout failed, so it has no response";
+  if (response || !options.response_field.empty()) return response;
+  const std::vector<std::string> steps = steps_in(row);
+  return steps.empty() ? std::nullopt : std::optional(joined_steps(steps));
+}
+
+Group response_row(const std::shared_ptr<const Json>& row, const DataOptions& options,
+                   const RewardTraits& needs) {
+  Group group{.problem = problem_for(*row, options, needs), .columns = row};
+  Trajectory& trajectory = group.trajectories.emplace_back();
+  std::optional<std::string> response = response_in(*row, options);
+  const auto finish = row->find("finish_reason");
+  if (finish != row->end() && *finish == "error") {
+    trajectory.error = "the rollout failed, so it has no response";
   } else if (!response) {
-    result.trajectory.error = "the row has no response";
+    trajectory.error = "the row has no response";
   }
-  if (!result.trajectory.error.empty()) result.trajectory.finish_reason = FinishReason::error;
-  result.trajectory.response = std::move(response).value_or("");
-  return result;
+  if (!trajectory.error.empty()) trajectory.finish_reason = FinishReason::error;
+  trajectory.response = std::move(response).value_or("");
+  if (needs.reads_tokens) trajectory.sequence = stored_sequence(*row);
+  if (needs.gives_steps && options.response_field.empty()) group.steps = steps_in(*row);
+  return group;
 }
 
 bool has_response_column(const Json& row, const DataOptions& options) {
-  return has_column(row, Meaning::response, options.response_field) ||
-         response_of(row, options.response_field);
+  return has_column(row, Meaning::response, options.response_field) || response_in(row, options);
 }
 
 void add_scores(Json& row, const Trajectory& trajectory) {

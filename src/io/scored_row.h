@@ -4,19 +4,19 @@
 #include <string>
 
 #include "core/json.h"
+#include "core/reward.h"
 #include "rollmark/config.h"
 #include "rollmark/trajectory.h"
 
 namespace rollmark {
 
-struct ResponseRow {
-  Problem problem;
-  /// Its finish reason is `error` where the row has no response to score.
-  Trajectory trajectory;
-};
+/// From the response column, the last of `messages`, or `steps`.
+std::optional<std::string> response_in(const Json& row, const DataOptions& options);
 
+/// A group of one, whose finish reason is `error` where the row has no response to score.
 /// Throws if two columns could serve and differ.
-ResponseRow response_row(const Json& row, const DataOptions& options);
+Group response_row(const std::shared_ptr<const Json>& row, const DataOptions& options,
+                   const RewardTraits& needs);
 
 /// Whether the row has a place for a response, even an empty one.
 bool has_response_column(const Json& row, const DataOptions& options);

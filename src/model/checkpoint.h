@@ -37,6 +37,10 @@ class Checkpoint {
   explicit Checkpoint(const std::vector<std::filesystem::path>& files);
 
   bool has(const std::string& name) const { return tensors_.contains(name); }
+  /// Empty if there is no such tensor.
+  Shape shape_of(const std::string& name) const {
+    return has(name) ? tensors_.at(name).shape : Shape();
+  }
 
   /// Throws unless the tensor exists, has this shape and holds floats.
   const StoredTensor& tensor(const std::string& name, const Shape& shape) const;

@@ -1,6 +1,5 @@
 #include "model/decoder.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "core/fail.h"
@@ -28,7 +27,8 @@ void Decoder::forward(const Batch& batch, const std::stop_token& stop) {
     const LayerWeights& weights = weights_.layers[layer];
     normalise(weights.attention_norm);
     weights.query_key_value.apply(normed_, query_key_value_);
-    for_each_row([&](int index) { rotate_and_store(batch.rows[index], index, layer); });
+    for_each_row(pool_, hidden_.rows(),
+                 [&](int index) { rotate_and_store(batch.rows[index], index, layer); });
     attention_.apply(batch.rows, layer, config_.windows[layer], query_key_value_, attended_);
     weights.attention_output.add_to(attended_, hidden_);
 
@@ -43,15 +43,21 @@ const cpu::Matrix& Decoder::logits(std::span<const int> rows) {
   for (int i = 0; i < normed_.rows(); ++i) {
     cpu::rms_norm(hidden_.row(rows[i]), weights_.final_norm, config_.norm_epsilon, normed_.row(i));
   }
-  weights_.output.apply(normed_, logits_);
+  weights_.output.value().apply(normed_, logits_);
   return logits_;
+}
+
+std::span<const float> Decoder::state(int row) {
+  normed_.resize(1, config_.hidden_size);
+  cpu::rms_norm(hidden_.row(row), weights_.final_norm, config_.norm_epsilon, normed_.row(0));
+  return {normed_.row(0), weights_.final_norm.size()};
 }
 
 void Decoder::embed(std::span<const BatchRow> rows) {
   const int half = config_.head_size / 2;
   hidden_.resize(static_cast<int>(rows.size()), config_.hidden_size);
   angles_.resize(hidden_.rows(), config_.head_size);
-  for_each_row([&](int index) {
+  for_each_row(pool_, hidden_.rows(), [&](int index) {
     weights_.embedding.look_up(rows[index].token, hidden_.row(index));
     float* angles = angles_.row(index);
     for (int pair = 0; pair < half; ++pair) {
@@ -64,7 +70,7 @@ void Decoder::embed(std::span<const BatchRow> rows) {
 
 void Decoder::normalise(const std::vector<float>& weight) {
   normed_.resize(hidden_.rows(), hidden_.columns());
-  for_each_row([&](int index) {
+  for_each_row(pool_, hidden_.rows(), [&](int index) {
     cpu::rms_norm(hidden_.row(index), weight, config_.norm_epsilon, normed_.row(index));
   });
 }
@@ -87,15 +93,6 @@ void Decoder::rotate_and_store(const BatchRow& row, int index, int layer) {
     cache_.store(row, layer, head, head_at(config_.query_heads + head),
                  head_at(first_value + head));
   }
-}
-
-void Decoder::for_each_row(const std::function<void(int)>& work) {
-  // Rows of one chunk of a prompt share cache lines in their page, so they stay on one thread.
-  const int rows = hidden_.rows();
-  pool_.run(divide_up(rows, page_tokens), [&](int task, int /*worker*/) {
-    const int end = std::min((task + 1) * page_tokens, rows);
-    for (int index = task * page_tokens; index < end; ++index) work(index);
-  });
 }
 
 }  // namespace rollmark

@@ -23,13 +23,13 @@ class Decoder {
 
   /// The logits at some rows of the last batch. Valid until the next call.
   const cpu::Matrix& logits(std::span<const int> rows);
+  /// The state at a row of the last batch, after the final norm. Valid until the next call.
+  std::span<const float> state(int row);
 
  private:
   void embed(std::span<const BatchRow> rows);
   void normalise(const std::vector<float>& weight);
   void rotate_and_store(const BatchRow& row, int index, int layer);
-  /// Calls `work` for each row's index, on all threads.
-  void for_each_row(const std::function<void(int)>& work);
 
   DecoderConfig config_;
   cpu::ComputePool& pool_;

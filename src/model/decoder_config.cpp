@@ -34,7 +34,8 @@ const Family& find_family(const Settings& settings) {
   const auto* family = std::ranges::find(families, type, &Family::type);
   if (family == families.end()) {
     fail(ErrorCode::model,
-         "the model type \"{}\" is not supported. Use a Llama, Mistral, Qwen2 or Qwen3 model.",
+         "the model type \"{}\" is not supported. Use a Llama, Mistral, Qwen2 or Qwen3 model or, "
+         "for a reward, also a BERT.",
          excerpt(type));
   }
   return *family;
@@ -47,12 +48,13 @@ void refuse_unsupported(const Settings& settings) {
   }
   const auto activation = settings.get<std::string>("hidden_act", "silu");
   if (activation != "silu" && activation != "swish") settings.refuse("hidden_act");
-  for (const auto& name : settings.get<std::vector<std::string>>("architectures", {})) {
-    if (name.find("For") != std::string::npos && !name.ends_with("ForCausalLM")) {
-      fail(ErrorCode::model, "a {} does not write text. Use a ...ForCausalLM model.",
-           excerpt(name));
-    }
-  }
+}
+
+bool writes_text(const Settings& settings) {
+  const auto classes = settings.get<std::vector<std::string>>("architectures", {});
+  return std::ranges::none_of(classes, [](const std::string& name) {
+    return name.find("For") != std::string::npos && !name.ends_with("ForCausalLM");
+  });
 }
 
 void read_sizes(const Settings& settings, const Family& family, DecoderConfig& config) {
@@ -106,6 +108,7 @@ DecoderConfig read_config(const Settings& settings) {
   refuse_unsupported(settings);
   DecoderConfig config;
   read_sizes(settings, family, config);
+  config.writes_text = writes_text(settings);
   read_rope(settings, config);
   config.norm_epsilon = static_cast<float>(settings.get("rms_norm_eps", 1e-6));
   config.tied_embeddings = settings.get("tie_word_embeddings", false);

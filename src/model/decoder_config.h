@@ -31,6 +31,8 @@ struct DecoderConfig {
   bool output_bias = false;
   bool mlp_bias = false;
   bool query_key_norms = false;
+  /// False for a classifier or a reward model, whose output layer is absent or unused.
+  bool writes_text = true;
   /// For each layer, how many positions a token sees. 0 is all.
   std::vector<int> windows;
   Rope rope;

@@ -1,26 +1,9 @@
 #include "model/decoder_weights.h"
 
-#include <algorithm>
-
 #include "core/fail.h"
-#include "device/batch.h"
-#include "device/cpu/vector_ops.h"
-#include "device/dtype.h"
 
 namespace rollmark {
 namespace {
-
-cpu::WeightRows read_rows(const Checkpoint& checkpoint, const std::string& name, int outputs,
-                          int inputs, bool has_bias = false) {
-  const StoredTensor& tensor = checkpoint.tensor(name + ".weight", {outputs, inputs});
-  const auto read = [&tensor, width = static_cast<std::size_t>(inputs)](int first, int count,
-                                                                        float* into) {
-    tensor.read(first * width, {into, count * width});
-  };
-  cpu::WeightRows rows{.outputs = outputs, .inputs = inputs, .read = read};
-  if (has_bias) rows.bias = checkpoint.vector(name + ".bias", outputs);
-  return rows;
-}
 
 /// Tensors that config.json has no use for mean that it describes another model.
 void refuse_unused(const DecoderConfig& config, const Checkpoint& checkpoint,
@@ -66,47 +49,37 @@ LayerWeights load_layer(const DecoderConfig& config, const Checkpoint& checkpoin
   };
 }
 
-}  // namespace
-
-Embedding::Embedding(const cpu::WeightRows& rows, Dtype dtype)
-    : dtype_(dtype), width_(rows.inputs), table_(rows.outputs * width_ * size_of(dtype)) {
-  constexpr int chunk = 64;
-  std::vector<float> staging(chunk * width_);
-  for (int first = 0; first < rows.outputs; first += chunk) {
-    const int count = std::min(chunk, rows.outputs - first);
-    rows.read(first, count, staging.data());
-    cpu::narrow({staging.data(), count * width_}, dtype,
-                table_.data() + first * width_ * size_of(dtype));
-  }
+/// A decoder saved without its head has no prefix, and Starling-RM has its own.
+std::string root_of(const Checkpoint& checkpoint) {
+  if (checkpoint.has("transformer.norm.weight")) return "transformer.";
+  return checkpoint.has("norm.weight") ? "" : "model.";
 }
 
-void Embedding::look_up(Token token, float* into) const {
-  cpu::widen(table_.data() + token * width_ * size_of(dtype_), dtype_, {into, width_});
+}  // namespace
+
+// Either name may hold a tied table. Where both exist, transformers does not tie them either.
+std::string output_layer_name(const DecoderConfig& config, const Checkpoint& checkpoint) {
+  const bool is_shared = config.tied_embeddings && !checkpoint.has("lm_head.weight");
+  return is_shared ? root_of(checkpoint) + "embed_tokens" : "lm_head";
 }
 
 DecoderWeights load_decoder_weights(const DecoderConfig& config, const Checkpoint& checkpoint,
                                     Dtype dtype, cpu::Products& products,
                                     const std::stop_token& stop) {
-  // A decoder saved without its head has no prefix. It still runs if its embeddings are tied.
-  const std::string root = checkpoint.has("norm.weight") ? "" : "model.";
+  const std::string root = root_of(checkpoint);
   const auto layer_prefix = [&](int layer) { return fmt::format("{}layers.{}.", root, layer); };
   if (checkpoint.has(layer_prefix(config.layers) + "input_layernorm.weight")) {
-    fail(ErrorCode::model,
-         "The weights have more layers than the {} of config.json. Use the config.json and the "
-         "weights of one save.",
-         config.layers);
+    refuse_more_layers(config.layers);
   }
-
   refuse_unused(config, checkpoint, layer_prefix(0));
 
-  // Either name may hold a tied table. Where both exist, transformers does not tie them either.
-  std::string input_name = root + "embed_tokens";
-  std::string output_name = "lm_head";
-  if (config.tied_embeddings && !checkpoint.has(output_name + ".weight")) output_name = input_name;
-  if (config.tied_embeddings && !checkpoint.has(input_name + ".weight")) input_name = output_name;
-  const auto input = read_rows(checkpoint, input_name, config.vocabulary_size, config.hidden_size);
-  const auto output =
-      read_rows(checkpoint, output_name, config.vocabulary_size, config.hidden_size);
+  const auto table = [&](const std::string& name) {
+    return read_rows(checkpoint, name, config.vocabulary_size, config.hidden_size);
+  };
+  const bool is_in_output = config.tied_embeddings && !checkpoint.has(root + "embed_tokens.weight");
+  const auto input = table(is_in_output ? "lm_head" : root + "embed_tokens");
+  std::optional<cpu::Linear> output;
+  if (config.writes_text) output.emplace(products, table(output_layer_name(config, checkpoint)));
 
   std::vector<LayerWeights> layers;
   for (int layer = 0; layer < config.layers; ++layer) {
@@ -116,7 +89,7 @@ DecoderWeights load_decoder_weights(const DecoderConfig& config, const Checkpoin
   return {.embedding = Embedding(input, dtype),
           .layers = std::move(layers),
           .final_norm = checkpoint.vector(root + "norm.weight", config.hidden_size),
-          .output = {products, output}};
+          .output = std::move(output)};
 }
 
 }  // namespace rollmark

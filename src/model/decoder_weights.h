@@ -3,24 +3,10 @@
 #include <stop_token>
 #include <vector>
 
-#include "device/cpu/linear.h"
-#include "model/checkpoint.h"
 #include "model/decoder_config.h"
+#include "model/weights.h"
 
 namespace rollmark {
-
-/// A table with one row for each token.
-class Embedding {
- public:
-  Embedding(const cpu::WeightRows& rows, Dtype dtype);
-
-  void look_up(Token token, float* into) const;
-
- private:
-  Dtype dtype_;
-  std::size_t width_;
-  cpu::Memory table_;
-};
 
 struct LayerWeights {
   std::vector<float> attention_norm;
@@ -39,8 +25,12 @@ struct DecoderWeights {
   Embedding embedding;
   std::vector<LayerWeights> layers;
   std::vector<float> final_norm;
-  cpu::Linear output;
+  /// A model that only scores has none.
+  std::optional<cpu::Linear> output;
 };
+
+/// The name of the output layer's weights, without ".weight".
+std::string output_layer_name(const DecoderConfig& config, const Checkpoint& checkpoint);
 
 DecoderWeights load_decoder_weights(const DecoderConfig& config, const Checkpoint& checkpoint,
                                     Dtype dtype, cpu::Products& products,

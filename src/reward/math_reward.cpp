@@ -1,6 +1,5 @@
-#include "reward/math_reward.h"
-
 #include "core/fail.h"
+#include "reward/kinds.h"
 #include "rollmark/math.h"
 
 namespace rollmark {
@@ -10,15 +9,13 @@ class MathReward final : public Reward {
  public:
   explicit MathReward(MathOptions options) : options_(options) {}
 
-  std::vector<Score> score(const Problem& problem,
-                           const std::vector<const Trajectory*>& trajectories) const override {
-    if (!problem.reference) fail(ErrorCode::input, "the row has no reference");
-    std::vector<Score> scores;
-    scores.reserve(trajectories.size());
-    for (const Trajectory* trajectory : trajectories) {
-      scores.push_back(verify_math(trajectory->response, *problem.reference, options_));
-    }
-    return scores;
+  RewardTraits traits() const override {
+    return {.reference = Need::required, .is_probability = true};
+  }
+
+  PendingScore start(const Group& group, const Trajectory& trajectory) const override {
+    const std::string& reference = required_reference(group);
+    return deferred([&] { return verify_math(trajectory.response, reference, options_); });
   }
 
  private:
@@ -27,7 +24,7 @@ class MathReward final : public Reward {
 
 }  // namespace
 
-std::unique_ptr<Reward> make_math_reward(RewardSpec& spec) {
+std::unique_ptr<Reward> make_math_reward(RewardSpec& spec, Models& /*models*/) {
   if (!spec.model.empty()) fail(ErrorCode::usage, "the math reward takes no model. Write math.");
   return std::make_unique<MathReward>(MathOptions{.strict = spec.take_switch("strict", false)});
 }

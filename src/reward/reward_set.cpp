@@ -1,66 +1,171 @@
 #include "reward/reward_set.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "core/fail.h"
-#include "reward/math_reward.h"
+#include "core/names.h"
+#include "core/strings.h"
+#include "metrics/aggregate.h"
+#include "reward/kinds.h"
 
 namespace rollmark {
 namespace {
 
-std::unique_ptr<Reward> make_reward(RewardSpec& spec) {
-  if (spec.kind == "math") return make_math_reward(spec);
-  fail(ErrorCode::usage, "there is no reward of the kind \"{}\". The kinds are: math.", spec.kind);
+using Part = RewardSet::Part;
+
+constexpr double largest_weight = 1e12;
+
+std::unique_ptr<Reward> make_reward(RewardSpec& spec, Models& models) {
+  static const std::map<std::string, decltype(&make_math_reward)> makers{
+      {"math", make_math_reward},
+      {"whitebox", make_whitebox_reward},
+      {"relevance", make_relevance_reward},
+      {"model", make_model_reward},
+      {"prm", make_prm_reward},
+      {"judge", make_judge_reward},
+      {"confidence", make_confidence_reward}};
+  if (makers.contains(spec.kind)) return makers.at(spec.kind)(spec, models);
+  fail(ErrorCode::usage, "there is no reward of the kind \"{}\". The kinds are: {}.",
+       excerpt(spec.kind), fmt::join(std::views::keys(makers), ", "));
 }
 
-std::vector<Score> scores_or_errors(const Reward& reward, const Problem& problem,
-                                    const std::vector<const Trajectory*>& trajectories) {
+std::optional<Calibrator> read_calibrator(RewardSpec& spec, Models& models) {
+  const auto path = spec.take("calibration");
+  if (!path) return std::nullopt;
+  const std::string text = models.file(*path);
+  return at_place(*path, [&] { return calibrator_from_text(text); });
+}
+
+bool was_generated(const Trajectory& trajectory) {
+  return trajectory.finish_reason != FinishReason::error;
+}
+
+PendingScore failing() {
+  return deferred(
+      [failure = std::current_exception()]() -> Score { std::rethrow_exception(failure); });
+}
+
+std::vector<PendingScore> start_part(const Part& part, const Group& group) {
+  std::vector<const Trajectory*> responses;
+  for (const Trajectory& trajectory : group.trajectories) {
+    if (was_generated(trajectory)) responses.push_back(&trajectory);
+  }
+  std::vector<PendingScore> pending;
+  const bool has_rivals = group.is_contest && responses.size() > 1;
+  if (part.traits.rivals == Need::required ||
+      (part.traits.rivals == Need::optional && has_rivals)) {
+    try {
+      return part.reward->start_contest(group, responses);
+    } catch (...) {
+      while (pending.size() < responses.size()) pending.push_back(failing());
+      return pending;
+    }
+  }
+  for (const Trajectory* response : responses) {
+    try {
+      pending.push_back(part.reward->start(group, *response));
+    } catch (...) {
+      pending.push_back(failing());
+    }
+  }
+  return pending;
+}
+
+void calibrate(const Part& part, const Calibrator& calibrator, Score& score) {
+  score.raw = score.value;
+  if (calibrator.input == Calibrator::Input::steps && !score.steps.empty()) {
+    for (double& step : score.steps) step = calibrator.of_score(step);
+    score.value = aggregated(score.steps, part.aggregate);
+  } else if (score.value && score.status == ScoreStatus::ok) {
+    score.value = calibrator.of_score(*score.value);
+  }
+}
+
+Score completed(const Part& part, Score score) {
+  if (!score.steps.empty()) score.value = aggregated(score.steps, part.aggregate);
+  const auto is_finite = [](double value) { return std::isfinite(value); };
+  if (!is_finite(score.value.value_or(0)) || !std::ranges::all_of(score.steps, is_finite)) {
+    fail(ErrorCode::model,
+         "The score is not a finite number. Check the model's weights, or try --dtype f32.");
+  }
+  if (part.calibrator) calibrate(part, *part.calibrator, score);
+  return score;
+}
+
+Score await_score(const Part& part, PendingScore& pending) {
   try {
-    return reward.score(problem, trajectories);
+    return completed(part, pending.get());
   } catch (const std::exception& error) {
     if (is_cancellation(error)) throw;
-    const Score failure{.status = ScoreStatus::error, .reason = error.what()};
-    return {trajectories.size(), failure};
+    return {.status = ScoreStatus::error, .reason = error.what()};
   }
 }
 
 }  // namespace
 
-RewardSet::RewardSet(const std::vector<std::string>& specs) {
-  for (const std::string& text : specs) {
-    if (text != "none") at_place("--reward " + text, [&] { add(text); });
-  }
-}
-
-void RewardSet::add(const std::string& text) {
-  RewardSpec spec(text);
-  auto reward = make_reward(spec);
-  if (!spec.settings.empty()) {
-    fail(ErrorCode::usage, "this reward has no setting \"{}\". docs/rewards.md lists them.",
-         spec.settings.begin()->first);
-  }
-  if (std::ranges::find(parts_, spec.name, &Part::name) != parts_.end()) {
-    fail(ErrorCode::usage, "two rewards are named \"{}\". Give one another with name=.", spec.name);
-  }
-  parts_.push_back(
-      {.kind = spec.kind, .name = spec.name, .weight = spec.weight, .reward = std::move(reward)});
-}
-
-void RewardSet::score(const Problem& problem, std::span<Trajectory> trajectories) const {
-  std::vector<Trajectory*> generated;
-  for (Trajectory& trajectory : trajectories) {
-    trajectory.scores.clear();
-    trajectory.reward.reset();
-    if (trajectory.finish_reason != FinishReason::error) generated.push_back(&trajectory);
+RewardSet::RewardSet(const RunConfig& config, Models& models) {
+  for (const std::string& text : config.rewards) {
+    if (text == "none") continue;
+    // The settings may hold a server's address, and with it something secret.
+    const std::string head = text.substr(0, text.find(','));
+    at_place("--reward " + head, [&] { add(text, config, models); });
   }
   for (const Part& part : parts_) {
-    auto scores = scores_or_errors(*part.reward, problem, {generated.begin(), generated.end()});
-    for (std::size_t i = 0; i < generated.size(); ++i) {
-      scores[i].name = part.name;
-      generated[i]->scores.push_back(std::move(scores[i]));
-    }
+    needs_.prompt = std::max(needs_.prompt, part.traits.prompt);
+    needs_.reference = std::max(needs_.reference, part.traits.reference);
+    needs_.rivals = std::max(needs_.rivals, part.traits.rivals);
+    needs_.waits |= part.traits.waits;
+    needs_.gives_steps |= part.traits.gives_steps;
+    needs_.reads_tokens |= part.traits.reads_tokens;
   }
-  for (Trajectory* trajectory : generated) trajectory->reward = total(trajectory->scores);
+}
+
+void RewardSet::add(const std::string& text, const RunConfig& config, Models& models) {
+  RewardSpec spec(text);
+  if (config.step_separator) spec.set_default("step_separator", *config.step_separator);
+  Part part{.kind = spec.kind,
+            .name = spec.take("name").value_or(spec.kind),
+            .weight = spec.take_number("weight", 1, -largest_weight, largest_weight),
+            .aggregate = config.aggregate,
+            .calibrator = read_calibrator(spec, models),
+            .reward = make_reward(spec, models),
+            .traits = {}};
+  part.traits = part.reward->traits();
+  if (part.traits.gives_steps) {
+    const auto name = spec.take_choice("aggregate", {"min", "last", "prod", "mean"});
+    part.aggregate = from_name<Aggregate>(name.value_or("")).value_or(config.aggregate);
+  }
+  spec.refuse_unknown();
+  if (std::ranges::find(parts_, part.name, &Part::name) != parts_.end()) {
+    fail(ErrorCode::usage, "two rewards are named \"{}\". Give one another with name=.", part.name);
+  }
+  parts_.push_back(std::move(part));
+}
+
+RewardSet::Pending RewardSet::start(const Group& group) const {
+  Pending pending;
+  for (const Part& part : parts_) pending.push_back(start_part(part, group));
+  return pending;
+}
+
+void RewardSet::finish(Pending pending, Group& group) const {
+  std::size_t place = 0;
+  for (Trajectory& trajectory : group.trajectories) {
+    trajectory.scores.clear();
+    trajectory.reward.reset();
+    if (!was_generated(trajectory)) continue;
+    for (std::size_t i = 0; i < parts_.size(); ++i) {
+      trajectory.scores.push_back(await_score(parts_[i], pending[i][place]));
+      trajectory.scores.back().name = parts_[i].name;
+    }
+    trajectory.reward = total(trajectory.scores);
+    ++place;
+  }
 }
 
 std::vector<Score> RewardSet::errors(const std::string& reason) const {
@@ -84,9 +189,10 @@ std::optional<double> RewardSet::total(const std::vector<Score>& scores) const {
 }
 
 std::optional<std::string> RewardSet::verifier() const {
-  const auto part = std::ranges::find(parts_, "math", &Part::kind);
-  if (part == parts_.end()) return std::nullopt;
-  return part->name;
+  for (const Part& part : parts_) {
+    if (part.kind == "math" && !part.calibrator) return part.name;
+  }
+  return std::nullopt;
 }
 
 }  // namespace rollmark

@@ -2,22 +2,43 @@
 
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "core/reward.h"
+#include "metrics/calibrator.h"
+#include "reward/models.h"
+#include "rollmark/config.h"
 
 namespace rollmark {
 
 /// Named, weighted rewards and their sum. Thread-safe.
 class RewardSet {
  public:
-  /// Builds each `KIND[,key=value...]`, or throws.
-  explicit RewardSet(const std::vector<std::string>& specs);
+  struct Part {
+    std::string kind;
+    std::string name;
+    double weight;
+    Aggregate aggregate;
+    std::optional<Calibrator> calibrator;
+    std::unique_ptr<Reward> reward;
+    RewardTraits traits;
+  };
 
+  /// For each part, a score for each response that was generated.
+  using Pending = std::vector<std::vector<PendingScore>>;
+
+  /// Builds the config's rewards, or throws. They refer to `models`.
+  RewardSet(const RunConfig& config, Models& models);
+
+  const std::vector<Part>& parts() const { return parts_; }
+  /// What the parts ask of the data and the caller, taken together.
+  const RewardTraits& needs() const { return needs_; }
+
+  /// Starts the work on a group, which must stay in place until it is finished.
+  Pending start(const Group& group) const;
   /// Sets each trajectory's scores and reward. If any part fails, the reward is unset.
-  void score(const Problem& problem, std::span<Trajectory> trajectories) const;
+  void finish(Pending pending, Group& group) const;
 
   /// For each reward, a score that says why there was nothing to score.
   std::vector<Score> errors(const std::string& reason) const;
@@ -26,17 +47,11 @@ class RewardSet {
   std::optional<std::string> verifier() const;
 
  private:
-  struct Part {
-    std::string kind;
-    std::string name;
-    double weight;
-    std::unique_ptr<Reward> reward;
-  };
-
-  void add(const std::string& text);
+  void add(const std::string& text, const RunConfig& config, Models& models);
   std::optional<double> total(const std::vector<Score>& scores) const;
 
   std::vector<Part> parts_;
+  RewardTraits needs_;
 };
 
 }  // namespace rollmark

@@ -1,48 +1,174 @@
 #include "reward/reward_spec.h"
 
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
 #include <cmath>
-#include <span>
+#include <nlohmann/json.hpp>
 
 #include "core/fail.h"
 #include "core/strings.h"
 
 namespace rollmark {
+namespace {
+
+constexpr std::array connection_keys{"server", "key_env", "concurrency", "timeout", "retries"};
+
+/// Removes the text before the first of `ends` from `rest`, and returns it.
+std::string_view take_until(std::string_view& rest, std::string_view ends) {
+  const std::string_view taken = rest.substr(0, rest.find_first_of(ends));
+  rest.remove_prefix(taken.size());
+  return trimmed(taken);
+}
+
+bool skip(std::string_view& rest, char mark) {
+  if (!rest.starts_with(mark)) return false;
+  rest = trimmed(rest.substr(1));
+  return true;
+}
+
+std::string take_quoted(std::string_view& rest) {
+  std::size_t end = 1;
+  while (end < rest.size() && rest[end] != '"') end += rest[end] == '\\' ? 2 : 1;
+  const std::string_view quoted = rest.substr(0, end + 1);
+  rest.remove_prefix(quoted.size());
+  const Json value =
+      Json::parse(replaced(quoted, "\n", "\\n"), nullptr, /*allow_exceptions=*/false);
+  if (!value.is_string() || !take_until(rest, ",").empty()) {
+    fail(ErrorCode::usage,
+         R"(the value {} is not one JSON string. Close its quotes, and write \\ for a backslash.)",
+         excerpt(quoted));
+  }
+  return value;
+}
+
+std::optional<std::string> take_value(std::string_view& rest) {
+  if (rest.starts_with('"')) return take_quoted(rest);
+  const std::string_view value = take_until(rest, ",");
+  return value.empty() ? std::nullopt : std::optional<std::string>(value);
+}
+
+std::string spelled(const std::string& value) {
+  const bool is_plain = !value.empty() && value == trimmed(value) &&
+                        value.find_first_of(",\"\n") == std::string::npos;
+  return is_plain ? value : dump_json(value);
+}
+
+std::string table_value(const Json& value) {
+  if (value.is_string()) return value;
+  if (!value.is_array()) return dump_json(value);
+  std::vector<std::string> items;
+  for (const Json& item : value) items.push_back(table_value(item));
+  return fmt::format("{}", fmt::join(items, "|"));
+}
+
+}  // namespace
 
 RewardSpec::RewardSpec(std::string_view text) {
-  const auto parts = split(text, ',');
-  const std::size_t colon = parts[0].find(':');
-  kind = trimmed(parts[0].substr(0, colon));
-  if (colon != std::string_view::npos) model = trimmed(parts[0].substr(colon + 1));
-
-  for (const std::string_view part : std::span(parts).subspan(1)) {
-    const std::size_t equals = part.find('=');
-    const std::string_view key = trimmed(part.substr(0, equals));
-    const auto value = equals == std::string_view::npos ? "" : trimmed(part.substr(equals + 1));
-    if (value.empty()) fail(ErrorCode::usage, "\"{}\" has no value. Write it as key=value.", key);
-    if (!settings.emplace(key, value).second) {
+  kind = lowered(take_until(text, ":,"));
+  if (skip(text, ':')) model = take_value(text).value_or("");
+  while (skip(text, ',') && !text.empty()) {
+    const std::string key = replaced(lowered(take_until(text, "=,")), "-", "_");
+    const auto value = skip(text, '=') ? take_value(text) : std::nullopt;
+    if (!value) {
+      fail(ErrorCode::usage,
+           "\"{}\" has no value. Write it as key=value, and put a value that has commas in double "
+           "quotes.",
+           excerpt(key));
+    }
+    if (!settings_.emplace(key, *value).second) {
       fail(ErrorCode::usage, "\"{}\" is given twice. Remove one.", key);
     }
   }
-
-  name = take("name").value_or(kind);
-  const auto number = parse_number<double>(take("weight").value_or("1"));
-  if (!number || !std::isfinite(*number)) fail(ErrorCode::usage, "the weight must be a number.");
-  weight = *number;
 }
 
 std::optional<std::string> RewardSpec::take(const std::string& key) {
-  auto node = settings.extract(key);
-  if (node.empty()) return std::nullopt;
-  return std::move(node.mapped());
+  if (std::ranges::count(known_, key) == 0) known_.push_back(key);
+  if (settings_.contains(key)) return settings_[key];
+  if (defaults_.contains(key)) return defaults_[key];
+  return std::nullopt;
+}
+
+std::optional<bool> RewardSpec::take_switch(const std::string& key) {
+  const std::optional<std::string> given = take(key);
+  if (!given) return std::nullopt;
+  if (const auto truth = parse_truth(*given)) return truth;
+  fail(ErrorCode::usage, "{} must be true or false, not \"{}\".", key, *given);
 }
 
 bool RewardSpec::take_switch(const std::string& key, bool fallback) {
+  return take_switch(key).value_or(fallback);
+}
+
+double RewardSpec::take_number(const std::string& key, double fallback, double least, double most) {
   const std::optional<std::string> given = take(key);
   if (!given) return fallback;
-  const std::string word = lowered(*given);
-  if (word == "true" || word == "1" || word == "yes") return true;
-  if (word == "false" || word == "0" || word == "no") return false;
-  fail(ErrorCode::usage, "{} must be true or false, not \"{}\".", key, *given);
+  const auto number = parse_number<double>(*given);
+  if (number && *number >= least && *number <= most) return *number;
+  fail(ErrorCode::usage, "{} must be a number from {} to {}, not \"{}\".", key, least, most,
+       *given);
+}
+
+int RewardSpec::take_count(const std::string& key, int fallback, int least, int most) {
+  const double number = take_number(key, fallback, least, most);
+  if (number != std::floor(number)) fail(ErrorCode::usage, "{} must be a whole number.", key);
+  return static_cast<int>(number);
+}
+
+std::optional<std::string> RewardSpec::take_choice(
+    const std::string& key, std::initializer_list<std::string_view> choices) {
+  const std::optional<std::string> given = take(key);
+  if (!given) return std::nullopt;
+  std::string word = replaced(lowered(*given), "_", "-");
+  if (std::ranges::count(choices, word) > 0) return word;
+  fail(ErrorCode::usage, "{} must be one of {}, not \"{}\".", key, fmt::join(choices.begin(), choices.end(), ", "),
+       *given);
+}
+
+std::vector<std::string> RewardSpec::take_list(const std::string& key, std::string_view fallback) {
+  const std::string given = take(key).value_or(std::string(fallback));
+  std::vector<std::string> items;
+  for (const std::string_view item : split(given, '|')) {
+    if (trimmed(item).empty())
+      fail(ErrorCode::usage, "{} has an empty item. Write it as a|b.", key);
+    items.emplace_back(trimmed(item));
+  }
+  return items;
+}
+
+void RewardSpec::set_default(const std::string& key, const std::string& value) {
+  defaults_[key] = value;
+}
+
+void RewardSpec::refuse_unknown() const {
+  for (const auto& [key, value] : settings_) {
+    if (std::ranges::count(known_, key) > 0) continue;
+    fail(ErrorCode::usage, "this reward has no setting \"{}\". As it is given, it takes: {}.",
+         excerpt(key), fmt::join(known_, ", "));
+  }
+}
+
+std::string RewardSpec::essence() const {
+  std::string text = model.empty() ? kind : kind + ":" + spelled(model);
+  for (const auto& [key, value] : settings_) {
+    if (std::ranges::count(connection_keys, key) == 0)
+      text += fmt::format(",{}={}", key, spelled(value));
+  }
+  return text;
+}
+
+std::string spec_from_table(const Json& table) {
+  if (!table.contains("kind")) {
+    fail(ErrorCode::usage, R"(a reward's table has no kind. Add one, such as kind = "math".)");
+  }
+  std::string text = table_value(table["kind"]);
+  if (table.contains("model")) text += ":" + spelled(table_value(table["model"]));
+  for (const auto& [key, value] : table.items()) {
+    if (key != "kind" && key != "model")
+      text += fmt::format(",{}={}", key, spelled(table_value(value)));
+  }
+  return text;
 }
 
 }  // namespace rollmark

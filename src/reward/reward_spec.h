@@ -1,27 +1,53 @@
 #pragma once
 
+#include <initializer_list>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "core/json.h"
 
 namespace rollmark {
 
-/// A reward as users write it: `KIND[:MODEL][,key=value...]`.
-struct RewardSpec {
+/// A reward as users write it: `KIND[:MODEL][,key=value...]`. A model or a value may be a JSON
+/// string, in double quotes.
+class RewardSpec {
+ public:
   /// Throws if the text is malformed.
   explicit RewardSpec(std::string_view text);
 
-  /// Removes a setting and returns it, so that what is left at the end is unknown.
+  /// These read a setting and note it as known. They throw if its value is wrong.
   std::optional<std::string> take(const std::string& key);
-  /// The same for a setting that is true or false.
+  std::optional<bool> take_switch(const std::string& key);
   bool take_switch(const std::string& key, bool fallback);
+  double take_number(const std::string& key, double fallback, double least, double most);
+  int take_count(const std::string& key, int fallback, int least, int most);
+  /// One of the choices, in any letter case.
+  std::optional<std::string> take_choice(const std::string& key,
+                                         std::initializer_list<std::string_view> choices);
+  /// Items are parted by `|`.
+  std::vector<std::string> take_list(const std::string& key, std::string_view fallback);
+
+  /// For a value that the command as a whole gives. It is never reported as unknown.
+  void set_default(const std::string& key, const std::string& value);
+  /// Throws if a setting was not taken.
+  void refuse_unknown() const;
+
+  /// The spec in one spelling, without the settings that only say how to reach a server.
+  std::string essence() const;
 
   std::string kind;
   std::string model;
-  std::string name;
-  double weight = 1;
-  std::map<std::string, std::string> settings;
+
+ private:
+  std::map<std::string, std::string> settings_;
+  std::map<std::string, std::string> defaults_;
+  std::vector<std::string> known_;
 };
+
+/// The text of a spec that a config file gives as a table, with the keys `kind` and `model`.
+std::string spec_from_table(const Json& table);
 
 }  // namespace rollmark

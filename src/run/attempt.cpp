@@ -38,12 +38,13 @@ Attempt::Attempt(const Parts& parts) : parts_(parts), spent_(parts.folder.read_s
 void Attempt::run(Engine& engine, const ChatFormat& chat, const std::stop_token& stop) {
   std::stop_source abandon;
   const std::stop_callback forward(stop, [&abandon] { abandon.request_stop(); });
-  const Policy policy{.engine = engine,
-                      .chat = chat,
-                      .sampling = parts_.config.sampling,
-                      .seed = parts_.config.seed,
-                      .max_context = parts_.config.max_context.value_or(engine.info().max_context),
-                      .stop = abandon.get_token()};
+  Policy policy{.engine = engine,
+                .chat = chat,
+                .sampling = parts_.config.sampling,
+                .seed = parts_.config.seed,
+                .max_context = parts_.config.max_context.value_or(engine.info().max_context),
+                .stop = abandon.get_token()};
+  policy.sampling.best_logprobs = parts_.rewards.needs().reads_tokens;
   start_ = Clock::now();
   parts_.observer.on_progress(progress_);
   try {
@@ -71,9 +72,13 @@ void Attempt::finish_problem(const Policy& policy, std::size_t index) {
   lock.unlock();
 
   const std::int64_t sampled_before = sampled_tokens(group);
-  group = complete_group(policy, problem, std::move(group));
-  score(problem, group);
-  store(index, row, group, sampled_tokens(group) - sampled_before);
+  // Rewards see the row as `score` would read it, without the policy's system message.
+  Group scored{.problem = row.problem,
+               .columns = row.columns,
+               .trajectories = complete_group(policy, problem, std::move(group)),
+               .stop = policy.stop};
+  score(scored);
+  store(index, row, scored.trajectories, sampled_tokens(scored.trajectories) - sampled_before);
 }
 
 /// Keeps what an earlier attempt generated, and samples the rest.
@@ -92,8 +97,9 @@ std::vector<Trajectory> Attempt::complete_group(const Policy& policy, const Prob
   return group;
 }
 
-void Attempt::score(const Problem& problem, std::vector<Trajectory>& group) const {
-  parts_.rewards.score(problem, group);
+void Attempt::score(Group& scored) const {
+  parts_.rewards.finish(parts_.rewards.start(scored), scored);
+  std::vector<Trajectory>& group = scored.trajectories;
   std::vector<std::optional<double>> rewards(group.size());
   std::ranges::transform(group, rewards.begin(), &Trajectory::reward);
   const auto values = advantages(rewards, parts_.config.advantage, parts_.config.advantage_epsilon);

@@ -34,7 +34,7 @@ class Attempt {
   void finish_problem(const Policy& policy, std::size_t index);
   std::vector<Trajectory> complete_group(const Policy& policy, const Problem& problem,
                                          std::vector<Trajectory> group) const;
-  void score(const Problem& problem, std::vector<Trajectory>& group) const;
+  void score(Group& scored) const;
   void store(std::size_t index, const ProblemRow& row, const std::vector<Trajectory>& group,
              std::int64_t generated);
   void save_spent();

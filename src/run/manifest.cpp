@@ -5,7 +5,6 @@
 #include <ctime>
 
 #include "core/fail.h"
-#include "core/fingerprint.h"
 #include "core/sampling.h"
 #include "text/tokenizer_config.h"
 
@@ -13,15 +12,6 @@ namespace rollmark {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string fingerprint_of(const std::vector<fs::path>& files, const std::stop_token& stop) {
-  Fingerprint fingerprint;
-  for (const fs::path& file : files) {
-    throw_if_stopped(stop);
-    if (fs::exists(file)) fingerprint.add_file(file);
-  }
-  return fingerprint.text();
-}
 
 std::map<std::string, std::string> fingerprints(const RunConfig& config, const ProblemSet& problems,
                                                 const ModelFiles& model,

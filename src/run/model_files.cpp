@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/fail.h"
+#include "core/fingerprint.h"
 #include "core/strings.h"
 #include "engine/embedded_engine.h"
 #include "text/tokenizer_config.h"
@@ -12,17 +13,6 @@ namespace rollmark {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path find_tokenizer_files(ModelSource& source) {
-  if (!source.find(tokenizer_files.front())) {
-    fail(ErrorCode::model,
-         "{}: it has no tokenizer.json. Load its tokenizer with transformers and save it again, or "
-         "name another with --tokenizer.",
-         source.name());
-  }
-  for (const char* file : tokenizer_files) source.find(file);
-  return source.folder();
-}
 
 std::set<std::string> shard_names(const fs::path& index) {
   const Json map = read_json_object(index).value("weight_map", Json());
@@ -41,17 +31,36 @@ std::set<std::string> shard_names(const fs::path& index) {
   return names;
 }
 
+std::vector<Token> end_token_of_tokenizer(const fs::path& folder) {
+  const std::string spelling = special_tokens(read_tokenizer_config(folder)).value("eos_token", "");
+  const std::vector<Token> ids = Tokenizer(folder).encode(spelling);
+  return ids.size() == 1 ? ids : std::vector<Token>();
+}
+
+}  // namespace
+
+fs::path find_tokenizer_files(ModelSource& source) {
+  if (!source.find(tokenizer_files.front())) {
+    fail(ErrorCode::model,
+         "{0}: it has no tokenizer.json. If it has a SentencePiece file, convert it: python "
+         "scripts/convert_checkpoint.py {0} NEW_FOLDER. Or name another tokenizer with "
+         "--tokenizer, or with tokenizer= in a reward.",
+         source.name());
+  }
+  for (const char* file : tokenizer_files) source.find(file);
+  return source.folder();
+}
+
 std::vector<fs::path> find_weight_files(ModelSource& source) {
   const std::string index_name = "model.safetensors.index.json";
   if (const auto whole = source.find("model.safetensors")) return {*whole};
   const auto index = source.find(index_name);
   if (!index) {
-    fail(
-        ErrorCode::model,
-        "{}: it has no model.safetensors. Pickled weights (pytorch_model.bin) are never loaded, "
-        "since they can run code: load the model with transformers and call save_pretrained, which "
-        "writes safetensors.",
-        source.name());
+    fail(ErrorCode::model,
+         "{0}: it has no model.safetensors. Pickled weights (pytorch_model.bin) are never loaded, "
+         "since they can run code. Convert them: python scripts/convert_checkpoint.py {0} "
+         "NEW_FOLDER",
+         source.name());
   }
   std::vector<fs::path> files;
   for (const std::string& name : shard_names(*index)) {
@@ -65,13 +74,16 @@ std::vector<fs::path> find_weight_files(ModelSource& source) {
   return files;
 }
 
-std::vector<Token> end_token_of_tokenizer(const fs::path& folder) {
-  const std::string spelling = special_tokens(read_tokenizer_config(folder)).value("eos_token", "");
-  const std::vector<Token> ids = Tokenizer(folder).encode(spelling);
-  return ids.size() == 1 ? ids : std::vector<Token>();
+std::string fingerprint_of(const std::vector<fs::path>& files, const std::stop_token& stop,
+                           std::string_view more) {
+  Fingerprint fingerprint;
+  for (const fs::path& file : files) {
+    throw_if_stopped(stop);
+    if (fs::exists(file)) fingerprint.add_file(file);
+  }
+  fingerprint.add(more);
+  return fingerprint.text();
 }
-
-}  // namespace
 
 fs::path find_tokenizer(const std::string& model) {
   ModelSource source(model, tokenizer_files.front(), {});
@@ -83,6 +95,12 @@ ModelFiles find_model(const EngineOptions& options, const std::stop_token& stop,
   ModelSource source(options.model, "config.json", stop, note);
   source.find("generation_config.json");
   DecoderConfig config = read_decoder_config(source.folder());
+  if (!config.writes_text) {
+    fail(ErrorCode::model,
+         "{}: it is a classifier or a reward model, and does not write text. Use a ...ForCausalLM "
+         "model.",
+         options.model);
+  }
 
   std::optional<ModelSource> other;
   if (!options.tokenizer.empty())
@@ -98,15 +116,12 @@ ModelFiles find_model(const EngineOptions& options, const std::stop_token& stop,
           .checkpoint = Checkpoint(weight_files)};
 }
 
-std::unique_ptr<Engine> load_engine(const ModelFiles& model, const Tokenizer& tokenizer,
-                                    const EngineOptions& options, const std::stop_token& stop) {
-  const TokenBytes token_bytes = [tokenizer](Token id) { return tokenizer.bytes(id); };
-  return make_embedded_engine(model.config, model.checkpoint, options, token_bytes, stop);
-}
-
 std::unique_ptr<Engine> load_engine(const EngineOptions& options, std::stop_token stop) {
   const ModelFiles model = find_model(options, stop);
-  return load_engine(model, Tokenizer(model.tokenizer_folder), options, stop);
+  const TokenBytes token_bytes = [tokenizer = Tokenizer(model.tokenizer_folder)](Token id) {
+    return tokenizer.bytes(id);
+  };
+  return make_embedded_engine(model.config, model.checkpoint, options, token_bytes, stop);
 }
 
 }  // namespace rollmark

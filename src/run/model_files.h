@@ -25,7 +25,12 @@ struct ModelFiles {
 ModelFiles find_model(const EngineOptions& options, const std::stop_token& stop,
                       const ModelSource::Note& note = {});
 
-std::unique_ptr<Engine> load_engine(const ModelFiles& model, const Tokenizer& tokenizer,
-                                    const EngineOptions& options, const std::stop_token& stop);
+/// These download what is missing, and throw if the model has no such files.
+std::filesystem::path find_tokenizer_files(ModelSource& source);
+std::vector<std::filesystem::path> find_weight_files(ModelSource& source);
+
+/// Of the files that exist, and then of `more`.
+std::string fingerprint_of(const std::vector<std::filesystem::path>& files,
+                           const std::stop_token& stop, std::string_view more = {});
 
 }  // namespace rollmark

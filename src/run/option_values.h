@@ -13,6 +13,7 @@
 #include "core/names.h"
 #include "core/strings.h"
 #include "io/columns.h"
+#include "reward/reward_spec.h"
 
 namespace rollmark::option_values {
 
@@ -24,6 +25,12 @@ namespace rollmark::option_values {
 template <typename Number>
 struct ByteSize {
   Number& bytes;
+};
+
+/// Each is a spec's text or, in a config file, a table.
+template <typename Texts>
+struct RewardList {
+  Texts& specs;
 };
 
 inline void read(const Json& value, std::string& into) {
@@ -96,6 +103,13 @@ void read(const Json& value, std::vector<Value>& into) {
   for (const Json& item : value) read(item, into.emplace_back());
 }
 
+inline void read(const Json& value, RewardList<std::vector<std::string>> into) {
+  into.specs.clear();
+  for (const Json& item : value.is_array() ? value : Json::array({value})) {
+    read(item.is_object() ? Json(spec_from_table(item)) : item, into.specs.emplace_back());
+  }
+}
+
 template <typename Value>
 Json write(const Value& value) {
   if constexpr (std::is_enum_v<Value>) {
@@ -104,6 +118,8 @@ Json write(const Value& value) {
     return value;
   }
 }
+
+inline Json write(RewardList<const std::vector<std::string>> list) { return list.specs; }
 
 inline Json write(const Shard& shard) { return fmt::format("{}/{}", shard.index, shard.count); }
 

@@ -58,6 +58,7 @@ void add_data_options(Table& table) {
   table.add("prompt_field", "NAME", "The column of prompts", FIELD(data.prompt_field));
   table.add("response_field", "NAME", "The column of responses", FIELD(data.response_field), free);
   table.add("reference_field", "NAME", "The column of right answers", FIELD(data.reference_field));
+  table.add("label_field", "NAME", "The column of labels", FIELD(data.label_field), free);
 }
 
 void add_model_options(Table& table) {
@@ -102,11 +103,30 @@ void add_sampling_options(Table& table) {
 
 void add_reward_options(Table& table) {
   table.heading("Rewards");
-  table.add("reward", "R...", "KIND[,key=value...], such as math,weight=2", FIELD(rewards));
+  const auto rewards = [](auto& config) { return option_values::RewardList{config.rewards}; };
+  table.add("reward", "R...",
+            "KIND[:MODEL][,key=value...]. The kinds: math, whitebox, relevance, model, prm, judge, "
+            "confidence",
+            rewards);
+  table.add("aggregate", "min|last|prod|mean", "How the scores of steps become one",
+            FIELD(aggregate));
+  table.add("step_separator", "TEXT", "What parts a response into steps (default: a blank line)",
+            FIELD(step_separator));
   table.add("advantage", "grpo|dr-grpo|rloo", "How a reward is compared with its group",
             FIELD(advantage));
   table.add("advantage_epsilon", "E", "Added to GRPO's standard deviation",
             FIELD(advantage_epsilon));
+}
+
+void add_eval_options(Table& table) {
+  table.heading("Evaluation");
+  table.add("bins", "N", "Bins for the calibration errors", FIELD(eval.bins), free);
+  table.add("threshold", "P", "A step or response below it counts as wrong", FIELD(eval.threshold),
+            free);
+  table.add("save_calibration", "FILE", "Write the fitted calibration, for a reward's calibration=",
+            FIELD(eval.save_calibration), free);
+  table.add("calibration_method", "temperature|platt|isotonic", "Which one to write",
+            FIELD(eval.calibration_method), free);
 }
 
 #undef FIELD
@@ -134,8 +154,10 @@ void require(bool holds, std::string_view message) {
 std::string Option::flag() const { return key == "data" ? "DATA" : "--" + replaced(key, "_", "-"); }
 
 bool Option::applies_to(std::string_view command) const {
-  if (command == "run") return key != "response_field";
-  return (group == "Data" && key != "out") || key == "threads" || key == "reward";
+  if (group == "Evaluation" || key == "label_field") return command == "eval";
+  if (key == "response_field") return command != "run";
+  if (key == "seed") return command != "score";
+  return command == "run" || (group != "Sampling" && key != "out" && !key.starts_with("advantage"));
 }
 
 const std::vector<Option>& run_options() {
@@ -145,6 +167,7 @@ const std::vector<Option>& run_options() {
     add_model_options(table);
     add_sampling_options(table);
     add_reward_options(table);
+    add_eval_options(table);
     return table.options;
   }();
   return options;
@@ -158,7 +181,9 @@ const Option& nearest_option(std::string_view key) {
 
 Json config_to_json(const RunConfig& config) {
   Json values;
-  for (const Option& option : run_options()) values[option.key] = option.get(config);
+  for (const Option& option : run_options()) {
+    if (option.applies_to("run")) values[option.key] = option.get(config);
+  }
   return values;
 }
 
@@ -184,6 +209,10 @@ void validate(const RunConfig& config) {
   require(shard.index >= 0 && shard.index < shard.count, "--shard I/N needs I from 0 to N - 1.");
   require(config.max_context.value_or(2) >= 2, "--max-context must be at least 2.");
   require(config.advantage_epsilon >= 0, "--advantage-epsilon must not be negative.");
+  require(config.step_separator != "", "--step-separator must not be empty.");
+  require(config.eval.bins >= 1 && config.eval.bins <= 1000, "--bins must be from 1 to 1000.");
+  require(config.eval.threshold >= 0 && config.eval.threshold <= 1,
+          "--threshold must be from 0 to 1.");
   validate(config.engine);
   validate(config.sampling);
 }

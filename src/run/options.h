@@ -40,7 +40,7 @@ const std::vector<Option>& run_options();
 /// The option whose key is most like a misspelt one.
 const Option& nearest_option(std::string_view key);
 
-/// Every option's value, by key.
+/// The value of each option of a run, by key.
 Json config_to_json(const RunConfig& config);
 
 /// Absent keys keep their defaults. An unknown key is an error that suggests the nearest one.

@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "core/strings.h"
+#include "reward/reward_spec.h"
 #include "run/options.h"
 
 namespace rollmark {
@@ -43,16 +44,24 @@ Manifest manifest_from_json(const Json& stored) {
           .started = stored.at("started")};
 }
 
+/// The option's value, without what may change between attempts.
+Json shaping_value(const Option& option, const RunConfig& config) {
+  if (option.key != "reward") return option.get(config);
+  Json specs = Json::array();
+  for (const std::string& text : config.rewards) specs.push_back(RewardSpec(text).essence());
+  return specs;
+}
+
 std::vector<std::string> changes(const Manifest& earlier, const Manifest& now,
                                  Option::OnResume kind) {
   std::vector<std::string> found;
   for (const Option& option : run_options()) {
     if (option.on_resume != kind) continue;
-    const Json before = option.get(earlier.config);
-    const Json after = option.get(now.config);
+    const Json before = shaping_value(option, earlier.config);
+    const Json after = shaping_value(option, now.config);
     if (kind == Option::OnResume::fixed && dump_json(before) != dump_json(after)) {
       found.push_back(fmt::format("{} was {} and is now {}", option.flag(),
-                                  excerpt(dump_json(before)), excerpt(dump_json(after))));
+                                  excerpt(dump_json(before), 300), excerpt(dump_json(after), 300)));
     }
     if (kind == Option::OnResume::by_content) {
       const auto print = earlier.fingerprints.find(option.key);
@@ -63,10 +72,14 @@ std::vector<std::string> changes(const Manifest& earlier, const Manifest& now,
       if (option.key == "model") found.back() += " than it had in " + earlier.model_folder;
     }
   }
+  const auto print = earlier.fingerprints.find("reward");
+  const bool has_same_rewards =
+      print != earlier.fingerprints.end() && print->second == now.fingerprints.at("reward");
+  if (kind == Option::OnResume::by_content && found.empty() && !has_same_rewards) {
+    found.emplace_back("a model or file of a --reward has other content, or another --dtype");
+  }
   return found;
 }
-
-Json optional_json(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
 
 Json cost_to_json(const Cost& cost) {
   return {{"requested", cost.requested},
@@ -146,9 +159,9 @@ void RunFolder::write_summary(const Summary& summary) const {
   write_json_file(path_ / "summary.json", {{"problems", summary.problems},
                                            {"rollouts", summary.rollouts},
                                            {"failed", summary.failed},
-                                           {"mean_reward", optional_json(summary.mean_reward)},
+                                           {"mean_reward", number_or_null(summary.mean_reward)},
                                            {"pass_at_k", pass_at_k},
-                                           {"majority_vote", optional_json(summary.majority_vote)},
+                                           {"majority_vote", number_or_null(summary.majority_vote)},
                                            {"finish_reasons", summary.finish_reasons},
                                            {"cost", cost}});
 }

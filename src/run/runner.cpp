@@ -3,7 +3,9 @@
 #include "core/fail.h"
 #include "core/names.h"
 #include "run/attempt.h"
+#include "run/evaluation.h"
 #include "run/manifest.h"
+#include "run/model_store.h"
 #include "run/options.h"
 #include "run/scoring.h"
 #include "run/tally.h"
@@ -37,33 +39,9 @@ Summary summarise(const Attempt::Parts& run, const std::stop_token& stop) {
   return summary;
 }
 
-/// Loads the weights once, and only if they are needed.
-class LazyEngine {
- public:
-  LazyEngine(const ModelFiles& model, const ChatFormat& chat, const RunConfig& config,
-             const RunObserver& observer)
-      : model_(model), chat_(chat), options_(config.engine), observer_(observer) {}
-
-  Engine& get(const std::stop_token& stop) {
-    if (engine_) return *engine_;
-    observer_.on_note(fmt::format("Loading {}.", options_.model));
-    if (!chat_.has_template()) {
-      observer_.on_note("The model has no chat template, so prompts go to it as plain text.");
-    }
-    engine_ = load_engine(model_, chat_.tokenizer(), options_, stop);
-    return *engine_;
-  }
-
- private:
-  const ModelFiles& model_;
-  const ChatFormat& chat_;
-  const EngineOptions& options_;
-  const RunObserver& observer_;
-  std::unique_ptr<Engine> engine_;
-};
-
-Summary finish(const Attempt::Parts& run, LazyEngine& engine, const ChatFormat& chat,
-               const std::stop_token& stop) {
+/// `load` gives the policy's engine, and is called only if there is work.
+Summary finish(const Attempt::Parts& run, const std::function<Engine&()>& load,
+               const ChatFormat& chat, const std::stop_token& stop) {
   if (run.log.damaged_lines() > 0) {
     run.observer.on_note(
         fmt::format("{} lines of rollouts.jsonl are damaged. They are kept in {}, and their groups "
@@ -72,7 +50,7 @@ Summary finish(const Attempt::Parts& run, LazyEngine& engine, const ChatFormat& 
   }
   if (Attempt attempt(run); attempt.has_work()) {
     run.folder.remove_summary();
-    attempt.run(engine.get(stop), chat, stop);
+    attempt.run(load(), chat, stop);
   }
   run.log.put_in_order(stop);
   Summary summary = summarise(run, stop);
@@ -85,27 +63,36 @@ Summary fill_folder(const RunConfig& given, const RunObserver& observer,
   const ProblemSet problems(given.data, stop);
   if (problems.size() == 0) observer.on_note("No row falls into this shard.");
   const RunConfig wanted = with_default_reward(given, problems, observer);
-  const RewardSet rewards(wanted.rewards);
-  if (rewards.verifier() && !problems.missing_references().empty()) {
+  ModelStore models(wanted, stop, observer.on_note);
+  const RewardSet rewards(wanted, models);
+  if (wanted.n == 1) refuse_pairs(rewards);
+  if (rewards.needs().reference == Need::required && !problems.missing_references().empty()) {
     throw Error(ErrorCode::input, problems.missing_references());
   }
 
   const ModelFiles model = find_model(wanted.engine, stop, observer.on_note);
   const RunFolder folder(wanted.out);
-  const Manifest manifest = make_manifest(wanted, problems, model, stop);
+  Manifest manifest = make_manifest(wanted, problems, model, stop);
+  manifest.fingerprints["reward"] = models.fingerprint();
   const std::optional<Manifest> earlier = folder.read_manifest();
-  const ChatFormat chat(model.tokenizer_folder, wanted.chat_template,
-                        earlier.value_or(manifest).started);
+  const ChatFormat chat(Tokenizer(model.tokenizer_folder), model.tokenizer_folder,
+                        wanted.chat_template, earlier.value_or(manifest).started);
   if (wanted.system && !chat.has_template()) {
     fail(ErrorCode::usage,
          "--system needs a chat template, and the model has none. Give one with --chat-template.");
   }
-  LazyEngine engine(model, chat, manifest.config, observer);
+  if (!chat.has_template())
+    observer.on_note("The model has no chat template, so prompts go to it as plain text.");
+  Model& policy = models.add_policy(model, chat.tokenizer());
+  const auto load = [&]() -> Engine& {
+    models.load();
+    return policy.engine();
+  };
   if (earlier) {
     folder.check_same_run(*earlier, manifest);
   } else {
     // A model that does not load must not claim the folder.
-    engine.get(stop);
+    load();
     folder.write_manifest(manifest);
   }
 
@@ -116,7 +103,15 @@ Summary fill_folder(const RunConfig& given, const RunObserver& observer,
                            .rewards = rewards,
                            .folder = folder,
                            .log = log};
-  return finish(run, engine, chat, stop);
+  return finish(run, load, chat, stop);
+}
+
+RunConfig with_some_reward(RunConfig config) {
+  if (config.rewards.empty()) config.rewards = {"math"};
+  if (std::ranges::count(config.rewards, "none") == std::ssize(config.rewards)) {
+    fail(ErrorCode::usage, "There is nothing to score with. Give a --reward other than none.");
+  }
+  return config;
 }
 
 auto with_one_error_type(const auto& work) {
@@ -148,7 +143,15 @@ Summary Runner::run(std::stop_token stop) const {
 }
 
 ScoreSummary Runner::score(const Output& output, std::stop_token stop) const {
-  return with_one_error_type([&] { return score_rows(config_, output, stop); });
+  return with_one_error_type(
+      [&] { return score_rows(with_some_reward(config_), observer_, output, stop); });
+}
+
+EvalSummary Runner::evaluate(std::stop_token stop) const {
+  if (config_.rewards.empty())
+    fail(ErrorCode::usage, "--reward is missing. Name the reward to measure.");
+  return with_one_error_type(
+      [&] { return evaluate_rewards(with_some_reward(config_), observer_, stop); });
 }
 
 const char* version() { return ROLLMARK_VERSION; }

@@ -8,7 +8,7 @@
 #include "io/columns.h"
 #include "io/rows.h"
 #include "io/scored_row.h"
-#include "reward/reward_set.h"
+#include "run/model_store.h"
 #include "run/ordered_work.h"
 
 namespace rollmark {
@@ -16,6 +16,10 @@ namespace {
 
 constexpr std::size_t batch_bytes = 1 << 17;
 constexpr std::size_t batch_rows = 256;
+/// Where rows wait for a model: fewer, so that they come out sooner, and however long they are.
+constexpr std::size_t slow_batch_bytes = 1 << 22;
+constexpr std::size_t slow_batch_rows = 32;
+constexpr int slow_batches = 8;
 constexpr std::size_t rows_to_find_columns = 100;
 
 /// Scored rows, and their share of the summary.
@@ -27,15 +31,21 @@ struct Results {
   std::exception_ptr failure;
 };
 
+struct StartedRow {
+  std::shared_ptr<Json> row;
+  std::unique_ptr<Group> group;
+  RewardSet::Pending pending;
+};
+
 class Scoring {
  public:
-  Scoring(const RunConfig& config, const Runner::Output& output)
+  Scoring(const RunConfig& config, const RewardSet& rewards, const Runner::Output& output,
+          std::stop_token stop)
       : data_(config.data),
-        rewards_(config.rewards.empty() ? std::vector<std::string>{"math"} : config.rewards),
+        rewards_(rewards),
+        stop_(std::move(stop)),
         reader_(config.data),
         output_(output) {
-    if (rewards_.errors("").empty())
-      fail(ErrorCode::usage, "score needs a --reward other than none.");
     check_columns();
   }
 
@@ -43,7 +53,10 @@ class Scoring {
     if (read_failure_ && looked_at_.empty()) std::rethrow_exception(read_failure_);
     std::vector<RawRow> batch;
     std::size_t bytes = 0;
-    for (RawRow row; bytes < batch_bytes && batch.size() < batch_rows;) {
+    const bool waits = rewards_.needs().waits;
+    const std::size_t most_bytes = waits ? slow_batch_bytes : batch_bytes;
+    const std::size_t most_rows = waits ? slow_batch_rows : batch_rows;
+    for (RawRow row; bytes < most_bytes && batch.size() < most_rows;) {
       // What a pipe has sent is answered before more is waited for.
       if (!batch.empty() && looked_at_.empty() && !reader_.is_ready()) break;
       if (!next_row(row)) break;
@@ -84,44 +97,60 @@ class Scoring {
   /// the fault.
   void check_columns() {
     bool has_response = false;
-    bool has_reference = !rewards_.verifier();
+    bool has_prompt = rewards_.needs().prompt != Need::required;
+    bool has_reference = rewards_.needs().reference != Need::required;
     for (RawRow raw; looked_at_.size() < rows_to_find_columns && read(raw);) {
       looked_at_.push_back(raw);
       const Json row = raw.parse();
       has_response |= at_place(raw.place(), [&] { return has_response_column(row, data_); });
       has_reference |= has_column(row, Meaning::reference, data_.reference_field);
-      if (has_response && has_reference) return;
+      has_prompt |= has_column(row, Meaning::prompt, data_.prompt_field);
+      if (has_response && has_prompt && has_reference) return;
     }
     if (looked_at_.empty()) return;
     at_place(looked_at_[0].place(), [&] {
       const Json row = looked_at_[0].parse();
       if (!has_response) fail_for_missing(row, Meaning::response, data_.response_field);
+      if (!has_prompt) fail_for_missing(row, Meaning::prompt, data_.prompt_field);
       fail_for_missing(row, Meaning::reference, data_.reference_field);
     });
   }
 
   Results score(const std::vector<RawRow>& batch) const {
     Results results;
+    std::vector<StartedRow> waiting;
     try {
-      for (const RawRow& raw : batch) score_row(raw, results);
+      for (const RawRow& raw : batch) {
+        StartedRow started = start_row(raw);
+        if (rewards_.needs().waits) {
+          waiting.push_back(std::move(started));
+        } else {
+          finish_row(raw, started, results);
+        }
+      }
     } catch (const Error&) {
       results.failure = std::current_exception();
     }
+    for (std::size_t i = 0; i < waiting.size(); ++i) finish_row(batch[i], waiting[i], results);
     return results;
   }
 
-  ResponseRow read_response(const RawRow& raw, const Json& row) const {
+  StartedRow start_row(const RawRow& raw) const {
+    StartedRow started{.row = std::make_shared<Json>(raw.parse()), .group = {}, .pending = {}};
     try {
-      return response_row(row, data_);
+      started.group = std::make_unique<Group>(response_row(started.row, data_, rewards_.needs()));
     } catch (const Error& error) {
       fail(error.code(), "{}: {}", raw.place(), error.what());
     }
+    started.group->stop = stop_;
+    started.pending = rewards_.start(*started.group);
+    return started;
   }
 
-  void score_row(const RawRow& raw, Results& results) const {
-    Json row = raw.parse();
-    auto [problem, trajectory] = read_response(raw, row);
-    rewards_.score(problem, {&trajectory, 1});
+  void finish_row(const RawRow& raw, StartedRow& started, Results& results) const {
+    rewards_.finish(std::move(started.pending), *started.group);
+    Json& row = *started.row;
+    Trajectory& trajectory = started.group->trajectories[0];
     if (!trajectory.error.empty()) trajectory.scores = rewards_.errors(trajectory.error);
     // Shards could not be put together again without the rows' numbers.
     if (data_.shard.count > 1 && !find_column(row, Meaning::id, data_.id_field))
@@ -134,8 +163,7 @@ class Scoring {
     ++counts.rows;
     results.reward_sum += trajectory.reward.value_or(0);
     if (trajectory.reward || counts.failed++ > 0) return;
-    const auto error = std::ranges::find(trajectory.scores, ScoreStatus::error, &Score::status);
-    counts.first_failure = fmt::format("{}: {}", raw.place(), error->reason);
+    counts.first_failure = fmt::format("{}: {}", raw.place(), first_error(trajectory));
   }
 
   void deliver(const Results& results) {
@@ -148,7 +176,8 @@ class Scoring {
   }
 
   const DataOptions& data_;
-  const RewardSet rewards_;
+  const RewardSet& rewards_;
+  std::stop_token stop_;
 
   RowReader reader_;
   std::deque<RawRow> looked_at_;
@@ -161,12 +190,31 @@ class Scoring {
 
 }  // namespace
 
-ScoreSummary score_rows(const RunConfig& config, const Runner::Output& output,
-                        const std::stop_token& stop) {
-  Scoring scoring(config, output);
-  const int threads = config.engine.threads != 0 ? config.engine.threads : cores_allowed();
-  work_in_order(threads, [&scoring] { return scoring.next_batch(); }, stop);
+ScoreSummary score_rows(const RunConfig& config, const RunObserver& observer,
+                        const Runner::Output& output, const std::stop_token& stop) {
+  ModelStore models(config, stop, observer.on_note);
+  const RewardSet rewards(config, models);
+  refuse_pairs(rewards);
+  Scoring scoring(config, rewards, output, stop);
+  models.load();
+  work_in_order(
+      scoring_threads(config, rewards), [&scoring] { return scoring.next_batch(); }, stop);
   return scoring.summary();
+}
+
+int scoring_threads(const RunConfig& config, const RewardSet& rewards) {
+  if (rewards.needs().waits) return slow_batches;
+  return config.engine.threads != 0 ? config.engine.threads : cores_allowed();
+}
+
+void refuse_pairs(const RewardSet& rewards) {
+  if (rewards.needs().rivals != Need::required) return;
+  fail(ErrorCode::usage,
+       "pairs=true compares the responses of a group, and here each stands alone. Remove it.");
+}
+
+std::string first_error(const Trajectory& trajectory) {
+  return std::ranges::find(trajectory.scores, ScoreStatus::error, &Score::status)->reason;
 }
 
 }  // namespace rollmark

@@ -24,9 +24,9 @@ std::optional<ChatTemplate> load_template(const std::filesystem::path& folder,
 
 }  // namespace
 
-ChatFormat::ChatFormat(const std::filesystem::path& folder,
+ChatFormat::ChatFormat(Tokenizer tokenizer, const std::filesystem::path& folder,
                        const std::filesystem::path& template_file, std::string now)
-    : tokenizer_(folder),
+    : tokenizer_(std::move(tokenizer)),
       template_(load_template(folder, template_file)),
       special_tokens_(std::make_shared<const Json>(special_tokens(read_tokenizer_config(folder)))),
       now_(std::move(now)) {}
@@ -40,13 +40,22 @@ std::vector<Token> ChatFormat::encode_prompt(std::span<const Message> messages) 
     }
     return tokenizer_.encode(messages[0].content, /*add_special=*/true);
   }
+  return tokenizer_.encode(render(messages, Ending::open));
+}
+
+std::string ChatFormat::special_token(const char* key) const {
+  return special_tokens_->value(key, "");
+}
+
+std::string ChatFormat::render(std::span<const Message> messages, Ending ending) const {
   Json variables = *special_tokens_;
   variables["messages"] = messages_to_json(messages);
   variables["tools"] = nullptr;
   variables["documents"] = nullptr;
-  variables["add_generation_prompt"] = true;
-  return tokenizer_.encode(at_place("The chat template refuses this prompt",
-                                    [&] { return template_->render(variables, now_); }));
+  variables["add_generation_prompt"] = ending != Ending::closed;
+  if (ending == Ending::direct) variables["enable_thinking"] = false;
+  return at_place("The chat template refuses this prompt",
+                  [&] { return template_.value().render(variables, now_); });
 }
 
 }  // namespace rollmark

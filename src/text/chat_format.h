@@ -13,10 +13,10 @@ namespace rollmark {
 /// Turns a conversation into the ids that a model expects. Thread-safe.
 class ChatFormat {
  public:
-  /// `template_file` replaces the folder's template unless it is empty.
+  /// `folder` is the tokenizer's. `template_file` replaces its template unless it is empty.
   /// `now` is the clock for templates that print the date.
-  ChatFormat(const std::filesystem::path& folder, const std::filesystem::path& template_file,
-             std::string now);
+  ChatFormat(Tokenizer tokenizer, const std::filesystem::path& folder,
+             const std::filesystem::path& template_file, std::string now);
 
   const Tokenizer& tokenizer() const { return tokenizer_; }
   bool has_template() const { return template_.has_value(); }
@@ -24,6 +24,17 @@ class ChatFormat {
   /// The conversation, and the start of the assistant's turn. A model with no template takes
   /// one user message, as plain text. Throws if the template refuses the conversation.
   std::vector<Token> encode_prompt(std::span<const Message> messages) const;
+
+  enum class Ending {
+    closed,  ///< After the last message.
+    open,    ///< With the start of the assistant's turn.
+    direct,  ///< The same, with the template's `enable_thinking` off.
+  };
+  /// Needs a template. Throws if that refuses the conversation.
+  std::string render(std::span<const Message> messages, Ending ending) const;
+
+  /// The spelling of `bos_token` or the like. Empty if the tokenizer has none.
+  std::string special_token(const char* key) const;
 
  private:
   Tokenizer tokenizer_;

@@ -2,19 +2,15 @@
 
 #include <cstring>
 #include <nlohmann/json.hpp>
-#include <unordered_set>
 
-#include "core/bridge.h"
 #include "core/fail.h"
-#include "text/piece_bytes.h"
 #include "text/tokenizer_config.h"
+#include "text/tokenizer_impl.h"
 
 namespace rollmark {
 namespace {
 
-using Handle = std::unique_ptr<RmTokenizer, decltype(&rm_tokenizer_free)>;
-
-Handle load(const std::filesystem::path& folder) {
+TokenizerHandle load(const std::filesystem::path& folder) {
   const auto path = folder / "tokenizer.json";
   const Json config = read_tokenizer_config(folder);
   const std::string added = dump_json(added_tokens(config));
@@ -30,20 +26,14 @@ Handle load(const std::filesystem::path& folder) {
 
 }  // namespace
 
-struct Tokenizer::Impl {
-  Handle handle;
-  PieceBytes piece_bytes;
-  /// Added tokens are spelled as they read, whatever the vocabulary's alphabet.
-  std::unordered_set<Token> added;
-};
-
 Tokenizer::Tokenizer(const std::filesystem::path& folder) {
-  Handle handle = load(folder);
+  TokenizerHandle handle = load(folder);
   const Json about =
       parse_json(call_bridge(rm_tokenizer_describe, handle.get()).value(ErrorCode::model));
   impl_ = std::make_shared<const Impl>(Impl{.handle = std::move(handle),
                                             .piece_bytes = PieceBytes(about["decoder"]),
-                                            .added = about["added"]});
+                                            .added = about["added"],
+                                            .special_spellings = about["special"]});
 }
 
 std::vector<Token> Tokenizer::encode(std::string_view text, bool add_special) const {

@@ -22,7 +22,13 @@ class World {
   /// Runs one batch, and returns the jobs that got their output.
   std::vector<Job*> step() {
     std::vector<Job*> queue;
-    for (Job& job : jobs) queue.push_back(&job);
+    for (Job& job : jobs) {
+      if (job.reads.empty() || job.reads.back() + 1 < std::ssize(job.tokens)) {
+        job.reads = {static_cast<int>(job.tokens.size()) - 1};
+        job.reads_done = 0;
+      }
+      queue.push_back(&job);
+    }
     const Plan plan = plan_batch(queue, tree, batch_tokens_);
     RC_ASSERT(!plan.batch.rows.empty());
     RC_ASSERT(std::ssize(plan.batch.rows) <= batch_tokens_);
@@ -31,11 +37,18 @@ class World {
     tree.commit();
 
     std::vector<Job*> served;
-    for (const Reading& reading : plan.readings) {
-      const BatchRow& row = plan.batch.rows[plan.batch.outputs[reading.output]];
-      RC_ASSERT(slot(row.pages, row.position) == queue[reading.job]->tokens);
-      served.push_back(queue[reading.job]);
+    const auto check_read = [&](const Reading& reading, const BatchRow& row) {
+      Job* job = queue[reading.job];
+      const auto end = job->tokens.begin() + job->reads[reading.read] + 1;
+      RC_ASSERT(slot(row.pages, row.position) == Tokens(job->tokens.begin(), end));
+      ++reads_served;
+      if (reading.read + 1 == std::ssize(job->reads)) served.push_back(job);
+    };
+    for (const Reading& reading : plan.logit_readings) {
+      check_read(reading, plan.batch.rows[plan.batch.outputs[reading.output]]);
     }
+    for (const Reading& reading : plan.state_readings)
+      check_read(reading, plan.batch.rows[reading.output]);
     return served;
   }
 
@@ -68,6 +81,7 @@ class World {
   PrefixTree tree;
   std::list<Job> jobs;
   std::int64_t computed = 0;
+  std::size_t reads_served = 0;
 
  private:
   Tokens& slot(std::span<const PageId> pages, int position) {
@@ -124,6 +138,28 @@ RC_GTEST_PROP(PrefixTree, ForkExtendCancelAndEvictLeakNoPageAndMixUpNoToken, ())
     world.check();
   }
   world.finish_all(/*keep=*/true);
+  RC_ASSERT(world.tree.available() == pages);
+}
+
+RC_GTEST_PROP(PrefixTree, EachReadIsServedOnceWhateverIsSharedOrEvicted, ()) {
+  const int pages = between(1, 12);
+  World world(pages, between(1, 80));
+  std::vector<Tokens> history{{}};
+  std::size_t reads = 0;
+  for (int round = 0; round < 12; ++round) {
+    history.push_back(fork_of(*rc::gen::elementOf(history), std::min(pages * page_tokens, 70)));
+    Job job{.tokens = history.back(), .needs_logits = between(0, 1) == 1};
+    const int last = static_cast<int>(job.tokens.size()) - 1;
+    for (int position = 0; position <= last; ++position) {
+      if (position == last || between(0, 5) == 0) job.reads.push_back(position);
+    }
+    reads += job.reads.size();
+    world.jobs.push_back(job);
+    if (between(0, 1) == 1) continue;
+    for (const Job* done : world.step()) world.remove(done, between(0, 1) == 1);
+  }
+  world.finish_all(/*keep=*/false);
+  RC_ASSERT(world.reads_served == reads);
   RC_ASSERT(world.tree.available() == pages);
 }
 

@@ -49,13 +49,17 @@ def save_sentencepiece_tokenizer(folder, **config):
     (folder / "tokenizer_config.json").write_text(json.dumps(config))
 
 
+@torch.no_grad()
+def randomise(model):
+    """transformers starts biases at 0 and norms at 1, which would hide a missing one."""
+    for name, parameter in model.named_parameters():
+        parameter.normal_(mean=1.0 if "norm" in name else 0.0, std=0.15)
+
+
 def save(folder, family="llama", dtype=torch.float32, shard_size="1GB", **settings):
     torch.manual_seed(0)
     model = AutoModelForCausalLM.from_config(AutoConfig.for_model(family, **(SHAPE | settings)))
-    # transformers starts biases at 0 and norms at 1, which would hide a missing one.
-    with torch.no_grad():
-        for name, parameter in model.named_parameters():
-            parameter.normal_(mean=1.0 if "norm" in name else 0.0, std=0.15)
+    randomise(model)
     model.to(dtype).save_pretrained(folder, max_shard_size=shard_size)
     byte_tokenizer().save_pretrained(folder)
     return folder

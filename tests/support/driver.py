@@ -9,6 +9,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = ROOT / "build" / "bin" / "rollmark"
 REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+REAL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+REAL_CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 WORD_PROBLEMS = ROOT / "examples" / "word_problems.jsonl"
 
 
@@ -68,3 +70,25 @@ def run(data, out, status=0, env=None, **options):
 def score(*data, status=0, **options):
     output = call(command("score", *data, **options), status).stdout
     return [json.loads(line) for line in output.split("\n") if line]
+
+
+def scores_of(folder, rows, reward, status=0, **options):
+    """The one reward's score for each of these rows."""
+    data = write_rows(folder / "rows.jsonl", rows)
+    scored = score(data, reward=reward, status=status, **options)
+    return [next(iter(row["scores"].values())) for row in scored]
+
+
+def values_of(folder, rows, reward, **options):
+    return [entry["value"] for entry in scores_of(folder, rows, reward, **options)]
+
+
+def evaluate(*data, status=0, **options):
+    return json.loads(call(command("eval", *data, json=True, **options), status).stdout)
+
+
+def refusal(*words, **options):
+    """The message of a command that must be refused with no output."""
+    result = call(command(*words, **options), status=2)
+    assert result.stdout == ""
+    return result.stderr

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "device/batch.h"
+#include "device/cpu/encoder_ops.h"
 #include "device/cpu/vector_ops.h"
 #include "device/dtype.h"
 
@@ -87,6 +88,12 @@ Linear Linear::gated(Products& products, const WeightRows& gate, const WeightRow
   return layer;
 }
 
+Linear Linear::with_gelu(Products& products, const WeightRows& weights) {
+  Linear layer(products, weights);
+  layer.has_gelu_ = true;
+  return layer;
+}
+
 void Linear::apply(const Matrix& input, Matrix& output) const {
   output.resize(input.rows(), outputs_);
   run(input, output, Finish::store);
@@ -122,6 +129,7 @@ void Linear::finish_tile(float* sums, int panel, int first_row, int rows, Matrix
     add_rows({.data = bias, .stride = 0}, tile, rows, panel_columns);
   }
   if (gated_) gate_rows(tile, rows, half_panel);
+  if (has_gelu_) gelu({sums, static_cast<std::size_t>(rows) * panel_columns});
 
   const int width = gated_ ? half_panel : panel_columns;
   const int first_column = panel * width;

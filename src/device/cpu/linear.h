@@ -49,6 +49,8 @@ class Linear {
 
   /// A layer that gives silu(gate x) * (up x).
   static Linear gated(Products& products, const WeightRows& gate, const WeightRows& up);
+  /// A layer that gives gelu(weights x).
+  static Linear with_gelu(Products& products, const WeightRows& weights);
 
   /// output = the layer's result.
   void apply(const Matrix& input, Matrix& output) const;
@@ -68,6 +70,7 @@ class Linear {
   int panels_;
   /// If set, each panel holds half a panel of gates and then their partners.
   bool gated_ = false;
+  bool has_gelu_ = false;
   Memory packed_;
   std::vector<float> bias_;
 };

@@ -1,0 +1,31 @@
+#include "cli/eval_command.h"
+
+#include <fmt/format.h>
+
+#include "cli/progress_display.h"
+#include "core/fail.h"
+#include "core/file.h"
+#include "rollmark/runner.h"
+
+namespace rollmark::cli {
+namespace {
+
+EvalSummary evaluate_with_display(const RunConfig& config, const std::stop_token& stop) {
+  ProgressDisplay display("rows");
+  return Runner(config, display.observer()).evaluate(stop);
+}
+
+}  // namespace
+
+int eval_command(const RunConfig& config, bool as_json, const std::stop_token& stop) {
+  const EvalSummary summary = evaluate_with_display(config, stop);
+  File::standard_output().append(as_json ? summary.json + '\n' : summary.table);
+  if (summary.failed > 0) {
+    fmt::print(stderr, "{} rows failed. The first: {}\n", summary.failed, summary.first_failure);
+  }
+  if (!summary.calibration_failure.empty())
+    throw Error(ErrorCode::input, summary.calibration_failure);
+  return summary.failed > 0 ? 1 : 0;
+}
+
+}  // namespace rollmark::cli

@@ -1,0 +1,25 @@
+#include "core/reward.h"
+
+#include "core/fail.h"
+
+namespace rollmark {
+
+PendingScore ready(Score score) {
+  return deferred([score = std::move(score)] { return score; });
+}
+
+PendingScore nothing_to_grade(std::string reason) {
+  return ready({.value = 0, .status = ScoreStatus::no_answer, .reason = std::move(reason)});
+}
+
+const std::vector<Message>& required_prompt(const Group& group) {
+  if (group.problem.messages.empty()) fail(ErrorCode::input, "the row has no prompt");
+  return group.problem.messages;
+}
+
+const std::string& required_reference(const Group& group) {
+  if (!group.problem.reference) fail(ErrorCode::input, "the row has no reference");
+  return *group.problem.reference;
+}
+
+}  // namespace rollmark

@@ -1,0 +1,51 @@
+// Chat by text alone, as OpenAI-style servers offer it. It has no token ids.
+#pragma once
+
+#include <future>
+#include <stop_token>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "rollmark/problem.h"
+
+namespace rollmark {
+
+struct ChatServer {
+  std::string url;
+  std::string model;
+  /// The environment variable that holds the key. Empty: OPENAI_API_KEY, if that is set.
+  std::string key_variable{};
+  int concurrency = 8;
+  double timeout_seconds = 120;
+  int retries = 4;
+};
+
+struct ChatRequest {
+  std::vector<Message> messages;
+  double temperature = 0;
+  int max_tokens = 1;
+  /// If there are any, the reply must be the JSON object {"verdict": one of them}.
+  std::vector<std::string> verdicts{};
+  bool wants_alternatives = false;
+  std::stop_token stop{};
+};
+
+struct ChatReply {
+  std::string text;
+  /// It ended at `max_tokens`.
+  bool is_cut = false;
+  /// The likeliest first tokens, with their log-probabilities.
+  std::vector<std::pair<std::string, double>> alternatives{};
+};
+
+/// Thread-safe.
+class TextChat {
+ public:
+  virtual ~TextChat() = default;
+
+  /// Returns at once. The future throws if the server gives no valid reply.
+  virtual std::future<ChatReply> ask(const ChatRequest& request) = 0;
+};
+
+}  // namespace rollmark

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+
+#include "core/evaluator.h"
+#include "device/cpu/compute_pool.h"
+#include "model/checkpoint.h"
+#include "model/encoder_config.h"
+
+namespace rollmark {
+
+/// Loads the weights and starts a thread that runs the waiting texts together.
+/// Of the options, it uses the type and the size of a batch. It gives states only.
+std::unique_ptr<Evaluator> make_encoder_engine(const EncoderConfig& config,
+                                               const Checkpoint& checkpoint,
+                                               const EngineOptions& options,
+                                               std::shared_ptr<cpu::ComputePool> pool,
+                                               const std::stop_token& stop);
+
+}  // namespace rollmark

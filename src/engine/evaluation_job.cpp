@@ -1,0 +1,69 @@
+#include "engine/evaluation_job.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/fail.h"
+#include "core/sampling.h"
+
+namespace rollmark {
+
+void check_request(const EvaluateRequest& request, int vocabulary_size, int max_context) {
+  if (std::ssize(request.tokens) > max_context) {
+    fail(ErrorCode::capacity, "The text has {} tokens, and the model's context has {}. Shorten it.",
+         request.tokens.size(), max_context);
+  }
+  for (const Token id : request.tokens) check_token(id, vocabulary_size, "The text");
+  const std::vector<int>& positions = request.positions;
+  if (positions.empty() || !std::ranges::is_sorted(positions) || positions.front() < 0 ||
+      positions.back() >= std::ssize(request.tokens)) {
+    fail(ErrorCode::input, "The text has no token at which the model can be read.");
+  }
+}
+
+void add_state(const EvaluateRequest& request, std::span<const float> state,
+               std::vector<float>& outputs) {
+  if (request.readout == Readout::mean_state) {
+    const auto count = static_cast<float>(request.positions.size());
+    outputs.resize(state.size());
+    for (std::size_t i = 0; i < state.size(); ++i) outputs[i] += state[i] / count;
+  } else if (request.readout == Readout::max_state && !outputs.empty()) {
+    for (std::size_t i = 0; i < state.size(); ++i) {
+      if (state[i] > outputs[i] || std::isnan(state[i])) outputs[i] = state[i];
+    }
+  } else {
+    outputs.insert(outputs.end(), state.begin(), state.end());
+  }
+}
+
+EvaluationJob::EvaluationJob(EvaluateRequest request, const JobLimits& limits)
+    : EngineJob(request.stop), request_(std::move(request)) {
+  try {
+    check_request(request_, limits.info.vocabulary_size, limits.info.max_context);
+    // Later tokens change nothing that is read.
+    request_.tokens.resize(request_.positions.back() + 1);
+    limits.check_cache_room(request_.tokens.size());
+  } catch (...) {
+    fail_with(std::current_exception());
+    return;
+  }
+  tokens = std::move(request_.tokens);
+  reads = request_.positions;
+  needs_logits = request_.readout == Readout::best_logprobs;
+  if (needs_logits) outputs_.resize(reads.size());
+}
+
+void EvaluationJob::take_logits(int read, std::span<const float> logits, Sampler& sampler) {
+  outputs_[read] = sampler.best_logprob(logits);
+}
+
+void EvaluationJob::take_state(std::span<const float> state) {
+  add_state(request_, state, outputs_);
+}
+
+void EvaluationJob::deliver() {
+  if (failure) return promise_.set_exception(std::move(failure));
+  promise_.set_value(std::move(outputs_));
+}
+
+}  // namespace rollmark

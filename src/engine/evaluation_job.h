@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/evaluator.h"
+#include "engine/engine_job.h"
+
+namespace rollmark {
+
+/// Throws unless a model of these sizes can serve the request.
+void check_request(const EvaluateRequest& request, int vocabulary_size, int max_context);
+
+/// Adds the state at the next of a request's positions to its outputs.
+void add_state(const EvaluateRequest& request, std::span<const float> state,
+               std::vector<float>& outputs);
+
+class EvaluationJob final : public EngineJob {
+ public:
+  EvaluationJob(EvaluateRequest request, const JobLimits& limits);
+
+  std::future<std::vector<float>> future() { return promise_.get_future(); }
+
+  void take_logits(int read, std::span<const float> logits, Sampler& sampler) override;
+  void take_state(std::span<const float> state) override;
+  void deliver() override;
+
+ private:
+  bool is_finished() const override { return !reads.empty() && reads_done == std::ssize(reads); }
+
+  EvaluateRequest request_;
+  std::vector<float> outputs_;
+  std::promise<std::vector<float>> promise_;
+};
+
+}  // namespace rollmark

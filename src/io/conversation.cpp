@@ -1,0 +1,66 @@
+#include "io/conversation.h"
+
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+
+#include "core/fail.h"
+#include "core/messages.h"
+#include "core/strings.h"
+#include "io/columns.h"
+
+namespace rollmark {
+
+std::optional<std::string> last_reply(const Json& messages) {
+  if (!messages.is_array() || messages.empty() || !messages.back().is_object()) return std::nullopt;
+  const Json& last = messages.back();
+  const auto content = last.find("content");
+  if (last.value("role", Json()) != "assistant" || content == last.end()) return std::nullopt;
+  if (!content->is_array()) return content->is_null() ? "" : text_of(*content);
+  std::string text;
+  for (const Json& part : *content) {
+    if (part.contains("text")) text += text_of(part["text"]);
+  }
+  return text;
+}
+
+std::vector<Message> messages_before_reply(const Json& prompt) {
+  if (!prompt.is_array()) {
+    const std::string text = text_of(prompt);
+    if (trimmed(text).empty()) return {};
+    return {{.role = "user", .content = text}};
+  }
+  std::vector<Message> messages = messages_from_json(prompt);
+  if (!messages.empty() && messages.back().role == "assistant") messages.pop_back();
+  return messages;
+}
+
+Problem problem_for(const Json& row, const DataOptions& options, const RewardTraits& needs) {
+  Problem problem;
+  if (needs.prompt != Need::none) {
+    const auto prompt = find_column(row, Meaning::prompt, options.prompt_field);
+    if (prompt) problem.messages = messages_before_reply(*prompt->value);
+  }
+  if (needs.reference != Need::none) {
+    const auto reference = find_column(row, Meaning::reference, options.reference_field);
+    if (reference) problem.reference = reference_text(*reference->value);
+  }
+  return problem;
+}
+
+Json list_in(const Json& value) {
+  if (value.is_array()) return value;
+  if (!value.is_string() || !trimmed(value.get_ref<const std::string&>()).starts_with('['))
+    return {};
+  try {
+    return parse_json(value.get_ref<const std::string&>());
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+std::string joined_steps(const std::vector<std::string>& steps) {
+  return fmt::format("{}", fmt::join(steps, "\n\n"));
+}
+
+}  // namespace rollmark

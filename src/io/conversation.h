@@ -1,0 +1,30 @@
+// Prompts, responses and steps, in the forms that columns give them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/json.h"
+#include "core/reward.h"
+#include "rollmark/config.h"
+
+namespace rollmark {
+
+/// The text of a conversation's last message, if that is the assistant's.
+std::optional<std::string> last_reply(const Json& messages);
+
+/// A text as the user's message, or a conversation without the assistant's last reply.
+/// Empty for a blank text.
+std::vector<Message> messages_before_reply(const Json& prompt);
+
+/// The row's prompt and reference, as far as the rewards ask for them.
+Problem problem_for(const Json& row, const DataOptions& options, const RewardTraits& needs);
+
+/// The list itself, or the one that a table's cell spells as JSON. Otherwise null.
+Json list_in(const Json& value);
+
+/// The steps as one response.
+std::string joined_steps(const std::vector<std::string>& steps);
+
+}  // namespace rollmark

@@ -1,0 +1,246 @@
+#include "io/labelled_row.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "core/fail.h"
+#include "core/messages.h"
+#include "core/seeds.h"
+#include "core/strings.h"
+#include "io/columns.h"
+#include "io/conversation.h"
+#include "io/rollout_row.h"
+#include "io/scored_row.h"
+
+namespace rollmark {
+namespace {
+
+constexpr std::size_t most_responses = 4096;
+
+struct Response {
+  std::string text;
+  /// Empty unless the response comes with a prompt of its own.
+  std::vector<Message> prompt{};
+};
+
+/// A row's responses and labels, in whichever layout they came.
+struct Content {
+  RowLabels labels;
+  std::vector<Response> responses{};
+  std::vector<std::string> steps{};
+};
+
+[[noreturn]] void refuse(std::string_view name, const Json& value, std::string_view wanted) {
+  fail(ErrorCode::input, "\"{}\" has {}. Give {}.", name, excerpt(dump_json(value)), wanted);
+}
+
+Json list_of(std::string_view name, const Json& value) {
+  Json list = list_in(value);
+  if (list.empty()) refuse(name, value, "a list that is not empty; in a table, as JSON");
+  return list;
+}
+
+Response response_of(std::string_view name, const Json& value) {
+  if (const auto reply = last_reply(value)) return {*reply, messages_before_reply(value)};
+  if (value.is_structured() || value.is_null())
+    refuse(name, value, "a text, or messages that end with the assistant's");
+  return {text_of(value)};
+}
+
+bool truth_of(std::string_view name, const Json& value) {
+  const std::optional<double> number = number_of(value);
+  if (number == 0 || number == 1) return number == 1;
+  const std::optional<bool> truth = parse_truth(text_of(value));
+  if (!truth) refuse(name, value, "true or false, or 1 or 0");
+  return *truth;
+}
+
+/// The first of the usual names that the row has, or else the first of them.
+Column label_column(const Json& row, const DataOptions& options,
+                    std::initializer_list<const char*> usual) {
+  static const Json null;
+  const std::vector<std::string> names = options.label_field.empty()
+                                             ? std::vector<std::string>(usual.begin(), usual.end())
+                                             : std::vector{options.label_field};
+  for (const std::string& name : names) {
+    if (has_column(row, Meaning::label, name))
+      return find_column(row, Meaning::label, name).value_or(Column{name, &null});
+  }
+  fail_for_missing(row, Meaning::label, names[0]);
+}
+
+/// Two whole dialogues, as in the HH data, part after the last "Assistant:" that they share.
+void part_dialogues(std::vector<Response>& responses) {
+  constexpr std::string_view speaker = "\n\nAssistant:";
+  std::string_view shared = responses[0].text;
+  for (const Response& response : responses)
+    shared = {shared.begin(), std::ranges::mismatch(shared, response.text).in1};
+  const std::size_t last = shared.rfind(speaker);
+  if (last == shared.npos) return;
+  const std::size_t end =
+      last + speaker.size() + (shared.substr(last + speaker.size()).starts_with(' ') ? 1 : 0);
+  for (Response& response : responses)
+    response = {response.text.substr(end), {{"user", response.text.substr(0, end)}}};
+}
+
+Content chosen_and_rejected(const Json& row, const DataOptions& options) {
+  Content content;
+  for (const auto& [name, label] : {std::pair("chosen", 1.0), {"rejected", 0.0}}) {
+    const Json* value = find_member(row, name);
+    if (value == nullptr) refuse(name, Json(), "a response, or a list of them");
+    const bool is_list = value->is_array() && !value->empty() && !value->front().is_object();
+    for (const Json& item : is_list ? *value : Json::array({*value})) {
+      content.responses.push_back(response_of(name, item));
+      content.labels.labels.push_back(label);
+    }
+    if (label == 1) content.labels.has_chosen_list = is_list;
+  }
+  if (!has_column(row, Meaning::prompt, options.prompt_field)) part_dialogues(content.responses);
+  return content;
+}
+
+Response apo_response(const Json& value) {
+  constexpr std::string_view separator = "<sep>";
+  const std::string text = text_of(value);
+  const std::size_t at = text.find(separator);
+  if (at == text.npos) refuse("text", value, "the query, <sep> and the response");
+  return {text.substr(at + separator.size()), {{"user", text.substr(0, at)}}};
+}
+
+Content scored_list(const Json& row, const DataOptions& options, const char* name,
+                    const Json& value) {
+  Content content;
+  for (const Json& item : list_of(name, value)) {
+    content.responses.push_back(name == std::string_view("text") ? apo_response(item)
+                                                                 : response_of(name, item));
+  }
+  const Column scores = label_column(row, options, {"scores", "labels"});
+  for (const Json& score : list_of(scores.name, *scores.value)) {
+    const auto number =
+        score.is_boolean() ? std::optional<double>(score == true) : number_of(score);
+    if (!number) refuse(scores.name, score, "a number for each response");
+    content.labels.labels.push_back(*number);
+  }
+  if (content.labels.labels.size() != content.responses.size()) {
+    refuse(scores.name, *scores.value,
+           fmt::format("one number for each of the {} responses", content.responses.size()));
+  }
+  return content;
+}
+
+std::vector<bool> steps_right(const Column& label, std::size_t steps) {
+  std::vector<bool> right;
+  if (const Json list = list_in(*label.value); list.is_array()) {
+    for (const Json& item : list) right.push_back(truth_of(label.name, item));
+    if (right.size() != steps)
+      refuse(label.name, list, fmt::format("one label for each of the {} steps", steps));
+    return right;
+  }
+  const bool is_blank = label.value->is_null() || trimmed(text_of(*label.value)).empty();
+  const double first_wrong = is_blank ? -1 : number_of(*label.value).value_or(-2);
+  if (first_wrong < -1 || first_wrong >= static_cast<double>(steps) ||
+      first_wrong != std::floor(first_wrong)) {
+    refuse(label.name, *label.value,
+           fmt::format("the first wrong step, from 0 to {}, or -1 for none", steps - 1));
+  }
+  right.assign(first_wrong == -1 ? steps : static_cast<std::size_t>(first_wrong), true);
+  if (first_wrong != -1) right.push_back(false);
+  return right;
+}
+
+Content labelled_steps(const Json& row, const DataOptions& options, const char* name,
+                       const Json& value) {
+  Content content{.labels = {.layout = LabelLayout::steps}};
+  for (const Json& step : list_of(name, value)) {
+    if (step.is_structured() || step.is_null()) refuse(name, step, "a text for each step");
+    content.steps.push_back(text_of(step));
+  }
+  std::vector<bool>& right = content.labels.steps_right;
+  right = steps_right(label_column(row, options, {"label", "labels"}), content.steps.size());
+  content.labels.labels = {std::count(right.begin(), right.end(), false) == 0 ? 1.0 : 0.0};
+  content.responses = {{joined_steps(content.steps)}};
+  return content;
+}
+
+Content outcome(const Json& row, const DataOptions& options) {
+  if (!has_response_column(row, options)) {
+    fail(ErrorCode::input,
+         "no labelled responses; found {}. Give chosen and rejected, responses and scores, steps "
+         "and label, or response and label.",
+         listed_columns(row));
+  }
+  const std::optional<std::string> response = response_in(row, options);
+  if (!response) refuse("response", Json(), "a text");
+  const Column label = label_column(row, options, {"label"});
+  return {.labels = {.layout = LabelLayout::outcomes,
+                     .labels = {truth_of(label.name, *label.value) ? 1.0 : 0.0}},
+          .responses = {{*response}}};
+}
+
+Content content_of(const Json& row, const DataOptions& options) {
+  if (!options.response_field.empty()) return outcome(row, options);
+  if (find_member(row, "chosen") != nullptr || find_member(row, "rejected") != nullptr)
+    return chosen_and_rejected(row, options);
+  if (const Json* value = find_member(row, "responses"))
+    return scored_list(row, options, "responses", *value);
+  for (const char* name : {"steps", "completions"}) {
+    if (const Json* value = find_member(row, name))
+      return labelled_steps(row, options, name, *value);
+  }
+  const Json* texts = find_member(row, "text");
+  if (texts != nullptr && list_in(*texts).is_array())
+    return scored_list(row, options, "text", *texts);
+  return outcome(row, options);
+}
+
+std::string spelling_of(const std::vector<Message>& messages) {
+  return dump_json(messages_to_json(messages));
+}
+
+/// A new group starts wherever the prompt changes.
+std::vector<Group> groups_of(const Group& blank, std::vector<Response> responses) {
+  std::vector<Group> groups;
+  for (Response& response : responses) {
+    const auto& prompt = response.prompt.empty() ? blank.problem.messages : response.prompt;
+    if (groups.empty() || spelling_of(groups.back().problem.messages) != spelling_of(prompt)) {
+      groups.push_back(blank);
+      groups.back().problem.messages = prompt;
+    }
+    groups.back().trajectories.emplace_back().response = std::move(response.text);
+  }
+  return groups;
+}
+
+}  // namespace
+
+LabelledRow labelled_row(const std::shared_ptr<const Json>& row, const DataOptions& options,
+                         const RewardTraits& needs) {
+  Content content = content_of(*row, options);
+  RowLabels& labels = content.labels;
+  if (content.responses.size() > most_responses) {
+    fail(ErrorCode::input, "the row has more than {} responses. Split it.", most_responses);
+  }
+  const Group blank{.problem = problem_for(
+                        *row, options, {.prompt = Need::optional, .reference = needs.reference}),
+                    .columns = row,
+                    .steps = std::move(content.steps),
+                    .is_contest = labels.layout == LabelLayout::preferences};
+  std::vector<Group> groups = groups_of(blank, std::move(content.responses));
+  const Problem& problem = groups[0].problem;
+  const bool has_prompt = !problem.messages.empty();
+  if (needs.prompt == Need::required && !has_prompt)
+    fail_for_missing(*row, Meaning::prompt, options.prompt_field);
+  if (needs.reference == Need::required && !problem.reference)
+    fail_for_missing(*row, Meaning::reference, options.reference_field);
+  if (needs.reads_tokens && labels.layout == LabelLayout::outcomes)
+    groups[0].trajectories[0].sequence = stored_sequence(*row);
+
+  if (const auto id = find_column(*row, Meaning::id, options.id_field))
+    labels.id = text_of(*id->value);
+  if (const Json* subset = find_member(*row, "subset")) labels.subset = text_of(*subset);
+  labels.prompt_key = problem_seed(
+      0, has_prompt ? spelling_of(problem.messages) : groups[0].trajectories[0].response);
+  return {.labels = std::move(labels), .groups = std::move(groups)};
+}
+
+}  // namespace rollmark

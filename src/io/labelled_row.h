@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/labels.h"
+#include "core/reward.h"
+#include "rollmark/config.h"
+
+namespace rollmark {
+
+struct LabelledRow {
+  RowLabels labels;
+  /// Its responses, in the order of their labels. One group, unless their prompts differ.
+  std::vector<Group> groups;
+};
+
+/// Reads any of the layouts in docs/eval.md. Throws if the row has none, if its labels do not fit
+/// its responses, or if it lacks what the rewards require.
+LabelledRow labelled_row(const std::shared_ptr<const Json>& row, const DataOptions& options,
+                         const RewardTraits& needs);
+
+}  // namespace rollmark

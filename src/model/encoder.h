@@ -1,0 +1,75 @@
+#pragma once
+
+#include <stop_token>
+
+#include "device/cpu/attention.h"
+#include "model/encoder_config.h"
+#include "model/weights.h"
+
+namespace rollmark {
+
+struct EncoderInput {
+  std::span<const Token> tokens;
+  /// Where the second text of a pair starts, or 0.
+  int second_text;
+};
+
+/// Runs whole texts through BERT, with no padding. One thread at a time may use it. A text's
+/// states have the same bits in any batch and on any number of threads.
+class Encoder {
+ public:
+  Encoder(const EncoderConfig& config, const Checkpoint& checkpoint, Dtype dtype,
+          cpu::ComputePool& pool, const std::stop_token& stop);
+
+  /// A row for each token, one text after another. Valid until the next call.
+  const cpu::Matrix& forward(std::span<const EncoderInput> texts, const std::stop_token& stop);
+
+ private:
+  struct Norm {
+    std::vector<float> weight;
+    std::vector<float> bias;
+  };
+
+  struct Layer {
+    cpu::Linear query_key_value;
+    cpu::Linear attention_output;
+    Norm attention_norm;
+    cpu::Linear up;
+    cpu::Linear down;
+    Norm output_norm;
+  };
+
+  Norm load_norm(const Checkpoint& checkpoint, const std::string& name) const;
+  Layer load_layer(const Checkpoint& checkpoint, const std::string& prefix);
+  Embedding load_table(const Checkpoint& checkpoint, const std::string& name, int rows) const;
+
+  void lay_out(std::span<const EncoderInput> texts);
+  void embed();
+  void attend(const Layer& layer);
+  void normalise(const Norm& norm);
+
+  EncoderConfig config_;
+  cpu::ComputePool& pool_;
+  cpu::Products products_;
+  std::string root_;
+  Embedding words_;
+  Embedding positions_;
+  Embedding segments_;
+  Norm embedding_norm_;
+  std::vector<Layer> layers_;
+  /// Holds one layer at a time.
+  cpu::KvStore cache_;
+  cpu::Attention attention_;
+
+  std::vector<PageId> pages_;
+  Batch batch_;
+  /// The same rows, each placed at its text's end, from where causal attention sees all of it.
+  std::vector<BatchRow> viewpoints_;
+  std::vector<int> segment_of_row_;
+  cpu::Matrix hidden_;
+  cpu::Matrix query_key_value_;
+  cpu::Matrix attended_;
+  cpu::Matrix inner_;
+};
+
+}  // namespace rollmark

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <future>
+#include <mutex>
+#include <thread>
+
+#include "core/json.h"
+#include "remote/http.h"
+
+namespace rollmark {
+
+/// One route of a server that takes and gives JSON. Only for requests that are safe to repeat.
+/// Thread-safe.
+class JsonServer {
+ public:
+  struct Options {
+    std::string url;
+    /// Sent as a bearer token unless it is empty. It appears in no message.
+    std::string key;
+    int concurrency;
+    double timeout_seconds;
+    int retries;
+  };
+
+  explicit JsonServer(Options options);
+  ~JsonServer();
+
+  /// Returns at once. The future gives the text of a JSON object, or throws.
+  std::future<std::string> post(const Json& body, std::stop_token stop);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  using Task = std::packaged_task<std::string(HttpConnection&, const std::stop_token&)>;
+
+  void serve(const std::stop_token& closing);
+  std::string exchange(HttpConnection& connection, const HttpRequest& request,
+                       const std::stop_token& stop);
+  int allowed_tries();
+  void wait_until(Clock::time_point time, const std::stop_token& stop);
+  std::string describe(const HttpReply& reply) const;
+
+  Options options_;
+
+  std::mutex mutex_;
+  std::condition_variable_any has_mail_;
+  std::deque<Task> inbox_;
+  /// The server asked for no request before this.
+  Clock::time_point paused_until_;
+  /// Requests in a row that failed on every try.
+  int failures_ = 0;
+  std::string last_failure_;
+  Clock::time_point next_probe_;
+
+  /// Last, so that they end before the members above.
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace rollmark

@@ -1,0 +1,166 @@
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "core/fail.h"
+#include "core/messages.h"
+#include "core/strings.h"
+#include "reward/judge/rubric.h"
+#include "reward/kinds.h"
+#include "text/placeholders.h"
+
+namespace rollmark {
+namespace {
+
+/// Each is compared with each other in both orders: 4,032 questions.
+constexpr std::size_t most_rivals = 64;
+
+std::shared_ptr<TextChat> take_server(RewardSpec& spec, Models& models) {
+  const auto url = spec.take("server");
+  if (!url) return nullptr;
+  ChatServer server{.url = *url, .model = spec.model};
+  server.key_variable = spec.take("key_env").value_or("");
+  server.concurrency = spec.take_count("concurrency", server.concurrency, 1, 256);
+  server.timeout_seconds = spec.take_number("timeout", server.timeout_seconds, 0.01, 86400);
+  server.retries = spec.take_count("retries", server.retries, 0, 100);
+  return models.connect(server);
+}
+
+JudgeOptions take_options(RewardSpec& spec, bool has_server) {
+  const std::string method = spec.take_choice("method", {"expected", "generate", "free"})
+                                 .value_or(has_server ? "generate" : "expected");
+  JudgeOptions options{.method = JudgeMethod::free,
+                       .labels = spec.take_list("labels", "1|2|3|4|5"),
+                       .max_tokens = spec.take_count("max_tokens", 1024, 1, 1 << 20)};
+  if (method == "expected") options.method = JudgeMethod::expected;
+  if (method == "generate") options.method = JudgeMethod::generate;
+  std::set<std::string> distinct;
+  for (const std::string& label : options.labels) distinct.insert(lowered(label));
+  if (distinct.size() < 2 || distinct.size() < options.labels.size()) {
+    fail(ErrorCode::usage, "labels needs two or more different ones, from worst to best: No|Yes.");
+  }
+  return options;
+}
+
+/// One question with two responses. Its score is the chance that A is the better.
+struct Duel {
+  std::size_t a;
+  std::size_t b;
+  std::shared_future<Score> score;
+};
+
+Score share_won(std::size_t response, const std::vector<Duel>& duels) {
+  Score result;
+  double won = 0;
+  int count = 0;
+  for (const Duel& duel : duels) {
+    if (duel.a != response && duel.b != response) continue;
+    const Score& score = duel.score.get();
+    const double for_a = score.value.value_or(0);
+    won += duel.a == response ? for_a : 1 - for_a;
+    ++count;
+    if (score.truncated) result = {.reason = score.reason, .truncated = true};
+  }
+  result.value = won / count;
+  return result;
+}
+
+class JudgeReward final : public Reward {
+ public:
+  JudgeReward(RewardSpec& spec, Models& models) : system_(spec.take("system")) {
+    const std::shared_ptr<TextChat> server = take_server(spec, models);
+    const JudgeOptions options = take_options(spec, server != nullptr);
+    const auto make_judge = [&](const JudgeOptions& chosen) {
+      return server ? make_server_judge(chosen, server) : make_embedded_judge(chosen, spec, models);
+    };
+    const auto rubric = take_rubric(spec, "rubric", {"response"}, models);
+    const auto pair_rubric = take_rubric(spec, "pair_rubric", {"response_a", "response_b"}, models);
+    rubric_ = rubric.value_or(default_rubric(options.method));
+    pair_rubric_ = pair_rubric.value_or(default_pair_rubric(options.method));
+    labels_ = fmt::format("{}", fmt::join(options.labels, ", "));
+    judge_ = make_judge(options);
+
+    // Whoever says how to rate one response, and not how to compare two, wants the first.
+    const bool is_for_ratings = (rubric || spec.take("labels")) && !pair_rubric;
+    const std::optional<bool> pairs = spec.take_switch("pairs");
+    if (!pairs.value_or(!is_for_ratings)) return;
+    rivals_ = pairs ? Need::required : Need::optional;
+    pair_judge_ = make_judge(
+        {.method = options.method, .labels = {"B", "A"}, .max_tokens = options.max_tokens});
+  }
+
+  RewardTraits traits() const override {
+    const auto need_of = [this](std::string_view name) {
+      const bool for_one = rivals_ != Need::required && has_placeholder(rubric_, name);
+      const bool for_two = rivals_ != Need::none && has_placeholder(pair_rubric_, name);
+      return for_one || for_two ? Need::required : Need::none;
+    };
+    return {.prompt = need_of("prompt"),
+            .reference = need_of("reference"),
+            .rivals = rivals_,
+            .is_probability = true,
+            .waits = true};
+  }
+
+  PendingScore start(const Group& group, const Trajectory& trajectory) const override {
+    if (trimmed(trajectory.response).empty()) return nothing_to_grade("The response is empty.");
+    const std::string response = judge_->quoted(trajectory.response);
+    return judge_->ask(question(rubric_, group, {{"response", response}, {"labels", labels_}}),
+                       group.stop);
+  }
+
+  std::vector<PendingScore> start_contest(
+      const Group& group, std::span<const Trajectory* const> responses) const override {
+    if (responses.size() < 2 || responses.size() > most_rivals) {
+      fail(ErrorCode::input,
+           "Pairs need from 2 to {} responses to a prompt, and there are {}. Use pairs=false.",
+           most_rivals, responses.size());
+    }
+    std::vector<std::string> texts;
+    for (const Trajectory* response : responses)
+      texts.push_back(judge_->quoted(response->response));
+    const auto duels = std::make_shared<std::vector<Duel>>();
+    for (std::size_t a = 0; a < texts.size(); ++a) {
+      for (std::size_t b = 0; b < texts.size(); ++b) {
+        if (a == b) continue;
+        const auto messages =
+            question(pair_rubric_, group, {{"response_a", texts[a]}, {"response_b", texts[b]}});
+        duels->push_back({.a = a, .b = b, .score = pair_judge_->ask(messages, group.stop)});
+      }
+    }
+    std::vector<PendingScore> pending(texts.size());
+    for (std::size_t i = 0; i < texts.size(); ++i)
+      pending[i] = deferred([i, duels] { return share_won(i, *duels); });
+    return pending;
+  }
+
+ private:
+  std::vector<Message> question(const std::string& rubric, const Group& group,
+                                Fillings fillings) const {
+    std::string prompt;
+    std::string reference;
+    if (has_placeholder(rubric, "prompt"))
+      prompt = judge_->quoted(prompt_text(required_prompt(group)));
+    if (has_placeholder(rubric, "reference")) reference = judge_->quoted(required_reference(group));
+    fillings.insert({{"prompt", prompt}, {"reference", reference}});
+    std::vector<Message> messages{{"user", filled(rubric, fillings)}};
+    if (system_) messages.insert(messages.begin(), {"system", *system_});
+    return messages;
+  }
+
+  std::optional<std::string> system_;
+  std::string rubric_;
+  std::string pair_rubric_;
+  std::string labels_;
+  Need rivals_ = Need::none;
+  std::unique_ptr<Judge> judge_;
+  std::unique_ptr<Judge> pair_judge_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reward> make_judge_reward(RewardSpec& spec, Models& models) {
+  return std::make_unique<JudgeReward>(spec, models);
+}
+
+}  // namespace rollmark

@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "core/fail.h"
+#include "core/strings.h"
+#include "reward/judge/judge.h"
+
+namespace rollmark {
+namespace {
+
+using Labels = std::span<const std::string>;
+
+constexpr std::string_view opening_marks = " \t\r\n*_`\"'[(";
+constexpr std::string_view closing_marks = " \t\r\n*_`\"'])}.!";
+
+std::string_view without_closing_marks(std::string_view text) {
+  return text.substr(0, text.find_last_not_of(closing_marks) + 1);
+}
+
+/// The label that a text spells, with nothing else but Markdown and "out of" the best label.
+std::optional<std::size_t> as_label(std::string_view text, Labels labels) {
+  text.remove_prefix(std::min(text.find_first_not_of(opening_marks), text.size()));
+  text = without_closing_marks(text);
+  for (const char* word : {"/", " out of "}) {
+    const std::string scale = word + lowered(labels.back());
+    if (text.ends_with(scale))
+      text = without_closing_marks(text.substr(0, text.size() - scale.size()));
+  }
+  const auto found = std::ranges::find(labels, text, lowered);
+  if (found == labels.end()) return std::nullopt;
+  return found - labels.begin();
+}
+
+/// The rest of the line after the last "Verdict:", or a word like it.
+std::optional<std::string_view> announced(std::string_view text) {
+  for (std::size_t colon = text.rfind(':'); colon != text.npos && colon > 0;
+       colon = text.rfind(':', colon - 1)) {
+    const std::size_t last_letter = text.find_last_not_of(" *_\"", colon - 1);
+    const std::string_view before = text.substr(0, last_letter + 1);
+    const auto ends_it = [&](const char* word) { return before.ends_with(word); };
+    if (std::ranges::none_of(std::array{"verdict", "score", "rating", "answer"}, ends_it)) continue;
+    const std::string_view rest = trimmed(text.substr(colon + 1), opening_marks);
+    return rest.substr(0, rest.find('\n'));
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::size_t read_verdict(std::string_view reply, Labels labels) {
+  constexpr std::string_view end_of_reasoning = "</think>";
+  if (const auto end = reply.rfind(end_of_reasoning); end != reply.npos)
+    reply.remove_prefix(end + end_of_reasoning.size());
+  const std::string text = lowered(trimmed(reply));
+  const std::string_view last_line = std::string_view(text).substr(text.rfind('\n') + 1);
+  if (const auto label = as_label(announced(text).value_or(last_line), labels)) return *label;
+  fail(ErrorCode::model, "The judge's reply gives none of the labels as its verdict: \"{}\"",
+       excerpt(trimmed(reply)));
+}
+
+void refuse_cut_reply() {
+  fail(ErrorCode::model, "The judge's reply was cut off before its end. Raise max_tokens.");
+}
+
+double JudgeOptions::worth(std::size_t label) const {
+  return static_cast<double>(label) / static_cast<double>(labels.size() - 1);
+}
+
+Score JudgeOptions::expected_score(std::span<const double> weights) const {
+  double sum = 0;
+  for (std::size_t label = 0; label < labels.size(); ++label) sum += weights[label] * worth(label);
+  return {.value = sum / std::accumulate(weights.begin(), weights.end(), 0.0),
+          .answer = labels[std::ranges::max_element(weights) - weights.begin()]};
+}
+
+Score JudgeOptions::chosen_score(std::size_t label) const {
+  return {.value = worth(label), .answer = labels[label]};
+}
+
+}  // namespace rollmark

@@ -1,0 +1,21 @@
+// Each function takes the settings that it knows from the spec, and throws if one is wrong or the
+// model does not fit. docs/rewards.md describes the kinds.
+#pragma once
+
+#include <memory>
+
+#include "core/reward.h"
+#include "reward/models.h"
+#include "reward/reward_spec.h"
+
+namespace rollmark {
+
+std::unique_ptr<Reward> make_math_reward(RewardSpec& spec, Models& models);
+std::unique_ptr<Reward> make_whitebox_reward(RewardSpec& spec, Models& models);
+std::unique_ptr<Reward> make_relevance_reward(RewardSpec& spec, Models& models);
+std::unique_ptr<Reward> make_model_reward(RewardSpec& spec, Models& models);
+std::unique_ptr<Reward> make_prm_reward(RewardSpec& spec, Models& models);
+std::unique_ptr<Reward> make_judge_reward(RewardSpec& spec, Models& models);
+std::unique_ptr<Reward> make_confidence_reward(RewardSpec& spec, Models& models);
+
+}  // namespace rollmark

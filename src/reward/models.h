@@ -1,0 +1,80 @@
+// What rewards need from outside: models, tokenizers, files and servers.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/evaluator.h"
+#include "core/text_chat.h"
+#include "rollmark/engine.h"
+#include "text/chat_format.h"
+#include "text/quoting.h"
+
+namespace rollmark {
+
+struct ModelInfo {
+  std::string name;
+  /// Its class in transformers, if the config names one.
+  std::string architecture;
+  bool is_encoder = false;
+  bool writes_text = false;
+  int hidden_size = 0;
+  int vocabulary_size = 0;
+  int max_context = 0;
+  std::optional<Token> pad_id{};
+  std::vector<Token> end_tokens{};
+};
+
+/// A checkpoint. Its body is loaded once all rewards have been checked, and before any is used.
+class Model {
+ public:
+  using Shape = std::vector<std::int64_t>;
+
+  virtual ~Model() = default;
+
+  virtual const ModelInfo& info() const = 0;
+  /// Empty if there is no such tensor.
+  virtual Shape shape_of(const std::string& tensor) const = 0;
+  virtual std::vector<float> tensor(const std::string& name, const Shape& shape) const = 0;
+  /// The weights that give a token's logit. Only for a model that writes text.
+  virtual std::vector<float> output_row(Token id) const = 0;
+
+  virtual Evaluator& evaluator() = 0;
+  /// Only for a model that writes text.
+  virtual Engine& engine() = 0;
+};
+
+/// How a model's input is written.
+struct ModelText {
+  ChatFormat chat;
+  Quoting quoting;
+  /// The tokenizer's own limit.
+  std::optional<int> max_length;
+};
+
+/// Names a model. An empty `tokenizer` or `chat_template` is the model's own.
+struct ModelName {
+  std::string model;
+  std::string tokenizer{};
+  std::string chat_template{};
+};
+
+/// Gives each model once, however often it is named. What it gives lives as long as it does.
+class Models {
+ public:
+  virtual ~Models() = default;
+
+  virtual Model& model(const std::string& name) = 0;
+  virtual const ModelText& text(const ModelName& name) = 0;
+  /// The model that wrote the responses. Its name is empty if that is not known.
+  virtual const ModelName& policy() const = 0;
+
+  /// The content of a file that shapes the scores.
+  virtual std::string file(const std::string& path) = 0;
+  virtual std::unique_ptr<TextChat> connect(const ChatServer& server) = 0;
+};
+
+}  // namespace rollmark

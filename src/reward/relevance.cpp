@@ -1,0 +1,99 @@
+#include "reward/relevance.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/fail.h"
+#include "core/messages.h"
+#include "reward/kinds.h"
+
+namespace rollmark {
+namespace {
+
+constexpr std::size_t most_anchors = 64;
+
+Scorer take_encoder(RewardSpec& spec, Models& models) {
+  Scorer scorer(spec, models);
+  if (!scorer.info().is_encoder) {
+    fail(ErrorCode::model,
+         "relevance needs a BERT, and {} is a decoder. Use one such as facebook/contriever or "
+         "sentence-transformers/all-MiniLM-L6-v2.",
+         spec.model);
+  }
+  scorer.take_limit(spec);
+  return scorer;
+}
+
+double dot(const std::vector<float>& one, const std::vector<float>& other) {
+  const auto product = [](double a, double b) { return a * b; };
+  return std::inner_product(one.begin(), one.end(), other.begin(), 0.0, std::plus(), product);
+}
+
+class RelevanceReward final : public Reward {
+ public:
+  RelevanceReward(RewardSpec& spec, Models& models)
+      : relevance_(spec, models),
+        to_reference_(spec.take_choice("against", {"prompt", "reference"}) == "reference") {}
+
+  RewardTraits traits() const override {
+    RewardTraits traits{.waits = true};
+    (to_reference_ ? traits.reference : traits.prompt) = Need::required;
+    return traits;
+  }
+
+  PendingScore start(const Group& group, const Trajectory& trajectory) const override {
+    const std::string anchor =
+        to_reference_ ? required_reference(group) : prompt_text(required_prompt(group));
+    return relevance_.start(anchor, trajectory.response, group.stop);
+  }
+
+ private:
+  Relevance relevance_;
+  bool to_reference_;
+};
+
+}  // namespace
+
+Relevance::Relevance(RewardSpec& spec, Models& models)
+    : scorer_(take_encoder(spec, models)),
+      marks_(scorer_),
+      is_cosine_(spec.take_choice("similarity", {"dot", "cosine"}) == "cosine") {}
+
+Relevance::Embedding Relevance::embed(const std::string& text, const std::stop_token& stop) const {
+  std::vector<Token> tokens = scorer_.quoting().encode_plain(text);
+  const std::size_t count = tokens.size() + 2;
+  keep_last(tokens, scorer_.limit() - 2);
+  tokens.insert(tokens.begin(), marks_.start);
+  tokens.push_back(marks_.separator);
+  const EvaluateRequest request{.tokens = tokens,
+                                .positions = all_positions(tokens),
+                                .readout = Readout::mean_state,
+                                .stop = stop};
+  return {.values = scorer_.model().evaluator().evaluate(request), .tokens = count};
+}
+
+Relevance::Embedding Relevance::embed_anchor(const std::string& text,
+                                             const std::stop_token& stop) const {
+  const std::lock_guard lock(mutex_);
+  if (const auto known = anchors_.find(text); known != anchors_.end()) return known->second;
+  if (anchors_.size() == most_anchors) anchors_.clear();
+  return anchors_[text] = embed(text, stop);
+}
+
+PendingScore Relevance::start(const std::string& anchor, const std::string& response,
+                              const std::stop_token& stop) const {
+  return deferred([this, first = embed_anchor(anchor, stop), second = embed(response, stop)] {
+    const std::vector<float>& one = first.values.get();
+    const std::vector<float>& other = second.values.get();
+    const double lengths = is_cosine_ ? std::sqrt(dot(one, one) * dot(other, other)) : 1;
+    Score score{.value = dot(one, other) / lengths};
+    scorer_.note_cut(std::max(first.tokens, second.tokens), "its start", score);
+    return score;
+  });
+}
+
+std::unique_ptr<Reward> make_relevance_reward(RewardSpec& spec, Models& models) {
+  return std::make_unique<RelevanceReward>(spec, models);
+}
+
+}  // namespace rollmark

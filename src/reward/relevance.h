@@ -1,0 +1,40 @@
+#pragma once
+
+#include <future>
+#include <map>
+#include <mutex>
+
+#include "core/reward.h"
+#include "reward/scorer.h"
+
+namespace rollmark {
+
+/// Compares two texts by a BERT's mean states. Thread-safe.
+class Relevance {
+ public:
+  /// Takes the spec's model, and its settings `similarity` and `max_length`.
+  Relevance(RewardSpec& spec, Models& models);
+
+  PendingScore start(const std::string& anchor, const std::string& response,
+                     const std::stop_token& stop) const;
+
+ private:
+  struct Embedding {
+    std::shared_future<std::vector<float>> values;
+    /// Before any cut.
+    std::size_t tokens;
+  };
+
+  Embedding embed(const std::string& text, const std::stop_token& stop) const;
+  Embedding embed_anchor(const std::string& text, const std::stop_token& stop) const;
+
+  Scorer scorer_;
+  EncoderMarks marks_;
+  bool is_cosine_;
+
+  mutable std::mutex mutex_;
+  /// The last few, since the responses to one prompt come together.
+  mutable std::map<std::string, Embedding> anchors_;
+};
+
+}  // namespace rollmark

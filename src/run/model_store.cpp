@@ -1,0 +1,110 @@
+#include "run/model_store.h"
+
+#include <nlohmann/json.hpp>
+
+#include "core/fail.h"
+#include "core/fingerprint.h"
+#include "core/names.h"
+#include "remote/openai_chat.h"
+#include "run/stored_model.h"
+#include "text/tokenizer_config.h"
+
+namespace rollmark {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// What templates that print the date see, so that a score is the same on any day. It is the date
+/// that Llama 3.1's template falls back on.
+constexpr const char* fixed_time = "2024-07-26T12:00:00";
+
+/// `--model`, or else the model of the run whose folder is being read.
+ModelName policy_of(const RunConfig& config) {
+  ModelName name{config.engine.model, config.engine.tokenizer, config.chat_template};
+  const fs::path manifest = fs::path(config.data.paths[0]) / "run.json";
+  std::error_code ignored;
+  if (!name.model.empty() || !fs::exists(manifest, ignored)) return name;
+  const Json stored = read_json_object(manifest);
+  const auto text_at = [&](const char* path) { return stored.value(Json::json_pointer(path), ""); };
+  const std::string folder = text_at("/model_folder");
+  return {.model = fs::is_directory(folder, ignored) ? folder : text_at("/config/model"),
+          .tokenizer = text_at("/config/tokenizer"),
+          .chat_template = text_at("/config/chat_template")};
+}
+
+std::optional<int> max_length_in(const fs::path& folder) {
+  // transformers writes 1e30 for "no limit".
+  const auto length = number_of(read_tokenizer_config(folder).value("model_max_length", Json()));
+  if (!length || *length < 1 || *length > INT_MAX) return std::nullopt;
+  return static_cast<int>(*length);
+}
+
+}  // namespace
+
+ModelStore::ModelStore(const RunConfig& config, std::stop_token stop, ModelSource::Note note)
+    : options_(config.engine),
+      policy_(policy_of(config)),
+      stop_(std::move(stop)),
+      note_(std::move(note)) {}
+
+ModelStore::~ModelStore() = default;
+
+ModelSource& ModelStore::source_of(const std::string& name, const std::string& anchor) {
+  return sources_.try_emplace(name, name, anchor, stop_, note_).first->second;
+}
+
+Model& ModelStore::model(const std::string& name) {
+  ModelSource& source = source_of(name, "config.json");
+  const fs::path folder = fs::canonical(source.folder());
+  if (models_.contains(folder)) return *models_[folder];
+  auto model = std::make_unique<StoredModel>(source);
+  files_.push_back(folder / "config.json");
+  files_.insert(files_.end(), model->weight_files().begin(), model->weight_files().end());
+  contents_ += name_of(options_.dtype.value_or(model->saved_dtype()));
+  return *(models_[folder] = std::move(model));
+}
+
+const ModelText& ModelStore::text(const ModelName& name) {
+  const std::string& owner = name.tokenizer.empty() ? name.model : name.tokenizer;
+  const fs::path folder =
+      fs::canonical(find_tokenizer_files(source_of(owner, tokenizer_files.front())));
+  const std::pair key(folder, name.chat_template);
+  if (texts_.contains(key)) return texts_.at(key);
+  for (const char* file : tokenizer_files) files_.push_back(folder / file);
+  files_.emplace_back(name.chat_template);
+  const Tokenizer tokenizer(folder);
+  ModelText text{.chat = ChatFormat(tokenizer, folder, name.chat_template, fixed_time),
+                 .quoting = Quoting(tokenizer),
+                 .max_length = max_length_in(folder)};
+  return texts_.emplace(key, std::move(text)).first->second;
+}
+
+std::string ModelStore::file(const std::string& path) {
+  std::string content = read_file(path);
+  contents_ += content;
+  return content;
+}
+
+std::unique_ptr<TextChat> ModelStore::connect(const ChatServer& server) {
+  return make_openai_chat(server);
+}
+
+std::string ModelStore::fingerprint() const { return fingerprint_of(files_, stop_, contents_); }
+
+Model& ModelStore::add_policy(const ModelFiles& files, const Tokenizer& tokenizer) {
+  std::unique_ptr<StoredModel>& model = models_[fs::canonical(files.folder)];
+  if (!model) model = std::make_unique<StoredModel>(options_.model, files);
+  model->serve_as_policy(files, tokenizer);
+  return *model;
+}
+
+void ModelStore::load() {
+  for (const auto& [folder, model] : models_) {
+    if (model->is_loaded()) continue;
+    if (!pool_) pool_ = make_compute_pool(options_);
+    note_(fmt::format("Loading {}.", model->info().name));
+    model->load(options_, pool_, stop_);
+  }
+}
+
+}  // namespace rollmark

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+
+#include "hub/model_source.h"
+#include "reward/models.h"
+#include "rollmark/config.h"
+#include "run/model_files.h"
+
+namespace rollmark {
+
+namespace cpu {
+class ComputePool;
+}
+
+class StoredModel;
+
+/// The models of one command, the policy among them. Each is loaded once, and all take turns on
+/// the same threads. Not thread-safe, but what it gives out is.
+class ModelStore final : public Models {
+ public:
+  ModelStore(const RunConfig& config, std::stop_token stop, ModelSource::Note note);
+  ~ModelStore() override;
+
+  Model& model(const std::string& name) override;
+  const ModelText& text(const ModelName& name) override;
+  const ModelName& policy() const override { return policy_; }
+  std::string file(const std::string& path) override;
+  std::unique_ptr<TextChat> connect(const ChatServer& server) override;
+
+  /// Changes with the content or the type of whatever has been asked for.
+  std::string fingerprint() const;
+
+  /// Adds the policy, which the run samples from with this tokenizer.
+  Model& add_policy(const ModelFiles& files, const Tokenizer& tokenizer);
+  /// Loads the models that are not loaded yet.
+  void load();
+
+ private:
+  ModelSource& source_of(const std::string& name, const std::string& anchor);
+
+  EngineOptions options_;
+  ModelName policy_;
+  std::stop_token stop_;
+  ModelSource::Note note_;
+  std::map<std::string, ModelSource> sources_;
+  /// In the order in which they were asked for.
+  std::vector<std::filesystem::path> files_;
+  std::string contents_;
+  std::map<std::pair<std::filesystem::path, std::string>, ModelText> texts_;
+  std::shared_ptr<cpu::ComputePool> pool_;
+  /// By folder.
+  std::map<std::filesystem::path, std::unique_ptr<StoredModel>> models_;
+};
+
+}  // namespace rollmark

@@ -1,0 +1,97 @@
+#include "run/stored_model.h"
+
+#include <numeric>
+
+#include "engine/encoder_engine.h"
+#include "model/decoder_weights.h"
+#include "model/settings.h"
+
+namespace rollmark {
+namespace {
+
+using AnyConfig = std::variant<DecoderConfig, EncoderConfig>;
+
+AnyConfig read_any_config(ModelSource& source) {
+  const Json settings = read_json_object(source.folder() / "config.json");
+  if (settings.value("model_type", Json()) == "bert") return read_encoder_config(source.folder());
+  source.find("generation_config.json");
+  return read_decoder_config(source.folder());
+}
+
+ModelInfo info_of(const std::string& name, const std::filesystem::path& folder,
+                  const AnyConfig& config) {
+  const auto path = folder / "config.json";
+  const Settings settings(read_json_object(path));
+  ModelInfo info{.name = name,
+                 .architecture = "",
+                 .is_encoder = std::holds_alternative<EncoderConfig>(config)};
+  at_place(path.string(), [&] {
+    const auto classes = settings.get<std::vector<std::string>>("architectures", {});
+    info.architecture = classes.empty() ? settings.get<std::string>("model_type") : classes[0];
+    if (settings.has("pad_token_id")) info.pad_id = settings.get<Token>("pad_token_id");
+  });
+  std::visit(
+      [&info](const auto& sizes) {
+        info.hidden_size = sizes.hidden_size;
+        info.vocabulary_size = sizes.vocabulary_size;
+        info.max_context = sizes.max_context;
+      },
+      config);
+  if (const auto* decoder = std::get_if<DecoderConfig>(&config))
+    info.end_tokens = decoder->end_tokens;
+  return info;
+}
+
+}  // namespace
+
+StoredModel::StoredModel(ModelSource& source)
+    : config_(read_any_config(source)),
+      info_(info_of(source.name(), source.folder(), config_)),
+      weight_files_(find_weight_files(source)),
+      checkpoint_(weight_files_) {
+  if (auto* decoder = std::get_if<DecoderConfig>(&config_)) {
+    // A reward model may be saved under its backbone's class, with no output layer.
+    decoder->writes_text &= checkpoint_.has(output_layer_name(*decoder, checkpoint_) + ".weight");
+    info_.writes_text = decoder->writes_text;
+  }
+}
+
+StoredModel::StoredModel(const std::string& name, const ModelFiles& files)
+    : config_(files.config),
+      info_(info_of(name, files.folder, config_)),
+      weight_files_(files.weight_files),
+      checkpoint_(files.checkpoint) {}
+
+std::vector<float> StoredModel::tensor(const std::string& name, const Shape& shape) const {
+  const StoredTensor& stored = checkpoint_.tensor(name, shape);
+  std::vector<float> values(
+      std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies()));
+  stored.read(0, values);
+  return values;
+}
+
+std::vector<float> StoredModel::output_row(Token id) const {
+  const std::string layer = output_layer_name(std::get<DecoderConfig>(config_), checkpoint_);
+  std::vector<float> row(info_.hidden_size);
+  checkpoint_.tensor(layer + ".weight", {info_.vocabulary_size, info_.hidden_size})
+      .read(id * row.size(), row);
+  return row;
+}
+
+void StoredModel::serve_as_policy(const ModelFiles& files, const Tokenizer& tokenizer) {
+  config_ = files.config;
+  info_.end_tokens = files.config.end_tokens;
+  token_bytes_ = [tokenizer](Token id) { return tokenizer.bytes(id); };
+}
+
+void StoredModel::load(const EngineOptions& options, const std::shared_ptr<cpu::ComputePool>& pool,
+                       const std::stop_token& stop) {
+  if (const auto* encoder = std::get_if<EncoderConfig>(&config_)) {
+    evaluator_ = make_encoder_engine(*encoder, checkpoint_, options, pool, stop);
+  } else {
+    evaluator_ = make_embedded_engine(std::get<DecoderConfig>(config_), checkpoint_, options,
+                                      token_bytes_, stop, pool);
+  }
+}
+
+}  // namespace rollmark

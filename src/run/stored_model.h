@@ -1,0 +1,45 @@
+#pragma once
+
+#include <variant>
+
+#include "engine/embedded_engine.h"
+#include "hub/model_source.h"
+#include "model/encoder_config.h"
+#include "reward/models.h"
+#include "run/model_files.h"
+
+namespace rollmark {
+
+/// A decoder or an encoder whose files are here, and its engine once it is loaded.
+class StoredModel final : public Model {
+ public:
+  /// Downloads what is missing. A model that is not supported is refused before its weights come.
+  explicit StoredModel(ModelSource& source);
+  StoredModel(const std::string& name, const ModelFiles& files);
+
+  const ModelInfo& info() const override { return info_; }
+  Shape shape_of(const std::string& tensor) const override { return checkpoint_.shape_of(tensor); }
+  std::vector<float> tensor(const std::string& name, const Shape& shape) const override;
+  std::vector<float> output_row(Token id) const override;
+  Evaluator& evaluator() override { return *evaluator_; }
+  Engine& engine() override { return dynamic_cast<Engine&>(*evaluator_); }
+
+  const std::vector<std::filesystem::path>& weight_files() const { return weight_files_; }
+  Dtype saved_dtype() const { return checkpoint_.main_dtype(); }
+  /// Lets it stop on texts, and end where the policy does.
+  void serve_as_policy(const ModelFiles& files, const Tokenizer& tokenizer);
+
+  bool is_loaded() const { return evaluator_ != nullptr; }
+  void load(const EngineOptions& options, const std::shared_ptr<cpu::ComputePool>& pool,
+            const std::stop_token& stop);
+
+ private:
+  std::variant<DecoderConfig, EncoderConfig> config_;
+  ModelInfo info_;
+  std::vector<std::filesystem::path> weight_files_;
+  Checkpoint checkpoint_;
+  TokenBytes token_bytes_;
+  std::unique_ptr<Evaluator> evaluator_;
+};
+
+}  // namespace rollmark

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "rollmark/problem.h"
+#include "rollmark/tokenizer.h"
+
+namespace rollmark {
+
+/// Put this after a text to learn which token ends it. It is not encoded.
+inline constexpr std::string_view place_mark = "\uFDD1";
+
+struct MarkedTokens {
+  std::vector<Token> ids;
+  /// For each mark, the last token before it.
+  std::vector<int> places;
+};
+
+/// Encodes texts in which some parts are under review, and must not act as special tokens.
+/// The whole is still encoded at once, so tokens that span a part's edge stay as they are.
+/// Thread-safe.
+class Quoting {
+ public:
+  explicit Quoting(Tokenizer tokenizer);
+
+  /// The text in a form in which no special token and no mark is found. Throws if it is too long.
+  std::string quoted(std::string_view text) const;
+  std::vector<Message> quoted(std::vector<Message> messages) const;
+
+  /// Encodes a text that holds quoted parts. Nothing is added around it.
+  MarkedTokens encode(std::string_view text) const;
+  /// Encodes a text that is all under review.
+  std::vector<Token> encode_plain(std::string_view text) const { return encode(quoted(text)).ids; }
+
+ private:
+  bool starts_special(std::string_view text) const;
+
+  Tokenizer tokenizer_;
+  std::set<std::string, std::less<>> spellings_;
+  /// By first byte, the lengths of the spellings.
+  std::array<std::set<std::size_t>, 256> lengths_;
+};
+
+}  // namespace rollmark

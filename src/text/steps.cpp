@@ -1,0 +1,34 @@
+#include "text/steps.h"
+
+#include "core/strings.h"
+
+namespace rollmark {
+namespace {
+
+std::vector<std::string_view> paragraphs(std::string_view text) {
+  std::vector<std::string_view> found;
+  const char* start = text.data();
+  for (const std::string_view line : split(text, '\n')) {
+    if (!trimmed(line).empty()) continue;
+    found.emplace_back(start, line.data());
+    start = line.data();
+  }
+  found.emplace_back(start, text.end());
+  return found;
+}
+
+}  // namespace
+
+std::vector<std::string> split_steps(std::string_view text, std::string_view separator) {
+  // The last step may have the tag of a separator such as " ки\n", without its newline.
+  text = trimmed(text);
+  if (text.ends_with(trimmed(separator))) text.remove_suffix(trimmed(separator).size());
+  std::vector<std::string> steps;
+  for (const std::string_view piece :
+       separator == blank_line ? paragraphs(text) : split(text, separator)) {
+    if (!trimmed(piece).empty()) steps.emplace_back(trimmed(piece));
+  }
+  return steps;
+}
+
+}  // namespace rollmark
