@@ -38,7 +38,9 @@ def read_pickle(path: Path) -> dict[str, torch.Tensor]:
     except (pickle.UnpicklingError, RuntimeError, EOFError):
         sys.exit(f"{path}: it is damaged, or holds code besides weights. Get another copy.")
     if not isinstance(tensors, dict) or not all(map(torch.is_tensor, tensors.values())):
-        sys.exit(f"{path}: it is not a model's weights. Save the model's state_dict() in its place.")
+        sys.exit(
+            f"{path}: it is not a model's weights. Save the model's state_dict() in its place."
+        )
     # Tied weights share their memory, which safetensors refuses.
     return {name: tensor.contiguous().clone() for name, tensor in tensors.items()}
 
@@ -47,7 +49,9 @@ def convert_weights(source: Path, out: Path) -> None:
     """One shard at a time, so that memory need not hold the whole model."""
     pickles = sorted(source.glob(PICKLES))
     if not pickles:
-        sys.exit(f"{source}: it has no pytorch_model.bin. Give a folder written by save_pretrained.")
+        sys.exit(
+            f"{source}: it has no pytorch_model.bin. Give a folder written by save_pretrained."
+        )
     shard_of: dict[str, str] = {}
     for path in pickles:
         name = path.with_suffix(".safetensors").name.removeprefix("pytorch_")

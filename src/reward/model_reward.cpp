@@ -20,9 +20,7 @@ struct Input {
 
 struct Format {
   Head head;
-  std::function<Input(const std::vector<Message>& prompt,
-                      const std::string& response)>
-      input;
+  std::function<Input(const std::vector<Message>& prompt, const std::string& response)> input;
 };
 
 std::vector<Message> with_response(std::vector<Message> messages, const std::string& response) {
@@ -118,8 +116,7 @@ Format cross_encoder(RewardSpec& spec, Scorer& scorer) {
   head.add_layer(model, "bert.pooler.dense", model.info().hidden_size, Head::Activation::tanh);
   head.add_layer(model, "classifier", 1);
   scorer.take_limit(spec);
-  return {head, [&scorer, marks = EncoderMarks(scorer)](const auto& prompt,
-                                               const auto& response) {
+  return {head, [&scorer, marks = EncoderMarks(scorer)](const auto& prompt, const auto& response) {
             constexpr int mark_count = 3;
             std::vector<Token> question = scorer.quoting().encode_plain(prompt_text(prompt));
             std::vector<Token> answer = scorer.quoting().encode_plain(response);

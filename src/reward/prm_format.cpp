@@ -135,7 +135,8 @@ PrmFormat skywork(const Scorer& scorer) {
   const Head head = Head().add_layer(scorer.model(), "v_head.summary", 1);
   const std::vector<Token> newline = scorer.chat().tokenizer().encode("\n");
   if (newline.empty()) fail(ErrorCode::model, "its tokenizer drops newlines. Check the format.");
-  const auto encode = [&scorer, newline = newline.back()](const std::string& question, Steps steps) {
+  const auto encode = [&scorer, newline = newline.back()](const std::string& question,
+                                                          Steps steps) {
     const Quoting& quoting = scorer.quoting();
     MarkedTokens input =
         quoting.encode(scorer.chat().special_token("bos_token") + quoting.quoted(question) + "\n");

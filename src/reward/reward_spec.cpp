@@ -122,8 +122,8 @@ std::optional<std::string> RewardSpec::take_choice(
   if (!given) return std::nullopt;
   std::string word = replaced(lowered(*given), "_", "-");
   if (std::ranges::count(choices, word) > 0) return word;
-  fail(ErrorCode::usage, "{} must be one of {}, not \"{}\".", key, fmt::join(choices.begin(), choices.end(), ", "),
-       *given);
+  fail(ErrorCode::usage, "{} must be one of {}, not \"{}\".", key,
+       fmt::join(choices.begin(), choices.end(), ", "), *given);
 }
 
 std::vector<std::string> RewardSpec::take_list(const std::string& key, std::string_view fallback) {

@@ -8,7 +8,16 @@ import random
 import numpy as np
 import pytest
 import reward_models
-from driver import REAL_CROSS_ENCODER, call, command, evaluate, read_rows, score, values_of, write_rows
+from driver import (
+    REAL_CROSS_ENCODER,
+    call,
+    command,
+    evaluate,
+    read_rows,
+    score,
+    values_of,
+    write_rows,
+)
 from scipy.special import expit, logit
 from sklearn import metrics
 from sklearn.calibration import CalibratedClassifierCV, calibration_curve
@@ -71,7 +80,9 @@ def test_hh_in_the_layout_of_apo(tmp_path, shared):
 @pytest.fixture(scope="module")
 def prm(tmp_path_factory):
     folder = tmp_path_factory.mktemp("prm")
-    reward_models.save(folder, AutoModelForTokenClassification, num_labels=2, max_position_embeddings=4096)
+    reward_models.save(
+        folder, AutoModelForTokenClassification, num_labels=2, max_position_embeddings=4096
+    )
     return f"prm:{folder},format=trl"
 
 
@@ -96,14 +107,18 @@ def test_the_first_wrong_step(shared, prm, name, prompt_field, label_field):
     steps = [row["scores"]["prm"]["steps"] for row in rows]
     assert list(map(len, steps)) == [len(row["steps"]) for row in rows]
     labels = np.array([-1 if row[label_field] is None else row[label_field] for row in rows])
-    report = evaluate(data, reward=prm, prompt_field=prompt_field, label_field=label_field, threshold=0.3)
+    report = evaluate(
+        data, reward=prm, prompt_field=prompt_field, label_field=label_field, threshold=0.3
+    )
     figures = report["rewards"]["prm"]
 
     assert figures["processbench"] == pytest.approx(process_bench(labels, steps, 0.3))
     best = max(process_bench(labels, steps, each) for each in itertools.chain(*steps))
     assert figures["processbench_best"] == pytest.approx(best)
     assert process_bench(labels, steps, figures["best_threshold"]) == pytest.approx(best)
-    assert figures["auroc"] == pytest.approx(metrics.roc_auc_score(labels < 0, list(map(min, steps))))
+    assert figures["auroc"] == pytest.approx(
+        metrics.roc_auc_score(labels < 0, list(map(min, steps)))
+    )
     truths, chances = zip(
         *[
             (i != label, chance)
@@ -144,14 +159,22 @@ def test_a_saved_calibration_is_the_one_that_scikit_learn_fits(tmp_path, method,
     saved = tmp_path / "calibration.json"
     report = evaluate(data, reward=GIVEN, save_calibration=saved, calibration_method=method)
     expected = scikit_calibration(rows, theirs)
-    assert values_of(tmp_path, rows, f"{GIVEN},calibration={saved}") == pytest.approx(expected, abs=1e-3)
+    assert values_of(tmp_path, rows, f"{GIVEN},calibration={saved}") == pytest.approx(
+        expected, abs=1e-3
+    )
     brier = metrics.brier_score_loss([row["label"] for row in rows], expected)
     assert report["rewards"]["x"]["calibration"][method]["brier"] == pytest.approx(brier, abs=1e-4)
 
 
 def test_a_calibration_is_tested_on_prompts_that_it_has_not_seen(tmp_path):
-    rows = [{"prompt": p, "response": "r", "x": x, "label": (x > 0) == (p == "a")} for p in "ab" for x in (-1, 1) * 20]
-    fits = evaluate(write_rows(tmp_path / "data.jsonl", rows), reward=GIVEN)["rewards"]["x"]["calibration"]
+    rows = [
+        {"prompt": p, "response": "r", "x": x, "label": (x > 0) == (p == "a")}
+        for p in "ab"
+        for x in (-1, 1) * 20
+    ]
+    fits = evaluate(write_rows(tmp_path / "data.jsonl", rows), reward=GIVEN)["rewards"]["x"][
+        "calibration"
+    ]
     assert fits["platt"]["predictions"] == 40
     assert fits["platt"]["brier"] > 0.9
 
@@ -161,10 +184,14 @@ def test_a_calibration_of_pairs_keeps_the_order_and_lowers_the_error(tmp_path, s
     before = evaluate(data, reward=WORDS, save_calibration=saved)["rewards"]["x"]
     after = evaluate(data, reward=f"{WORDS},calibration={saved}")["rewards"]["x"]
     assert after["brier"] < before["brier"]
-    assert after["calibration"]["none"]["ece"] == pytest.approx(before["calibration"]["platt"]["ece"])
+    assert after["calibration"]["none"]["ece"] == pytest.approx(
+        before["calibration"]["platt"]["ece"]
+    )
     assert after["pair_accuracy"] == before["pair_accuracy"]
     fit = json.loads(saved.read_text())
-    short, long = values_of(tmp_path, [{"response": "a"}, {"response": "a " * 51}], f"{WORDS},calibration={saved}")
+    short, long = values_of(
+        tmp_path, [{"response": "a"}, {"response": "a " * 51}], f"{WORDS},calibration={saved}"
+    )
     assert logit(long) - logit(short) == pytest.approx(fit["scale"] * 0.5)
 
 
@@ -174,8 +201,12 @@ def test_intervals_are_over_prompts_and_not_rows(tmp_path):
     share = metrics.accuracy_score([row["label"] for row in rows], [row["x"] >= 0 for row in rows])
     margin = 1.96 * math.sqrt(share * (1 - share) / len(rows))
     assert once["accuracy"] == pytest.approx(share)
-    assert once["intervals"]["accuracy"] == pytest.approx([share - margin, share + margin], abs=0.007)
-    often = evaluate(write_rows(tmp_path / "often.jsonl", rows[::-1] * 9), reward=GIVEN)["rewards"]["x"]
+    assert once["intervals"]["accuracy"] == pytest.approx(
+        [share - margin, share + margin], abs=0.007
+    )
+    often = evaluate(write_rows(tmp_path / "often.jsonl", rows[::-1] * 9), reward=GIVEN)["rewards"][
+        "x"
+    ]
     assert often["intervals"]["accuracy"] == pytest.approx(once["intervals"]["accuracy"])
 
 
@@ -209,7 +240,9 @@ def test_reward_bench_1_weighs_subsets_and_then_sections(tmp_path):
     data = write_rows(tmp_path / "data.jsonl", rows)
     figures = evaluate(data, reward=WORDS)["rewards"]["x"]
     sections = {"Chat": 90 / 140, "Chat Hard": 0, "Safety": 1, "Reasoning": 984 / 1148}
-    assert figures["rewardbench"] == pytest.approx(sections | {"overall": sum(sections.values()) / 4})
+    assert figures["rewardbench"] == pytest.approx(
+        sections | {"overall": sum(sections.values()) / 4}
+    )
     assert figures["subsets"]["alpacaeval-easy"]["pair_accuracy"] == 0.5
     assert evaluate(data, reward=WORDS, limit=5)["rewards"]["x"]["rewardbench"]["overall"] is None
     table = call(command("eval", data, reward=WORDS)).stdout
@@ -227,7 +260,13 @@ def test_reward_bench_2_shares_a_top_score_and_has_its_own_rule_for_ties(tmp_pat
         ("tied:2", "Ties", [9, 6], [5]),
     ]
     rows = [
-        {"id": key, "prompt": key, "subset": name, "chosen": worded(*good), "rejected": worded(*bad)}
+        {
+            "id": key,
+            "prompt": key,
+            "subset": name,
+            "chosen": worded(*good),
+            "rejected": worded(*bad),
+        }
         for key, name, good, bad in cases
     ]
     figures = evaluate(write_rows(tmp_path / "data.jsonl", rows), reward=WORDS)["rewards"]["x"]

@@ -75,7 +75,9 @@ def test_nothing_measured_is_not_zero(tmp_path):
 
 def test_a_failed_row_is_left_out_for_that_reward_alone(tmp_path):
     rows = [{"response": "#### 4", "answer": answer, "label": True} for answer in (4, "")]
-    report = evaluate(write_rows(tmp_path / "data.jsonl", rows), reward=["math", "whitebox"], status=1)
+    report = evaluate(
+        write_rows(tmp_path / "data.jsonl", rows), reward=["math", "whitebox"], status=1
+    )
     math, whitebox = report["rewards"].values()
     assert (math["rows"], math["failed"], math["accuracy"]) == (1, 1, 1)
     assert (whitebox["rows"], report["total"]["rows"]) == (2, 1)

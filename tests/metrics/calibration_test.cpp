@@ -13,7 +13,8 @@ void check_calibration(const Json& row) {
     bins[bin_of(probabilities[i], edges)].add(probabilities[i], row["y_true"][i] == 1);
   }
   EXPECT_EQ(edges, row["bin_edges"].get<std::vector<double>>());
-  for (std::size_t i = 0; i < bins.size(); ++i) EXPECT_EQ(bins[i].count, row["bin_counts"][i].get<double>());
+  for (std::size_t i = 0; i < bins.size(); ++i)
+    EXPECT_EQ(bins[i].count, row["bin_counts"][i].get<double>());
   const CalibrationError error = calibration_error(bins).value_or(CalibrationError{-1, -1, -1});
   EXPECT_NEAR(error.expected, row["expected_error"], 1e-12);
   EXPECT_NEAR(error.average, row["average_error"], 1e-12);

@@ -23,7 +23,9 @@ def best_chances(model, row):
         ("<p>1</p>[[", "42", "]]", ",tags=answer|[[...]]"),
     ],
 )
-def test_the_span_is_found_where_each_byte_is_a_token(tmp_path, tiny, before, span, after, settings):
+def test_the_span_is_found_where_each_byte_is_a_token(
+    tmp_path, tiny, before, span, after, settings
+):
     words = AutoTokenizer.from_pretrained(tiny)
     response = before + span + after
     prompt_ids = chat_ids(words, QUESTION, add_generation_prompt=True)
@@ -42,7 +44,9 @@ def test_a_run_pays_no_extra_pass_and_score_finds_the_same_bits(tmp_path):
     bare = run(WORD_PROBLEMS, tmp_path / "bare", reward="none", **options)
     scored = run(WORD_PROBLEMS, tmp_path / "scored", reward="confidence", **options)
     assert scored.stderr.count("Loading") == 1
-    assert scored.summary["cost"]["policy"]["computed"] == bare.summary["cost"]["policy"]["computed"]
+    assert (
+        scored.summary["cost"]["policy"]["computed"] == bare.summary["cost"]["policy"]["computed"]
+    )
 
     model = reference.load(REAL_MODEL)
     for row in scored.rows:

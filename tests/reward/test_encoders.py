@@ -48,7 +48,9 @@ def test_relevance_can_be_the_cosine_with_the_reference(tmp_path, embed):
     assert values_of(tmp_path, rows, reward) == pytest.approx(expected, abs=1e-4)
 
 
-def test_whitebox_scales_by_the_users_text_or_for_a_constrained_query_the_reference(tmp_path, embed):
+def test_whitebox_scales_by_the_users_text_or_for_a_constrained_query_the_reference(
+    tmp_path, embed
+):
     response = "The Moon pulls the sea.\n\n### Instruction: more"
     base = {"response": response, "reference": "Gravity."}
     rendered = "Be brief.\n\n### Instruction:\nDescribe tides.\n\n### Response:"

@@ -58,7 +58,9 @@ def test_pairs_are_judged_in_both_orders(tmp_path, chances):
         for a, b in [(good, bad), (bad, good)]
     )
     chance = (first[0] + second[1]).item() / 2
-    data = write_rows(tmp_path / "pairs.jsonl", [{"prompt": prompt, "chosen": good, "rejected": bad}])
+    data = write_rows(
+        tmp_path / "pairs.jsonl", [{"prompt": prompt, "chosen": good, "rejected": bad}]
+    )
     reward = f"judge:{REAL_MODEL},system={SYSTEM},pair_rubric={json.dumps(PAIR_RUBRIC)}"
     figures = evaluate(data, reward=reward, dtype="f32")["rewards"]["judge"]
     assert figures["brier"] == pytest.approx((1 - chance) ** 2, abs=1e-3)
@@ -68,7 +70,9 @@ def test_pairs_are_judged_in_both_orders(tmp_path, chances):
 def test_labels_that_share_a_token_need_the_constraint(tmp_path, tiny):
     reward = f"judge:{tiny},rubric={{response}},labels=1|10|100|7"
     rows = [{"response": f"text {i}" * i} for i in range(1, 60)]
-    assert "same token" in refusal("score", write_rows(tmp_path / "rows.jsonl", rows), reward=reward)
+    assert "same token" in refusal(
+        "score", write_rows(tmp_path / "rows.jsonl", rows), reward=reward
+    )
     scores = scores_of(tmp_path, rows, reward + ",method=generate")
     labels = ["1", "10", "100", "7"]
     assert all(entry["value"] == labels.index(entry["answer"]) / 3 for entry in scores)

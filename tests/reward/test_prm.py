@@ -27,7 +27,9 @@ def writer(tmp_path_factory):
 @pytest.fixture(scope="module")
 def tagger(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tagger")
-    return folder, reward_models.save(folder, AutoModelForTokenClassification, "qwen2", num_labels=2)
+    return folder, reward_models.save(
+        folder, AutoModelForTokenClassification, "qwen2", num_labels=2
+    )
 
 
 def chance(logits, good, bad):
@@ -105,10 +107,15 @@ def test_skywork_scores_each_line_and_for_given_steps_their_last(tmp_path, words
         for line in text.split("\n"):
             ids += words.encode(line) + words.encode("\n")
         state = outputs(backbone, ids)[-1]
-        return (head["v_head.summary.weight"] @ state + head["v_head.summary.bias"]).sigmoid().item()
+        return (
+            (head["v_head.summary.weight"] @ state + head["v_head.summary.bias"]).sigmoid().item()
+        )
 
     lines = "\n\n".join(STEPS).split("\n")
-    rows = [{"prompt": QUESTION, "response": "\n".join(lines)}, {"prompt": QUESTION, "steps": STEPS}]
+    rows = [
+        {"prompt": QUESTION, "response": "\n".join(lines)},
+        {"prompt": QUESTION, "steps": STEPS},
+    ]
     by_line, by_step = scores_of(tmp_path, rows, f"prm:{tmp_path},format=skywork")
     expected = [last_line_score("\n".join(lines[: i + 1])) for i in range(len(lines))]
     assert by_line["steps"] == pytest.approx(expected, abs=1e-3)

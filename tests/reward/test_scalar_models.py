@@ -14,7 +14,9 @@ LIMIT = checkpoints.SHAPE["max_position_embeddings"]
 
 
 @pytest.mark.parametrize(("family", "pad"), [("llama", None), ("qwen3", 0), ("llama", 2)])
-def test_a_sequence_classifier_is_read_at_the_last_token_that_is_no_padding(tmp_path, words, family, pad):
+def test_a_sequence_classifier_is_read_at_the_last_token_that_is_no_padding(
+    tmp_path, words, family, pad
+):
     model = reward_models.save(
         tmp_path, AutoModelForSequenceClassification, family, num_labels=1, pad_token_id=pad
     )

@@ -24,7 +24,10 @@ TEST(RewardSpec, QuotedValuesKeepCommasSpacesAndNewlines) {
 
 TEST(Verdict, IsReadInTheFormsThatJudgesWrite) {
   const std::vector<std::string> labels{"1", "2", "3", "4", "10"};
-  for (const char* reply : {"4", " **4**.\n", "[[4]]", R"({"verdict": "4"})", "{\n  \"verdict\": 4\n}", "```json\n{\"verdict\":\"4\"}\n```", "Score: 1 at first.\nVerdict: 4/10", "<think>Verdict: 1</think>4", "It is fine.\n\n**Rating:**\n4 out of 10"}) {
+  for (const char* reply :
+       {"4", " **4**.\n", "[[4]]", R"({"verdict": "4"})", "{\n  \"verdict\": 4\n}",
+        "```json\n{\"verdict\":\"4\"}\n```", "Score: 1 at first.\nVerdict: 4/10",
+        "<think>Verdict: 1</think>4", "It is fine.\n\n**Rating:**\n4 out of 10"}) {
     EXPECT_EQ(read_verdict(reply, labels), 3) << reply;
   }
   EXPECT_EQ(read_verdict("Verdict: 10", labels), 4);
@@ -32,13 +35,16 @@ TEST(Verdict, IsReadInTheFormsThatJudgesWrite) {
 
 TEST(Verdict, ANumberThatIsOnlyMentionedIsNone) {
   const std::vector<std::string> labels{"1", "2", "3", "4", "5"};
-  for (const char* reply : {"", "I cannot rate this.", "It has 3 faults.", "Verdict: 3 or 4", "4.5", ".5", "-4", "7", "Verdict: 4/10", "<think>Verdict: 4", R"({"verdict": ")"}) {
+  for (const char* reply :
+       {"", "I cannot rate this.", "It has 3 faults.", "Verdict: 3 or 4", "4.5", ".5", "-4", "7",
+        "Verdict: 4/10", "<think>Verdict: 4", R"({"verdict": ")"}) {
     EXPECT_THAT([&] { read_verdict(reply, labels); }, fails_with("none of the labels")) << reply;
   }
 }
 
 TEST(Steps, BlankLinesPartThemHoweverTheyAreTyped) {
-  EXPECT_THAT(split_steps("\na\nb\r\n\r\nc\n \n\n\nd\n", blank_line), ElementsAre("a\nb", "c", "d"));
+  EXPECT_THAT(split_steps("\na\nb\r\n\r\nc\n \n\n\nd\n", blank_line),
+              ElementsAre("a\nb", "c", "d"));
   EXPECT_THAT(split_steps("a ки\nb ки", " ки\n"), ElementsAre("a", "b"));
   EXPECT_THAT(split_steps(" \n", blank_line), ElementsAre());
 }

@@ -14,7 +14,8 @@ TEST(Whitebox, FeaturesAreThoseOfThePublishedCode) {
     std::vector<std::string> roles = row["roles"];
     for (std::string& role : roles) role += row["role_colon"] == true ? ":" : "";
     const std::string response = row["response"];
-    const std::string_view kept = row["do_strip"] == true ? cut_at_roles(response, roles) : response;
+    const std::string_view kept =
+        row["do_strip"] == true ? cut_at_roles(response, roles) : response;
     const TextFeatures features = text_features(kept);
     EXPECT_EQ(kept, row["kept_text"].get<std::string>());
     EXPECT_EQ(features.token_count, row["token_count"].get<int>());
@@ -26,10 +27,12 @@ TEST(Whitebox, FeaturesAreThoseOfThePublishedCode) {
 TEST(Whitebox, TheUsersTextIsFoundInARenderedPrompt) {
   REQUIRE_SHARED_DATA();
   for (const Json& row : shared_rows("rewards/combine_expected.jsonl", 143)) {
-    const bool uses_reference = row["flags"]["reward_branching"] == true && row["qtype"] == "CONSTRAINED";
+    const bool uses_reference =
+        row["flags"]["reward_branching"] == true && row["qtype"] == "CONSTRAINED";
     if (row["relevance_anchor"].is_null() || uses_reference) continue;
     const std::vector<Message> prompt{{"user", row["prompt"]}};
-    EXPECT_EQ(user_text(prompt, {row["system"], row["roles"][0], row["roles"][1]}), row["relevance_anchor"].get<std::string>());
+    EXPECT_EQ(user_text(prompt, {row["system"], row["roles"][0], row["roles"][1]}),
+              row["relevance_anchor"].get<std::string>());
   }
 }
 

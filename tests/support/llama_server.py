@@ -16,7 +16,9 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 def add_vocabulary(writer, model):
     words = AutoTokenizer.from_pretrained(model)
     added = words.added_tokens_decoder
-    kinds = [gguf.TokenType.CONTROL if i in added else gguf.TokenType.NORMAL for i in range(len(words))]
+    kinds = [
+        gguf.TokenType.CONTROL if i in added else gguf.TokenType.NORMAL for i in range(len(words))
+    ]
     merges = json.loads(words.backend_tokenizer.to_str())["model"]["merges"]
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")

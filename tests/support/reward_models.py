@@ -23,7 +23,11 @@ def tokenizer():
 
 def save(folder, auto_class, family="llama", **settings):
     words = tokenizer()
-    shape = checkpoints.SHAPE | {"vocab_size": len(words), "num_hidden_layers": 2, "eos_token_id": 2}
+    shape = checkpoints.SHAPE | {
+        "vocab_size": len(words),
+        "num_hidden_layers": 2,
+        "eos_token_id": 2,
+    }
     torch.manual_seed(0)
     model = auto_class.from_config(AutoConfig.for_model(family, **(shape | settings)))
     checkpoints.randomise(model)
