@@ -15,7 +15,6 @@ enum class Kind : std::uint8_t { space, word, other };
 
 /// Word characters lie from each edge of an even index up to the next edge.
 constexpr char32_t word_edges[] = {
-// NOLINT(modernize-avoid-c-arrays): its size is generated.
 #include "reward/word_edges.inc"
 };
 
