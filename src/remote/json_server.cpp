@@ -142,8 +142,9 @@ std::string JsonServer::describe(const HttpReply& reply) const {
   }
   std::string text = cause.is_string() ? cause.get<std::string>() : reply.body;
   if (!options_.key.empty()) text = replaced(text, options_.key, "[key]");
-  const std::string pause =
-      reply.retry_seconds > 0 ? fmt::format(", retry after {} s", reply.retry_seconds) : "";
+  const std::string pause = reply.retry_seconds > longest_pause
+                                ? fmt::format(", with a Retry-After over {} s", longest_pause)
+                                : "";
   return fmt::format("{}: status {}{} ({}).", options_.url, reply.status, pause,
                      excerpt(trimmed(text), 300));
 }

@@ -134,8 +134,9 @@ def test_the_first_wrong_step(shared, prm, name, prompt_field, label_field):
 def overconfident_rows(count):
     chance = random.Random(0)
     margins = [round(chance.gauss(0, 4), 1) for _ in range(count)]
+    labels = [bool(chance.random() < expit(x / 3 + 0.5)) for x in margins]
     return [
-        {"prompt": f"p{i}", "response": "r", "x": x, "label": chance.random() < expit(x / 3 + 0.5)}
+        {"prompt": f"p{i}", "response": "r", "x": x, "label": labels[i]}
         for i, x in enumerate(margins)
     ]
 

@@ -16,7 +16,7 @@ PAIR = {"prompt": PROMPT, "chosen": GOOD, "rejected": BAD}
         {"chosen": turns(PROMPT, GOOD), "rejected": turns(PROMPT, BAD)},
         {"prompt": PROMPT, "chosen": turns([], GOOD), "rejected": turns([], BAD)},
         {"chosen": PROMPT + GOOD, "rejected": PROMPT + BAD},
-        {"prompt": PROMPT, "responses": [BAD, GOOD], "scores": [-1, 0.5]},
+        {"prompt": PROMPT, "responses": [BAD, GOOD], "scores": [0, 1.0]},
         {"prompt": PROMPT, "responses": f'["{GOOD}", "{BAD}"]', "scores": "[true, false]"},
         {"text": [f"{PROMPT}<sep>{GOOD}", f"{PROMPT}<sep>{BAD}"], "scores": [1, 0]},
     ],

@@ -89,7 +89,7 @@ def test_retry_after_holds_back_every_request(tmp_path, server):
     scores_of(tmp_path, [ROW] * 3, server.judge + ",concurrency=1")
     assert server.seen[1].arrival - server.seen[0].arrival >= 2
     server.script = [reply(429, Retry_After="86400")]
-    assert "retry after 86400" in scores_of(tmp_path, [ROW], server.judge, status=1)[0]["reason"]
+    assert "over 300 s" in scores_of(tmp_path, [ROW], server.judge, status=1)[0]["reason"]
 
 
 @pytest.mark.parametrize(

@@ -46,13 +46,18 @@ std::optional<std::string_view> announced(std::string_view text) {
   return std::nullopt;
 }
 
+/// Reasoning that is never closed runs to the end.
+std::string_view without_reasoning(std::string_view reply) {
+  constexpr std::string_view closing = "</think>";
+  if (const auto end = reply.rfind(closing); end != reply.npos)
+    reply.remove_prefix(end + closing.size());
+  return reply.substr(0, reply.find("<think>"));
+}
+
 }  // namespace
 
 std::size_t read_verdict(std::string_view reply, Labels labels) {
-  constexpr std::string_view end_of_reasoning = "</think>";
-  if (const auto end = reply.rfind(end_of_reasoning); end != reply.npos)
-    reply.remove_prefix(end + end_of_reasoning.size());
-  const std::string text = lowered(trimmed(reply));
+  const std::string text = lowered(trimmed(without_reasoning(reply)));
   const std::string_view last_line = std::string_view(text).substr(text.rfind('\n') + 1);
   if (const auto label = as_label(announced(text).value_or(last_line), labels)) return *label;
   fail(ErrorCode::model, "The judge's reply gives none of the labels as its verdict: \"{}\"",
