@@ -50,15 +50,15 @@ def time_rollmark(reward: str, dtype: str, warm_up: Rows, rows: Rows) -> tuple[f
         return timed(score, rows)
 
 
-@torch.inference_mode()
 def in_batches(words: Any, ids: list[list[int]], size: int, run: Callable[[Any], Any]) -> list[Any]:
     """Sorted by length, so that little is padding."""
     order = sorted(range(len(ids)), key=lambda i: len(ids[i]))
-    results = {}
+    results: dict[int, Any] = {}
     for start in range(0, len(order), size):
         some = order[start : start + size]
         batch = words.pad({"input_ids": [ids[i] for i in some]}, return_tensors="pt")
-        results.update(zip(some, run(batch).float(), strict=True))
+        with torch.inference_mode():
+            results.update(zip(some, run(batch).float(), strict=True))
     return [results[i] for i in range(len(ids))]
 
 

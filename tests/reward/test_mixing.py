@@ -57,7 +57,7 @@ def test_a_score_has_the_same_bits_alone_in_any_batch_and_in_any_order(tmp_path,
 def test_a_run_loads_each_model_once_and_score_repeats_its_scores(problems, out, tiny, every_kind):
     done = run(problems, out, model=tiny, reward=every_kind, n=3, max_tokens=20, system="Be brief.")
     assert done.stderr.count("Loading") == 4
-    again = score(out, reward=every_kind[:-1] + ["confidence"])
+    again = score(out, reward=[*every_kind[:-1], "confidence"])
     assert [row["scores"] for row in again] == [row["scores"] for row in done.rows]
     for row in done.rows:
         assert row["reward"] == pytest.approx(sum(s["value"] for s in row["scores"].values()))
