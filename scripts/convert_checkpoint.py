@@ -26,6 +26,8 @@ SAFETENSORS = "model*.safetensors"
 def find_folder(source: str) -> Path:
     if Path(source).is_dir():
         return Path(source)
+    if Path(source).exists() or source.startswith((".", "/")):
+        sys.exit(f"{source}: there is no such folder. Give the one that holds config.json.")
     folder = Path(snapshot_download(source, allow_patterns=[*SETTINGS, SAFETENSORS]))
     if not any(folder.glob(SAFETENSORS)):
         snapshot_download(source, revision=folder.name, allow_patterns=[PICKLES])
@@ -93,6 +95,8 @@ def main() -> None:
     except (OSError, ValueError) as error:
         sys.exit(f"{options.source}: cannot convert it: {error}")
     print(f"Wrote {options.out}. Give that folder as the model.")
+    if not (options.out / "tokenizer.json").exists():
+        print("It has no tokenizer. Name that of its base model with tokenizer= or --tokenizer.")
 
 
 if __name__ == "__main__":

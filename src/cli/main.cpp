@@ -153,7 +153,7 @@ int main(int argc, char** argv) {
     return rollmark::cli::dispatch(argc, argv, stop);
   } catch (const std::exception& error) {
     if (stop.stop_requested()) {
-      std::fputs("Interrupted. What was finished is kept.\n", stderr);
+      std::fputs("Interrupted. What was written is kept.\n", stderr);
       return rollmark::cli::interrupted_status;
     }
     std::fprintf(stderr, "rollmark: %s\n", error.what());

@@ -17,6 +17,8 @@ struct MarkedRow {
   /// The same before any calibration.
   std::vector<double> raw{};
   std::vector<double> steps{};
+  /// Its only response has the status `no_answer` or `undecided`.
+  bool is_ungraded = false;
   /// The number of its prompt among those being measured, from 0.
   std::size_t prompt = 0;
 };

@@ -43,7 +43,8 @@ double median_for_fitting(const Sample& sample) {
 }  // namespace
 
 Predictions predict_pairs(const Sample& sample, const RewardScale& scale) {
-  Predictions result{.all = {}, .form = {.takes_logit = true}};
+  Predictions result{.all = {},
+                     .form = {.input = Calibrator::Input::comparisons, .takes_logit = true}};
   if (!scale.compares)
     result.form = {.input = Calibrator::Input::differences, .centre = median_for_fitting(sample)};
   for (const MarkedRow& row : sample.rows) {
@@ -71,7 +72,8 @@ Predictions predict_outcomes(const Sample& sample, const RewardScale& scale) {
          .probability = scale.is_probability || scale.calibrator ? value : sigmoid(value),
          .margin = scale.is_probability ? logit(row.raw[0]) : row.raw[0],
          .label = row.labels->labels[0] == 1,
-         .prompt = row.prompt});
+         .prompt = row.prompt,
+         .stays_zero = row.is_ungraded});
   }
   return result;
 }

@@ -15,6 +15,8 @@ struct Prediction {
   double margin;
   bool label;
   std::size_t prompt;
+  /// No calibration changes it.
+  bool stays_zero = false;
 };
 
 struct Predictions {

@@ -122,7 +122,8 @@ std::optional<Calibrator> fit_on_half(const Sample& sample, const Predictions& p
                                       CalibrationMethod method) {
   std::vector<LabelledMargin> points;
   for (const Prediction& one : predictions.all) {
-    if (sample.is_for_fitting(one.prompt)) points.push_back({one.margin, one.label});
+    if (sample.is_for_fitting(one.prompt) && !one.stays_zero)
+      points.push_back({one.margin, one.label});
   }
   std::optional<Calibrator> fitted = fit_calibrator(std::move(points), method);
   if (!fitted) return std::nullopt;
@@ -142,7 +143,8 @@ Json compare_calibrations(const Sample& sample, const Predictions& predictions, 
     Json& entry = result[name_of(method)];
     const std::optional<Calibrator> fitted = fit_on_half(sample, predictions, method);
     if (!fitted) continue;
-    for (Prediction& one : testing) one.probability = fitted->of_margin(one.margin);
+    for (Prediction& one : testing)
+      one.probability = one.stays_zero ? 0 : fitted->of_margin(one.margin);
     entry = errors_of(testing, sample, bins, seed);
     if (method != isotonic) entry.update({{"scale", fitted->scale}, {"offset", fitted->offset}});
   }

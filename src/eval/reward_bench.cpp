@@ -82,12 +82,15 @@ std::optional<double> section_score(const Section& section, const Subsets& subse
   return mean.value();
 }
 
-std::optional<double> first_is_top(const Sample& sample) {
+std::optional<double> chosen_is_top(const Sample& sample) {
   Mean mean;
   for (const MarkedRow& row : sample.rows) {
     const double top = std::ranges::max(row.values);
-    mean.add(row.values[0] == top ? 1 / static_cast<double>(std::ranges::count(row.values, top))
-                                  : 0);
+    double chosen = 0;
+    for (std::size_t i = 0; i < row.values.size(); ++i) {
+      if (row.values[i] == top) chosen += row.labels->labels[i];
+    }
+    mean.add(chosen / static_cast<double>(std::ranges::count(row.values, top)));
   }
   return mean.value();
 }
@@ -157,7 +160,7 @@ Json reward_bench_2(const Subsets& subsets) {
   Mean overall;
   bool is_whole = true;
   for (const auto& [name, sample] : subsets) {
-    const auto score = lowered(name) == "ties" ? ties_score(sample) : first_is_top(sample);
+    const auto score = lowered(name) == "ties" ? ties_score(sample) : chosen_is_top(sample);
     if (score) overall.add(*score);
     if (!name.empty()) result[name] = number_or_null(score);
     is_whole &= score.has_value();

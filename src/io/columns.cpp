@@ -68,6 +68,14 @@ std::vector<Column> candidates(const Json& row, Meaning meaning, std::string_vie
   return found;
 }
 
+std::vector<std::pair<Meaning, std::string_view>> choices_in(const DataOptions& options) {
+  return {{Meaning::id, options.id_field},
+          {Meaning::prompt, options.prompt_field},
+          {Meaning::response, options.response_field},
+          {Meaning::reference, options.reference_field},
+          {Meaning::label, options.label_field}};
+}
+
 }  // namespace
 
 std::optional<Column> find_column(const Json& row, Meaning meaning, std::string_view chosen) {
@@ -93,11 +101,7 @@ bool has_column(const Json& row, Meaning meaning, std::string_view chosen) {
 
 std::vector<std::string> column_names(const DataOptions& options) {
   std::vector<std::string> names;
-  for (const auto& [meaning, chosen] : {std::pair(Meaning::id, options.id_field),
-                                        {Meaning::prompt, options.prompt_field},
-                                        {Meaning::response, options.response_field},
-                                        {Meaning::reference, options.reference_field},
-                                        {Meaning::label, options.label_field}}) {
+  for (const auto& [meaning, chosen] : choices_in(options)) {
     const std::vector<std::string_view>& usual = convention_of(meaning).names;
     names.insert(names.end(), usual.begin(), usual.end());
     if (!chosen.empty()) names.push_back(lowered(chosen));
@@ -121,6 +125,13 @@ void fail_for_missing(const Json& row, Meaning meaning, std::string_view chosen)
   const std::string wanted = chosen.empty() ? "" : fmt::format(" \"{}\"", chosen);
   fail(ErrorCode::input, "no {0} column{1}; found {2}. Name one with --{0}-field.", word, wanted,
        listed_columns(row));
+}
+
+void require_named_columns(const Json& row, const DataOptions& options) {
+  for (const auto& [meaning, chosen] : choices_in(options)) {
+    if (!chosen.empty() && !has_column(row, meaning, chosen))
+      fail_for_missing(row, meaning, chosen);
+  }
 }
 
 std::string text_of(const Json& value) {

@@ -38,6 +38,9 @@ std::string listed_columns(const Json& row);
 /// A string as it is, and any other value as JSON.
 std::string text_of(const Json& value);
 
+/// Throws if an option names a column that the row lacks.
+void require_named_columns(const Json& row, const DataOptions& options);
+
 /// As `text_of`, but a list of texts or numbers is the list of those answers.
 std::string reference_text(const Json& value);
 

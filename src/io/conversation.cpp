@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
@@ -39,7 +40,7 @@ Problem problem_for(const Json& row, const DataOptions& options, const RewardTra
   Problem problem;
   if (needs.prompt != Need::none) {
     const auto prompt = find_column(row, Meaning::prompt, options.prompt_field);
-    if (prompt) problem.messages = messages_before_reply(*prompt->value);
+    if (prompt) problem.messages = messages_before_reply(with_messages_read(*prompt->value));
   }
   if (needs.reference != Need::none) {
     const auto reference = find_column(row, Meaning::reference, options.reference_field);
@@ -57,6 +58,23 @@ Json list_in(const Json& value) {
   } catch (const Error&) {
     return {};
   }
+}
+
+Json with_messages_read(const Json& value) {
+  if (!value.is_string()) return value;
+  const std::string_view text = trimmed(value.get_ref<const std::string&>());
+  if ((text.starts_with("[{'role': ") || text.starts_with("[{'content': ")) &&
+      text.ends_with("}]")) {
+    fail(ErrorCode::input,
+         "the messages {} are in Python's notation. Write them with json.dumps, or save the table "
+         "as JSON Lines or Parquet.",
+         excerpt(text));
+  }
+  const auto is_message = [](const Json& item) {
+    return item.contains("role") && (item.contains("content") || item.contains("tool_calls"));
+  };
+  const Json list = list_in(value);
+  return !list.empty() && std::ranges::all_of(list, is_message) ? list : value;
 }
 
 std::string joined_steps(const std::vector<std::string>& steps) {

@@ -24,6 +24,10 @@ Problem problem_for(const Json& row, const DataOptions& options, const RewardTra
 /// The list itself, or the one that a table's cell spells as JSON. Otherwise null.
 Json list_in(const Json& value);
 
+/// The messages that a text spells as JSON, as a table's cell does. Any other value as it is.
+/// Throws for messages in Python's notation.
+Json with_messages_read(const Json& value);
+
 /// The steps as one response.
 std::string joined_steps(const std::vector<std::string>& steps);
 

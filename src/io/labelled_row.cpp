@@ -88,8 +88,9 @@ Content chosen_and_rejected(const Json& row, const DataOptions& options) {
   for (const auto& [name, label] : {std::pair("chosen", 1.0), {"rejected", 0.0}}) {
     const Json* value = find_member(row, name);
     if (value == nullptr) refuse(name, Json(), "a response, or a list of them");
-    const bool is_list = value->is_array() && !value->empty() && !value->front().is_object();
-    for (const Json& item : is_list ? *value : Json::array({*value})) {
+    const Json given = with_messages_read(*value);
+    const bool is_list = given.is_array() && !given.empty() && !given.front().is_object();
+    for (const Json& item : is_list ? given : Json::array({given})) {
       content.responses.push_back(response_of(name, item));
       content.labels.labels.push_back(label);
     }
@@ -165,8 +166,9 @@ Content labelled_steps(const Json& row, const DataOptions& options, const char* 
 Content outcome(const Json& row, const DataOptions& options) {
   if (!has_response_column(row, options)) {
     fail(ErrorCode::input,
-         "no labelled responses; found {}. Give chosen and rejected, responses and scores, steps "
-         "and label, or response and label.",
+         "no labelled responses; found {}. Give chosen and rejected, responses and scores, APO's "
+         "text and scores, steps and label, or response and label. In a table, a list is written "
+         "as JSON.",
          listed_columns(row));
   }
   const std::optional<std::string> response = response_in(row, options);
@@ -177,12 +179,20 @@ Content outcome(const Json& row, const DataOptions& options) {
           .responses = {{*response}}};
 }
 
+/// True or false is said of a whole solution, even of one that comes in steps.
+bool has_outcome_label(const Json& row, const DataOptions& options) {
+  const Json& label = *label_column(row, options, {"label", "labels"}).value;
+  return !number_of(label) && parse_truth(text_of(label));
+}
+
 Content content_of(const Json& row, const DataOptions& options) {
   if (!options.response_field.empty()) return outcome(row, options);
   if (find_member(row, "chosen") != nullptr || find_member(row, "rejected") != nullptr)
     return chosen_and_rejected(row, options);
   if (const Json* value = find_member(row, "responses"))
     return scored_list(row, options, "responses", *value);
+  if (find_member(row, "steps") != nullptr && has_outcome_label(row, options))
+    return outcome(row, options);
   for (const char* name : {"steps", "completions"}) {
     if (const Json* value = find_member(row, name))
       return labelled_steps(row, options, name, *value);
@@ -191,6 +201,13 @@ Content content_of(const Json& row, const DataOptions& options) {
   if (texts != nullptr && list_in(*texts).is_array())
     return scored_list(row, options, "text", *texts);
   return outcome(row, options);
+}
+
+[[noreturn]] void refuse_missing_prompt(const Json& row, const DataOptions& options) {
+  if (has_column(row, Meaning::prompt, options.prompt_field))
+    fail(ErrorCode::input,
+         "the prompt is empty, and a reward needs it. Fill it in, or remove the row.");
+  fail_for_missing(row, Meaning::prompt, options.prompt_field);
 }
 
 std::string spelling_of(const std::vector<Message>& messages) {
@@ -215,6 +232,7 @@ std::vector<Group> groups_of(const Group& blank, std::vector<Response> responses
 
 LabelledRow labelled_row(const std::shared_ptr<const Json>& row, const DataOptions& options,
                          const RewardTraits& needs) {
+  require_named_columns(*row, options);
   Content content = content_of(*row, options);
   RowLabels& labels = content.labels;
   if (content.responses.size() > most_responses) {
@@ -228,8 +246,7 @@ LabelledRow labelled_row(const std::shared_ptr<const Json>& row, const DataOptio
   std::vector<Group> groups = groups_of(blank, std::move(content.responses));
   const Problem& problem = groups[0].problem;
   const bool has_prompt = !problem.messages.empty();
-  if (needs.prompt == Need::required && !has_prompt)
-    fail_for_missing(*row, Meaning::prompt, options.prompt_field);
+  if (needs.prompt == Need::required && !has_prompt) refuse_missing_prompt(*row, options);
   if (needs.reference == Need::required && !problem.reference)
     fail_for_missing(*row, Meaning::reference, options.reference_field);
   if (needs.reads_tokens && labels.layout == LabelLayout::outcomes)
@@ -237,7 +254,7 @@ LabelledRow labelled_row(const std::shared_ptr<const Json>& row, const DataOptio
 
   if (const auto id = find_column(*row, Meaning::id, options.id_field))
     labels.id = text_of(*id->value);
-  if (const Json* subset = find_member(*row, "subset")) labels.subset = text_of(*subset);
+  if (const Json* subset = find_member(*row, "subset")) labels.subset = trimmed(text_of(*subset));
   labels.prompt_key = problem_seed(
       0, has_prompt ? spelling_of(problem.messages) : groups[0].trajectories[0].response);
   return {.labels = std::move(labels), .groups = std::move(groups)};

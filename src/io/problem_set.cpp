@@ -7,6 +7,7 @@
 #include "core/messages.h"
 #include "core/strings.h"
 #include "io/columns.h"
+#include "io/conversation.h"
 #include "io/rollout_row.h"
 #include "io/rows.h"
 
@@ -48,7 +49,7 @@ Json normalised(const Json& row, std::int64_t number, const DataOptions& options
   }
 
   Json columns = {{"id", id ? *id->value : Json(number)},
-                  {"prompt", *prompt->value},
+                  {"prompt", with_messages_read(*prompt->value)},
                   {"reference", reference ? *reference->value : Json()}};
   for (const auto& [key, value] : row.get_ref<const Json::object_t&>()) {
     const auto is = [&key](const auto& column) { return column && column->name == key; };

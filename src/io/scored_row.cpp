@@ -20,11 +20,24 @@ std::vector<std::string> steps_in(const Json& row) {
   return list.get<std::vector<std::string>>();
 }
 
+std::string without_spaces(std::string text) {
+  std::erase_if(text, [](char byte) { return trimmed({&byte, 1}).empty(); });
+  return text;
+}
+
+/// A problem may bring the steps of another solution along, such as a worked one.
+std::vector<std::string> steps_that_spell(const std::string& response, const Json& row) {
+  std::vector<std::string> steps = steps_in(row);
+  if (without_spaces(joined_steps(steps)) != without_spaces(response)) return {};
+  return steps;
+}
+
 std::optional<std::string> response_of(const Json& row, const std::string& chosen) {
   const auto column = find_column(row, Meaning::response, chosen);
   if (!column) {
     const auto messages = find_column(row, Meaning::prompt, "messages");
-    return messages && chosen.empty() ? last_reply(*messages->value) : std::nullopt;
+    return messages && chosen.empty() ? last_reply(with_messages_read(*messages->value))
+                                      : std::nullopt;
   }
   const Json& value = *column->value;
   if (!value.is_structured()) return text_of(value);
@@ -86,7 +99,9 @@ Group response_row(const std::shared_ptr<const Json>& row, const DataOptions& op
   if (!trajectory.error.empty()) trajectory.finish_reason = FinishReason::error;
   trajectory.response = std::move(response).value_or("");
   if (needs.reads_tokens) trajectory.sequence = stored_sequence(*row);
-  if (needs.gives_steps && options.response_field.empty()) group.steps = steps_in(*row);
+  // A run split its responses by the separator, and scoring it again must agree.
+  const bool is_rollout = row->contains("response_ids");
+  if (needs.gives_steps && !is_rollout) group.steps = steps_that_spell(trajectory.response, *row);
   return group;
 }
 

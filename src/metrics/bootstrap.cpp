@@ -9,9 +9,13 @@ namespace rollmark {
 namespace {
 
 constexpr std::size_t samples = 1000;
+/// An interval from fewer units would be falsely narrow. A figure that rests on so many has a value
+/// in over 98% of the samples, since each unit is missed with a chance of about 1/e.
+constexpr std::size_t least_units = 5;
+constexpr std::size_t least_values = 985;
 
 std::optional<Interval> middle_of(std::vector<double> values) {
-  if (values.size() < samples / 2) return std::nullopt;
+  if (values.size() < least_values) return std::nullopt;
   std::ranges::sort(values);
   const std::size_t tail = values.size() / 40;
   return Interval{.low = values[tail], .high = values[values.size() - 1 - tail]};
@@ -23,7 +27,7 @@ std::vector<std::optional<Interval>> bootstrap(std::span<const Statistic> statis
                                                std::size_t units, std::uint64_t seed) {
   std::vector<std::vector<double>> values(statistics.size());
   std::vector<double> weights;
-  for (std::size_t sample = 0; units > 1 && sample < samples; ++sample) {
+  for (std::size_t sample = 0; units >= least_units && sample < samples; ++sample) {
     weights.assign(units, 0);
     const std::uint64_t stream = child_seed(seed, sample);
     for (std::size_t draw = 0; draw < units; ++draw) {

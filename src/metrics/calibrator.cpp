@@ -9,8 +9,8 @@
 
 namespace rollmark {
 
-constexpr Names<3> names_of(Calibrator::Input /*kind*/) {
-  return {"values", "steps", "differences"};
+constexpr Names<4> names_of(Calibrator::Input /*kind*/) {
+  return {"values", "steps", "differences", "comparisons"};
 }
 
 namespace {
@@ -58,6 +58,10 @@ double Calibrator::of_margin(double margin) const {
 
 double Calibrator::of_score(double score) const {
   return of_margin(takes_logit ? logit(score) : score - centre);
+}
+
+bool Calibrator::rises() const {
+  return method == CalibrationMethod::isotonic ? y.back() > y.front() : scale > 0;
 }
 
 Json calibrator_to_json(const Calibrator& calibrator) {

@@ -10,10 +10,10 @@
 
 namespace rollmark {
 
-/// A rising map from a reward's scores to probabilities. docs/eval.md describes its file.
+/// A map from a reward's scores to probabilities. docs/eval.md describes its file.
 struct Calibrator {
   /// What it was fitted to.
-  enum class Input { values, steps, differences };
+  enum class Input { values, steps, differences, comparisons };
 
   CalibrationMethod method = CalibrationMethod::platt;
   Input input = Input::values;
@@ -31,6 +31,8 @@ struct Calibrator {
   /// `margin` is on the scale of log-odds, or a difference of scores.
   double of_margin(double margin) const;
   double of_score(double score) const;
+  /// False if it is flat or falls, as it does for a reward that is no better than chance.
+  bool rises() const;
 };
 
 Json calibrator_to_json(const Calibrator& calibrator);

@@ -13,8 +13,10 @@ namespace {
 
 /// After so many, a dead server must not cost each further row its time-outs.
 constexpr int failures_until_down = 8;
-constexpr double seconds_between_probes = 5;
+constexpr double seconds_between_probes = 2;
 constexpr double longest_pause = 300;
+/// A shorter one is a stand-in such as "EMPTY" or "1", which a reply may hold by chance.
+constexpr std::size_t shortest_key = 8;
 
 std::chrono::steady_clock::time_point in_seconds(double seconds) {
   return std::chrono::steady_clock::now() + std::chrono::milliseconds(std::llround(1000 * seconds));
@@ -33,6 +35,10 @@ Json object_in(const std::string& body) {
   } catch (const Error&) {
     return {};
   }
+}
+
+bool is_good(const HttpReply& reply) {
+  return reply.status == 200 && object_in(reply.body).is_object();
 }
 
 bool may_pass(const HttpReply& reply) {
@@ -85,23 +91,23 @@ void JsonServer::serve(const std::stop_token& closing) {
 
 std::string JsonServer::exchange(HttpConnection& connection, const HttpRequest& request,
                                  const std::stop_token& stop) {
-  throw_if_stopped(stop);
-  const int most_tries = allowed_tries();
-  wait_until(Clock::now(), stop);
+  wait_while_down(connection, request, stop);
   for (int tries = 1;; ++tries) {
     HttpReply reply = connection.post(request, stop);
-    const bool is_good = reply.status == 200 && object_in(reply.body).is_object();
+    const bool is_done = is_good(reply);
     std::unique_lock lock(mutex_);
-    if (is_good || !may_pass(reply)) failures_ = 0;
-    if (is_good) return std::move(reply.body);
+    has_answered_ |= reply.status != 0;
+    if (is_done || !may_pass(reply)) failures_ = 0;
+    if (is_done) {
+      last_good_ = request;
+      return without_key(std::move(reply.body));
+    }
     if (!may_pass(reply)) throw Error(ErrorCode::system, describe(reply));
 
     const bool waits_too_long = reply.retry_seconds > longest_pause;
     if (!waits_too_long) paused_until_ = std::max(paused_until_, in_seconds(reply.retry_seconds));
-    if (tries == most_tries || waits_too_long) {
-      ++failures_;
-      next_probe_ = in_seconds(seconds_between_probes);
-      last_failure_ = describe(reply);
+    if (tries > options_.retries || waits_too_long) {
+      note_failure(reply);
       fail(ErrorCode::system, "{} Tries: {}.", last_failure_, tries);
     }
     lock.unlock();
@@ -109,16 +115,41 @@ std::string JsonServer::exchange(HttpConnection& connection, const HttpRequest& 
   }
 }
 
-/// Throws while the server is down, except for one request now and then that sees if it is back.
-int JsonServer::allowed_tries() {
-  const std::lock_guard lock(mutex_);
-  if (failures_ < failures_until_down) return options_.retries + 1;
-  if (Clock::now() < next_probe_) {
-    fail(ErrorCode::system, "Not sent, since the last {} requests failed. {}", failures_until_down,
-         last_failure_);
+/// The caller holds the mutex.
+void JsonServer::note_failure(const HttpReply& reply) {
+  last_failure_ = describe(reply);
+  if (++failures_ != failures_until_down) return;
+  const bool may_return = has_answered_ && reply.retry_seconds <= longest_pause;
+  end_of_patience_ = in_seconds(may_return ? options_.timeout_seconds : 0);
+  next_probe_ = in_seconds(may_return ? 0 : seconds_between_probes);
+}
+
+/// One caller at a time sees if the server is back. Throws once it has been down for too long.
+void JsonServer::wait_while_down(HttpConnection& connection, const HttpRequest& request,
+                                 const std::stop_token& stop) {
+  for (double pause = 0;; pause = 0.05) {
+    wait_until(in_seconds(pause), stop);
+    std::unique_lock lock(mutex_);
+    if (failures_ < failures_until_down) return;
+    if (Clock::now() >= next_probe_) {
+      next_probe_ = in_seconds(options_.timeout_seconds + seconds_between_probes);
+      const HttpRequest probe = last_good_.value_or(request);
+      lock.unlock();
+      const HttpReply reply = connection.post(probe, stop);
+      lock.lock();
+      if (is_good(reply) || !may_pass(reply)) failures_ = 0;
+      next_probe_ =
+          in_seconds(std::clamp(reply.retry_seconds, seconds_between_probes, longest_pause));
+    } else if (Clock::now() >= end_of_patience_) {
+      fail(ErrorCode::system, "Not sent, since the last {} requests failed. {}",
+           failures_until_down, last_failure_);
+    }
   }
-  next_probe_ = in_seconds(options_.timeout_seconds + seconds_between_probes);
-  return 1;
+}
+
+std::string JsonServer::without_key(std::string text) const {
+  if (options_.key.size() < shortest_key) return text;
+  return replaced(text, options_.key, "[key]");
 }
 
 void JsonServer::wait_until(Clock::time_point time, const std::stop_token& stop) {

@@ -5,6 +5,7 @@
 #include <deque>
 #include <future>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "core/json.h"
@@ -38,7 +39,10 @@ class JsonServer {
   void serve(const std::stop_token& closing);
   std::string exchange(HttpConnection& connection, const HttpRequest& request,
                        const std::stop_token& stop);
-  int allowed_tries();
+  void note_failure(const HttpReply& reply);
+  void wait_while_down(HttpConnection& connection, const HttpRequest& request,
+                       const std::stop_token& stop);
+  std::string without_key(std::string text) const;
   void wait_until(Clock::time_point time, const std::stop_token& stop);
   std::string describe(const HttpReply& reply) const;
 
@@ -52,7 +56,12 @@ class JsonServer {
   /// Requests in a row that failed on every try.
   int failures_ = 0;
   std::string last_failure_;
+  bool has_answered_ = false;
+  /// Sent again to tell a server that is down from a run of requests that it cannot handle.
+  std::optional<HttpRequest> last_good_;
   Clock::time_point next_probe_;
+  /// Until then, requests wait for a server that is down.
+  Clock::time_point end_of_patience_;
 
   /// Last, so that they end before the members above.
   std::vector<std::jthread> threads_;

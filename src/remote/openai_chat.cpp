@@ -50,6 +50,8 @@ Json verdict_format(const std::vector<std::string>& verdicts) {
 ChatReply reply_of(const Json& body) {
   const Json& choice = body.at("choices").at(0);
   const Json content = choice.at("message").value("content", Json());
+  if (choice.value("finish_reason", Json()) == "content_filter")
+    fail(ErrorCode::model, "The server's content filter stopped the reply.");
   ChatReply reply{.text = content.is_null() ? "" : content.get<std::string>(),
                   .is_cut = choice.value("finish_reason", Json()) == "length"};
   const Json::json_pointer first_token("/logprobs/content/0/top_logprobs");

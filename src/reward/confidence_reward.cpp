@@ -74,6 +74,7 @@ class ConfidenceReward final : public Reward {
       : scorer_(take_model(spec, models)),
         is_policy_(spec.model.empty() || spec.model == models.policy().model) {
     scorer_.require_text_writer("confidence");
+    scorer_.take_limit(spec);
     for (const std::string& text : spec.take_list("tags", "p|e")) tags_.push_back(parse_tags(text));
   }
 
@@ -85,6 +86,7 @@ class ConfidenceReward final : public Reward {
   }
 
   PendingScore start(const Group& group, const Trajectory& trajectory) const override {
+    if (trimmed(trajectory.response).empty()) return nothing_to_grade("The response is empty.");
     std::optional<Tokens> stored = stored_tokens(trajectory);
     Tokens tokens = stored ? std::move(*stored) : encode(group, trajectory.response);
     Score score;

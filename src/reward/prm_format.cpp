@@ -58,9 +58,10 @@ MarkedTokens lay_out(const Scorer& scorer, const Layout& layout, const std::stri
 
 PrmFormat with_layout(const Scorer& scorer, Head head, const Layout& layout) {
   if (layout.is_chat) scorer.require_template("This format");
-  return {std::move(head), [&scorer, layout](const std::string& question, Steps steps) {
-            return lay_out(scorer, layout, question, steps);
-          }};
+  const auto encode = [&scorer, layout](const std::string& question, Steps steps) {
+    return lay_out(scorer, layout, question, steps);
+  };
+  return {.head = std::move(head), .input = encode, .tags = layout.step + layout.between};
 }
 
 /// The logits of the two tokens that may follow `context`.
@@ -158,21 +159,22 @@ PrmFormat trl(RewardSpec& spec, const Scorer& scorer) {
          advice_for(scorer.model()));
   }
   const Head head = Head().add_layer(scorer.model(), "score", 2);
-  const std::vector<Token> end =
-      scorer.chat().tokenizer().encode(with_newlines(spec.take("step_end").value_or("\n")));
+  const std::string step_end = with_newlines(spec.take("step_end").value_or("\n"));
+  const std::vector<Token> end = scorer.chat().tokenizer().encode(step_end);
   if (end.empty()) fail(ErrorCode::usage, "step_end is empty. Give the separator of its training.");
-  return {head, [&scorer, end, bos = scorer.special_id("bos_token")](const std::string& question,
-                                                                     Steps steps) {
-            MarkedTokens input;
-            if (bos) input.ids.push_back(*bos);
-            append(input.ids, scorer.quoting().encode_plain(question));
-            for (const std::string& step : steps) {
-              append(input.ids, scorer.quoting().encode_plain(step));
-              append(input.ids, end);
-              mark_end(input);
-            }
-            return input;
-          }};
+  const auto encode = [&scorer, end, bos = scorer.special_id("bos_token")](
+                          const std::string& question, Steps steps) {
+    MarkedTokens input;
+    if (bos) input.ids.push_back(*bos);
+    append(input.ids, scorer.quoting().encode_plain(question));
+    for (const std::string& step : steps) {
+      append(input.ids, scorer.quoting().encode_plain(step));
+      append(input.ids, end);
+      mark_end(input);
+    }
+    return input;
+  };
+  return {.head = head, .input = encode, .tags = step_end};
 }
 
 Head take_custom_head(RewardSpec& spec, const Scorer& scorer, const Layout& layout) {

@@ -17,6 +17,8 @@ struct PrmFormat {
       input;
   /// Unless the user gives a separator, each line is a step, an empty one too.
   bool has_line_steps = false;
+  /// A text with the marks that end a step. Within a step, they must stay text.
+  std::string tags{};
 };
 
 /// Takes the setting `format`, and those of that format. Throws if the model does not fit it.

@@ -21,6 +21,7 @@ class PrmReward final : public Reward {
         format_(take_prm_format(spec, scorer_)),
         separator_(spec.take("step_separator")) {
     scorer_.take_limit(spec);
+    scorer_.quoting().add_tags(format_.tags);
     if (separator_) separator_ = with_newlines(*separator_);
     if (separator_ == "") fail(ErrorCode::usage, "the step separator is empty. Give a text.");
     // A template that refuses or rewrites the steps would fail every row.
@@ -33,6 +34,7 @@ class PrmReward final : public Reward {
 
   PendingScore start(const Group& group, const Trajectory& trajectory) const override {
     const std::string question = prompt_text(required_prompt(group));
+    check_text_size(trajectory.response.size());
     const std::vector<std::string> steps =
         group.steps.empty() ? steps_of(trajectory.response) : group.steps;
     if (steps.empty()) return nothing_to_grade("The response has no step.");

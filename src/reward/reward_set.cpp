@@ -41,6 +41,26 @@ std::optional<Calibrator> read_calibrator(RewardSpec& spec, Models& models) {
   return at_place(*path, [&] { return calibrator_from_text(text); });
 }
 
+/// A map that was fitted on another kind of score would give numbers that mean nothing.
+void match_calibrator(const Calibrator& calibrator, RewardTraits& traits) {
+  const bool is_for_pairs = calibrator.input == Calibrator::Input::comparisons;
+  if (is_for_pairs && traits.rivals != Need::required) {
+    fail(ErrorCode::usage,
+         "its calibration was fitted on a judge's comparisons of pairs. Use it on a judge with "
+         "pairs=true, or fit one with pairs=false.");
+  }
+  if (!is_for_pairs && traits.rivals == Need::required) {
+    fail(ErrorCode::usage,
+         "its calibration was not fitted on comparisons. Fit one with pairs=true.");
+  }
+  if (calibrator.takes_logit && !traits.is_probability) {
+    fail(ErrorCode::usage,
+         "its calibration was fitted on scores from 0 to 1, and this reward's are unbounded. Fit "
+         "one on this reward.");
+  }
+  if (!is_for_pairs) traits.rivals = Need::none;
+}
+
 bool was_generated(const Trajectory& trajectory) {
   return trajectory.finish_reason != FinishReason::error;
 }
@@ -136,6 +156,7 @@ void RewardSet::add(const std::string& text, const RunConfig& config, Models& mo
             .reward = make_reward(spec, models),
             .traits = {}};
   part.traits = part.reward->traits();
+  if (part.calibrator) match_calibrator(*part.calibrator, part.traits);
   if (part.traits.gives_steps) {
     const auto name = spec.take_choice("aggregate", {"min", "last", "prod", "mean"});
     part.aggregate = from_name<Aggregate>(name.value_or("")).value_or(config.aggregate);

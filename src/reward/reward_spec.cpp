@@ -73,8 +73,8 @@ RewardSpec::RewardSpec(std::string_view text) {
     const auto value = skip(text, '=') ? take_value(text) : std::nullopt;
     if (!value) {
       fail(ErrorCode::usage,
-           "\"{}\" has no value. Write it as key=value, and put a value that has commas in double "
-           "quotes.",
+           "\"{}\" has no value. Write it as key=value. Part the items of a list by |, and put a "
+           "value that has commas in double quotes.",
            excerpt(key));
     }
     if (!settings_.emplace(key, *value).second) {

@@ -36,7 +36,10 @@ Token encoder_mark(const Scorer& scorer, const char* key, const char* usual) {
 Scorer::Scorer(RewardSpec& spec, Models& models) : Scorer(take_name(spec), models) {}
 
 Scorer::Scorer(const ModelName& name, Models& models)
-    : model_(&models.model(name.model)), text_(&models.text(name)), limit_(info().max_context) {}
+    : model_(&models.model(name.model)),
+      text_(&models.text(name)),
+      quoting_(text_->quoting),
+      limit_(info().max_context) {}
 
 void Scorer::take_limit(RewardSpec& spec, std::optional<int> fallback) {
   if (info().is_encoder) fallback = text_->max_length;

@@ -23,7 +23,8 @@ class Scorer {
   Model& model() const { return *model_; }
   const ModelInfo& info() const { return model_->info(); }
   const ChatFormat& chat() const { return text_->chat; }
-  const Quoting& quoting() const { return text_->quoting; }
+  const Quoting& quoting() const { return quoting_; }
+  Quoting& quoting() { return quoting_; }
   int limit() const { return limit_; }
 
   /// These throw, and say that `user` needs what the model lacks.
@@ -47,6 +48,7 @@ class Scorer {
 
   Model* model_;
   const ModelText* text_;
+  Quoting quoting_;
   int limit_;
 };
 

@@ -1,6 +1,7 @@
 #include "run/evaluation.h"
 
 #include <chrono>
+#include <cmath>
 #include <deque>
 #include <nlohmann/json.hpp>
 
@@ -22,6 +23,7 @@ using Clock = std::chrono::steady_clock;
 using Responses = std::vector<Trajectory>;
 
 constexpr std::size_t batch_responses = 32;
+constexpr std::size_t prompts_to_calibrate = 100;
 
 std::string layout_name(LabelLayout layout) {
   constexpr Names<3> names{"preferences", "outcomes", "steps"};
@@ -31,6 +33,28 @@ std::string layout_name(LabelLayout layout) {
 double characters_in(const std::string& text) {
   return static_cast<double>(
       std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
+}
+
+/// A mean of probabilities is one. Any other sum of them is no log-odds either, so only its order
+/// counts.
+RewardScale scale_of_total(const RewardSet& rewards) {
+  double weights = 0;
+  bool is_mean = true;
+  for (const RewardSet::Part& part : rewards.parts()) {
+    if (!part.traits.is_probability && !part.calibrator) return {};
+    weights += part.weight;
+    is_mean &= part.weight >= 0;
+  }
+  is_mean &= std::abs(weights - 1) < 1e-9;
+  return {.is_probability = is_mean, .is_rank = !is_mean};
+}
+
+bool holds_calibration(const std::filesystem::path& file) {
+  try {
+    return file_size(file) == 0 || read_json_object(file).contains("takes_logit");
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 /// One column of the result.
@@ -48,6 +72,7 @@ struct Measured {
       row.values.push_back(*score.value);
       row.raw.push_back(score.raw.value_or(*score.value));
       if (labels.layout == LabelLayout::steps) row.steps = score.steps;
+      row.is_ungraded = responses.size() == 1 && score.status != ScoreStatus::ok;
       is_cut |= score.truncated;
     }
     truncated += is_cut ? 1 : 0;
@@ -72,6 +97,7 @@ class Evaluation {
                               .calibrator = part.calibrator};
       parts_.push_back({.marks = {.scale = scale, .has_steps = part.traits.gives_steps}});
     }
+    total_.marks.scale = scale_of_total(rewards_);
     baseline_.marks.scale.is_rank = true;
     check_saving();
   }
@@ -99,6 +125,12 @@ class Evaluation {
       fail(ErrorCode::usage, "--save-calibration {}: name a file in a folder that exists.",
            file.string());
     }
+    if (exists(file) && !holds_calibration(file)) {
+      fail(ErrorCode::usage,
+           "--save-calibration {}: that file holds something else, which would be lost. Name "
+           "another.",
+           file.string());
+    }
   }
 
   Work next_batch() {
@@ -107,20 +139,21 @@ class Evaluation {
       responses += rows_.labels(taken_++).labels.size();
     }
     if (taken_ == first) return nullptr;
-    return [this, first, end = taken_]() -> Delivery {
-      return [this, rows = score(first, end)] {
+    return [this, first, end = taken_](const std::stop_token& stop) -> Delivery {
+      return [this, rows = score(first, end, stop)] {
         for (const Responses& responses : rows) record(responses);
         report_progress();
       };
     };
   }
 
-  std::vector<Responses> score(std::size_t first, std::size_t end) const {
+  std::vector<Responses> score(std::size_t first, std::size_t end,
+                               const std::stop_token& stop) const {
     std::vector<std::vector<Group>> rows;
     std::deque<RewardSet::Pending> pending;
     for (std::size_t index = first; index < end; ++index) {
       for (Group& group : rows.emplace_back(rows_.groups(index))) {
-        group.stop = stop_;
+        group.stop = stop;
         pending.push_back(rewards_.start(group));
       }
     }
@@ -176,7 +209,7 @@ class Evaluation {
                    {"threshold", config_.eval.threshold}};
     for (std::size_t i = 0; i < parts_.size(); ++i)
       report["rewards"][rewards_.parts()[i].name] = figures_of(parts_[i]);
-    if (parts_.size() > 1) report["total"] = figures_of(total_);
+    if (parts_.size() > 1 || rewards_.parts()[0].weight != 1) report["total"] = figures_of(total_);
     report["baseline"] = figures_of(baseline_);
     return report;
   }
@@ -191,8 +224,22 @@ class Evaluation {
         fail(ErrorCode::input,
              "the prompts for fitting lack one of the two labels. Give more rows.");
       write_json_file(file, calibrator_to_json(*fitted));
+      warn_of_poor_fit(*fitted);
     } catch (const Error& error) {
       summary_.calibration_failure = fmt::format("{} was not written: {}", file, error.what());
+    }
+  }
+
+  void warn_of_poor_fit(const Calibrator& fitted) const {
+    if (!fitted.rises()) {
+      observer_.on_note(
+          "Warning: on these labels, higher scores are not better. The calibration reverses the "
+          "reward's order, or gives every response one score. Do not train on it.");
+    }
+    if (Sample(parts_[0].marks.rows, config_.seed).prompts < prompts_to_calibrate) {
+      observer_.on_note(fmt::format(
+          "Warning: a calibration from fewer than {} prompts is unreliable. Give more rows.",
+          prompts_to_calibrate));
     }
   }
 

@@ -27,7 +27,7 @@ class Line {
       if (!work) return;
       Delivery delivery;
       try {
-        delivery = work();
+        delivery = work(stop_);
       } catch (...) {
         delivery = rethrowing();
       }
@@ -45,7 +45,7 @@ class Line {
       has_ended_ = !work;
     } catch (...) {
       has_ended_ = true;
-      work = [delivery = rethrowing()] { return delivery; };
+      work = [delivery = rethrowing()](const std::stop_token&) { return delivery; };
     }
     return {taken_++, std::move(work)};
   }

@@ -1,6 +1,7 @@
 #include "run/scoring.h"
 
 #include <deque>
+#include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
@@ -39,13 +40,8 @@ struct StartedRow {
 
 class Scoring {
  public:
-  Scoring(const RunConfig& config, const RewardSet& rewards, const Runner::Output& output,
-          std::stop_token stop)
-      : data_(config.data),
-        rewards_(rewards),
-        stop_(std::move(stop)),
-        reader_(config.data),
-        output_(output) {
+  Scoring(const RunConfig& config, const RewardSet& rewards, const Runner::Output& output)
+      : data_(config.data), rewards_(rewards), reader_(config.data), output_(output) {
     check_columns();
   }
 
@@ -65,8 +61,8 @@ class Scoring {
       batch.push_back(std::move(row));
     }
     if (batch.empty() && !read_failure_) return nullptr;
-    return [this, batch = std::move(batch)]() -> Delivery {
-      return [this, results = score(batch)] { deliver(results); };
+    return [this, batch = std::move(batch)](const std::stop_token& stop) -> Delivery {
+      return [this, results = score(batch, stop)] { deliver(results); };
     };
   }
 
@@ -97,6 +93,7 @@ class Scoring {
   /// the fault.
   void check_columns() {
     bool has_response = false;
+    bool has_id = data_.id_field.empty();
     bool has_prompt = rewards_.needs().prompt != Need::required;
     bool has_reference = rewards_.needs().reference != Need::required;
     for (RawRow raw; looked_at_.size() < rows_to_find_columns && read(raw);) {
@@ -105,23 +102,27 @@ class Scoring {
       has_response |= at_place(raw.place(), [&] { return has_response_column(row, data_); });
       has_reference |= has_column(row, Meaning::reference, data_.reference_field);
       has_prompt |= has_column(row, Meaning::prompt, data_.prompt_field);
-      if (has_response && has_prompt && has_reference) return;
+      has_id |= has_column(row, Meaning::id, data_.id_field);
+      if (has_response && has_prompt && has_reference && has_id) return;
     }
     if (looked_at_.empty()) return;
     at_place(looked_at_[0].place(), [&] {
       const Json row = looked_at_[0].parse();
       if (!has_response) fail_for_missing(row, Meaning::response, data_.response_field);
+      if (!has_id) fail_for_missing(row, Meaning::id, data_.id_field);
       if (!has_prompt) fail_for_missing(row, Meaning::prompt, data_.prompt_field);
       fail_for_missing(row, Meaning::reference, data_.reference_field);
     });
   }
 
-  Results score(const std::vector<RawRow>& batch) const {
+  Results score(const std::vector<RawRow>& batch, const std::stop_token& stop) const {
     Results results;
     std::vector<StartedRow> waiting;
     try {
+      std::unique_lock turn(starting_, std::defer_lock);
+      if (rewards_.needs().waits) turn.lock();
       for (const RawRow& raw : batch) {
-        StartedRow started = start_row(raw);
+        StartedRow started = start_row(raw, stop);
         if (rewards_.needs().waits) {
           waiting.push_back(std::move(started));
         } else {
@@ -135,14 +136,14 @@ class Scoring {
     return results;
   }
 
-  StartedRow start_row(const RawRow& raw) const {
+  StartedRow start_row(const RawRow& raw, const std::stop_token& stop) const {
     StartedRow started{.row = std::make_shared<Json>(raw.parse()), .group = {}, .pending = {}};
     try {
       started.group = std::make_unique<Group>(response_row(started.row, data_, rewards_.needs()));
     } catch (const Error& error) {
       fail(error.code(), "{}: {}", raw.place(), error.what());
     }
-    started.group->stop = stop_;
+    started.group->stop = stop;
     started.pending = rewards_.start(*started.group);
     return started;
   }
@@ -177,7 +178,8 @@ class Scoring {
 
   const DataOptions& data_;
   const RewardSet& rewards_;
-  std::stop_token stop_;
+  /// Batches join a model's queue whole, so the first is printed without waiting for the others.
+  mutable std::mutex starting_;
 
   RowReader reader_;
   std::deque<RawRow> looked_at_;
@@ -195,7 +197,7 @@ ScoreSummary score_rows(const RunConfig& config, const RunObserver& observer,
   ModelStore models(config, stop, observer.on_note);
   const RewardSet rewards(config, models);
   refuse_pairs(rewards);
-  Scoring scoring(config, rewards, output, stop);
+  Scoring scoring(config, rewards, output);
   models.load();
   work_in_order(
       scoring_threads(config, rewards), [&scoring] { return scoring.next_batch(); }, stop);

@@ -22,11 +22,28 @@ bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
 
 }  // namespace
 
+void check_text_size(std::size_t bytes) {
+  if (bytes <= most_bytes) return;
+  fail(ErrorCode::capacity,
+       "a text for a model may have {} MiB, and this has {} bytes. Shorten it.", most_bytes >> 20,
+       bytes);
+}
+
 Quoting::Quoting(Tokenizer tokenizer) : tokenizer_(std::move(tokenizer)) {
-  for (const std::string& spelling : tokenizer_.impl_->special_spellings) {
-    spellings_.insert(spelling);
-    lengths_[static_cast<unsigned char>(spelling[0])].insert(spelling.size());
+  for (const std::string& spelling : tokenizer_.impl_->special_spellings) add_spelling(spelling);
+}
+
+void Quoting::add_tags(std::string_view tags) {
+  for (const Token id : tokenizer_.encode(tags)) {
+    const std::string spelling = tokenizer_.bytes(id);
+    // Some vocabularies have their newlines and runs of spaces as added tokens.
+    if (tokenizer_.impl_->added.contains(id) && !trimmed(spelling).empty()) add_spelling(spelling);
   }
+}
+
+void Quoting::add_spelling(const std::string& spelling) {
+  spellings_.insert(spelling);
+  lengths_[static_cast<unsigned char>(spelling[0])].insert(spelling.size());
 }
 
 bool Quoting::starts_special(std::string_view text) const {
@@ -36,11 +53,7 @@ bool Quoting::starts_special(std::string_view text) const {
 }
 
 std::string Quoting::quoted(std::string_view text) const {
-  if (text.size() > most_bytes) {
-    fail(ErrorCode::capacity,
-         "a text for a model may have {} MiB, and this has {} bytes. Shorten it.", most_bytes >> 20,
-         text.size());
-  }
+  check_text_size(text.size());
   const std::string unmarked = replaced(text, place_mark, breaker);
   std::string result;
   bool is_due = false;
@@ -55,7 +68,10 @@ std::string Quoting::quoted(std::string_view text) const {
 }
 
 std::vector<Message> Quoting::quoted(std::vector<Message> messages) const {
+  std::size_t bytes = 0;
   for (Message& message : messages) {
+    bytes += message.content.size() + message.other_fields.size();
+    check_text_size(bytes);
     message = {quoted(message.role), quoted(message.content), quoted(message.other_fields)};
   }
   return messages;

@@ -19,12 +19,18 @@ struct MarkedTokens {
   std::vector<int> places;
 };
 
+/// Throws if a text, or the parts of one together, are too long to give to a model.
+void check_text_size(std::size_t bytes);
+
 /// Encodes texts in which some parts are under review, and must not act as special tokens.
 /// The whole is still encoded at once, so tokens that span a part's edge stay as they are.
 /// Thread-safe.
 class Quoting {
  public:
   explicit Quoting(Tokenizer tokenizer);
+
+  /// From now on, also breaks up the added tokens in `tags` that are not special ones.
+  void add_tags(std::string_view tags);
 
   /// The text in a form in which no special token and no mark is found. Throws if it is too long.
   std::string quoted(std::string_view text) const;
@@ -36,6 +42,7 @@ class Quoting {
   std::vector<Token> encode_plain(std::string_view text) const { return encode(quoted(text)).ids; }
 
  private:
+  void add_spelling(const std::string& spelling);
   bool starts_special(std::string_view text) const;
 
   Tokenizer tokenizer_;

@@ -1,5 +1,8 @@
 """The forms in which labels come, and what is wrong with them."""
 
+import csv
+import json
+
 import pytest
 from driver import ROOT, call, command, evaluate, refusal, write_rows
 from reward_models import turns
@@ -25,6 +28,42 @@ def test_each_layout_of_a_pair_gives_the_same_figures(tmp_path, tiny, row):
     rewards = ["whitebox", f"confidence:{tiny}"]
     expected = evaluate(write_rows(tmp_path / "plain.jsonl", [PAIR]), reward=rewards)
     assert evaluate(write_rows(tmp_path / "other.jsonl", [row]), reward=rewards) == expected
+
+
+def write_table(path, row, spell):
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows(
+            [row, [v if isinstance(v, str) else spell(v) for v in row.values()]]
+        )
+    return path
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"prompt": "?", "chosen": [GOOD], "rejected": [BAD, "b", "c"]},
+        {"chosen": turns("?", GOOD), "rejected": turns("?", BAD)},
+        {"prompt": [{"role": "user", "content": "?"}], "chosen": GOOD, "rejected": BAD},
+    ],
+)
+def test_a_tables_lists_are_read_as_json_and_refused_as_python(tmp_path, tiny, row):
+    rewards, table = ["whitebox", f"confidence:{tiny}"], tmp_path / "data.csv"
+    expected = evaluate(write_rows(tmp_path / "data.jsonl", [row]), reward=rewards)
+    assert evaluate(write_table(table, row, json.dumps), reward=rewards) == expected
+    assert "Python's notation" in refusal("eval", write_table(table, row, repr), reward=rewards)
+
+
+def test_true_or_false_beside_steps_is_an_outcome(tmp_path):
+    rows = [{"steps": ["a", "b"], "label": 0, "is_right": truth} for truth in (True, False)]
+    data = write_rows(tmp_path / "data.jsonl", rows)
+    assert evaluate(data, reward="whitebox")["layout"] == "steps"
+    assert evaluate(data, reward="whitebox", label_field="is_right")["layout"] == "outcomes"
+
+
+@pytest.mark.parametrize("option", ["id_field", "prompt_field", "response_field", "label_field"])
+def test_an_option_that_names_no_column_is_refused(tmp_path, option):
+    data = write_rows(tmp_path / "data.jsonl", [PAIR])
+    assert 'column "nope"' in refusal("eval", data, reward="whitebox", **{option: "nope"})
 
 
 def test_each_layout_of_steps_gives_the_same_figures(tmp_path, tiny):

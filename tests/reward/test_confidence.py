@@ -42,11 +42,10 @@ def test_a_run_pays_no_extra_pass_and_score_finds_the_same_bits(tmp_path):
     options = {"model": REAL_MODEL, "dtype": "f32", "limit": 1, "n": 3, "max_tokens": 48}
     options |= {"temperature": 1.3, "top_k": 5, "system": "Reply with one number."}
     bare = run(WORD_PROBLEMS, tmp_path / "bare", reward="none", **options)
-    scored = run(WORD_PROBLEMS, tmp_path / "scored", reward="confidence", **options)
+    scored = run(WORD_PROBLEMS, tmp_path / "scored", reward="confidence,max_length=8", **options)
     assert scored.stderr.count("Loading") == 1
-    assert (
-        scored.summary["cost"]["policy"]["computed"] == bare.summary["cost"]["policy"]["computed"]
-    )
+    # A second pass would see only 8 tokens at a time, and give other scores.
+    assert not any(row["scores"]["confidence"].get("truncated") for row in scored.rows)
 
     model = reference.load(REAL_MODEL)
     for row in scored.rows:
@@ -55,3 +54,5 @@ def test_a_run_pays_no_extra_pass_and_score_finds_the_same_bits(tmp_path):
         assert row["reward"] == pytest.approx(torch.mean(written).item(), abs=1e-3)
     again = score(bare.folder, reward="confidence", dtype="f32")
     assert [row["reward"] for row in again] == [row["reward"] for row in scored.rows]
+    cut = score(bare.folder, reward="confidence,max_length=8", dtype="f32", limit=1)
+    assert cut[0]["scores"]["confidence"]["truncated"]

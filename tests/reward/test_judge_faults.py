@@ -1,6 +1,7 @@
 """A judge behind a server that misbehaves."""
 
 import json
+import math
 import signal
 import subprocess
 import threading
@@ -8,7 +9,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from driver import command, evaluate, refusal, run, scores_of, write_rows
+from driver import call, command, evaluate, refusal, run, scores_of, write_rows
 from llama_server import free_port
 
 ROW = {"prompt": "2 + 2?", "response": "4"}
@@ -86,8 +87,11 @@ def test_a_passing_fault_is_retried_and_a_lasting_one_is_an_error(tmp_path, serv
 
 def test_retry_after_holds_back_every_request(tmp_path, server):
     server.script = [reply(429, Retry_After="2"), GOOD]
-    scores_of(tmp_path, [ROW] * 3, server.judge + ",concurrency=1")
+    scores_of(tmp_path, [ROW], server.judge)
     assert server.seen[1].arrival - server.seen[0].arrival >= 2
+    server.script = [reply(429, Retry_After="2"), GOOD]
+    scores_of(tmp_path, [ROW] * 2, server.judge + ",concurrency=1,retries=0", status=1)
+    assert server.seen[3].arrival - server.seen[2].arrival >= 2
     server.script = [reply(429, Retry_After="86400")]
     assert "over 300 s" in scores_of(tmp_path, [ROW], server.judge, status=1)[0]["reason"]
 
@@ -98,6 +102,7 @@ def test_retry_after_holds_back_every_request(tmp_path, server):
         reply(200, completion("I cannot say.")),
         reply(200, completion(None)),
         reply(200, completion("4", finish="length")),
+        reply(200, completion("4", finish="content_filter")),
         reply(200, '{"choices": []}'),
         reply(400, "too long"),
         reply(307, Location="/elsewhere"),
@@ -115,6 +120,73 @@ def test_a_dead_server_is_not_waited_for_row_after_row(tmp_path, server):
     scores = scores_of(tmp_path, [ROW] * 500, server.judge + ",retries=0,timeout=0.2", status=1)
     assert all(entry["value"] is None for entry in scores)
     assert len(server.seen) < 50
+
+
+def test_a_run_of_rows_that_break_the_server_fails_alone(tmp_path, server):
+    def unless_poisoned(request):
+        (FAULTS["500"] if "poison" in str(request.body) else GOOD)(request)
+
+    server.script = [unless_poisoned]
+    rows = [ROW] * 4 + [ROW | {"response": "poison"}] * 20 + [ROW] * 300
+    scores = scores_of(tmp_path, rows, server.judge + ",retries=0,concurrency=1", status=1)
+    assert [entry["status"] for entry in scores] == ["ok"] * 4 + ["error"] * 20 + ["ok"] * 300
+
+
+def test_rows_wait_for_a_server_that_comes_back_but_not_for_ever(tmp_path, server):
+    reward = server.judge + ",retries=0,concurrency=1"
+    server.script = [GOOD, *[FAULTS["429"]] * 9, GOOD]
+    statuses = [entry["status"] for entry in scores_of(tmp_path, [ROW] * 300, reward, status=1)]
+    assert statuses.count("error") == 8
+    server.script = [GOOD, FAULTS["500"]]
+    scores = scores_of(tmp_path, [ROW] * 300, reward + ",timeout=1", status=1)
+    assert sum("Not sent" in entry.get("reason", "") for entry in scores) == 291
+
+
+def first_tokens(chances):
+    top = [{"token": token, "logprob": math.log(chance)} for token, chance in chances.items()]
+    choice = {"message": {"content": ""}, "logprobs": {"content": [{"top_logprobs": top}]}}
+    return reply(200, json.dumps({"choices": [choice]}))
+
+
+def test_an_expected_score_needs_labels_that_are_likely_first_tokens(tmp_path, server):
+    reward = server.judge + ",method=expected,labels=No|Perhaps|Yes"
+    server.script = [first_tokens({"I": 0.6, " Yes": 0.3, "No": 0.1})]
+    assert scores_of(tmp_path, [ROW], reward)[0]["value"] == pytest.approx(0.75)
+    for chances in ({"<think>": 0.999, "No": 1e-9}, {"Per": 0.9, "No": 0.1}):
+        server.script = [first_tokens(chances)]
+        assert "method=generate" in scores_of(tmp_path, [ROW], reward, status=1)[0]["reason"]
+    reward = server.judge + ",method=expected,labels=1|5|10"
+    assert '"1" from "10"' in refusal("score", tmp_path / "rows.jsonl", reward=reward)
+
+
+def test_the_judge_sees_a_rows_system_message(tmp_path, server):
+    prompt = [{"role": "system", "content": "In French."}, {"role": "user", "content": "Hi"}]
+    scores_of(tmp_path, [ROW | {"prompt": prompt}], server.judge)
+    assert "System: In French.\n\nHuman: Hi" in server.seen[0].body["messages"][0]["content"]
+
+
+def test_an_empty_response_loses_its_pair_without_a_question(tmp_path, server):
+    data = write_rows(tmp_path / "pairs.jsonl", [{"prompt": "?", "chosen": "x", "rejected": " "}])
+    assert evaluate(data, reward=server.judge)["rewards"]["judge"]["pair_accuracy"] == 1
+    assert not server.seen
+
+
+def test_a_calibration_of_comparisons_is_not_applied_to_ratings(tmp_path, server):
+    server.script = [reply(200, completion("A"))]
+    rows = [{"prompt": str(i), "chosen": "x", "rejected": "y"} for i in range(4)]
+    data, saved = write_rows(tmp_path / "pairs.jsonl", rows), tmp_path / "calibration.json"
+    evaluate(data, reward=server.judge, save_calibration=saved)
+    reward = f"{server.judge},calibration={saved}"
+    assert "pairs=true" in refusal("score", write_rows(tmp_path / "r.jsonl", [ROW]), reward=reward)
+    assert evaluate(data, reward=reward + ",pairs=true")["rewards"]["judge"]["rows"] == 4
+
+
+def test_a_broken_row_ends_the_requests_of_later_ones(tmp_path, server):
+    server.script = [silence]
+    data = write_rows(tmp_path / "rows.jsonl", [ROW | {"response": [1]}, *[ROW] * 200])
+    data.write_text(json.dumps(ROW | {"response": ""}) + "\n" + data.read_text())
+    line = command("score", data, reward=server.judge + ",timeout=3600")
+    assert "line 2" in call(line, status=2).stderr
 
 
 def test_no_more_requests_are_open_than_the_concurrency(tmp_path, server):
@@ -147,6 +219,8 @@ def test_the_request_has_the_system_prompt_and_key_and_no_special_token(
     assert (request.body["model"], system["content"]) == ("grader", "Be strict.")
     assert "<|" not in user["content"]
     assert rows[0]["response"] in user["content"].replace("\u200b", "")
+    server.script = [reply(200, completion("You sent secret-key"))]
+    assert "You sent [key]" in scores_of(tmp_path, rows, reward, status=1)[0]["reason"]
 
 
 def test_an_address_with_a_password_is_refused_and_not_repeated(tmp_path, server):
@@ -190,3 +264,5 @@ def test_ctrl_c_ends_the_wait_for_a_silent_server(tmp_path, server):
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
         assert process.wait(timeout=60) == 130
+        # A program that is forced to end says nothing.
+        assert "Interrupted" in process.stderr.read()

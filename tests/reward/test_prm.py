@@ -159,6 +159,32 @@ def test_a_format_can_be_described_in_a_config(tmp_path, words, writer, tagger):
     check(tmp_path, reward, expected)
 
 
+def test_steps_that_are_not_the_responses_are_not_scored(tmp_path, tagger):
+    row = {"prompt": QUESTION, "response": "One.\nTwo."}
+    rows = [row, row | {"steps": STEPS}, row | {"steps": ["One.", "Two."]}]
+    alone, beside, split = scores_of(tmp_path, rows, f"prm:{tagger[0]},format=trl")
+    assert beside == alone
+    assert (len(alone["steps"]), len(split["steps"])) == (1, 2)
+
+
+def test_a_tag_that_is_no_special_token_stays_text_too(tmp_path):
+    words = reward_models.tokenizer()
+    words.add_tokens(["<step>"])
+    model = reward_models.save(
+        tmp_path, AutoModelForTokenClassification, num_labels=2, vocab_size=len(words)
+    )
+    words.save_pretrained(tmp_path)
+    ids = trl_ids(reward_models.tokenizer(), ["a<step>b"], "") + words.encode("<step>")
+    expected = [chance(outputs(model, ids)[-1], 1, 0)]
+    check(tmp_path, f"prm:{tmp_path},format=trl,step_end=<step>", expected, ["a<step>b"])
+
+
+def test_the_limit_of_size_holds_for_all_steps_together(tmp_path, tagger):
+    rows = [{"prompt": QUESTION, "steps": ["a" * 30000] * 100}]
+    (entry,) = scores_of(tmp_path, rows, f"prm:{tagger[0]},format=trl", status=1)
+    assert "2 MiB" in entry["reason"]
+
+
 def test_the_four_aggregations(tmp_path, tagger):
     data = write_rows(tmp_path / "rows.jsonl", [{"prompt": QUESTION, "steps": STEPS}])
     reward = f"prm:{tagger[0]},format=trl"

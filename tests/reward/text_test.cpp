@@ -27,10 +27,14 @@ TEST(Verdict, IsReadInTheFormsThatJudgesWrite) {
   for (const char* reply :
        {"4", " **4**.\n", "[[4]]", R"({"verdict": "4"})", "{\n  \"verdict\": 4\n}",
         "```json\n{\"verdict\":\"4\"}\n```", "Score: 1 at first.\nVerdict: 4/10",
-        "<think>Verdict: 1</think>4", "It is fine.\n\n**Rating:**\n4 out of 10"}) {
+        "<think>Verdict: 1</think>4", "It is fine.\n\n**Rating:**\n4 out of 10",
+        "Score: 4\nThe correct answer: 2", "Verdict: 4\nTheir score: 1"}) {
     EXPECT_EQ(read_verdict(reply, labels), 3) << reply;
   }
   EXPECT_EQ(read_verdict("Verdict: 10", labels), 4);
+  EXPECT_EQ(read_verdict(R"json({"verdict": "Good (right)"})json",
+                         std::vector<std::string>{"Bad (wrong)", "Good (right)"}),
+            1);
 }
 
 TEST(Verdict, ANumberThatIsOnlyMentionedIsNone) {

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/json.h"
 #include "core/strings.h"
+#include "io/conversation.h"
 #include "io/formats/format.h"
 
 namespace rollmark {
@@ -85,6 +86,33 @@ Layout find_layout(std::string head, const std::vector<std::string>& known) {
   return best;
 }
 
+/// A cell cannot say whether it holds one response or several. Where both sides of a preference
+/// are lists of texts, they are several.
+void read_preference_lists(Json& row) {
+  std::vector<Json*> sides;
+  for (auto& [name, cell] : row.get_ref<Json::object_t&>()) {
+    const bool is_side = lowered(name) == "chosen" || lowered(name) == "rejected";
+    if (is_side && cell.is_string()) sides.push_back(&cell);
+  }
+  const auto is_texts = [](const Json* cell) {
+    const Json list = list_in(*cell);
+    return !list.empty() && std::ranges::all_of(list, &Json::is_string);
+  };
+  const auto is_pythons = [](const Json* cell) {
+    const auto& text = cell->get_ref<const std::string&>();
+    return text.starts_with("['") && (text.ends_with("']") || text.ends_with("\"]"));
+  };
+  if (sides.size() != 2) return;
+  if (std::ranges::all_of(sides, is_texts)) {
+    for (Json* cell : sides) *cell = list_in(*cell);
+  } else if (std::ranges::all_of(
+                 sides, [&](const Json* cell) { return is_texts(cell) || is_pythons(cell); })) {
+    fail(ErrorCode::input,
+         "chosen and rejected look like lists in Python's notation. Write them with json.dumps, "
+         "or save the table as JSON Lines or Parquet.");
+  }
+}
+
 class Table final : public FormatReader {
  public:
   Table(TextInput input, Layout layout)
@@ -156,6 +184,7 @@ class Table final : public FormatReader {
       members.emplace_back(names_[at].empty() ? fmt::format("column_{}", at + 1) : names_[at],
                            is_there ? Json(std::move(cells[at])) : Json());
     }
+    read_preference_lists(row);
     return dump_json(row);
   }
 

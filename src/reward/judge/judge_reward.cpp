@@ -65,6 +65,18 @@ Score share_won(std::size_t response, const std::vector<Duel>& duels) {
   return result;
 }
 
+bool is_blank(const Trajectory& trajectory) { return trimmed(trajectory.response).empty(); }
+
+/// With the row's system messages, since they are part of what was asked for.
+std::string request_text(const std::vector<Message>& messages) {
+  std::string system;
+  for (const Message& message : messages) {
+    if (message.role == "system") system += fmt::format("System: {}\n\n", message_text(message));
+  }
+  if (system.empty()) return prompt_text(messages);
+  return fmt::format("{}{}", system, trimmed(dialogue_text(messages)));
+}
+
 class JudgeReward final : public Reward {
  public:
   JudgeReward(RewardSpec& spec, Models& models) : system_(spec.take("system")) {
@@ -103,7 +115,7 @@ class JudgeReward final : public Reward {
   }
 
   PendingScore start(const Group& group, const Trajectory& trajectory) const override {
-    if (trimmed(trajectory.response).empty()) return nothing_to_grade("The response is empty.");
+    if (is_blank(trajectory)) return nothing_to_grade("The response is empty.");
     const std::string response = judge_->quoted(trajectory.response);
     return judge_->ask(question(rubric_, group, {{"response", response}, {"labels", labels_}}),
                        group.stop);
@@ -116,31 +128,37 @@ class JudgeReward final : public Reward {
            "Pairs need from 2 to {} responses to a prompt, and there are {}. Use pairs=false.",
            most_rivals, responses.size());
     }
-    std::vector<std::string> texts;
-    for (const Trajectory* response : responses)
-      texts.push_back(judge_->quoted(response->response));
     const auto duels = std::make_shared<std::vector<Duel>>();
-    for (std::size_t a = 0; a < texts.size(); ++a) {
-      for (std::size_t b = 0; b < texts.size(); ++b) {
-        if (a == b) continue;
-        const auto messages =
-            question(pair_rubric_, group, {{"response_a", texts[a]}, {"response_b", texts[b]}});
-        duels->push_back({.a = a, .b = b, .score = pair_judge_->ask(messages, group.stop)});
+    for (std::size_t a = 0; a < responses.size(); ++a) {
+      for (std::size_t b = 0; b < responses.size(); ++b) {
+        if (a != b) duels->push_back({a, b, compare(group, *responses[a], *responses[b])});
       }
     }
-    std::vector<PendingScore> pending(texts.size());
-    for (std::size_t i = 0; i < texts.size(); ++i)
-      pending[i] = deferred([i, duels] { return share_won(i, *duels); });
+    std::vector<PendingScore> pending(responses.size());
+    for (std::size_t i = 0; i < responses.size(); ++i) {
+      pending[i] = is_blank(*responses[i]) ? nothing_to_grade("The response is empty.")
+                                           : deferred([i, duels] { return share_won(i, *duels); });
+    }
     return pending;
   }
 
  private:
+  /// An empty response loses without a question.
+  PendingScore compare(const Group& group, const Trajectory& a, const Trajectory& b) const {
+    if (is_blank(a) || is_blank(b)) return ready({.value = is_blank(a) ? 0 : 1});
+    const std::string text_a = judge_->quoted(a.response);
+    const std::string text_b = judge_->quoted(b.response);
+    return pair_judge_->ask(
+        question(pair_rubric_, group, {{"response_a", text_a}, {"response_b", text_b}}),
+        group.stop);
+  }
+
   std::vector<Message> question(const std::string& rubric, const Group& group,
                                 Fillings fillings) const {
     std::string prompt;
     std::string reference;
     if (has_placeholder(rubric, "prompt"))
-      prompt = judge_->quoted(prompt_text(required_prompt(group)));
+      prompt = judge_->quoted(request_text(required_prompt(group)));
     if (has_placeholder(rubric, "reference")) reference = judge_->quoted(required_reference(group));
     fillings.insert({{"prompt", prompt}, {"reference", reference}});
     std::vector<Message> messages{{"user", filled(rubric, fillings)}};

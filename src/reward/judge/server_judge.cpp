@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "core/fail.h"
 #include "core/strings.h"
@@ -8,6 +9,8 @@
 
 namespace rollmark {
 namespace {
+
+using Alternative = std::pair<std::string, double>;
 
 /// A server finds special tokens anywhere in a message, and its tokenizer is not known here. These
 /// start the ones that mark turns in the common families.
@@ -27,10 +30,31 @@ constexpr std::array special_starts{"<|",
                                     "<turn|>"};
 constexpr std::string_view zero_width_space = "\u200B";
 
+/// Below this chance of any label, the judge is writing something else, such as its reasons.
+constexpr double least_label_probability = 0.01;
+
+/// The label that a text starts but does not finish, if there is one.
+const std::string* label_begun_by(std::string_view text, const std::vector<std::string>& labels) {
+  for (const std::string& label : labels) {
+    if (!text.empty() && label.starts_with(text) && label != text) return &label;
+  }
+  return nullptr;
+}
+
 class ServerJudge final : public Judge {
  public:
   ServerJudge(JudgeOptions options, std::shared_ptr<TextChat> chat)
-      : options_(std::move(options)), chat_(std::move(chat)) {}
+      : options_(std::move(options)), chat_(std::move(chat)) {
+    if (options_.method != JudgeMethod::expected) return;
+    for (const std::string& label : options_.labels) {
+      if (const std::string* longer = label_begun_by(label, options_.labels)) {
+        fail(ErrorCode::usage,
+             "a first token may not tell the label \"{}\" from \"{}\". Choose other labels, or "
+             "method=generate.",
+             label, *longer);
+      }
+    }
+  }
 
   std::string quoted(std::string_view text) const override {
     std::string result(text);
@@ -70,10 +94,17 @@ class ServerJudge final : public Judge {
       if (label != options_.labels.end())
         weights[label - options_.labels.begin()] += std::exp(logprob);
     }
-    if (std::ranges::max(weights) == 0) {
+    const std::string likeliest =
+        std::ranges::max(reply.alternatives, {}, &Alternative::second).first;
+    if (const std::string* label = label_begun_by(trimmed(likeliest), options_.labels)) {
       fail(ErrorCode::model,
-           "No label is among the judge's {} likeliest first tokens. Use method=generate.",
-           reply.alternatives.size());
+           "The label \"{}\" is not one token for the judge. Use method=generate.", *label);
+    }
+    if (std::accumulate(weights.begin(), weights.end(), 0.0) < least_label_probability) {
+      fail(ErrorCode::model,
+           "The judge starts its reply with \"{}\", and hardly ever with a label. Use "
+           "method=generate.",
+           excerpt(likeliest));
     }
     return options_.expected_score(weights);
   }
