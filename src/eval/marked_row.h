@@ -40,7 +40,8 @@ struct Sample {
   Sample(std::vector<MarkedRow> all, std::uint64_t seed);
 
   /// The first half of the prompts is for fitting, and the second for testing what was fitted.
-  bool is_for_fitting(std::size_t prompt) const { return 2 * prompt < prompts; }
+  std::size_t fitting_prompts() const { return (prompts + 1) / 2; }
+  bool is_for_fitting(std::size_t prompt) const { return prompt < fitting_prompts(); }
 
   std::vector<MarkedRow> rows;
   std::size_t prompts = 0;

@@ -49,9 +49,11 @@ class Binned {
   std::vector<Entry> entries_;
 };
 
-Json errors_of(std::span<const Prediction> predictions, const Sample& sample, int bins,
-               std::uint64_t seed) {
-  Figures figures(sample.prompts, seed);
+/// Draws from the prompts for testing alone.
+Json held_out_errors(std::vector<Prediction> predictions, const Sample& sample, int bins,
+                     std::uint64_t seed) {
+  for (Prediction& one : predictions) one.prompt -= sample.fitting_prompts();
+  Figures figures(sample.prompts - sample.fitting_prompts(), seed);
   add_calibration_figures(predictions, bins, figures);
   return figures.to_json();
 }
@@ -137,7 +139,7 @@ Json compare_calibrations(const Sample& sample, const Predictions& predictions, 
                           std::uint64_t seed) {
   std::vector<Prediction> testing = predictions.all;
   std::erase_if(testing, [&](const Prediction& one) { return sample.is_for_fitting(one.prompt); });
-  Json result = {{"none", errors_of(testing, sample, bins, seed)}};
+  Json result = {{"none", held_out_errors(testing, sample, bins, seed)}};
   using enum CalibrationMethod;
   for (const CalibrationMethod method : {temperature, platt, isotonic}) {
     Json& entry = result[name_of(method)];
@@ -145,7 +147,7 @@ Json compare_calibrations(const Sample& sample, const Predictions& predictions, 
     if (!fitted) continue;
     for (Prediction& one : testing)
       one.probability = one.stays_zero ? 0 : fitted->of_margin(one.margin);
-    entry = errors_of(testing, sample, bins, seed);
+    entry = held_out_errors(testing, sample, bins, seed);
     if (method != isotonic) entry.update({{"scale", fitted->scale}, {"offset", fitted->offset}});
   }
   return result;

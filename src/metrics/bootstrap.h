@@ -20,7 +20,7 @@ struct Interval {
 };
 
 /// For each statistic, the middle 95% of its values over 1,000 samples of the units, drawn with
-/// replacement. Unset for a single unit, and where most samples give no value.
+/// replacement. Unset for a figure that rests on fewer than about five units.
 std::vector<std::optional<Interval>> bootstrap(std::span<const Statistic> statistics,
                                                std::size_t units, std::uint64_t seed);
 
