@@ -86,6 +86,10 @@ def relate(words: Any, model: Any, size: int, rows: Rows) -> list[float]:
     return [float(vectors[row["prompt"]] @ vectors[row["response"]]) for row in rows]
 
 
+def largest_error(scores: list[float], exact: list[float]) -> float:
+    return max(abs(a - b) for a, b in zip(scores, exact, strict=True))
+
+
 def compare(title: str, reward: str, peers: dict[str, Peer], warm_up: Rows, rows: Rows) -> None:
     """Each side runs with the settings at which it is fastest on the rows for warming up."""
     setting = min(peers, key=lambda name: min(timed(peers[name], warm_up)[0] for _ in range(2)))
@@ -95,10 +99,12 @@ def compare(title: str, reward: str, peers: dict[str, Peer], warm_up: Rows, rows
         for _ in range(REPEATS)
     ]
     own, peer = (len(rows) / statistics.median(run[side][0] for run in runs) for side in (0, 1))
-    gap = max(abs(a - b) for a, b in zip(runs[0][0][1], runs[0][1][1], strict=True))
-    print(f"{title}. Scores differ by up to {gap:.1e}.")
-    print(f"  {'transformers, ' + setting:36}{peer:8.2f} rows/s")
-    print(f"  {'rollmark, ' + dtype:36}{own:8.2f} rows/s, {own / peer:.2f} x", flush=True)
+    exact = peers["f32, batches of 4"](rows)
+    own_error, peer_error = (largest_error(runs[0][side][1], exact) for side in (0, 1))
+    print(f"{title}. Errors are the largest, against transformers in f32.")
+    print(f"  {'transformers, ' + setting:36}{peer:8.2f} rows/s, error {peer_error:.1e}")
+    print(f"  {'rollmark, ' + dtype:36}{own:8.2f} rows/s, error {own_error:.1e}")
+    print(f"  {own / peer:.2f} x", flush=True)
 
 
 def peers_of(score: Any, auto_class: Any, name: str, sizes: list[int]) -> dict[str, Peer]:
