@@ -12,6 +12,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, logging
 
 PROMPTS, SAMPLES, PROMPT_TOKENS, NEW_TOKENS = 4, 16, 128, 128
 SEQUENCES = PROMPTS * SAMPLES
+PINNED = ("env", "OMP_PROC_BIND=true")
 
 
 def make_prompts(model: str) -> list[list[int]]:
@@ -66,24 +67,26 @@ def best_transformers(name: str, prompts: list[list[int]]) -> Any:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", required=True)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
 
     prompts = make_prompts(options.model)
     lines = "\n".join(" ".join(map(str, prompt)) for prompt in prompts)
+    folder = model_folder(options.model)
     runs, ceilings = [], []
     for _ in range(options.repeats):
         runs.append(run_json(BIN / "bench_groups", options.model, SAMPLES, NEW_TOKENS, text=lines))
-        ceilings.append(run_json(BIN / "bench_ceiling", model_folder(options.model), SEQUENCES))
+        ceilings.append(run_json(*PINNED, BIN / "bench_ceiling", folder, SEQUENCES))
     peer = best_transformers(options.model, prompts)
     peer_prompts, peer_rate = time_transformers(peer, prompts, NEW_TOKENS)
 
     # Samples that start alike share those tokens. Counting only the computed ones claims no gain.
     rate = statistics.median(run["decode_computed"] / run["decode_seconds"] for run in runs)
     own_prompts = statistics.median(run["prompt_seconds"] for run in runs)
-    ceiling = statistics.median(run["tokens_per_second"] for run in ceilings)
+    # A slow run of the ceiling would flatter everything beside it.
+    ceiling = max(run["tokens_per_second"] for run in ceilings)
     print(f"{cpu_name()}, {ceilings[0]['instructions']}")
     print(f"{'':30}{'tokens/s':>10}{'of ceiling':>12}{'prompts, s':>12}")
     print(f"{'ceiling':30}{ceiling:10.0f}")
