@@ -7,6 +7,7 @@ endfunction()
 
 rollmark_layer(core fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 target_include_directories(rollmark_core PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_features(rollmark_core PUBLIC cxx_std_20)
 target_link_libraries(rollmark_core PRIVATE simdjson::simdjson)
 target_include_directories(rollmark_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 

@@ -26,5 +26,7 @@ endif()
 
 add_executable(example_sample ${PROJECT_SOURCE_DIR}/examples/sample.cpp)
 target_link_libraries(example_sample PRIVATE rollmark::rollmark)
+# As in a user's project, where the library's target must raise the standard.
+set_target_properties(example_sample PROPERTIES CXX_STANDARD 17)
 add_test(NAME example_sample COMMAND example_sample)
 set_tests_properties(example_sample PROPERTIES PASS_REGULAR_EXPRESSION "^([0-9][0-9][0-9][0-9]\n)+$")
