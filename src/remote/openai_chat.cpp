@@ -50,10 +50,11 @@ Json verdict_format(const std::vector<std::string>& verdicts) {
 ChatReply reply_of(const Json& body) {
   const Json& choice = body.at("choices").at(0);
   const Json content = choice.at("message").value("content", Json());
-  if (choice.value("finish_reason", Json()) == "content_filter")
+  const Json finish = choice.value("finish_reason", Json());
+  if (finish == "content_filter")
     fail(ErrorCode::model, "The server's content filter stopped the reply.");
   ChatReply reply{.text = content.is_null() ? "" : content.get<std::string>(),
-                  .is_cut = choice.value("finish_reason", Json()) == "length"};
+                  .is_cut = finish == "length"};
   const Json::json_pointer first_token("/logprobs/content/0/top_logprobs");
   if (!choice.contains(first_token)) return reply;
   for (const Json& entry : choice[first_token]) {

@@ -86,31 +86,34 @@ Layout find_layout(std::string head, const std::vector<std::string>& known) {
   return best;
 }
 
+bool looks_like_python_list(const std::string& text) {
+  return text.starts_with("['") && (text.ends_with("']") || text.ends_with("\"]"));
+}
+
 /// A cell cannot say whether it holds one response or several. Where both sides of a preference
 /// are lists of texts, they are several.
 void read_preference_lists(Json& row) {
   std::vector<Json*> sides;
   for (auto& [name, cell] : row.get_ref<Json::object_t&>()) {
-    const bool is_side = lowered(name) == "chosen" || lowered(name) == "rejected";
-    if (is_side && cell.is_string()) sides.push_back(&cell);
+    const std::string key = lowered(name);
+    if ((key == "chosen" || key == "rejected") && cell.is_string()) sides.push_back(&cell);
   }
-  const auto is_texts = [](const Json* cell) {
-    const Json list = list_in(*cell);
-    return !list.empty() && std::ranges::all_of(list, &Json::is_string);
-  };
-  const auto is_pythons = [](const Json* cell) {
-    const auto& text = cell->get_ref<const std::string&>();
-    return text.starts_with("['") && (text.ends_with("']") || text.ends_with("\"]"));
-  };
   if (sides.size() != 2) return;
-  if (std::ranges::all_of(sides, is_texts)) {
-    for (Json* cell : sides) *cell = list_in(*cell);
-  } else if (std::ranges::all_of(
-                 sides, [&](const Json* cell) { return is_texts(cell) || is_pythons(cell); })) {
+  std::vector<Json> lists;
+  for (const Json* cell : sides) {
+    Json list = list_in(*cell);
+    if (!list.empty() && std::ranges::all_of(list, &Json::is_string)) {
+      lists.push_back(std::move(list));
+    } else if (!looks_like_python_list(cell->get_ref<const std::string&>())) {
+      return;
+    }
+  }
+  if (lists.size() != sides.size()) {
     fail(ErrorCode::input,
          "chosen and rejected look like lists in Python's notation. Write them with json.dumps, "
          "or save the table as JSON Lines or Parquet.");
   }
+  for (std::size_t i = 0; i < sides.size(); ++i) *sides[i] = std::move(lists[i]);
 }
 
 class Table final : public FormatReader {
