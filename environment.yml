@@ -3,6 +3,7 @@ name: rollmark
 channels:
   - conda-forge
 dependencies:
+  - bubblewrap=0.11.1
   - ccache=4.14
   - cli11=2.7.2
   - cmake=4.4.4

@@ -7,6 +7,8 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_package(simdjson CONFIG REQUIRED)
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+# The python tool uses it where the PATH has none.
+find_program(BWRAP_PROGRAM bwrap)
 
 # A library with a C interface, as the target rollmark::<name>.
 function(rollmark_import name header)

@@ -22,7 +22,8 @@ rollmark_layer(engine   rollmark_model)
 rollmark_layer(remote   rollmark_core rollmark::curl)
 rollmark_layer(reward   rollmark_math rollmark_metrics rollmark_text)
 rollmark_layer(eval     rollmark_metrics)
-rollmark_layer(strategy rollmark_text)
+rollmark_layer(tool     rollmark_math rollmark_remote)
+rollmark_layer(strategy rollmark_text rollmark_tool)
 rollmark_layer(run      rollmark_io rollmark_hub rollmark_metrics rollmark_engine rollmark_reward
                         rollmark_remote rollmark_eval rollmark_strategy)
 add_library(rollmark::rollmark ALIAS rollmark_run)
@@ -34,6 +35,8 @@ target_compile_options(rollmark_device PRIVATE -O3)
 target_include_directories(rollmark_run SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
 set_source_files_properties(run/runner.cpp PROPERTIES
   COMPILE_DEFINITIONS ROLLMARK_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(tool/sandbox.cpp PROPERTIES
+  COMPILE_DEFINITIONS ROLLMARK_BWRAP="${BWRAP_PROGRAM}")
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(rollmark ${cli_sources})

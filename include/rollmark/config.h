@@ -2,12 +2,14 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "rollmark/engine.h"
 #include "rollmark/sampling.h"
+#include "rollmark/tool.h"
 
 namespace rollmark {
 
@@ -48,6 +50,20 @@ struct EvalOptions {
   CalibrationMethod calibration_method = CalibrationMethod::platt;
 };
 
+/// docs/tools.md describes each.
+struct ToolOptions {
+  /// Each is `calculator`, `python` or a URL, with any `,key=value`.
+  std::vector<std::string> specs{};
+  /// The caller's own, offered after those. A run folder records only their schemas.
+  std::vector<std::shared_ptr<Tool>> own{};
+  /// The most turns of the assistant.
+  int max_turns = 8;
+  /// The form in which the model writes calls. Empty: found from the chat template.
+  std::string parser{};
+  /// Also runs the calls that the model writes inside its reasoning.
+  bool calls_in_reasoning = false;
+};
+
 /// Everything that the commands take. docs/run.md describes each option.
 struct RunConfig {
   DataOptions data{};
@@ -74,6 +90,9 @@ struct RunConfig {
   /// Unset: a blank line, unless a reward's format says otherwise.
   std::optional<std::string> step_separator{};
   EvalOptions eval{};
+  ToolOptions tools{};
+  /// A JSON object of further variables for the chat template. Empty: none.
+  std::string chat_template_kwargs{};
 };
 
 /// Reads a TOML file whose keys are the options' names. An unknown key is an error.

@@ -13,7 +13,9 @@
 
 namespace rollmark {
 
-enum class FinishReason { stop, length, error };
+/// An engine gives `stop` or `length`. `tool_calls` is a rollout's: it reached the limit on turns
+/// with a call pending.
+enum class FinishReason { stop, length, error, tool_calls };
 
 struct GenerateRequest {
   std::vector<Token> prompt;
@@ -25,6 +27,8 @@ struct GenerateRequest {
   bool keep_cached = true;
   /// Cancels the request, whose future then throws an Error with the code `cancelled`.
   std::stop_token stop{};
+  /// Without `keep_cached`: keeps its pages until this is stopped, or its source is gone.
+  std::stop_token keep_until{};
 };
 
 struct Generation {

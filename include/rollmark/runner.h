@@ -13,12 +13,21 @@
 namespace rollmark {
 
 struct Cost {
-  /// Prompt tokens, as flat requests with no sharing would send them.
+  /// Prompt tokens, as flat requests with no sharing would send them, one for each turn.
   std::int64_t requested = 0;
   /// Tokens that the model ran: of prompts and of responses, and again after an eviction.
   std::int64_t computed = 0;
   std::int64_t generated = 0;
   double seconds = 0;
+};
+
+struct ToolSummary {
+  /// The assistant's, over all rollouts.
+  std::int64_t turns = 0;
+  /// Calls, by how they ended.
+  std::map<CallStatus, std::int64_t> calls;
+  /// Results that were cut.
+  std::int64_t truncated = 0;
 };
 
 /// The figures of a finished run. What could not be measured is unset, never 0.
@@ -36,6 +45,8 @@ struct Summary {
   std::optional<double> majority_vote;
   std::map<std::string, std::int64_t> finish_reasons;
   Cost policy;
+  /// Set in a run that has tools.
+  std::optional<ToolSummary> tools{};
 };
 
 struct ScoreSummary {

@@ -23,6 +23,17 @@ struct Segment {
   std::vector<float> best_logprobs{};
 };
 
+/// A stretch of a sequence as a trainer takes it. The four lists have one length.
+struct TokenRecord {
+  std::vector<Token> ids;
+  /// 1 where the id was sampled, else 0.
+  std::vector<int> loss_mask;
+  /// All 1, since nothing is padded.
+  std::vector<int> attention_mask;
+  /// From 0 at the prompt's first id, rising by one.
+  std::vector<int> positions;
+};
+
 /// The exact tokens of one rollout: prompt segments, then the response. Segments are immutable
 /// and shared, so a copy is a cheap fork. Masks and positions are derived, so they cannot slip.
 class Sequence {
@@ -41,6 +52,9 @@ class Sequence {
   std::vector<int> loss_mask() const;
   /// One for each response id: its log-probability where it was sampled, else 0.
   std::vector<float> logprobs() const;
+
+  enum class Part { prompt, response, whole };
+  TokenRecord record(Part part) const;
 
  private:
   std::vector<std::shared_ptr<const Segment>> segments_;

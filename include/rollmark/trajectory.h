@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "rollmark/engine.h"
 #include "rollmark/problem.h"
 #include "rollmark/sequence.h"
+#include "rollmark/tool.h"
 
 namespace rollmark {
 
@@ -35,6 +37,31 @@ struct Score {
   std::optional<double> raw{};
 };
 
+/// One call that was answered.
+struct CallRecord {
+  /// The assistant's turn that made it, from 0.
+  int turn = 0;
+  /// As the model wrote it. Empty if no name could be read.
+  std::string name{};
+  CallStatus status = CallStatus::ok;
+  std::optional<double> reward{};
+  /// The result was beyond the tool's limit, and was cut.
+  bool truncated = false;
+};
+
+struct ToolUse {
+  /// The assistant's.
+  int turns = 0;
+  /// One for each tool message of the response, in order.
+  std::vector<CallRecord> calls{};
+  /// By the tool's name: its reward for the whole rollout, if it gave one.
+  std::map<std::string, double> rewards{};
+};
+
+/// A rollout goes from `running` to `calling_tools` and back any number of times, and may fail in
+/// any state. One that has been generated is `completed`, whatever its scores.
+enum class RolloutState { pending, running, calling_tools, completed, failed };
+
 /// One rollout of one problem.
 struct Trajectory {
   /// Its number within its group, from 0.
@@ -54,6 +81,9 @@ struct Trajectory {
   std::optional<double> advantage;
   /// Tokens that the model ran for this rollout. A shared token counts for one rollout only.
   std::int64_t computed_tokens = 0;
+  RolloutState state = RolloutState::pending;
+  /// Set in a run that has tools.
+  std::optional<ToolUse> tool_use{};
 
   /// Whether it could not be generated or could not be scored.
   bool failed() const;

@@ -1,10 +1,18 @@
 #include "cli/interrupt.h"
 
+#include <atomic>
 #include <csignal>
 #include <cstdlib>
 #include <thread>
 
 namespace rollmark::cli {
+namespace {
+
+std::atomic<int> grace_seconds = 2;
+
+}  // namespace
+
+void allow_time_to_release_tools() { grace_seconds = 15; }
 
 std::stop_token watch_for_interrupt() {
   sigset_t signals;
@@ -18,7 +26,7 @@ std::stop_token watch_for_interrupt() {
     int signal = 0;
     sigwait(&signals, &signal);
     source.request_stop();
-    const timespec grace{.tv_sec = 2, .tv_nsec = 0};
+    const timespec grace{.tv_sec = grace_seconds, .tv_nsec = 0};
     sigtimedwait(&signals, nullptr, &grace);
     std::_Exit(interrupted_status);
   }).detach();

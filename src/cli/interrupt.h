@@ -11,4 +11,7 @@ inline constexpr int interrupted_status = 130;
 /// a run folder survives that as it survives a kill.
 std::stop_token watch_for_interrupt();
 
+/// Makes those two seconds fifteen.
+void allow_time_to_release_tools();
+
 }  // namespace rollmark::cli

@@ -1,9 +1,11 @@
 #include "cli/run_command.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include "cli/interrupt.h"
 #include "cli/progress_display.h"
 #include "core/fail.h"
+#include "core/names.h"
 #include "rollmark/runner.h"
 
 namespace rollmark::cli {
@@ -15,6 +17,14 @@ void print_row(std::string_view label, std::string_view value) {
 
 std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
+std::string calls_text(const ToolSummary& tools) {
+  std::vector<std::string> counts;
+  counts.reserve(tools.calls.size());
+  for (const auto& [status, count] : tools.calls)
+    counts.push_back(fmt::format("{} {}", count, name_of(status)));
+  return counts.empty() ? "none" : fmt::format("{}", fmt::join(counts, ", "));
+}
+
 void print_summary(const Summary& summary, const std::string& folder) {
   print_row("problems", std::to_string(summary.problems));
   print_row("rollouts", std::to_string(summary.rollouts));
@@ -23,6 +33,7 @@ void print_summary(const Summary& summary, const std::string& folder) {
   for (const auto& [k, chance] : summary.pass_at_k)
     print_row(fmt::format("pass@{}", k), percent(chance));
   if (summary.majority_vote) print_row("majority vote", percent(*summary.majority_vote));
+  if (summary.tools) print_row("tool calls", calls_text(*summary.tools));
 
   const Cost& cost = summary.policy;
   print_row("tokens", fmt::format("{} requested, {} generated, {} computed", cost.requested,
@@ -42,6 +53,7 @@ Summary run_with_display(const RunConfig& config, const std::stop_token& stop) {
 }  // namespace
 
 int run_command(const RunConfig& config, const std::stop_token& stop) {
+  if (!config.tools.specs.empty()) allow_time_to_release_tools();
   const Summary summary = run_with_display(config, stop);
   if (summary.failed > 0) {
     fmt::print(stderr,

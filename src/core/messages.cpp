@@ -6,7 +6,6 @@
 #include "core/strings.h"
 
 namespace rollmark {
-namespace {
 
 Message message_from_json(Json fields) {
   const bool has_content = fields.contains("content") && !fields["content"].is_null();
@@ -25,8 +24,6 @@ Message message_from_json(Json fields) {
   if (!fields.empty()) message.other_fields = dump_json(fields);
   return message;
 }
-
-}  // namespace
 
 std::vector<Message> messages_from_json(const Json& list) {
   std::vector<Message> messages;
@@ -67,6 +64,15 @@ Json messages_to_json(std::span<const Message> messages) {
     list.push_back(std::move(fields));
   }
   return list;
+}
+
+Json call_to_json(const std::string& id, const std::string& name, const Json& arguments) {
+  return {
+      {"id", id}, {"type", "function"}, {"function", {{"name", name}, {"arguments", arguments}}}};
+}
+
+Json result_to_json(const std::string& id, const std::string& name, const std::string& text) {
+  return {{"role", "tool"}, {"content", text}, {"tool_call_id", id}, {"name", name}};
 }
 
 }  // namespace rollmark

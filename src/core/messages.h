@@ -10,8 +10,13 @@ namespace rollmark {
 
 /// Reads a list of objects that each have a `role`, or throws an Error.
 std::vector<Message> messages_from_json(const Json& list);
+Message message_from_json(Json fields);
 
 Json messages_to_json(std::span<const Message> messages);
+
+/// An item of a message's `tool_calls`, and the message that answers it.
+Json call_to_json(const std::string& id, const std::string& name, const Json& arguments);
+Json result_to_json(const std::string& id, const std::string& name, const std::string& text);
 
 /// Its content, or the texts of its content's parts.
 std::string message_text(const Message& message);

@@ -22,7 +22,12 @@ constexpr Names<4> names_of(Aggregate /*kind*/) { return {"min", "last", "prod",
 constexpr Names<3> names_of(CalibrationMethod /*kind*/) {
   return {"temperature", "platt", "isotonic"};
 }
-constexpr Names<3> names_of(FinishReason /*kind*/) { return {"stop", "length", "error"}; }
+constexpr Names<4> names_of(FinishReason /*kind*/) {
+  return {"stop", "length", "error", "tool_calls"};
+}
+constexpr Names<6> names_of(CallStatus /*kind*/) {
+  return {"ok", "malformed", "unknown_tool", "bad_arguments", "timeout", "error"};
+}
 constexpr Names<4> names_of(ScoreStatus /*kind*/) {
   return {"ok", "no_answer", "undecided", "error"};
 }

@@ -41,6 +41,8 @@ struct RewardTraits {
   bool gives_steps = false;
   /// It reads a trajectory's ids, and `Segment::best_logprobs`, where they are known.
   bool reads_tokens = false;
+  /// It reads a trajectory's `tool_use`.
+  bool reads_tools = false;
 };
 
 /// A score on its way. It may refer to its group and its reward.

@@ -68,4 +68,22 @@ std::vector<float> Sequence::logprobs() const {
   return values;
 }
 
+TokenRecord Sequence::record(Part part) const {
+  TokenRecord record;
+  int position = 0;
+  for (const auto& segment : segments_) {
+    const Part own = segment->origin == Origin::prompt ? Part::prompt : Part::response;
+    for (const Token id : segment->ids) {
+      if (part == Part::whole || part == own) {
+        record.ids.push_back(id);
+        record.loss_mask.push_back(segment->origin == Origin::sampled ? 1 : 0);
+        record.attention_mask.push_back(1);
+        record.positions.push_back(position);
+      }
+      ++position;
+    }
+  }
+  return record;
+}
+
 }  // namespace rollmark

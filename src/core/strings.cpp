@@ -1,5 +1,8 @@
 #include "core/strings.h"
 
+#include <algorithm>
+#include <map>
+
 namespace rollmark {
 
 std::string_view trimmed(std::string_view text) { return trimmed(text, " \t\r\n\f\v"); }
@@ -49,6 +52,19 @@ std::optional<bool> parse_truth(std::string_view text) {
   if (word == "true" || word == "1" || word == "yes") return true;
   if (word == "false" || word == "0" || word == "no") return false;
   return std::nullopt;
+}
+
+std::optional<std::uint64_t> parse_size(std::string_view text) {
+  static const std::map<std::string, double> units{
+      {"b", 1},        {"kb", 1e3},     {"mb", 1e6},     {"gb", 1e9},     {"tb", 1e12},
+      {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}, {"k", 0x1p10},
+      {"m", 0x1p20},   {"g", 0x1p30},   {"t", 0x1p40}};
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  const auto unit = units.find(lowered(trimmed(text.substr(digits))));
+  const double count = parse_number<double>(text.substr(0, digits)).value_or(0);
+  const double bytes = unit == units.end() ? 0 : count * unit->second;
+  if (bytes < 1 || bytes > 0x1p60) return std::nullopt;
+  return static_cast<std::uint64_t>(bytes);
 }
 
 std::string excerpt(std::string_view text, std::size_t size) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <charconv>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,6 +28,16 @@ std::string with_newlines(std::string_view text);
 
 /// Reads true, false, yes, no, 1 or 0, in any letter case.
 std::optional<bool> parse_truth(std::string_view text);
+
+/// Reads a number of bytes that has a unit, such as 512MiB. It is from 1 to 2^60.
+std::optional<std::uint64_t> parse_size(std::string_view text);
+
+/// Removes `start` from the front of `text`, if it is there.
+constexpr bool consume(std::string_view& text, std::string_view start) {
+  if (!text.starts_with(start)) return false;
+  text.remove_prefix(start.size());
+  return true;
+}
 
 /// The start of a text, cut between characters and short enough for a message.
 std::string excerpt(std::string_view text, std::size_t size = 60);

@@ -81,6 +81,7 @@ class EmbeddedEngine final : public DecoderEngine {
       take_mail(closing);
       for (const auto& job : jobs_) job->notice_cancellation();
       retire_finished();
+      end_leases();
       try {
         if (!jobs_.empty()) step(closing);
       } catch (...) {
@@ -133,8 +134,19 @@ class EmbeddedEngine final : public DecoderEngine {
   void retire_finished() {
     std::erase_if(jobs_, [this](const auto& job) {
       if (!job->is_over()) return false;
+      if (job->lease_end().stop_possible())
+        leases_.emplace_back(job->lease_end(), tree_.lease(job->path));
       tree_.release(job->path, job->keeps_cache());
       job->deliver();
+      return true;
+    });
+  }
+
+  void end_leases() {
+    std::erase_if(leases_, [this](const auto& entry) {
+      const auto& [end, lease] = entry;
+      if (!end.stop_requested() && end.stop_possible()) return false;
+      tree_.end(lease);
       return true;
     });
   }
@@ -146,6 +158,7 @@ class EmbeddedEngine final : public DecoderEngine {
       job->deliver();
     }
     jobs_.clear();
+    leases_.clear();
     tree_ = PrefixTree(tree_.capacity());
   }
 
@@ -157,6 +170,7 @@ class EmbeddedEngine final : public DecoderEngine {
   std::vector<Sampler> samplers_;
   /// Oldest first.
   Jobs jobs_;
+  std::vector<std::pair<std::stop_token, Lease>> leases_;
 
   std::mutex mutex_;
   std::condition_variable_any has_mail_;

@@ -14,6 +14,7 @@ class GenerationJob final : public EngineJob {
 
   std::future<Generation> future() { return promise_.get_future(); }
   bool keeps_cache() const override { return request_.keep_cached; }
+  std::stop_token lease_end() const override { return request_.keep_until; }
 
   /// Samples the next token. Whatever goes wrong fails this job only.
   void take_logits(int read, std::span<const float> logits, Sampler& sampler) override;

@@ -40,7 +40,7 @@ PrefixTree::Growth PrefixTree::extend(Path& path, Token token, std::vector<PageC
     if (available() == 0 && !frees_a_page) return Growth::no_room;
     if (last != no_page) drop(last);
     id = take_page();
-    pages_[id] = {.content = content, .filled = slot, .holders = 1};
+    pages_[id] = {.content = content, .filled = slot, .holders = 1, .serial = pages_made_++};
     if (last != no_page) {
       copies.push_back({.from = last, .to = id});
       path.pages.pop_back();
@@ -66,6 +66,20 @@ void PrefixTree::release(Path& path, bool keep) {
     drop(path.pages.back());
   }
   path.length = 0;
+}
+
+Lease PrefixTree::lease(const Path& path) {
+  for (const PageId id : path.pages) ++pages_[id].leases;
+  return {.pages = path.pages, .pages_made = pages_made_};
+}
+
+void PrefixTree::end(const Lease& lease) {
+  for (auto id = lease.pages.rbegin(); id != lease.pages.rend(); ++id) {
+    if (pages_[*id].serial >= lease.pages_made) continue;
+    hold(*id);
+    --pages_[*id].leases;
+    drop(*id);
+  }
 }
 
 int PrefixTree::available() const {
@@ -107,14 +121,18 @@ PageId PrefixTree::take_page() {
 
 void PrefixTree::hold(PageId id) {
   Page& page = pages_[id];
-  if (page.holders++ == 0) (page.keep ? kept_ : spent_).erase(page.idle_place);
+  if (page.holders++ == 0) idle_list(page).erase(page.idle_place);
 }
 
 void PrefixTree::drop(PageId id) {
   Page& page = pages_[id];
   if (--page.holders > 0) return;
-  std::list<PageId>& idle = page.keep ? kept_ : spent_;
+  std::list<PageId>& idle = idle_list(page);
   page.idle_place = idle.insert(idle.end(), id);
+}
+
+std::list<PageId>& PrefixTree::idle_list(const Page& page) {
+  return page.keep || page.leases > 0 ? kept_ : spent_;
 }
 
 }  // namespace rollmark

@@ -16,6 +16,13 @@ struct Path {
   int length = 0;
 };
 
+/// A wish that a path's pages stay after it is released. They still go if no others can.
+struct Lease {
+  std::vector<PageId> pages;
+  /// A page that was made later has only the id of a leased one.
+  std::int64_t pages_made = 0;
+};
+
 /// Knows which tokens each page of the cache holds. It touches no keys or values.
 ///
 /// A page's parent is the full page before it. Sequences share a page for as long as their tokens
@@ -45,6 +52,10 @@ class PrefixTree {
   /// Empties the path. Without `keep`, its pages are reused before any new one is taken.
   void release(Path& path, bool keep);
 
+  /// Call it before the path is released.
+  Lease lease(const Path& path);
+  void end(const Lease& lease);
+
   int capacity() const { return capacity_; }
   /// The pages that exist. Ids are below this.
   int page_count() const { return static_cast<int>(pages_.size()); }
@@ -69,6 +80,9 @@ class PrefixTree {
     /// The slots that hold their keys and values before the next batch runs.
     int filled = 0;
     int holders = 0;
+    /// Its number among all the pages that were ever made.
+    std::int64_t serial = 0;
+    int leases = 0;
     bool keep = false;
     /// Its place in `spent_` or `kept_`, while it has no holder.
     std::list<PageId>::iterator idle_place{};
@@ -79,8 +93,10 @@ class PrefixTree {
   PageId take_page();
   void hold(PageId id);
   void drop(PageId id);
+  std::list<PageId>& idle_list(const Page& page);
 
   int capacity_;
+  std::int64_t pages_made_ = 0;
   std::vector<Page> pages_;
   /// No page's tokens are a prefix of a sibling's.
   std::map<Content, PageId> by_content_;

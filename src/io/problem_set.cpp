@@ -10,6 +10,7 @@
 #include "io/conversation.h"
 #include "io/rollout_row.h"
 #include "io/rows.h"
+#include "io/tool_columns.h"
 
 namespace rollmark {
 namespace {
@@ -36,7 +37,7 @@ Problem problem_of(const Json& columns) {
 }
 
 /// The row with `id`, `prompt` and `reference` under those names, and then its other columns.
-Json normalised(const Json& row, std::int64_t number, const DataOptions& options) {
+Json normalised(const Json& row, std::int64_t number, const DataOptions& options, bool has_tools) {
   const auto id = find_column(row, Meaning::id, options.id_field);
   const auto prompt = find_column(row, Meaning::prompt, options.prompt_field);
   const auto reference = find_column(row, Meaning::reference, options.reference_field);
@@ -55,13 +56,14 @@ Json normalised(const Json& row, std::int64_t number, const DataOptions& options
     const auto is = [&key](const auto& column) { return column && column->name == key; };
     if (is(id) || is(prompt) || is(reference)) continue;
     std::string name = key;
-    if (is_rollout_field(lowered(key))) {
+    if (is_rollout_field(lowered(key), has_tools)) {
       if (value.is_null()) continue;
       while (row.contains(name) || columns.contains(name)) name.insert(0, "input_");
     }
     columns[name] = value;
   }
   problem_of(columns);
+  if (has_tools) tools_kwargs_of(columns);
   return columns;
 }
 
@@ -76,7 +78,8 @@ std::string explain_missing_reference(const Json& row, const std::string& place,
 
 }  // namespace
 
-ProblemSet::ProblemSet(const DataOptions& options, const std::stop_token& stop) {
+ProblemSet::ProblemSet(const DataOptions& options, bool has_tools, const std::stop_token& stop)
+    : has_tools_(has_tools) {
   Fingerprint fingerprint;
   RowReader reader(options);
   for (RawRow raw; reader.next(raw);) {
@@ -84,7 +87,8 @@ ProblemSet::ProblemSet(const DataOptions& options, const std::stop_token& stop) 
     const Json row = raw.parse();
     const std::string place = raw.place();
     const std::int64_t number = raw.index;
-    const Json columns = at_place(place, [&] { return normalised(row, number, options); });
+    const Json columns =
+        at_place(place, [&] { return normalised(row, number, options, has_tools); });
     const auto [entry, is_new] = by_id_.try_emplace(text_of(columns["id"]), Origin{number, {}});
     if (!is_new) {
       fail(ErrorCode::input,

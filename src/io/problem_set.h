@@ -25,9 +25,10 @@ struct ProblemRow {
 /// file, so memory holds only their ids and the input is read once, even from a pipe.
 class ProblemSet {
  public:
-  ProblemSet(const DataOptions& options, const std::stop_token& stop);
+  ProblemSet(const DataOptions& options, bool has_tools, const std::stop_token& stop);
 
   std::size_t size() const { return spool_.size(); }
+  bool has_tools() const { return has_tools_; }
   /// Thread-safe.
   ProblemRow at(std::size_t index) const;
   std::optional<std::size_t> index_of(const std::string& id) const;
@@ -44,6 +45,7 @@ class ProblemSet {
     std::optional<std::size_t> index;
   };
 
+  bool has_tools_;
   Spool spool_;
   std::unordered_map<std::string, Origin> by_id_;
   std::string fingerprint_;

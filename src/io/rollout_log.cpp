@@ -24,7 +24,7 @@ std::optional<Line> identify(std::string_view text, const ProblemSet& problems) 
   if (!text.ends_with('\n')) return std::nullopt;
   try {
     const Json row = parse_json(text);
-    const Trajectory trajectory = from_row(row);
+    const Trajectory trajectory = from_row(row, problems.has_tools());
     const auto problem = problems.index_of(text_of(row.value("id", Json())));
     if (!problem) return std::nullopt;
     return Line{.problem = *problem, .sample = trajectory.sample, .failed = trajectory.failed()};
@@ -37,7 +37,10 @@ std::optional<Line> identify(std::string_view text, const ProblemSet& problems) 
 
 RolloutLog::RolloutLog(std::filesystem::path path, const ProblemSet& problems, int group_size,
                        const std::stop_token& stop)
-    : path_(std::move(path)), file_(File::open_for_append(path_)), extents_(problems.size()) {
+    : path_(std::move(path)),
+      file_(File::open_for_append(path_)),
+      extents_(problems.size()),
+      has_tools_(problems.has_tools()) {
   scan(problems, group_size, stop);
 }
 
@@ -89,7 +92,7 @@ std::vector<Trajectory> RolloutLog::read(std::size_t problem) const {
   const std::string text = file_.read_at(extents_[problem].offset, extents_[problem].size);
   std::vector<Trajectory> group;
   for (const std::string_view line : split(text, '\n')) {
-    if (!line.empty()) group.push_back(from_row(parse_json(line)));
+    if (!line.empty()) group.push_back(from_row(parse_json(line), has_tools_));
   }
   return group;
 }

@@ -47,6 +47,7 @@ class RolloutLog {
   std::filesystem::path path_;
   File file_;
   std::vector<Extent> extents_;
+  bool has_tools_;
   std::int64_t damaged_lines_ = 0;
 };
 

@@ -7,6 +7,7 @@
 #include "core/messages.h"
 #include "core/names.h"
 #include "core/strings.h"
+#include "io/tool_columns.h"
 
 namespace rollmark {
 namespace {
@@ -76,7 +77,8 @@ std::vector<Score> scores_of(const Json& object) {
 
 }  // namespace
 
-bool is_rollout_field(std::string_view name) {
+bool is_rollout_field(std::string_view name, bool has_tools) {
+  if (name == tool_use_field) return has_tools;
   return std::ranges::find(rollout_fields, name) != rollout_fields.end();
 }
 
@@ -105,6 +107,7 @@ Json to_row(const Json& columns, const Trajectory& trajectory) {
   row["response_ids"] = trajectory.sequence.response_ids();
   row["loss_mask"] = trajectory.sequence.loss_mask();
   row["logprobs"] = floats_to_json(trajectory.sequence.logprobs());
+  if (trajectory.tool_use) row[tool_use_field] = tool_use_to_json(*trajectory.tool_use);
   row["finish_reason"] = name_of(trajectory.finish_reason);
   row["error"] = trajectory.error.empty() ? Json() : Json(trajectory.error);
   row["reward"] = number_or_null(trajectory.reward);
@@ -121,8 +124,11 @@ Sequence stored_sequence(const Json& row) {
   }
 }
 
-Trajectory from_row(const Json& row) {
+Trajectory from_row(const Json& row, bool has_tools) {
+  const std::optional<ToolUse> tool_use = has_tools ? stored_tool_use(row) : std::nullopt;
+  if (has_tools && !tool_use) fail(ErrorCode::input, "not a rollout with tools");
   try {
+    const bool has_failed = row.at("finish_reason") == "error";
     return {.sample = row.at("sample"),
             .messages = messages_from_json(row.at("messages")),
             .response = row.at("response"),
@@ -131,7 +137,9 @@ Trajectory from_row(const Json& row) {
             .error = row.at("error").is_null() ? "" : row["error"].get<std::string>(),
             .scores = scores_of(row.at("scores")),
             .reward = optional_number(row.at("reward")),
-            .advantage = optional_number(row.at("advantage"))};
+            .advantage = optional_number(row.at("advantage")),
+            .state = has_failed ? RolloutState::failed : RolloutState::completed,
+            .tool_use = tool_use};
   } catch (const Json::exception& error) {
     fail(ErrorCode::input, "not a rollout ({})", error.what());
   }

@@ -10,13 +10,13 @@
 namespace rollmark {
 
 /// Whether a line has a field of this name, so that an input column cannot have it too.
-bool is_rollout_field(std::string_view name);
+bool is_rollout_field(std::string_view name, bool has_tools);
 
 /// `columns` are those of a ProblemRow.
 Json to_row(const Json& columns, const Trajectory& trajectory);
 
 /// Throws an Error if the row lacks a field, or its lists disagree in length.
-Trajectory from_row(const Json& row);
+Trajectory from_row(const Json& row, bool has_tools);
 
 /// The tokens of a rollout's row. Empty for any other row, whatever columns it has.
 Sequence stored_sequence(const Json& row);

@@ -8,6 +8,7 @@
 #include "io/columns.h"
 #include "io/conversation.h"
 #include "io/rollout_row.h"
+#include "io/tool_columns.h"
 
 namespace rollmark {
 namespace {
@@ -99,6 +100,7 @@ Group response_row(const std::shared_ptr<const Json>& row, const DataOptions& op
   if (!trajectory.error.empty()) trajectory.finish_reason = FinishReason::error;
   trajectory.response = std::move(response).value_or("");
   if (needs.reads_tokens) trajectory.sequence = stored_sequence(*row);
+  if (needs.reads_tools) trajectory.tool_use = stored_tool_use(*row);
   // A run split its responses by the separator, and scoring it again must agree.
   const bool is_rollout = row->contains("response_ids");
   if (needs.gives_steps && !is_rollout) group.steps = steps_that_spell(trajectory.response, *row);

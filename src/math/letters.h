@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "core/strings.h"
+
 namespace rollmark::math {
 
 inline constexpr auto npos = std::string_view::npos;
@@ -29,13 +31,6 @@ constexpr std::string_view leading(std::string_view text, auto test) {
 
 constexpr bool is_digits(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, is_digit);
-}
-
-/// Removes a prefix, if the text has it.
-constexpr bool consume(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return false;
-  text.remove_prefix(prefix.size());
-  return true;
 }
 
 /// Whether a word is in a list of words with spaces between them.

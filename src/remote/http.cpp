@@ -2,10 +2,12 @@
 
 #include <curl/curl.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <optional>
 
 #include "core/fail.h"
+#include "core/strings.h"
 
 namespace rollmark {
 namespace {
@@ -19,8 +21,17 @@ std::size_t take_bytes(char* bytes, std::size_t /*one*/, std::size_t count, void
   return count;
 }
 
-int look_for_stop(void* stop, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
-  return static_cast<const std::stop_token*>(stop)->stop_requested() ? 1 : 0;
+CURLcode transfer(CURLM* pool, CURL* curl, const std::stop_token& stop) {
+  const std::stop_callback wake(stop, [pool] { curl_multi_wakeup(pool); });
+  curl_multi_add_handle(pool, curl);
+  int running = 1;
+  while (curl_multi_perform(pool, &running) == CURLM_OK && running > 0 && !stop.stop_requested())
+    curl_multi_poll(pool, nullptr, 0, /*timeout_ms=*/1000, nullptr);
+  int queued = 0;
+  const CURLMsg* done = curl_multi_info_read(pool, &queued);
+  const CURLcode code = done == nullptr ? CURLE_FAILED_INIT : done->data.result;
+  curl_multi_remove_handle(pool, curl);
+  return code;
 }
 
 auto header_list(const std::vector<std::string>& headers) {
@@ -39,19 +50,19 @@ std::optional<std::string> url_part(CURLU* url, CURLUPart part) {
 
 }  // namespace
 
-HttpConnection::HttpConnection() : handle_(curl_easy_init(), curl_easy_cleanup) {
+HttpConnection::HttpConnection()
+    : pool_(curl_multi_init(), [](void* pool) { curl_multi_cleanup(pool); }),
+      handle_(curl_easy_init(), curl_easy_cleanup) {
   CURL* curl = handle_.get();
-  if (curl == nullptr) fail(ErrorCode::system, "libcurl cannot start.");
+  if (curl == nullptr || !pool_) fail(ErrorCode::system, "libcurl cannot start.");
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, look_for_stop);
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_bytes);
   curl_easy_setopt(curl, CURLOPT_USERAGENT, "rollmark");
   curl_easy_setopt(curl, CURLOPT_CAPATH, "/etc/ssl/certs");
   if (const char* file = std::getenv("SSL_CERT_FILE")) curl_easy_setopt(curl, CURLOPT_CAINFO, file);
 }
 
-HttpReply HttpConnection::post(const HttpRequest& request, const std::stop_token& stop) {
+HttpReply HttpConnection::send(const HttpRequest& request, const std::stop_token& stop) {
   CURL* curl = handle_.get();
   HttpReply reply;
   const auto headers = header_list(request.headers);
@@ -61,12 +72,13 @@ HttpReply HttpConnection::post(const HttpRequest& request, const std::stop_token
   curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(1000 * request.timeout_seconds));
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply.body);
-  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &stop);
-  const CURLcode code = curl_easy_perform(curl);
+  if (request.body.empty()) curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
+  const CURLcode code = transfer(pool_.get(), curl, stop);
   throw_if_stopped(stop);
   if (code == CURLE_WRITE_ERROR)
     return {.body = fmt::format("its reply is over {} MiB", most_reply_bytes >> 20)};
-  if (code != CURLE_OK) return {.body = curl_easy_strerror(code)};
+  if (code != CURLE_OK)
+    return {.body = curl_easy_strerror(code), .timed_out = code == CURLE_OPERATION_TIMEDOUT};
 
   long status = 0;
   curl_off_t retry_seconds = 0;
@@ -91,6 +103,19 @@ std::string url_path(const std::string& url) {
          "environment.");
   }
   return url_part(parts.get(), CURLUPART_PATH).value_or("/");
+}
+
+std::string key_from_environment(const std::string& variable, bool is_required) {
+  const char* value = std::getenv(variable.c_str());
+  std::string key(trimmed(value == nullptr ? "" : value));
+  if (is_required && key.empty()) {
+    fail(ErrorCode::usage,
+         "the variable that key_env names is not set. Export the key under that name.");
+  }
+  if (std::ranges::any_of(key, [](unsigned char byte) { return byte < ' '; })) {
+    fail(ErrorCode::usage, "the key in the environment has a line break or a control character.");
+  }
+  return key;
 }
 
 }  // namespace rollmark

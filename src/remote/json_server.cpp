@@ -93,7 +93,7 @@ std::string JsonServer::exchange(HttpConnection& connection, const HttpRequest& 
                                  const std::stop_token& stop) {
   wait_while_down(connection, request, stop);
   for (int tries = 1;; ++tries) {
-    HttpReply reply = connection.post(request, stop);
+    HttpReply reply = connection.send(request, stop);
     const bool is_done = is_good(reply);
     std::unique_lock lock(mutex_);
     has_answered_ |= reply.status != 0;
@@ -135,7 +135,7 @@ void JsonServer::wait_while_down(HttpConnection& connection, const HttpRequest& 
       next_probe_ = in_seconds(options_.timeout_seconds + seconds_between_probes);
       const HttpRequest probe = last_good_.value_or(request);
       lock.unlock();
-      const HttpReply reply = connection.post(probe, stop);
+      const HttpReply reply = connection.send(probe, stop);
       lock.lock();
       if (is_good(reply) || !may_pass(reply)) failures_ = 0;
       next_probe_ =

@@ -25,16 +25,7 @@ std::string route_of(const std::string& url) {
 
 std::string key_of(const ChatServer& server) {
   const bool is_named = !server.key_variable.empty();
-  const char* value = std::getenv(is_named ? server.key_variable.c_str() : "OPENAI_API_KEY");
-  std::string key(trimmed(value == nullptr ? "" : value));
-  if (is_named && key.empty()) {
-    fail(ErrorCode::usage,
-         "the variable that key_env names is not set. Export the key under that name.");
-  }
-  if (std::ranges::any_of(key, [](unsigned char byte) { return byte < ' '; })) {
-    fail(ErrorCode::usage, "the key in the environment has a line break or a control character.");
-  }
-  return key;
+  return key_from_environment(is_named ? server.key_variable : "OPENAI_API_KEY", is_named);
 }
 
 Json verdict_format(const std::vector<std::string>& verdicts) {

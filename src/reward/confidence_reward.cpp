@@ -53,7 +53,7 @@ struct Tokens {
   std::vector<float> best_logprobs{};
 };
 
-Scorer take_model(RewardSpec& spec, Models& models) {
+Scorer take_model(Spec& spec, Models& models) {
   if (!spec.model.empty()) return {spec, models};
   if (models.policy().model.empty()) {
     fail(ErrorCode::usage,
@@ -70,7 +70,7 @@ double mean_probability(const std::vector<float>& logprobs) {
 
 class ConfidenceReward final : public Reward {
  public:
-  ConfidenceReward(RewardSpec& spec, Models& models)
+  ConfidenceReward(Spec& spec, Models& models)
       : scorer_(take_model(spec, models)),
         is_policy_(spec.model.empty() || spec.model == models.policy().model) {
     scorer_.require_text_writer("confidence");
@@ -142,7 +142,7 @@ class ConfidenceReward final : public Reward {
     Tokens tokens{.ids = scorer_.chat().encode_prompt(required_prompt(group))};
     const int start = static_cast<int>(tokens.ids.size());
     // After a newline, so that SentencePiece puts no space in front.
-    append(tokens.ids, scorer_.continuation("\n", scorer_.quoting().quoted(response)));
+    append(tokens.ids, scorer_.quoting().continuation("\n", scorer_.quoting().quoted(response)));
     for (int place = start; place < std::ssize(tokens.ids); ++place)
       tokens.written.push_back(place);
     return tokens;
@@ -175,7 +175,7 @@ class ConfidenceReward final : public Reward {
 
 }  // namespace
 
-std::unique_ptr<Reward> make_confidence_reward(RewardSpec& spec, Models& models) {
+std::unique_ptr<Reward> make_confidence_reward(Spec& spec, Models& models) {
   return std::make_unique<ConfidenceReward>(spec, models);
 }
 

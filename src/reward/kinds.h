@@ -5,17 +5,18 @@
 #include <memory>
 
 #include "core/reward.h"
+#include "core/spec.h"
 #include "reward/models.h"
-#include "reward/reward_spec.h"
 
 namespace rollmark {
 
-std::unique_ptr<Reward> make_math_reward(RewardSpec& spec, Models& models);
-std::unique_ptr<Reward> make_whitebox_reward(RewardSpec& spec, Models& models);
-std::unique_ptr<Reward> make_relevance_reward(RewardSpec& spec, Models& models);
-std::unique_ptr<Reward> make_model_reward(RewardSpec& spec, Models& models);
-std::unique_ptr<Reward> make_prm_reward(RewardSpec& spec, Models& models);
-std::unique_ptr<Reward> make_judge_reward(RewardSpec& spec, Models& models);
-std::unique_ptr<Reward> make_confidence_reward(RewardSpec& spec, Models& models);
+std::unique_ptr<Reward> make_math_reward(Spec& spec, Models& models);
+std::unique_ptr<Reward> make_whitebox_reward(Spec& spec, Models& models);
+std::unique_ptr<Reward> make_relevance_reward(Spec& spec, Models& models);
+std::unique_ptr<Reward> make_model_reward(Spec& spec, Models& models);
+std::unique_ptr<Reward> make_prm_reward(Spec& spec, Models& models);
+std::unique_ptr<Reward> make_judge_reward(Spec& spec, Models& models);
+std::unique_ptr<Reward> make_confidence_reward(Spec& spec, Models& models);
+std::unique_ptr<Reward> make_tool_reward(Spec& spec, Models& models);
 
 }  // namespace rollmark

@@ -24,7 +24,7 @@ class MathReward final : public Reward {
 
 }  // namespace
 
-std::unique_ptr<Reward> make_math_reward(RewardSpec& spec, Models& /*models*/) {
+std::unique_ptr<Reward> make_math_reward(Spec& spec, Models& /*models*/) {
   if (!spec.model.empty()) fail(ErrorCode::usage, "the math reward takes no model. Write math.");
   return std::make_unique<MathReward>(MathOptions{.strict = spec.take_switch("strict", false)});
 }

@@ -36,7 +36,7 @@ Input ending_of(const Scorer& scorer, std::vector<Token> tokens) {
   return {.request = {.tokens = std::move(tokens), .positions = {last}}, .tokens = count};
 }
 
-Format classifier(RewardSpec& spec, Scorer& scorer) {
+Format classifier(Spec& spec, Scorer& scorer) {
   const Head head = Head().add_layer(scorer.model(), "score", 1);
   scorer.require_template("A sequence classifier");
   scorer.take_limit(spec);
@@ -51,7 +51,7 @@ Format classifier(RewardSpec& spec, Scorer& scorer) {
           }};
 }
 
-Format starling(RewardSpec& spec, Scorer& scorer) {
+Format starling(Spec& spec, Scorer& scorer) {
   scorer.take_limit(spec, 2048);
   return {Head().add_layer(scorer.model(), "v_head", 1),
           [&scorer](const auto& prompt, const auto& response) {
@@ -71,7 +71,7 @@ std::string apo_query(const std::vector<Message>& prompt) {
   return dialogue_text(prompt) + "\n\nAssistant: ";
 }
 
-Format apo(RewardSpec& spec, Scorer& scorer) {
+Format apo(Spec& spec, Scorer& scorer) {
   constexpr Token begin_id = 1;
   constexpr Token end_id = 2;
   constexpr Token separator_id = 4;
@@ -108,7 +108,7 @@ void shorten_pair(std::vector<Token>& first, std::vector<Token>& second, std::si
   longer.resize(room - shorter.size());
 }
 
-Format cross_encoder(RewardSpec& spec, Scorer& scorer) {
+Format cross_encoder(Spec& spec, Scorer& scorer) {
   const Model& model = scorer.model();
   // The last layer is the one to name where a BERT has no head.
   Head().add_layer(model, "classifier", 1);
@@ -142,7 +142,7 @@ std::string format_of(const Model& model) {
   return has("v_head.weight") ? "starling" : "classifier";
 }
 
-Format take_format(RewardSpec& spec, Scorer& scorer) {
+Format take_format(Spec& spec, Scorer& scorer) {
   const Model& model = scorer.model();
   if (model.info().architecture.ends_with("ForTokenClassification")) {
     fail(ErrorCode::model, "{} scores tokens, not responses. {}", spec.model, advice_for(model));
@@ -157,7 +157,7 @@ Format take_format(RewardSpec& spec, Scorer& scorer) {
 
 class ModelReward final : public Reward {
  public:
-  ModelReward(RewardSpec& spec, Models& models)
+  ModelReward(Spec& spec, Models& models)
       : scorer_(spec, models), format_(take_format(spec, scorer_)) {}
 
   RewardTraits traits() const override { return {.prompt = Need::required, .waits = true}; }
@@ -181,7 +181,7 @@ class ModelReward final : public Reward {
 
 }  // namespace
 
-std::unique_ptr<Reward> make_model_reward(RewardSpec& spec, Models& models) {
+std::unique_ptr<Reward> make_model_reward(Spec& spec, Models& models) {
   return std::make_unique<ModelReward>(spec, models);
 }
 

@@ -73,7 +73,7 @@ Head verdict_head(const Scorer& scorer, const std::string& context, const std::s
   }
   std::vector<Token> ids;
   for (const std::string& text : {bad, good}) {
-    const std::vector<Token> tokens = scorer.continuation(context, text);
+    const std::vector<Token> tokens = scorer.quoting().continuation(context, text);
     if (tokens.size() != 1 || ids == tokens) {
       fail(ErrorCode::model, "\"{}\" is not one token of its own for {}. Check the format.", text,
            scorer.info().name);
@@ -153,7 +153,7 @@ PrmFormat skywork(const Scorer& scorer) {
   return {.head = head, .input = encode, .has_line_steps = true};
 }
 
-PrmFormat trl(RewardSpec& spec, const Scorer& scorer) {
+PrmFormat trl(Spec& spec, const Scorer& scorer) {
   if (scorer.info().architecture.ends_with("ForSequenceClassification")) {
     fail(ErrorCode::model, "{} scores whole texts, not steps. {}", spec.model,
          advice_for(scorer.model()));
@@ -177,7 +177,7 @@ PrmFormat trl(RewardSpec& spec, const Scorer& scorer) {
   return {.head = head, .input = encode, .tags = step_end};
 }
 
-Head take_custom_head(RewardSpec& spec, const Scorer& scorer, const Layout& layout) {
+Head take_custom_head(Spec& spec, const Scorer& scorer, const Layout& layout) {
   const auto layer = spec.take("head");
   const auto good = spec.take("good");
   const auto bad = spec.take("bad");
@@ -190,7 +190,7 @@ Head take_custom_head(RewardSpec& spec, const Scorer& scorer, const Layout& layo
   return Head().add_layer(scorer.model(), *layer, !shape.empty() && shape[0] == 1 ? 1 : 2);
 }
 
-PrmFormat custom(RewardSpec& spec, const Scorer& scorer) {
+PrmFormat custom(Spec& spec, const Scorer& scorer) {
   Layout layout{.prefix = "",
                 .step = spec.take("step").value_or(""),
                 .between = spec.take("between").value_or(""),
@@ -211,7 +211,7 @@ PrmFormat custom(RewardSpec& spec, const Scorer& scorer) {
 
 }  // namespace
 
-PrmFormat take_prm_format(RewardSpec& spec, const Scorer& scorer) {
+PrmFormat take_prm_format(Spec& spec, const Scorer& scorer) {
   const auto name =
       spec.take_choice("format", {"math-shepherd", "rlhflow", "qwen", "skywork", "trl", "custom"});
   if (scorer.info().is_encoder) {

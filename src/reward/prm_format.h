@@ -22,6 +22,6 @@ struct PrmFormat {
 };
 
 /// Takes the setting `format`, and those of that format. Throws if the model does not fit it.
-PrmFormat take_prm_format(RewardSpec& spec, const Scorer& scorer);
+PrmFormat take_prm_format(Spec& spec, const Scorer& scorer);
 
 }  // namespace rollmark

@@ -16,7 +16,7 @@ constexpr std::size_t most_steps = 16384;
 
 class PrmReward final : public Reward {
  public:
-  PrmReward(RewardSpec& spec, Models& models)
+  PrmReward(Spec& spec, Models& models)
       : scorer_(spec, models),
         format_(take_prm_format(spec, scorer_)),
         separator_(spec.take("step_separator")) {
@@ -91,7 +91,7 @@ class PrmReward final : public Reward {
 
 }  // namespace
 
-std::unique_ptr<Reward> make_prm_reward(RewardSpec& spec, Models& models) {
+std::unique_ptr<Reward> make_prm_reward(Spec& spec, Models& models) {
   return std::make_unique<PrmReward>(spec, models);
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t most_anchors = 64;
 
-Scorer take_encoder(RewardSpec& spec, Models& models) {
+Scorer take_encoder(Spec& spec, Models& models) {
   Scorer scorer(spec, models);
   if (!scorer.info().is_encoder) {
     fail(ErrorCode::model,
@@ -31,7 +31,7 @@ double dot(const std::vector<float>& one, const std::vector<float>& other) {
 
 class RelevanceReward final : public Reward {
  public:
-  RelevanceReward(RewardSpec& spec, Models& models)
+  RelevanceReward(Spec& spec, Models& models)
       : relevance_(spec, models),
         to_reference_(spec.take_choice("against", {"prompt", "reference"}) == "reference") {}
 
@@ -54,7 +54,7 @@ class RelevanceReward final : public Reward {
 
 }  // namespace
 
-Relevance::Relevance(RewardSpec& spec, Models& models)
+Relevance::Relevance(Spec& spec, Models& models)
     : scorer_(take_encoder(spec, models)),
       marks_(scorer_),
       is_cosine_(spec.take_choice("similarity", {"dot", "cosine"}) == "cosine") {}
@@ -92,7 +92,7 @@ PendingScore Relevance::start(const std::string& anchor, const std::string& resp
   });
 }
 
-std::unique_ptr<Reward> make_relevance_reward(RewardSpec& spec, Models& models) {
+std::unique_ptr<Reward> make_relevance_reward(Spec& spec, Models& models) {
   return std::make_unique<RelevanceReward>(spec, models);
 }
 

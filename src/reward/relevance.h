@@ -13,7 +13,7 @@ namespace rollmark {
 class Relevance {
  public:
   /// Takes the spec's model, and its settings `similarity` and `max_length`.
-  Relevance(RewardSpec& spec, Models& models);
+  Relevance(Spec& spec, Models& models);
 
   PendingScore start(const std::string& anchor, const std::string& response,
                      const std::stop_token& stop) const;

@@ -20,7 +20,7 @@ using Part = RewardSet::Part;
 
 constexpr double largest_weight = 1e12;
 
-std::unique_ptr<Reward> make_reward(RewardSpec& spec, Models& models) {
+std::unique_ptr<Reward> make_reward(Spec& spec, Models& models) {
   static const std::map<std::string, decltype(&make_math_reward)> makers{
       {"math", make_math_reward},
       {"whitebox", make_whitebox_reward},
@@ -28,13 +28,14 @@ std::unique_ptr<Reward> make_reward(RewardSpec& spec, Models& models) {
       {"model", make_model_reward},
       {"prm", make_prm_reward},
       {"judge", make_judge_reward},
-      {"confidence", make_confidence_reward}};
+      {"confidence", make_confidence_reward},
+      {"tool", make_tool_reward}};
   if (makers.contains(spec.kind)) return makers.at(spec.kind)(spec, models);
   fail(ErrorCode::usage, "there is no reward of the kind \"{}\". The kinds are: {}.",
        excerpt(spec.kind), fmt::join(std::views::keys(makers), ", "));
 }
 
-std::optional<Calibrator> read_calibrator(RewardSpec& spec, Models& models) {
+std::optional<Calibrator> read_calibrator(Spec& spec, Models& models) {
   const auto path = spec.take("calibration");
   if (!path) return std::nullopt;
   const std::string text = models.file(*path);
@@ -142,11 +143,12 @@ RewardSet::RewardSet(const RunConfig& config, Models& models) {
     needs_.waits |= part.traits.waits;
     needs_.gives_steps |= part.traits.gives_steps;
     needs_.reads_tokens |= part.traits.reads_tokens;
+    needs_.reads_tools |= part.traits.reads_tools;
   }
 }
 
 void RewardSet::add(const std::string& text, const RunConfig& config, Models& models) {
-  RewardSpec spec(text);
+  Spec spec(text);
   if (config.step_separator) spec.set_default("step_separator", *config.step_separator);
   Part part{.kind = spec.kind,
             .name = spec.take("name").value_or(spec.kind),

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int least_limit = 8;
 
-ModelName take_name(RewardSpec& spec) {
+ModelName take_name(Spec& spec) {
   if (spec.model.empty()) {
     fail(ErrorCode::usage, "it names no model. Write {}:MODEL, with a hub name or a folder.",
          spec.kind);
@@ -33,7 +33,7 @@ Token encoder_mark(const Scorer& scorer, const char* key, const char* usual) {
 
 }  // namespace
 
-Scorer::Scorer(RewardSpec& spec, Models& models) : Scorer(take_name(spec), models) {}
+Scorer::Scorer(Spec& spec, Models& models) : Scorer(take_name(spec), models) {}
 
 Scorer::Scorer(const ModelName& name, Models& models)
     : model_(&models.model(name.model)),
@@ -41,7 +41,7 @@ Scorer::Scorer(const ModelName& name, Models& models)
       quoting_(text_->quoting),
       limit_(info().max_context) {}
 
-void Scorer::take_limit(RewardSpec& spec, std::optional<int> fallback) {
+void Scorer::take_limit(Spec& spec, std::optional<int> fallback) {
   if (info().is_encoder) fallback = text_->max_length;
   const int most = info().max_context;
   limit_ =
@@ -64,14 +64,6 @@ void Scorer::require_template(std::string_view user) const {
 std::optional<Token> Scorer::special_id(const char* key) const {
   const std::vector<Token> ids = chat().tokenizer().encode(chat().special_token(key));
   return ids.size() == 1 ? std::optional(ids[0]) : std::nullopt;
-}
-
-std::vector<Token> Scorer::continuation(const std::string& context, const std::string& text) const {
-  const std::vector<Token> before = quoting().encode(context).ids;
-  const std::vector<Token> whole = quoting().encode(context + text).ids;
-  const auto [rest_of_before, rest] = std::ranges::mismatch(before, whole);
-  if (rest_of_before != before.end()) return quoting().encode(text).ids;
-  return {rest, whole.end()};
 }
 
 /// The first quarter of the limit, which holds the question, and then a stretch that has at least

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/spec.h"
 #include "reward/models.h"
-#include "reward/reward_spec.h"
 #include "rollmark/trajectory.h"
 
 namespace rollmark {
@@ -14,11 +14,11 @@ namespace rollmark {
 class Scorer {
  public:
   /// Takes the spec's model, and its settings `tokenizer` and `template`.
-  Scorer(RewardSpec& spec, Models& models);
+  Scorer(Spec& spec, Models& models);
   Scorer(const ModelName& name, Models& models);
 
   /// Sets the limit from the setting `max_length`. The model's own bounds the fallback.
-  void take_limit(RewardSpec& spec, std::optional<int> fallback = {});
+  void take_limit(Spec& spec, std::optional<int> fallback = {});
 
   Model& model() const { return *model_; }
   const ModelInfo& info() const { return model_->info(); }
@@ -33,8 +33,6 @@ class Scorer {
 
   /// The id of `bos_token` or the like, if the tokenizer has it.
   std::optional<Token> special_id(const char* key) const;
-  /// The tokens that `text` adds to `context`. Alone, it may be spelled with others.
-  std::vector<Token> continuation(const std::string& context, const std::string& text) const;
 
   /// Reads each position, also in a text beyond the limit: there the model sees the text's start
   /// and what comes before the position. The readout must give one output for each position.

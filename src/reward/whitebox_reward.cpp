@@ -14,7 +14,7 @@ namespace {
 /// The relevance at which a constrained response earns as much as the longest open-ended one.
 constexpr double full_relevance = 3.5;
 
-std::string take_role(RewardSpec& spec, const std::string& key, const std::string& fallback) {
+std::string take_role(Spec& spec, const std::string& key, const std::string& fallback) {
   std::string role = spec.take(key).value_or(fallback);
   if (role.empty()) fail(ErrorCode::usage, "{} is empty. Give the role's name.", key);
   return role;
@@ -29,7 +29,7 @@ double given_relevance(const Json& row, const std::string& name) {
 
 class WhiteboxReward final : public Reward {
  public:
-  WhiteboxReward(RewardSpec& spec, Models& models)
+  WhiteboxReward(Spec& spec, Models& models)
       : relevance_field_(spec.take("relevance_field")),
         rewards_length_(spec.take_switch("length_incentive", true)),
         punishes_repetition_(spec.take_switch("repetition_penalty", true)),
@@ -109,7 +109,7 @@ class WhiteboxReward final : public Reward {
 
 }  // namespace
 
-std::unique_ptr<Reward> make_whitebox_reward(RewardSpec& spec, Models& models) {
+std::unique_ptr<Reward> make_whitebox_reward(Spec& spec, Models& models) {
   return std::make_unique<WhiteboxReward>(spec, models);
 }
 

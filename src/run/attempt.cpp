@@ -1,11 +1,14 @@
 #include "run/attempt.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
+#include "core/workers.h"
 #include "device/batch.h"
+#include "io/tool_columns.h"
 #include "metrics/advantages.h"
 #include "rollmark/error.h"
-#include "run/workers.h"
+#include "strategy/sample.h"
 
 namespace rollmark {
 namespace {
@@ -20,6 +23,7 @@ Problem with_system(Problem problem, const std::optional<std::string>& system) {
 std::int64_t sampled_tokens(const std::vector<Trajectory>& group) {
   std::int64_t count = 0;
   for (const Trajectory& trajectory : group) {
+    if (trajectory.state == RolloutState::failed) continue;
     count += std::ranges::count(trajectory.sequence.loss_mask(), 1);
   }
   return count;
@@ -60,13 +64,13 @@ void Attempt::run(Engine& engine, const ChatFormat& chat, const std::stop_token&
 /// Enough to keep batches large while groups wait for their longest rollout. More would only
 /// take memory, and lose more work to an interruption.
 std::size_t Attempt::problems_in_flight() const {
-  const int rollouts = std::max(parts_.config.engine.batch_tokens / 2, 32);
+  int rollouts = std::max(parts_.config.engine.batch_tokens / 2, 32);
+  if (parts_.tools) rollouts = std::min(rollouts, most_tool_rollouts);
   return std::clamp(divide_up(rollouts, parts_.config.n), 2, 512);
 }
 
 void Attempt::finish_problem(const Policy& policy, std::size_t index) {
   const ProblemRow row = parts_.problems.at(index);
-  const Problem problem = with_system(row.problem, parts_.config.system);
   std::unique_lock lock(mutex_);
   std::vector<Trajectory> group = parts_.log.read(index);
   lock.unlock();
@@ -75,14 +79,14 @@ void Attempt::finish_problem(const Policy& policy, std::size_t index) {
   // Rewards see the row as `score` would read it, without the policy's system message.
   Group scored{.problem = row.problem,
                .columns = row.columns,
-               .trajectories = complete_group(policy, problem, std::move(group)),
+               .trajectories = complete_group(policy, row, std::move(group)),
                .stop = policy.stop};
   score(scored);
   store(index, row, scored.trajectories, sampled_tokens(scored.trajectories) - sampled_before);
 }
 
 /// Keeps what an earlier attempt generated, and samples the rest.
-std::vector<Trajectory> Attempt::complete_group(const Policy& policy, const Problem& problem,
+std::vector<Trajectory> Attempt::complete_group(const Policy& policy, const ProblemRow& row,
                                                 std::vector<Trajectory> group) const {
   std::vector<int> missing;
   for (int number = 0; number < parts_.config.n; ++number) {
@@ -90,7 +94,12 @@ std::vector<Trajectory> Attempt::complete_group(const Policy& policy, const Prob
       missing.push_back(number);
   }
   group.resize(parts_.config.n);
-  for (Trajectory& trajectory : sample(policy, problem, missing)) {
+  const Problem problem = with_system(row.problem, parts_.config.system);
+  std::vector<Trajectory> made = parts_.tools
+                                     ? sample_with_tools(policy, *parts_.tools, problem,
+                                                         tools_kwargs_of(*row.columns), missing)
+                                     : sample(policy, problem, missing);
+  for (Trajectory& trajectory : made) {
     const int number = trajectory.sample;
     group[number] = std::move(trajectory);
   }

@@ -6,7 +6,7 @@
 #include "io/rollout_log.h"
 #include "reward/reward_set.h"
 #include "run/run_folder.h"
-#include "strategy/sample.h"
+#include "strategy/tool_loop.h"
 
 namespace rollmark {
 
@@ -20,6 +20,8 @@ class Attempt {
     const RewardSet& rewards;
     const RunFolder& folder;
     RolloutLog& log;
+    /// Unset in a run with no tools.
+    std::optional<ToolSetup> tools;
   };
 
   explicit Attempt(const Parts& parts);
@@ -32,7 +34,7 @@ class Attempt {
 
   std::size_t problems_in_flight() const;
   void finish_problem(const Policy& policy, std::size_t index);
-  std::vector<Trajectory> complete_group(const Policy& policy, const Problem& problem,
+  std::vector<Trajectory> complete_group(const Policy& policy, const ProblemRow& row,
                                          std::vector<Trajectory> group) const;
   void score(Group& scored) const;
   void store(std::size_t index, const ProblemRow& row, const std::vector<Trajectory>& group,

@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 
 #include <ctime>
+#include <nlohmann/json.hpp>
 
 #include "core/fail.h"
 #include "core/sampling.h"
@@ -20,7 +21,8 @@ std::map<std::string, std::string> fingerprints(const RunConfig& config, const P
                                  model.folder / "generation_config.json"};
   of_model.insert(of_model.end(), model.weight_files.begin(), model.weight_files.end());
   std::vector<fs::path> of_tokenizer;
-  of_tokenizer.reserve(tokenizer_files.size());
+  of_tokenizer.reserve(tokenizer_files.size() + 1);
+  if (problems.has_tools()) of_tokenizer.push_back(model.tokenizer_folder / tool_template_file);
   for (const char* name : tokenizer_files) of_tokenizer.push_back(model.tokenizer_folder / name);
   return {{"data", problems.fingerprint()},
           {"model", fingerprint_of(of_model, stop)},
@@ -38,7 +40,7 @@ std::string local_time() {
 }  // namespace
 
 Manifest make_manifest(RunConfig config, const ProblemSet& problems, const ModelFiles& model,
-                       const std::stop_token& stop) {
+                       const Toolbox& toolbox, const std::stop_token& stop) {
   if (!config.engine.dtype) config.engine.dtype = model.checkpoint.main_dtype();
   if (!config.max_context) config.max_context = model.config.max_context;
   if (*config.max_context > model.config.max_context) {
@@ -48,10 +50,13 @@ Manifest make_manifest(RunConfig config, const ProblemSet& problems, const Model
   for (const Token id : config.sampling.stop_ids) {
     check_token(id, model.config.vocabulary_size, "--stop-id");
   }
+  // With its numbers spelled as run.json gives them back.
+  const std::string tools = problems.has_tools() ? dump_json(Json::parse(toolbox.schemas())) : "";
   return {.config = config,
           .fingerprints = fingerprints(config, problems, model, stop),
           .model_folder = fs::absolute(model.folder),
-          .started = local_time()};
+          .started = local_time(),
+          .tools = tools};
 }
 
 }  // namespace rollmark

@@ -91,7 +91,7 @@ fs::path find_tokenizer(const std::string& model) {
 }
 
 ModelFiles find_model(const EngineOptions& options, const std::stop_token& stop,
-                      const ModelSource::Note& note) {
+                      const ModelSource::Note& note, bool has_tools) {
   ModelSource source(options.model, "config.json", stop, note);
   source.find("generation_config.json");
   DecoderConfig config = read_decoder_config(source.folder());
@@ -106,6 +106,7 @@ ModelFiles find_model(const EngineOptions& options, const std::stop_token& stop,
   if (!options.tokenizer.empty())
     other.emplace(options.tokenizer, tokenizer_files.front(), stop, note);
   const fs::path tokenizer_folder = find_tokenizer_files(other ? *other : source);
+  if (has_tools) (other ? *other : source).find(tool_template_file);
   if (config.end_tokens.empty()) config.end_tokens = end_token_of_tokenizer(tokenizer_folder);
 
   const std::vector<fs::path> weight_files = find_weight_files(source);

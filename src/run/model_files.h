@@ -23,7 +23,7 @@ struct ModelFiles {
 
 /// Downloads what is missing. A model that is not supported is refused before its weights come.
 ModelFiles find_model(const EngineOptions& options, const std::stop_token& stop,
-                      const ModelSource::Note& note = {});
+                      const ModelSource::Note& note = {}, bool has_tools = false);
 
 /// These download what is missing, and throw if the model has no such files.
 std::filesystem::path find_tokenizer_files(ModelSource& source);

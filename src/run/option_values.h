@@ -11,9 +11,9 @@
 
 #include "core/fail.h"
 #include "core/names.h"
+#include "core/spec.h"
 #include "core/strings.h"
 #include "io/columns.h"
-#include "reward/reward_spec.h"
 
 namespace rollmark::option_values {
 
@@ -29,8 +29,14 @@ struct ByteSize {
 
 /// Each is a spec's text or, in a config file, a table.
 template <typename Texts>
-struct RewardList {
+struct SpecList {
   Texts& specs;
+};
+
+/// The text of one or, in a config file, a table.
+template <typename Text>
+struct JsonObject {
+  Text& text;
 };
 
 inline void read(const Json& value, std::string& into) {
@@ -76,18 +82,17 @@ inline void read(const Json& value, Shard& into) {
 }
 
 inline void read(const Json& value, ByteSize<std::uint64_t> into) {
-  static const std::map<std::string, double, std::less<>> units{
-      {"b", 1},        {"kb", 1e3},     {"mb", 1e6},     {"gb", 1e9},     {"tb", 1e12},
-      {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}, {"k", 0x1p10},
-      {"m", 0x1p20},   {"g", 0x1p30},   {"t", 0x1p40}};
   if (value.is_null()) return;
-  const std::string text = lowered(text_of(value));
-  const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
-  const auto unit = units.find(trimmed(std::string_view(text).substr(digits)));
-  const double count = parse_number<double>(text.substr(0, digits)).value_or(0);
-  const double bytes = unit == units.end() ? 0 : count * unit->second;
-  if (bytes < 1 || bytes > 0x1p60) expected("a size with a unit, such as 512MiB or 4GiB", value);
-  into.bytes = static_cast<std::uint64_t>(bytes);
+  const auto bytes = parse_size(text_of(value));
+  if (!bytes) expected("a size with a unit, such as 512MiB or 4GiB", value);
+  into.bytes = *bytes;
+}
+
+inline void read(const Json& value, JsonObject<std::string> into) {
+  const Json object = value.is_string() ? parse_json(text_of(value)) : value;
+  if (!object.is_object() && !object.is_null())
+    expected(R"(a JSON object, such as {"enable_thinking": false})", value);
+  into.text = object.empty() ? "" : dump_json(object);
 }
 
 template <typename Value>
@@ -103,7 +108,7 @@ void read(const Json& value, std::vector<Value>& into) {
   for (const Json& item : value) read(item, into.emplace_back());
 }
 
-inline void read(const Json& value, RewardList<std::vector<std::string>> into) {
+inline void read(const Json& value, SpecList<std::vector<std::string>> into) {
   into.specs.clear();
   for (const Json& item : value.is_array() ? value : Json::array({value})) {
     read(item.is_object() ? Json(spec_from_table(item)) : item, into.specs.emplace_back());
@@ -119,7 +124,11 @@ Json write(const Value& value) {
   }
 }
 
-inline Json write(RewardList<const std::vector<std::string>> list) { return list.specs; }
+inline Json write(SpecList<const std::vector<std::string>> list) { return list.specs; }
+
+inline Json write(JsonObject<const std::string> object) {
+  return object.text.empty() ? Json() : Json(object.text);
+}
 
 inline Json write(const Shard& shard) { return fmt::format("{}/{}", shard.index, shard.count); }
 

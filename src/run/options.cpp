@@ -11,6 +11,7 @@ namespace rollmark {
 namespace {
 
 constexpr int most_samples = 65536;
+constexpr int most_turns = 1000;
 
 using enum Option::OnResume;
 
@@ -72,6 +73,8 @@ void add_model_options(Table& table) {
             by_content);
   table.add("chat_template", "FILE", "A Jinja template in place of the model's",
             FIELD(chat_template), by_content);
+  table.add("chat_template_kwargs", "JSON", "Further variables for the template",
+            [](auto& config) { return option_values::JsonObject{config.chat_template_kwargs}; });
   table.add("dtype", "f32|bf16|f16", "How weights are held (default: as saved)",
             FIELD(engine.dtype));
   table.add("device", "cpu", "Where the model runs", FIELD(device));
@@ -101,12 +104,23 @@ void add_sampling_options(Table& table) {
   table.add("system", "TEXT", "System message for prompts that have none", FIELD(system));
 }
 
+void add_tool_options(Table& table) {
+  table.heading("Tools");
+  table.add("tool", "T...", "calculator, python or a URL, with any ,key=value",
+            [](auto& config) { return option_values::SpecList{config.tools.specs}; });
+  table.add("max_turns", "N", "The most turns of the assistant", FIELD(tools.max_turns));
+  table.add("tool_parser", "NAME", "The form of the model's calls (default: the template's)",
+            FIELD(tools.parser));
+  table.add("tool_calls_in_reasoning", "", "Also run the calls inside the model's reasoning",
+            FIELD(tools.calls_in_reasoning));
+}
+
 void add_reward_options(Table& table) {
   table.heading("Rewards");
-  const auto rewards = [](auto& config) { return option_values::RewardList{config.rewards}; };
+  const auto rewards = [](auto& config) { return option_values::SpecList{config.rewards}; };
   table.add("reward", "R...",
             "KIND[:MODEL][,key=value...]. The kinds: math, whitebox, relevance, model, prm, judge, "
-            "confidence",
+            "confidence, tool",
             rewards);
   table.add("aggregate", "min|last|prod|mean", "How the scores of steps become one",
             FIELD(aggregate));
@@ -149,6 +163,17 @@ void require(bool holds, std::string_view message) {
   if (!holds) fail(ErrorCode::usage, "{}", message);
 }
 
+void validate_template_variables(const std::string& text) {
+  if (text.empty()) return;
+  const Json variables = at_place("--chat-template-kwargs", [&] { return parse_json(text); });
+  require(variables.is_object(), "--chat-template-kwargs must be a JSON object.");
+  for (const char* key : {"messages", "add_generation_prompt", "tools"}) {
+    require(!variables.contains(key),
+            fmt::format("--chat-template-kwargs cannot set \"{}\", which the run sets. Remove it.",
+                        key));
+  }
+}
+
 }  // namespace
 
 std::string Option::flag() const { return key == "data" ? "DATA" : "--" + replaced(key, "_", "-"); }
@@ -156,6 +181,7 @@ std::string Option::flag() const { return key == "data" ? "DATA" : "--" + replac
 bool Option::applies_to(std::string_view command) const {
   if (group == "Evaluation" || key == "label_field") return command == "eval";
   if (key == "response_field") return command != "run";
+  if (group == "Tools" || key == "chat_template_kwargs") return command == "run";
   if (key == "seed") return command != "score";
   return command == "run" || (group != "Sampling" && key != "out" && !key.starts_with("advantage"));
 }
@@ -166,6 +192,7 @@ const std::vector<Option>& run_options() {
     add_data_options(table);
     add_model_options(table);
     add_sampling_options(table);
+    add_tool_options(table);
     add_reward_options(table);
     add_eval_options(table);
     return table.options;
@@ -213,6 +240,9 @@ void validate(const RunConfig& config) {
   require(config.eval.bins >= 1 && config.eval.bins <= 1000, "--bins must be from 1 to 1000.");
   require(config.eval.threshold >= 0 && config.eval.threshold <= 1,
           "--threshold must be from 0 to 1.");
+  require(config.tools.max_turns >= 1 && config.tools.max_turns <= most_turns,
+          fmt::format("--max-turns must be from 1 to {}.", most_turns));
+  validate_template_variables(config.chat_template_kwargs);
   validate(config.engine);
   validate(config.sampling);
 }

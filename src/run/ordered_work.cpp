@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "core/fail.h"
-#include "run/workers.h"
+#include "core/workers.h"
 
 namespace rollmark {
 namespace {

@@ -5,9 +5,11 @@
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
+#include "core/names.h"
+#include "core/spec.h"
 #include "core/strings.h"
-#include "reward/reward_spec.h"
 #include "run/options.h"
+#include "tool/toolbox.h"
 
 namespace rollmark {
 namespace {
@@ -41,14 +43,21 @@ Manifest manifest_from_json(const Json& stored) {
   return {.config = config_from_json(stored.at("config")),
           .fingerprints = stored.at("fingerprints"),
           .model_folder = stored.at("model_folder"),
-          .started = stored.at("started")};
+          .started = stored.at("started"),
+          .tools = stored.contains("tools") ? dump_json(stored["tools"]) : ""};
 }
 
 /// The option's value, without what may change between attempts.
 Json shaping_value(const Option& option, const RunConfig& config) {
-  if (option.key != "reward") return option.get(config);
   Json specs = Json::array();
-  for (const std::string& text : config.rewards) specs.push_back(RewardSpec(text).essence());
+  if (option.key == "tool") {
+    for (const std::string& text : config.tools.specs) specs.push_back(shaping_part_of_tool(text));
+    return specs;
+  }
+  if (option.key != "reward") return option.get(config);
+  for (const std::string& text : config.rewards) {
+    specs.push_back(Spec(text).without({"server", "key_env", "concurrency", "timeout", "retries"}));
+  }
   return specs;
 }
 
@@ -72,6 +81,8 @@ std::vector<std::string> changes(const Manifest& earlier, const Manifest& now,
       if (option.key == "model") found.back() += " than it had in " + earlier.model_folder;
     }
   }
+  if (kind == Option::OnResume::by_content && earlier.tools != now.tools)
+    found.emplace_back("a tool has another schema than the one in run.json");
   const auto print = earlier.fingerprints.find("reward");
   const bool has_same_rewards =
       print != earlier.fingerprints.end() && print->second == now.fingerprints.at("reward");
@@ -86,6 +97,20 @@ Json cost_to_json(const Cost& cost) {
           {"computed", cost.computed},
           {"generated", cost.generated},
           {"seconds", cost.seconds}};
+}
+
+Json tools_to_json(const ToolSummary& tools) {
+  Json statuses = Json::object();
+  for (const std::string_view name : names_of(CallStatus{})) statuses[name] = 0;
+  std::int64_t calls = 0;
+  for (const auto& [status, count] : tools.calls) {
+    statuses[name_of(status)] = count;
+    calls += count;
+  }
+  return {{"turns", tools.turns},
+          {"calls", calls},
+          {"statuses", statuses},
+          {"truncated", tools.truncated}};
 }
 
 }  // namespace
@@ -116,12 +141,14 @@ std::optional<Manifest> RunFolder::read_manifest() const {
 }
 
 void RunFolder::write_manifest(const Manifest& manifest) const {
-  write_json_file(path_ / "run.json", {{"format_version", format_version},
-                                       {"rollmark_version", version()},
-                                       {"started", manifest.started},
-                                       {"model_folder", manifest.model_folder},
-                                       {"config", config_to_json(manifest.config)},
-                                       {"fingerprints", manifest.fingerprints}});
+  Json stored = {{"format_version", format_version},
+                 {"rollmark_version", version()},
+                 {"started", manifest.started},
+                 {"model_folder", manifest.model_folder},
+                 {"config", config_to_json(manifest.config)},
+                 {"fingerprints", manifest.fingerprints}};
+  if (!manifest.tools.empty()) stored["tools"] = Json::parse(manifest.tools);
+  write_json_file(path_ / "run.json", stored);
 }
 
 void RunFolder::check_same_run(const Manifest& earlier, const Manifest& now) const {
@@ -156,14 +183,16 @@ void RunFolder::write_summary(const Summary& summary) const {
   Json pass_at_k = Json::object();
   for (const auto& [k, chance] : summary.pass_at_k) pass_at_k[std::to_string(k)] = chance;
   const Json cost = {{"policy", cost_to_json(summary.policy)}, {"guide", cost_to_json({})}};
-  write_json_file(path_ / "summary.json", {{"problems", summary.problems},
-                                           {"rollouts", summary.rollouts},
-                                           {"failed", summary.failed},
-                                           {"mean_reward", number_or_null(summary.mean_reward)},
-                                           {"pass_at_k", pass_at_k},
-                                           {"majority_vote", number_or_null(summary.majority_vote)},
-                                           {"finish_reasons", summary.finish_reasons},
-                                           {"cost", cost}});
+  Json fields = {{"problems", summary.problems},
+                 {"rollouts", summary.rollouts},
+                 {"failed", summary.failed},
+                 {"mean_reward", number_or_null(summary.mean_reward)},
+                 {"pass_at_k", pass_at_k},
+                 {"majority_vote", number_or_null(summary.majority_vote)},
+                 {"finish_reasons", summary.finish_reasons},
+                 {"cost", cost}};
+  if (summary.tools) fields["tools"] = tools_to_json(*summary.tools);
+  write_json_file(path_ / "summary.json", fields);
 }
 
 void RunFolder::remove_summary() const { fs::remove(path_ / "summary.json"); }

@@ -19,6 +19,8 @@ struct Manifest {
   std::string model_folder;
   /// Local time. Templates that print the date see this one, also after a resume.
   std::string started;
+  /// The tools' schemas, as a JSON list. Empty if there are none.
+  std::string tools{};
 };
 
 /// What the rows cannot tell, summed over all attempts.

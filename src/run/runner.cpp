@@ -1,7 +1,10 @@
 #include "rollmark/runner.h"
 
+#include <fmt/ranges.h>
+
 #include "core/fail.h"
 #include "core/names.h"
+#include "core/spec.h"
 #include "run/attempt.h"
 #include "run/evaluation.h"
 #include "run/manifest.h"
@@ -58,31 +61,65 @@ Summary finish(const Attempt::Parts& run, const std::function<Engine&()>& load,
   return summary;
 }
 
+void check_rewards(const RunConfig& config, const RewardSet& rewards, const ProblemSet& problems,
+                   const Toolbox& toolbox) {
+  if (config.n == 1) refuse_pairs(rewards);
+  if (rewards.needs().reference == Need::required && !problems.missing_references().empty()) {
+    throw Error(ErrorCode::input, problems.missing_references());
+  }
+  if (rewards.needs().reads_tools && !problems.has_tools())
+    fail(ErrorCode::usage, "--reward tool needs a tool. Give one with --tool.");
+  const std::vector<std::string> names = toolbox.names();
+  for (const std::string& text : config.rewards) {
+    const Spec spec(text);
+    if (spec.kind != "tool" || spec.model.empty() || std::ranges::count(names, spec.model) > 0)
+      continue;
+    fail(ErrorCode::usage, "--reward tool:{}: no tool has that name. The tools are: {}.",
+         spec.model, fmt::join(names, ", "));
+  }
+}
+
+ChatFormat chat_format(const RunConfig& config, const ModelFiles& model, const Toolbox& toolbox,
+                       const std::string& now, const RunObserver& observer) {
+  ChatFormat chat(Tokenizer(model.tokenizer_folder), model.tokenizer_folder,
+                  {.template_file = config.chat_template,
+                   .now = now,
+                   .variables = config.chat_template_kwargs,
+                   .tools = toolbox.schemas()});
+  if (chat.has_template()) return chat;
+  if (config.system || !toolbox.tools().empty()) {
+    fail(ErrorCode::usage,
+         "{} needs a chat template, and the model has none. Give one with --chat-template.",
+         config.system ? "--system" : "--tool");
+  }
+  observer.on_note("The model has no chat template, so prompts go to it as plain text.");
+  return chat;
+}
+
 Summary fill_folder(const RunConfig& given, const RunObserver& observer,
                     const std::stop_token& stop) {
-  const ProblemSet problems(given.data, stop);
+  const Toolbox toolbox(given.tools, stop);
+  const ProblemSet problems(given.data, !toolbox.tools().empty(), stop);
   if (problems.size() == 0) observer.on_note("No row falls into this shard.");
   const RunConfig wanted = with_default_reward(given, problems, observer);
   ModelStore models(wanted, stop, observer.on_note);
   const RewardSet rewards(wanted, models);
-  if (wanted.n == 1) refuse_pairs(rewards);
-  if (rewards.needs().reference == Need::required && !problems.missing_references().empty()) {
-    throw Error(ErrorCode::input, problems.missing_references());
-  }
+  check_rewards(wanted, rewards, problems, toolbox);
 
-  const ModelFiles model = find_model(wanted.engine, stop, observer.on_note);
+  const ModelFiles model = find_model(wanted.engine, stop, observer.on_note, problems.has_tools());
   const RunFolder folder(wanted.out);
-  Manifest manifest = make_manifest(wanted, problems, model, stop);
+  Manifest manifest = make_manifest(wanted, problems, model, toolbox, stop);
   manifest.fingerprints["reward"] = models.fingerprint();
   const std::optional<Manifest> earlier = folder.read_manifest();
-  const ChatFormat chat(Tokenizer(model.tokenizer_folder), model.tokenizer_folder,
-                        wanted.chat_template, earlier.value_or(manifest).started);
-  if (wanted.system && !chat.has_template()) {
-    fail(ErrorCode::usage,
-         "--system needs a chat template, and the model has none. Give one with --chat-template.");
+  const ChatFormat chat =
+      chat_format(wanted, model, toolbox, earlier.value_or(manifest).started, observer);
+  std::optional<ToolFormat> tool_format;
+  std::optional<ToolSetup> tools;
+  if (problems.has_tools()) {
+    tool_format.emplace(chat, wanted.tools, model.config.end_tokens);
+    std::ranges::for_each(tool_format->notes(), observer.on_note);
+    tools.emplace(ToolSetup{toolbox, *tool_format, wanted.tools.max_turns});
   }
-  if (!chat.has_template())
-    observer.on_note("The model has no chat template, so prompts go to it as plain text.");
   Model& policy = models.add_policy(model, chat.tokenizer());
   const auto load = [&]() -> Engine& {
     models.load();
@@ -102,7 +139,8 @@ Summary fill_folder(const RunConfig& given, const RunObserver& observer,
                            .problems = problems,
                            .rewards = rewards,
                            .folder = folder,
-                           .log = log};
+                           .log = log,
+                           .tools = tools};
   return finish(run, load, chat, stop);
 }
 

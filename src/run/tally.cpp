@@ -44,9 +44,25 @@ void Tally::add_rollout(const std::string& problem_id, const Trajectory& traject
     counts_.first_failure =
         fmt::format("problem {}: {}", excerpt(problem_id), cause_of_failure(trajectory));
   }
+  if (trajectory.tool_use) add_tool_use(*trajectory.tool_use);
   if (trajectory.finish_reason == FinishReason::error) return;
-  counts_.policy.requested += std::ssize(trajectory.sequence.prompt_ids());
-  counts_.policy.generated += std::ranges::count(trajectory.sequence.loss_mask(), 1);
+  std::int64_t before = 0;
+  for (const auto& segment : trajectory.sequence.segments()) {
+    if (segment->origin == Origin::sampled) {
+      counts_.policy.requested += before;
+      counts_.policy.generated += std::ssize(segment->ids);
+    }
+    before += std::ssize(segment->ids);
+  }
+}
+
+void Tally::add_tool_use(const ToolUse& use) {
+  ToolSummary& tools = counts_.tools ? *counts_.tools : counts_.tools.emplace();
+  tools.turns += use.turns;
+  for (const CallRecord& call : use.calls) {
+    ++tools.calls[call.status];
+    tools.truncated += call.truncated ? 1 : 0;
+  }
 }
 
 void Tally::add_accuracy(std::span<const Trajectory> group) {

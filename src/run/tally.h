@@ -29,6 +29,7 @@ class Tally {
   };
 
   void add_rollout(const std::string& problem_id, const Trajectory& trajectory);
+  void add_tool_use(const ToolUse& use);
   void add_accuracy(std::span<const Trajectory> group);
 
   std::optional<std::string> verifier_;

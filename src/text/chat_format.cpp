@@ -11,8 +11,10 @@ namespace rollmark {
 namespace {
 
 std::optional<ChatTemplate> load_template(const std::filesystem::path& folder,
-                                          const std::filesystem::path& file) {
-  const auto source = file.empty() ? read_chat_template(folder) : read_file(file);
+                                          const ChatOptions& options) {
+  const std::filesystem::path& file = options.template_file;
+  const auto source =
+      file.empty() ? read_chat_template(folder, !options.tools.empty()) : read_file(file);
   if (!source) return std::nullopt;
   try {
     return ChatTemplate(*source);
@@ -22,14 +24,24 @@ std::optional<ChatTemplate> load_template(const std::filesystem::path& folder,
   }
 }
 
+Json variables_of(const std::filesystem::path& folder, const ChatOptions& options) {
+  Json variables = special_tokens(read_tokenizer_config(folder));
+  variables["tools"] = options.tools.empty() ? Json() : parse_json(options.tools);
+  variables["documents"] = nullptr;
+  if (!options.variables.empty()) variables.update(parse_json(options.variables));
+  return variables;
+}
+
 }  // namespace
 
 ChatFormat::ChatFormat(Tokenizer tokenizer, const std::filesystem::path& folder,
-                       const std::filesystem::path& template_file, std::string now)
+                       const ChatOptions& options)
     : tokenizer_(std::move(tokenizer)),
-      template_(load_template(folder, template_file)),
-      special_tokens_(std::make_shared<const Json>(special_tokens(read_tokenizer_config(folder)))),
-      now_(std::move(now)) {}
+      template_(load_template(folder, options)),
+      variables_(std::make_shared<const Json>(variables_of(folder, options))),
+      now_(options.now) {}
+
+const Json& ChatFormat::tools() const { return (*variables_)["tools"]; }
 
 std::vector<Token> ChatFormat::encode_prompt(std::span<const Message> messages) const {
   if (!template_) {
@@ -44,14 +56,17 @@ std::vector<Token> ChatFormat::encode_prompt(std::span<const Message> messages) 
 }
 
 std::string ChatFormat::special_token(const char* key) const {
-  return special_tokens_->value(key, "");
+  const Json spelling = variables_->value(key, Json());
+  return spelling.is_string() ? spelling.get<std::string>() : "";
 }
 
 std::string ChatFormat::render(std::span<const Message> messages, Ending ending) const {
-  Json variables = *special_tokens_;
-  variables["messages"] = messages_to_json(messages);
-  variables["tools"] = nullptr;
-  variables["documents"] = nullptr;
+  return render_json(messages_to_json(messages), ending);
+}
+
+std::string ChatFormat::render_json(Json messages, Ending ending) const {
+  Json variables = *variables_;
+  variables["messages"] = std::move(messages);
   variables["add_generation_prompt"] = ending != Ending::closed;
   if (ending == Ending::direct) variables["enable_thinking"] = false;
   return at_place("The chat template refuses this prompt",

@@ -10,16 +10,27 @@
 
 namespace rollmark {
 
+struct ChatOptions {
+  /// Replaces the tokenizer's template unless it is empty.
+  std::filesystem::path template_file{};
+  /// The clock for templates that print the date.
+  std::string now{};
+  /// A JSON object of further variables. Empty: none.
+  std::string variables{};
+  /// A JSON list of the tools' schemas. Empty: none.
+  std::string tools{};
+};
+
 /// Turns a conversation into the ids that a model expects. Thread-safe.
 class ChatFormat {
  public:
-  /// `folder` is the tokenizer's. `template_file` replaces its template unless it is empty.
-  /// `now` is the clock for templates that print the date.
-  ChatFormat(Tokenizer tokenizer, const std::filesystem::path& folder,
-             const std::filesystem::path& template_file, std::string now);
+  /// `folder` is the tokenizer's.
+  ChatFormat(Tokenizer tokenizer, const std::filesystem::path& folder, const ChatOptions& options);
 
   const Tokenizer& tokenizer() const { return tokenizer_; }
   bool has_template() const { return template_.has_value(); }
+  /// A list of schemas, or null.
+  const Json& tools() const;
 
   /// The conversation, and the start of the assistant's turn. A model with no template takes
   /// one user message, as plain text. Throws if the template refuses the conversation.
@@ -32,6 +43,7 @@ class ChatFormat {
   };
   /// Needs a template. Throws if that refuses the conversation.
   std::string render(std::span<const Message> messages, Ending ending) const;
+  std::string render_json(Json messages, Ending ending) const;
 
   /// The spelling of `bos_token` or the like. Empty if the tokenizer has none.
   std::string special_token(const char* key) const;
@@ -39,7 +51,7 @@ class ChatFormat {
  private:
   Tokenizer tokenizer_;
   std::optional<ChatTemplate> template_;
-  std::shared_ptr<const Json> special_tokens_;
+  std::shared_ptr<const Json> variables_;
   std::string now_;
 };
 

@@ -33,11 +33,20 @@ Quoting::Quoting(Tokenizer tokenizer) : tokenizer_(std::move(tokenizer)) {
   for (const std::string& spelling : tokenizer_.impl_->special_spellings) add_spelling(spelling);
 }
 
+bool Quoting::is_tag(Token id) const {
+  // Some vocabularies have their newlines and runs of spaces as added tokens.
+  return tokenizer_.impl_->added.contains(id) && !trimmed(tokenizer_.bytes(id)).empty();
+}
+
 void Quoting::add_tags(std::string_view tags) {
   for (const Token id : tokenizer_.encode(tags)) {
-    const std::string spelling = tokenizer_.bytes(id);
-    // Some vocabularies have their newlines and runs of spaces as added tokens.
-    if (tokenizer_.impl_->added.contains(id) && !trimmed(spelling).empty()) add_spelling(spelling);
+    if (is_tag(id)) add_spelling(tokenizer_.bytes(id));
+  }
+}
+
+void Quoting::add_all_tags() {
+  for (const Token id : tokenizer_.impl_->added) {
+    if (is_tag(id)) add_spelling(tokenizer_.bytes(id));
   }
 }
 
@@ -100,6 +109,15 @@ MarkedTokens Quoting::encode(std::string_view text) const {
     result.places.push_back(static_cast<int>(after - tokens.begin()) - 1);
   }
   return result;
+}
+
+std::vector<Token> Quoting::continuation(const std::string& context,
+                                         const std::string& text) const {
+  const std::vector<Token> before = encode(context).ids;
+  const std::vector<Token> whole = encode(context + text).ids;
+  const auto [rest_of_before, rest] = std::ranges::mismatch(before, whole);
+  if (rest_of_before != before.end()) return encode(text).ids;
+  return {rest, whole.end()};
 }
 
 }  // namespace rollmark

@@ -31,6 +31,11 @@ class Quoting {
 
   /// From now on, also breaks up the added tokens in `tags` that are not special ones.
   void add_tags(std::string_view tags);
+  /// The same for every added token, and for any other text.
+  void add_all_tags();
+  void add_spelling(const std::string& spelling);
+  /// Whether it is an added token, special or not, and no mere white space.
+  bool is_tag(Token id) const;
 
   /// The text in a form in which no special token and no mark is found. Throws if it is too long.
   std::string quoted(std::string_view text) const;
@@ -40,9 +45,10 @@ class Quoting {
   MarkedTokens encode(std::string_view text) const;
   /// Encodes a text that is all under review.
   std::vector<Token> encode_plain(std::string_view text) const { return encode(quoted(text)).ids; }
+  /// The tokens that `text` adds to `context`. Alone, it may be spelled with others.
+  std::vector<Token> continuation(const std::string& context, const std::string& text) const;
 
  private:
-  void add_spelling(const std::string& spelling);
   bool starts_special(std::string_view text) const;
 
   Tokenizer tokenizer_;

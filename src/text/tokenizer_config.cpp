@@ -13,6 +13,14 @@ Json read_if_present(const std::filesystem::path& path) {
   return std::filesystem::exists(path) ? read_json_object(path) : Json::object();
 }
 
+std::optional<std::string> named_template(const Json& templates, std::string_view name) {
+  for (const Json& named : templates) {
+    const bool is_it = named.is_object() && named.value("name", Json()) == name;
+    if (is_it && named.value("template", Json()).is_string()) return named["template"];
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Json read_tokenizer_config(const std::filesystem::path& folder) {
@@ -73,18 +81,15 @@ Json special_tokens(const Json& config) {
   return tokens;
 }
 
-std::optional<std::string> read_chat_template(const std::filesystem::path& folder) {
+std::optional<std::string> read_chat_template(const std::filesystem::path& folder, bool has_tools) {
+  if (has_tools && std::filesystem::exists(folder / tool_template_file))
+    return read_file(folder / tool_template_file);
   const auto own_file = folder / "chat_template.jinja";
   if (std::filesystem::exists(own_file)) return read_file(own_file);
   const Json templates = read_tokenizer_config(folder).value("chat_template", Json());
   if (templates.is_string()) return templates.get<std::string>();
-  for (const Json& named : templates) {
-    const bool is_default = named.is_object() && named.value("name", Json()) == "default";
-    if (is_default && named.value("template", Json()).is_string()) {
-      return named["template"].get<std::string>();
-    }
-  }
-  return std::nullopt;
+  const auto for_tools = has_tools ? named_template(templates, "tool_use") : std::nullopt;
+  return for_tools ? for_tools : named_template(templates, "default");
 }
 
 }  // namespace rollmark

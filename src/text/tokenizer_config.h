@@ -14,6 +14,9 @@ namespace rollmark {
 inline constexpr std::array tokenizer_files{"tokenizer.json", "tokenizer_config.json",
                                             "special_tokens_map.json", "chat_template.jinja"};
 
+/// Counts only in a run with tools.
+inline constexpr const char* tool_template_file = "additional_chat_templates/tool_use.jinja";
+
 /// tokenizer_config.json, with special_tokens_map.json where an older save relies on it.
 Json read_tokenizer_config(const std::filesystem::path& folder);
 
@@ -28,7 +31,8 @@ Json added_tokens(const Json& config);
 /// An object that maps `bos_token`, `eos_token` and the like to their spellings.
 Json special_tokens(const Json& config);
 
-/// The source of the folder's default chat template, if it has one.
-std::optional<std::string> read_chat_template(const std::filesystem::path& folder);
+/// The source of the folder's default chat template, if it has one. As in transformers, one that is
+/// named `tool_use` comes first for a conversation with tools.
+std::optional<std::string> read_chat_template(const std::filesystem::path& folder, bool has_tools);
 
 }  // namespace rollmark

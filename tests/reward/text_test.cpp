@@ -1,6 +1,6 @@
 // What rewards read from users and from judges.
+#include "core/spec.h"
 #include "reward/judge/judge.h"
-#include "reward/reward_spec.h"
 #include "support/support.h"
 #include "text/placeholders.h"
 #include "text/steps.h"
@@ -10,8 +10,8 @@ namespace {
 
 using testing::ElementsAre;
 
-TEST(RewardSpec, QuotedValuesKeepCommasSpacesAndNewlines) {
-  RewardSpec spec(R"(PRM:"a,b", step="{step}, \"x\"\n" , good=" +",server=http://h:1/v1,)");
+TEST(Spec, QuotedValuesKeepCommasSpacesAndNewlines) {
+  Spec spec(R"(PRM:"a,b", step="{step}, \"x\"\n" , good=" +",server=http://h:1/v1,)");
   EXPECT_EQ(spec.kind, "prm");
   EXPECT_EQ(spec.model, "a,b");
   EXPECT_EQ(spec.take("step"), "{step}, \"x\"\n");
@@ -19,7 +19,7 @@ TEST(RewardSpec, QuotedValuesKeepCommasSpacesAndNewlines) {
   EXPECT_EQ(spec.take("good"), " +");
   EXPECT_EQ(spec.take("server"), "http://h:1/v1");
   EXPECT_EQ(spec.essence(), R"(prm:"a,b",good=" +",step="{step}, \"x\"\n")");
-  EXPECT_THAT([] { RewardSpec(R"(judge,system="open)"); }, fails_with("Close its quotes"));
+  EXPECT_THAT([] { Spec(R"(judge,system="open)"); }, fails_with("Close its quotes"));
 }
 
 TEST(Verdict, IsReadInTheFormsThatJudgesWrite) {

@@ -12,11 +12,6 @@ namespace {
 constexpr long most_argument_bits = 64;
 constexpr long most_gamma_precision = 4096;
 
-/// FLINT keeps constants for each thread.
-struct ThreadCaches {
-  ~ThreadCaches() { flint_cleanup(); }
-};
-
 Ball negative(const Ball& value) {
   Ball result;
   acb_neg(result.get(), value.get());
@@ -26,7 +21,7 @@ Ball negative(const Ball& value) {
 }  // namespace
 
 void BallArithmetic::pay(Cost cost) {
-  thread_local const ThreadCaches caches;
+  free_caches_with_thread();
   const long words = precision_ / 64;
   const long product = 2 + words / 2 + words * words / 128;
   if (cost == Cost::gamma && precision_ > most_gamma_precision) throw OutOfReach();

@@ -10,6 +10,14 @@
 
 namespace rollmark::math {
 
+/// FLINT keeps constants and spare numbers for each thread.
+inline void free_caches_with_thread() {
+  struct Caches {
+    ~Caches() { flint_cleanup(); }
+  };
+  thread_local const Caches caches;
+}
+
 class Rational {
  public:
   explicit Rational(long value = 0) {

@@ -25,14 +25,14 @@ LogitsProcessor one_of(Spellings spellings) {
 
 class EmbeddedJudge final : public Judge {
  public:
-  EmbeddedJudge(JudgeOptions options, RewardSpec& spec, Models& models)
+  EmbeddedJudge(JudgeOptions options, Spec& spec, Models& models)
       : options_(std::move(options)), scorer_(spec, models) {
     scorer_.require_text_writer("A judge");
     scorer_.require_template("A judge");
     scorer_.take_limit(spec);
     const std::string context = render({{"user", "1"}});
     for (const std::string& label : options_.labels)
-      spellings_.push_back(scorer_.continuation(context, label));
+      spellings_.push_back(scorer_.quoting().continuation(context, label));
     if (options_.method == JudgeMethod::expected)
       head_ = Head::of_tokens(scorer_.model(), first_tokens());
     if (options_.method == JudgeMethod::generate) end_spellings();
@@ -159,7 +159,7 @@ class EmbeddedJudge final : public Judge {
 
 }  // namespace
 
-std::unique_ptr<Judge> make_embedded_judge(JudgeOptions options, RewardSpec& spec, Models& models) {
+std::unique_ptr<Judge> make_embedded_judge(JudgeOptions options, Spec& spec, Models& models) {
   return std::make_unique<EmbeddedJudge>(std::move(options), spec, models);
 }
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "core/reward.h"
+#include "core/spec.h"
 #include "reward/models.h"
-#include "reward/reward_spec.h"
 
 namespace rollmark {
 
@@ -41,7 +41,7 @@ class Judge {
                            const std::stop_token& stop) const = 0;
 };
 
-std::unique_ptr<Judge> make_embedded_judge(JudgeOptions options, RewardSpec& spec, Models& models);
+std::unique_ptr<Judge> make_embedded_judge(JudgeOptions options, Spec& spec, Models& models);
 std::unique_ptr<Judge> make_server_judge(JudgeOptions options, std::shared_ptr<TextChat> chat);
 
 /// Which label a reply gives as its verdict. Throws if it gives none.

@@ -15,7 +15,7 @@ namespace {
 /// Each is compared with each other in both orders: 4,032 questions.
 constexpr std::size_t most_rivals = 64;
 
-std::shared_ptr<TextChat> take_server(RewardSpec& spec, Models& models) {
+std::shared_ptr<TextChat> take_server(Spec& spec, Models& models) {
   const auto url = spec.take("server");
   if (!url) return nullptr;
   ChatServer server{.url = *url, .model = spec.model};
@@ -26,7 +26,7 @@ std::shared_ptr<TextChat> take_server(RewardSpec& spec, Models& models) {
   return models.connect(server);
 }
 
-JudgeOptions take_options(RewardSpec& spec, bool has_server) {
+JudgeOptions take_options(Spec& spec, bool has_server) {
   const std::string method = spec.take_choice("method", {"expected", "generate", "free"})
                                  .value_or(has_server ? "generate" : "expected");
   JudgeOptions options{.method = JudgeMethod::free,
@@ -79,7 +79,7 @@ std::string request_text(const std::vector<Message>& messages) {
 
 class JudgeReward final : public Reward {
  public:
-  JudgeReward(RewardSpec& spec, Models& models) : system_(spec.take("system")) {
+  JudgeReward(Spec& spec, Models& models) : system_(spec.take("system")) {
     const std::shared_ptr<TextChat> server = take_server(spec, models);
     const JudgeOptions options = take_options(spec, server != nullptr);
     const auto make_judge = [&](const JudgeOptions& chosen) {
@@ -177,7 +177,7 @@ class JudgeReward final : public Reward {
 
 }  // namespace
 
-std::unique_ptr<Reward> make_judge_reward(RewardSpec& spec, Models& models) {
+std::unique_ptr<Reward> make_judge_reward(Spec& spec, Models& models) {
   return std::make_unique<JudgeReward>(spec, models);
 }
 

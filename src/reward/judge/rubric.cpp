@@ -54,7 +54,7 @@ std::string default_pair_rubric(JudgeMethod method) {
   return with_instruction(pair_question, method, "letter");
 }
 
-std::optional<std::string> take_rubric(RewardSpec& spec, const std::string& key,
+std::optional<std::string> take_rubric(Spec& spec, const std::string& key,
                                        std::initializer_list<std::string_view> required,
                                        Models& models) {
   const std::optional<std::string> given = spec.take(key);

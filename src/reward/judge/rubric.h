@@ -12,7 +12,7 @@ std::string default_pair_rubric(JudgeMethod method);
 
 /// The setting's own text if that has a placeholder, and otherwise the file that it names.
 /// Throws if the rubric lacks one of the `required` placeholders.
-std::optional<std::string> take_rubric(RewardSpec& spec, const std::string& key,
+std::optional<std::string> take_rubric(Spec& spec, const std::string& key,
                                        std::initializer_list<std::string_view> required,
                                        Models& models);
 

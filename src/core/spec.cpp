@@ -1,9 +1,8 @@
-#include "reward/reward_spec.h"
+#include "core/spec.h"
 
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -12,8 +11,6 @@
 
 namespace rollmark {
 namespace {
-
-constexpr std::array connection_keys{"server", "key_env", "concurrency", "timeout", "retries"};
 
 /// Removes the text before the first of `ends` from `rest`, and returns it.
 std::string_view take_until(std::string_view& rest, std::string_view ends) {
@@ -65,7 +62,7 @@ std::string table_value(const Json& value) {
 
 }  // namespace
 
-RewardSpec::RewardSpec(std::string_view text) {
+Spec::Spec(std::string_view text) {
   kind = lowered(take_until(text, ":,"));
   if (skip(text, ':')) model = take_value(text).value_or("");
   while (skip(text, ',') && !text.empty()) {
@@ -83,25 +80,25 @@ RewardSpec::RewardSpec(std::string_view text) {
   }
 }
 
-std::optional<std::string> RewardSpec::take(const std::string& key) {
+std::optional<std::string> Spec::take(const std::string& key) {
   if (std::ranges::count(known_, key) == 0) known_.push_back(key);
   if (settings_.contains(key)) return settings_[key];
   if (defaults_.contains(key)) return defaults_[key];
   return std::nullopt;
 }
 
-std::optional<bool> RewardSpec::take_switch(const std::string& key) {
+std::optional<bool> Spec::take_switch(const std::string& key) {
   const std::optional<std::string> given = take(key);
   if (!given) return std::nullopt;
   if (const auto truth = parse_truth(*given)) return truth;
   fail(ErrorCode::usage, "{} must be true or false, not \"{}\".", key, *given);
 }
 
-bool RewardSpec::take_switch(const std::string& key, bool fallback) {
+bool Spec::take_switch(const std::string& key, bool fallback) {
   return take_switch(key).value_or(fallback);
 }
 
-double RewardSpec::take_number(const std::string& key, double fallback, double least, double most) {
+double Spec::take_number(const std::string& key, double fallback, double least, double most) {
   const std::optional<std::string> given = take(key);
   if (!given) return fallback;
   const auto number = parse_number<double>(*given);
@@ -110,14 +107,22 @@ double RewardSpec::take_number(const std::string& key, double fallback, double l
        *given);
 }
 
-int RewardSpec::take_count(const std::string& key, int fallback, int least, int most) {
+int Spec::take_count(const std::string& key, int fallback, int least, int most) {
   const double number = take_number(key, fallback, least, most);
   if (number != std::floor(number)) fail(ErrorCode::usage, "{} must be a whole number.", key);
   return static_cast<int>(number);
 }
 
-std::optional<std::string> RewardSpec::take_choice(
-    const std::string& key, std::initializer_list<std::string_view> choices) {
+std::uint64_t Spec::take_size(const std::string& key, std::uint64_t fallback) {
+  const std::optional<std::string> given = take(key);
+  if (!given) return fallback;
+  if (const auto bytes = parse_size(*given)) return *bytes;
+  fail(ErrorCode::usage, "{} must be a size with a unit, such as 16KiB or 2GiB, not \"{}\".", key,
+       *given);
+}
+
+std::optional<std::string> Spec::take_choice(const std::string& key,
+                                             std::initializer_list<std::string_view> choices) {
   const std::optional<std::string> given = take(key);
   if (!given) return std::nullopt;
   std::string word = replaced(lowered(*given), "_", "-");
@@ -126,7 +131,7 @@ std::optional<std::string> RewardSpec::take_choice(
        fmt::join(choices.begin(), choices.end(), ", "), *given);
 }
 
-std::vector<std::string> RewardSpec::take_list(const std::string& key, std::string_view fallback) {
+std::vector<std::string> Spec::take_list(const std::string& key, std::string_view fallback) {
   const std::string given = take(key).value_or(std::string(fallback));
   std::vector<std::string> items;
   for (const std::string_view item : split(given, '|')) {
@@ -137,30 +142,27 @@ std::vector<std::string> RewardSpec::take_list(const std::string& key, std::stri
   return items;
 }
 
-void RewardSpec::set_default(const std::string& key, const std::string& value) {
-  defaults_[key] = value;
-}
+void Spec::set_default(const std::string& key, const std::string& value) { defaults_[key] = value; }
 
-void RewardSpec::refuse_unknown() const {
+void Spec::refuse_unknown() const {
   for (const auto& [key, value] : settings_) {
     if (std::ranges::count(known_, key) > 0) continue;
-    fail(ErrorCode::usage, "this reward has no setting \"{}\". As it is given, it takes: {}.",
-         excerpt(key), fmt::join(known_, ", "));
+    fail(ErrorCode::usage, "it has no setting \"{}\". As it is given, it takes: {}.", excerpt(key),
+         fmt::join(known_, ", "));
   }
 }
 
-std::string RewardSpec::essence() const {
+std::string Spec::without(std::initializer_list<std::string_view> keys) const {
   std::string text = model.empty() ? kind : kind + ":" + spelled(model);
   for (const auto& [key, value] : settings_) {
-    if (std::ranges::count(connection_keys, key) == 0)
-      text += fmt::format(",{}={}", key, spelled(value));
+    if (std::ranges::count(keys, key) == 0) text += fmt::format(",{}={}", key, spelled(value));
   }
   return text;
 }
 
 std::string spec_from_table(const Json& table) {
   if (!table.contains("kind")) {
-    fail(ErrorCode::usage, R"(a reward's table has no kind. Add one, such as kind = "math".)");
+    fail(ErrorCode::usage, R"(the table has no kind. Add one, such as kind = "math" or "python".)");
   }
   std::string text = table_value(table["kind"]);
   if (table.contains("model")) text += ":" + spelled(table_value(table["model"]));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <initializer_list>
 #include <map>
 #include <optional>
@@ -11,12 +12,12 @@
 
 namespace rollmark {
 
-/// A reward as users write it: `KIND[:MODEL][,key=value...]`. A model or a value may be a JSON
-/// string, in double quotes.
-class RewardSpec {
+/// A reward or a tool as users write it: `KIND[:MODEL][,key=value...]`. A model or a value may be a
+/// JSON string, in double quotes.
+class Spec {
  public:
   /// Throws if the text is malformed.
-  explicit RewardSpec(std::string_view text);
+  explicit Spec(std::string_view text);
 
   /// These read a setting and note it as known. They throw if its value is wrong.
   std::optional<std::string> take(const std::string& key);
@@ -24,6 +25,8 @@ class RewardSpec {
   bool take_switch(const std::string& key, bool fallback);
   double take_number(const std::string& key, double fallback, double least, double most);
   int take_count(const std::string& key, int fallback, int least, int most);
+  /// A number of bytes, written with a unit.
+  std::uint64_t take_size(const std::string& key, std::uint64_t fallback);
   /// One of the choices, in any letter case.
   std::optional<std::string> take_choice(const std::string& key,
                                          std::initializer_list<std::string_view> choices);
@@ -35,8 +38,8 @@ class RewardSpec {
   /// Throws if a setting was not taken.
   void refuse_unknown() const;
 
-  /// The spec in one spelling, without the settings that only say how to reach a server.
-  std::string essence() const;
+  /// The spec in one spelling, without the given settings.
+  std::string without(std::initializer_list<std::string_view> keys) const;
 
   std::string kind;
   std::string model;

@@ -1,4 +1,4 @@
-#include "run/workers.h"
+#include "core/workers.h"
 
 #include <algorithm>
 #include <atomic>

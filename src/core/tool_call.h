@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+namespace rollmark {
+
+/// A call as the model wrote it.
+struct ToolCall {
+  std::string name{};
+  /// A JSON object.
+  std::string arguments = "{}";
+  /// Empty unless the model wrote one.
+  std::string id{};
+  /// Why it cannot be read. Empty for a call that can.
+  std::string fault{};
+};
+
+}  // namespace rollmark

@@ -1,0 +1,86 @@
+#include "io/tool_columns.h"
+
+#include <nlohmann/json.hpp>
+
+#include "core/fail.h"
+#include "core/names.h"
+#include "core/strings.h"
+
+namespace rollmark {
+namespace {
+
+/// An object, or the one that a table's cell spells as JSON. Null for anything else.
+Json object_in(const Json& value) {
+  if (!value.is_string()) return value.is_object() ? value : Json();
+  const std::string_view text = trimmed(value.get_ref<const std::string&>());
+  if (text.empty()) return Json::object();
+  try {
+    return text.starts_with('{') ? parse_json(text) : Json();
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+[[noreturn]] void refuse_kwargs(const Json& value) {
+  fail(
+      ErrorCode::input,
+      R"(tools_kwargs is {}. Write it as JSON, with an object for each tool: {{"NAME": {{...}}}}.)",
+      excerpt(dump_json(value)));
+}
+
+CallRecord call_from_json(const Json& fields) {
+  return {.turn = fields.at("turn"),
+          .name = fields.at("name"),
+          .status = from_name<CallStatus>(fields.at("status").get<std::string>()).value(),
+          .reward = number_of(fields.at("reward")),
+          .truncated = fields.at("truncated")};
+}
+
+}  // namespace
+
+Json tools_kwargs_of(const Json& row) {
+  const Json* extra = find_member(row, "extra_info");
+  const Json extra_info = extra == nullptr ? Json() : object_in(*extra);
+  const Json* given = find_member(row, "tools_kwargs");
+  if (given == nullptr && extra_info.is_object()) given = find_member(extra_info, "tools_kwargs");
+  Json kwargs = Json::object();
+  if (given == nullptr) return kwargs;
+
+  const Json by_tool = object_in(*given);
+  if (by_tool.is_null()) refuse_kwargs(*given);
+  for (const auto& [tool, value] : by_tool.items()) {
+    // Parquet gives every row the keys of all rows.
+    if (value.is_null()) continue;
+    kwargs[tool] = object_in(value);
+    if (kwargs[tool].is_null()) refuse_kwargs(*given);
+  }
+  return kwargs;
+}
+
+Json tool_use_to_json(const ToolUse& use) {
+  Json calls = Json::array();
+  for (const CallRecord& call : use.calls) {
+    calls.push_back({{"turn", call.turn},
+                     {"name", call.name},
+                     {"status", name_of(call.status)},
+                     {"reward", number_or_null(call.reward)},
+                     {"truncated", call.truncated}});
+  }
+  return {{"turns", use.turns}, {"calls", calls}, {"rewards", use.rewards}};
+}
+
+std::optional<ToolUse> stored_tool_use(const Json& row) {
+  try {
+    const Json& fields = row.at(tool_use_field);
+    ToolUse use{.turns = fields.at("turns")};
+    for (const Json& call : fields.at("calls")) use.calls.push_back(call_from_json(call));
+    for (const auto& [name, reward] : fields.at("rewards").items()) {
+      if (!reward.is_null()) use.rewards[name] = number_of(reward).value();
+    }
+    return use;
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace rollmark

@@ -1,0 +1,163 @@
+#include "text/tool_format.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "core/fail.h"
+#include "core/messages.h"
+#include "core/strings.h"
+
+namespace rollmark {
+namespace {
+
+/// Enough for a tag that is spelled letter by letter.
+constexpr std::size_t tail_tokens = 64;
+
+std::span<const Token> tail_of(std::span<const Token> ids) {
+  return ids.last(std::min(ids.size(), tail_tokens));
+}
+
+std::string without_final_spaces(std::string text) {
+  text.erase(text.find_last_not_of(" \t\r\n") + 1);
+  return text;
+}
+
+}  // namespace
+
+ToolFormat::ToolFormat(const ChatFormat& chat, const ToolOptions& options,
+                       std::vector<Token> end_tokens)
+    : chat_(chat),
+      template_(chat),
+      quoting_(chat.tokenizer()),
+      parser_(choose_parser(options.parser), chat.tools(), options.calls_in_reasoning),
+      end_tokens_(std::move(end_tokens)),
+      plain_close_(template_.plain_close()) {
+  quoting_.add_all_tags();
+  quoting_.add_spelling(std::string(ToolTemplate::mark));
+  // A base model's config often lacks the token that its template closes turns with.
+  const std::vector<Token> close = chat.tokenizer().encode(plain_close_);
+  const bool is_special = close.size() == 1 && chat.tokenizer().decode(close).empty();
+  if (is_special && !ends_turn(close[0])) end_tokens_.push_back(close[0]);
+}
+
+std::string ToolFormat::choose_parser(const std::string& given) const {
+  if (!given.empty()) return given;
+  if (!template_.parser().empty()) return template_.parser();
+  if (template_.shows_calls()) {
+    fail(ErrorCode::model,
+         "The chat template writes tool calls in a form that no parser reads. Give another with "
+         "--chat-template, or ask for one of these forms in the prompt and name it with "
+         "--tool-parser: {}.",
+         fmt::join(CallParser::names(), ", "));
+  }
+  const std::string prompt = template_.sample_prompt();
+  for (const std::string_view name : CallParser::names()) {
+    if (CallParser(name, chat_.tools(), false).is_mentioned_in(prompt)) return std::string(name);
+  }
+  return "hermes";
+}
+
+std::vector<std::string> ToolFormat::notes() const {
+  std::vector<std::string> notes{fmt::format("Tool calls are read as {}.", parser_.name())};
+  const std::string first_tool = chat_.tools()[0]["function"]["name"];
+  if (template_.sample_prompt().find(first_tool) == std::string::npos) {
+    notes.emplace_back(
+        "The chat template does not show the tools to the model. Describe them, and the form of a "
+        "call, in the prompts or with --system.");
+  }
+  return notes;
+}
+
+bool ToolFormat::ends_turn(Token id) const { return std::ranges::count(end_tokens_, id) > 0; }
+
+std::string ToolFormat::text_of_turn(std::span<const Token> sampled) const {
+  if (ends_turn(sampled.back())) sampled = sampled.first(sampled.size() - 1);
+  return chat_.tokenizer().decode(sampled, /*skip_special=*/false);
+}
+
+ParsedTurn ToolFormat::parse(std::span<const Token> before, std::span<const Token> sampled,
+                             bool is_cut) const {
+  const Tokenizer& tokenizer = chat_.tokenizer();
+  ParsedTurn turn = parser_.parse(text_of_turn(sampled),
+                                  tokenizer.decode(tail_of(before), /*skip_special=*/false));
+  if (is_cut) turn.calls.clear();
+  if (turn.has_channels) return turn;
+  if (!turn.calls.empty()) {
+    turn.content = without_final_spaces(std::move(turn.content));
+  } else {
+    turn.content =
+        tokenizer.decode(sampled.first(sampled.size() - (ends_turn(sampled.back()) ? 1 : 0)));
+  }
+  return turn;
+}
+
+Message ToolFormat::message(const ParsedTurn& turn, std::span<const Token> sampled) const {
+  Json fields = Json::object();
+  if (!turn.reasoning.empty()) fields["thinking"] = turn.reasoning;
+  for (const ToolCall& call : turn.calls) {
+    if (!call.fault.empty()) continue;
+    fields["tool_calls"].push_back(call_to_json(call.id, call.name, parse_json(call.arguments)));
+  }
+  const bool keeps_calls = !turn.calls.empty() && !template_.shows_calls();
+  return {.role = "assistant",
+          .content = keeps_calls ? text_of_turn(sampled) : turn.content,
+          .other_fields = fields.empty() ? "" : dump_json(fields)};
+}
+
+std::pair<std::size_t, std::string> ToolFormat::first_end_in(std::string_view text) const {
+  std::pair<std::size_t, std::string> first{text.npos, ""};
+  for (const Token id : end_tokens_) {
+    std::string spelling = chat_.tokenizer().bytes(id);
+    const std::size_t at = spelling.empty() ? text.npos : text.find(spelling);
+    if (at < first.first) first = {at, std::move(spelling)};
+  }
+  if (first.first != text.npos || plain_close_.empty()) return first;
+  return {text.find(plain_close_), plain_close_};
+}
+
+/// Of the template's text after the call's mark, the part for which the sampled ids stand.
+std::size_t ToolFormat::size_already_written(std::span<const Token> sampled,
+                                             std::span<const Message> prompt,
+                                             std::span<const Exchange> exchanges) const {
+  const std::string gap = template_.to_results(prompt, exchanges);
+  const std::string last = chat_.tokenizer().bytes(sampled.back());
+  if (const auto at = gap.find(last); quoting_.is_tag(sampled.back()) && at != gap.npos)
+    return at + last.size();
+
+  const auto [at, end] = first_end_in(gap);
+  const std::string turn = template_.to_end(prompt, exchanges);
+  if (at == gap.npos) {
+    const auto shared = std::ranges::mismatch(gap, turn).in1 - gap.begin();
+    return without_final_spaces(gap.substr(0, shared)).size();
+  }
+  // One end token may stand for another, but not for the next turn's header, nor for mere text.
+  const bool is_replaced = ends_turn(sampled.back()) && turn.size() > at &&
+                           quoting_.is_tag(chat_.tokenizer().encode(end).back());
+  const bool is_spelled = chat_.tokenizer().decode(tail_of(sampled), false).ends_with(end);
+  return is_replaced || is_spelled ? at + end.size() : at;
+}
+
+std::vector<Token> ToolFormat::results_after(std::span<const Token> sampled,
+                                             std::span<const Message> prompt,
+                                             std::span<const Exchange> exchanges) const {
+  std::vector<Exchange> quoted;
+  for (const Exchange& exchange : exchanges) {
+    Exchange& copy = quoted.emplace_back();
+    for (const ToolCall& call : exchange.calls)
+      copy.calls.push_back({.name = quoting_.quoted(call.name), .id = call.id});
+  }
+  for (const std::string& result : exchanges.back().results)
+    quoted.back().results.push_back(quoting_.quoted(result));
+
+  const std::size_t written = size_already_written(sampled, prompt, quoted);
+  const std::string text = template_.to_next_turn(prompt, quoted).substr(written);
+  check_text_size(text.size());
+  // After a tag, a tokenizer adds no leading space, and strips white space as it would in the
+  // whole.
+  const bool ends_in_tag = quoting_.is_tag(sampled.back());
+  return quoting_.continuation(ends_in_tag ? chat_.tokenizer().bytes(sampled.back()) : "\n", text);
+}
+
+}  // namespace rollmark

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/tool_call.h"
+#include "text/chat_format.h"
+
+namespace rollmark {
+
+/// One turn's calls, and a result for each.
+struct Exchange {
+  std::vector<ToolCall> calls;
+  std::vector<std::string> results;
+};
+
+/// Asks a chat template what it writes around tool calls and their results.
+///
+/// Each turn of the assistant is replaced by a stand-in that holds a mark, and only what follows
+/// the last mark is used. So it does not matter what the template does to earlier turns, or to
+/// the text that was sampled. Thread-safe.
+class ToolTemplate {
+ public:
+  /// Must not occur in a name or a result.
+  static constexpr std::string_view mark = "RmStandIn";
+
+  /// Throws, with a remedy, if the template refuses or drops the result of a call.
+  explicit ToolTemplate(const ChatFormat& chat);
+
+  /// The name of the parser that reads the template's own calls. Empty if none does.
+  const std::string& parser() const { return parser_; }
+  /// If not, a call has to stay in its message's content.
+  bool shows_calls() const { return !style_.is_in_content; }
+  /// What the template writes for a user's message and its tools.
+  std::string sample_prompt() const;
+  /// The first line of what closes a turn that has no call, such as `<|im_end|>`. May be empty.
+  std::string plain_close() const;
+
+  /// Each gives what follows the last call's mark.
+  /// To the end of a conversation that stops there:
+  std::string to_end(std::span<const Message> prompt, std::span<const Exchange> exchanges) const;
+  /// To the first result. Throws if the template drops any.
+  std::string to_results(std::span<const Message> prompt,
+                         std::span<const Exchange> exchanges) const;
+  /// Through the results, to the start of the assistant's next turn:
+  std::string to_next_turn(std::span<const Message> prompt,
+                           std::span<const Exchange> exchanges) const;
+
+  /// A conversation to try the template on, with that many calls.
+  static std::vector<Message> sample_messages();
+  std::vector<Exchange> sample_exchanges(int calls) const;
+
+ private:
+  /// How a template wants a message with calls.
+  struct Style {
+    bool has_null_content = false;
+    bool has_text_arguments = false;
+    bool is_in_content = false;
+    bool takes_one_call = false;
+  };
+
+  void choose_style();
+  std::string parser_of(std::string_view rendered) const;
+  Json stand_in(std::span<const ToolCall> calls) const;
+  /// `last_results` stand in place of the last exchange's.
+  std::string render(std::span<const Message> prompt, std::span<const Exchange> exchanges,
+                     std::span<const std::string> last_results) const;
+
+  const ChatFormat& chat_;
+  Style style_;
+  std::string parser_;
+};
+
+}  // namespace rollmark

@@ -1,0 +1,167 @@
+// A tool that a server runs. docs/tools.md gives the protocol.
+#include <nlohmann/json.hpp>
+#include <random>
+#include <thread>
+
+#include "core/fail.h"
+#include "core/strings.h"
+#include "remote/http.h"
+#include "tool/kinds.h"
+
+namespace rollmark {
+namespace {
+
+class ToolServer {
+ public:
+  ToolServer(std::string url, std::string key, double seconds)
+      : url_(std::move(url)), key_(std::move(key)), seconds_(seconds) {}
+
+  /// A null body makes it a GET. A request that got no reply is sent again unless it is a call.
+  Json ask(std::string_view route, const Json& body, const std::stop_token& stop) const {
+    const bool is_call = route == "call";
+    // The session ends a call at its time limit, and tells the model.
+    HttpRequest request{.url = fmt::format("{}/{}", url_, route),
+                        .headers = {"Content-Type: application/json"},
+                        .body = body.is_null() ? "" : dump_json(body),
+                        .timeout_seconds = is_call ? 0 : seconds_};
+    if (!key_.empty()) request.headers.push_back("Authorization: Bearer " + key_);
+    for (int tries = 1;; ++tries) {
+      // On a connection that it has used before, libcurl repeats an unanswered request by itself.
+      const HttpReply reply = HttpConnection().send(request, stop);
+      if (reply.status != 0 || reply.timed_out || is_call || tries == 3)
+        return read(request, reply);
+      std::this_thread::sleep_for(std::chrono::milliseconds(100 * tries));
+    }
+  }
+
+  [[noreturn]] void refuse(std::string_view route, const Json& reply, std::string_view form) const {
+    fail(ErrorCode::system, "{}/{} answered {}. It must answer {}.", url_, route,
+         shown(dump_json(reply)), form);
+  }
+
+ private:
+  Json read(const HttpRequest& request, const HttpReply& reply) const {
+    if (reply.status == 0) {
+      fail(ErrorCode::system, "{} did not answer ({}). Check that the server runs.", request.url,
+           reply.body);
+    }
+    if (reply.status / 100 != 2) {
+      fail(ErrorCode::system, "{} answered with the status {}: {}", request.url, reply.status,
+           shown(reply.body));
+    }
+    if (trimmed(reply.body).empty()) return Json::object();
+    // Our own parser would take a reward of NaN for none.
+    if (!Json::accept(reply.body))
+      fail(ErrorCode::system, "{} answered {}, which is not JSON.", request.url, shown(reply.body));
+    return at_place(request.url, [&] { return parse_json(reply.body); });
+  }
+
+  std::string shown(const std::string& text) const {
+    return excerpt(key_.empty() ? text : replaced(text, key_, "[key]"), 200);
+  }
+
+  std::string url_;
+  std::string key_;
+  double seconds_;
+};
+
+std::string new_instance_name() {
+  std::random_device device;
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", device(), device(), device(), device());
+}
+
+class HttpInstance final : public ToolInstance {
+ public:
+  /// It is not interrupted, or the release could reach the server before the creation.
+  HttpInstance(const ToolServer& server, const ToolContext& context) : server_(server) {
+    try {
+      ask("create",
+          {{"id", context.problem_id},
+           {"sample", context.sample},
+           {"kwargs", parse_json(context.kwargs)}},
+          {});
+    } catch (const Error&) {
+      release_if_possible();
+      throw;
+    }
+  }
+
+  ToolResult call(const std::string& arguments, std::stop_token stop) override {
+    const Json reply = ask("call", {{"arguments", parse_json(arguments)}}, stop);
+    if (!reply.contains("text") || !reply["text"].is_string())
+      server_.refuse("call", reply, R"({"text": "..."})");
+    const bool has_failed = reply.value("error", Json()) == true;
+    return {.text = reply["text"],
+            .status = has_failed ? CallStatus::error : CallStatus::ok,
+            .reward = reward_in("call", reply)};
+  }
+
+  std::optional<double> reward(std::stop_token stop) override {
+    return reward_in("reward", ask("reward", Json::object(), stop));
+  }
+
+  void release() override { ask("release", Json::object(), {}); }
+
+ private:
+  Json ask(std::string_view route, const Json& fields, const std::stop_token& stop) const {
+    Json body = {{"instance", name_}};
+    body.update(fields);
+    return server_.ask(route, body, stop);
+  }
+
+  /// The server may have made the instance before its reply was lost.
+  void release_if_possible() {
+    try {
+      release();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first failure is reported.
+    }
+  }
+
+  std::optional<double> reward_in(std::string_view route, const Json& reply) const {
+    if (reply.is_object() && reply.value("reward", Json()).is_null()) return std::nullopt;
+    const auto reward = reply.is_object() ? number_of(reply["reward"]) : std::nullopt;
+    if (!reward) server_.refuse(route, reply, R"(an object whose "reward" is a number or null)");
+    return reward;
+  }
+
+  const ToolServer& server_;
+  std::string name_ = new_instance_name();
+};
+
+class HttpTool final : public Tool {
+ public:
+  HttpTool(ToolServer server, ToolLimits limits, const std::stop_token& stop)
+      : server_(std::move(server)),
+        limits_(limits),
+        schema_(dump_json(server_.ask("schema", nullptr, stop))) {}
+
+  std::string schema() const override { return schema_; }
+  ToolLimits limits() const override { return limits_; }
+
+  std::unique_ptr<ToolInstance> create(const ToolContext& context,
+                                       std::stop_token /*stop*/) override {
+    return std::make_unique<HttpInstance>(server_, context);
+  }
+
+ private:
+  ToolServer server_;
+  ToolLimits limits_;
+  std::string schema_;
+};
+
+}  // namespace
+
+std::shared_ptr<Tool> make_http_tool(Spec& spec, const std::stop_token& stop) {
+  std::string url = fmt::format("{}:{}", spec.kind, spec.model);
+  url_path(url);
+  url.erase(url.find_last_not_of('/') + 1);
+  const ToolLimits limits = take_limits(spec, {});
+  const std::optional<std::string> variable = spec.take("key_env");
+  spec.refuse_unknown();
+  // A short limit on calls must not break the other routes.
+  const double seconds = std::max(limits.seconds, 10.0);
+  ToolServer server(url, variable ? key_from_environment(*variable, true) : "", seconds);
+  return std::make_shared<HttpTool>(std::move(server), limits, stop);
+}
+
+}  // namespace rollmark

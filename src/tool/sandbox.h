@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tool/process.h"
+
+namespace rollmark {
+
+struct Sandbox {
+  /// The path of bubblewrap.
+  std::string bwrap;
+  /// What may be read, beside the system's libraries. Paths that do not exist are left out.
+  std::vector<std::string> visible;
+  /// The size of /tmp, which is the working folder and the only one that can be written.
+  std::uint64_t scratch_bytes;
+
+  /// The command as one process with one thread, with no network and no view of other processes.
+  Command around(Command command) const;
+};
+
+/// bubblewrap on the PATH, or else the one that was installed for the build. Empty if neither is.
+std::string find_bwrap();
+
+}  // namespace rollmark

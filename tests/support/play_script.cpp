@@ -1,0 +1,58 @@
+// Answers each line of JSON on standard input with one on standard output.
+// {"source", "variables"} gives {"text"}: a template's rendering.
+// {"folder", "tools", "messages", "turns", "end_tokens", "results"} gives a rollout's row. Each
+// call gets the result that is listed under its first argument's value.
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "core/messages.h"
+#include "io/columns.h"
+#include "io/rollout_row.h"
+#include "strategy/tool_loop.h"
+#include "support/scripted.h"
+
+namespace rollmark {
+namespace {
+
+constexpr const char* now = "2026-01-15T12:00:00";
+
+Json play(const Json& script) {
+  ToolOptions options{.parser = script.value("parser", "")};
+  const auto look_up = [&script](const std::string& arguments, const std::stop_token& /*stop*/) {
+    return ToolResult{.text = script["results"].at(text_of(parse_json(arguments).front()))};
+  };
+  for (const Json& schema : script["tools"])
+    options.own.push_back(std::make_shared<ScriptedTool>(dump_json(schema), look_up));
+  const Toolbox toolbox(options, {});
+  const std::string folder = script["folder"];
+  const ChatFormat chat(Tokenizer(folder), folder, {.now = now, .tools = toolbox.schemas()});
+  const ToolFormat format(chat, options, script["end_tokens"]);
+  ScriptedEngine engine(script["turns"], script["end_tokens"]);
+  const Policy policy{engine, chat, {.max_tokens = 100'000}, 0, 1 << 20, {}};
+  const Problem problem{.id = "0", .messages = messages_from_json(script["messages"])};
+  const std::array numbers{0};
+  const auto group = sample_with_tools(policy, {toolbox, format, 8}, problem, nullptr, numbers);
+  return to_row({{"id", 0}, {"notes", format.notes()}}, group[0]);
+}
+
+Json answer(const std::string& line) {
+  try {
+    const Json request = parse_json(line);
+    if (!request.contains("source")) return play(request);
+    const ChatTemplate chat(request["source"].get<std::string>());
+    return {{"text", chat.render(request["variables"], now)}};
+  } catch (const Error& error) {
+    return {{"refusal", error.what()}};
+  }
+}
+
+}  // namespace
+}  // namespace rollmark
+
+int main() try {
+  for (std::string line; std::getline(std::cin, line);)
+    std::cout << rollmark::dump_json(rollmark::answer(line)) << '\n' << std::flush;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}
