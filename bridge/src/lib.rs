@@ -3,8 +3,9 @@
 mod csv;
 mod ffi;
 mod hub;
+mod jinja;
 mod parquet;
-mod python_text;
+
 mod template;
 mod text_stream;
 mod tokenizer;

@@ -21,7 +21,9 @@ TAGS = ["<tool_call>", "</tool_call>", "<tool_response>", "</tool_response>", "<
 def ask(*requests):
     """The answers of tests/support/play_script.cpp."""
     lines = "".join(json.dumps(request) + "\n" for request in requests)
-    output = subprocess.check_output(ROOT / "build/bin/play_script", input=lines.encode())
+    output = subprocess.check_output(
+        ROOT / "build/bin/play_script", input=lines.encode(), timeout=60
+    )
     return [json.loads(line) for line in output.splitlines()]
 
 

@@ -67,7 +67,7 @@ pub fn str(value: &Value) -> Result<String, Error> {
 }
 
 pub struct JsonStyle<'a> {
-    pub indent: Option<usize>,
+    pub indent: Option<String>,
     pub comma: &'a str,
     pub colon: &'a str,
     pub sort_keys: bool,
@@ -101,7 +101,11 @@ impl JsonStyle<'_> {
         let mut members = Vec::new();
         for key in keys {
             let item = self.dumps(&map.get_item(&key)?, depth + 1)?;
-            members.push(self.string(&key.to_string()) + self.colon + &item);
+            let name = match key.as_str() {
+                Some(name) => name.to_owned(),
+                None => self.dumps(&key, 0)?,
+            };
+            members.push(self.string(&name) + self.colon + &item);
         }
         Ok(members)
     }
@@ -119,11 +123,11 @@ impl JsonStyle<'_> {
     }
 
     fn enclose(&self, open: char, items: Vec<String>, close: char, depth: usize) -> String {
-        let Some(width) = self.indent.filter(|_| !items.is_empty()) else {
+        let Some(margin) = self.indent.as_ref().filter(|_| !items.is_empty()) else {
             return format!("{open}{}{close}", items.join(self.comma));
         };
-        let inner = format!("\n{}", " ".repeat(width * (depth + 1)));
-        let outer = format!("\n{}", " ".repeat(width * depth));
+        let inner = format!("\n{}", margin.repeat(depth + 1));
+        let outer = format!("\n{}", margin.repeat(depth));
         let body = items.join(&format!("{}{inner}", self.comma));
         format!("{open}{inner}{body}{outer}{close}")
     }
