@@ -1,5 +1,8 @@
 add_executable(bench_groups groups.cpp)
 target_link_libraries(bench_groups PRIVATE rollmark::rollmark)
 
+add_executable(bench_tools tools.cpp)
+target_link_libraries(bench_tools PRIVATE rollmark::rollmark)
+
 add_executable(bench_ceiling ceiling.cpp)
 target_link_libraries(bench_ceiling PRIVATE rollmark_model)

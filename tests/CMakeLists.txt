@@ -36,3 +36,6 @@ target_link_libraries(example_sample PRIVATE rollmark::rollmark)
 set_target_properties(example_sample PROPERTIES CXX_STANDARD 17)
 add_test(NAME example_sample COMMAND example_sample)
 set_tests_properties(example_sample PROPERTIES PASS_REGULAR_EXPRESSION "^([0-9][0-9][0-9][0-9]\n)+$")
+
+add_executable(example_own_tool ${PROJECT_SOURCE_DIR}/examples/own_tool.cpp)
+target_link_libraries(example_own_tool PRIVATE rollmark::rollmark)

@@ -89,7 +89,8 @@ inline void read(const Json& value, ByteSize<std::uint64_t> into) {
 }
 
 inline void read(const Json& value, JsonObject<std::string> into) {
-  const Json object = value.is_string() ? parse_json(text_of(value)) : value;
+  const bool is_spelled = value.is_string() && Json::accept(text_of(value));
+  const Json object = is_spelled ? parse_json(text_of(value)) : value;
   if (!object.is_object() && !object.is_null())
     expected(R"(a JSON object, such as {"enable_thinking": false})", value);
   into.text = object.empty() ? "" : dump_json(object);

@@ -6,6 +6,7 @@
 #include "core/sampling.h"
 #include "engine/embedded_engine.h"
 #include "run/option_values.h"
+#include "text/calls/call_parser.h"
 
 namespace rollmark {
 namespace {
@@ -242,6 +243,7 @@ void validate(const RunConfig& config) {
           "--threshold must be from 0 to 1.");
   require(config.tools.max_turns >= 1 && config.tools.max_turns <= most_turns,
           fmt::format("--max-turns must be from 1 to {}.", most_turns));
+  if (!config.tools.parser.empty()) CallParser::check_name(config.tools.parser);
   validate_template_variables(config.chat_template_kwargs);
   validate(config.engine);
   validate(config.sampling);

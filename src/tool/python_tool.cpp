@@ -166,7 +166,7 @@ class PythonTool final : public Tool {
                                     "OPENBLAS_NUM_THREADS=1", "MKL_NUM_THREADS=1"},
                     .input = code};
     if (sandbox_) {
-      // With no /proc, the loader cannot find libraries relative to the program.
+      // In a virtual environment the program is bound away from the libraries beside it.
       command.environment.push_back("LD_LIBRARY_PATH=" + (python_.base_prefix / "lib").string());
       command.environment.emplace_back("HOME=/tmp");
       return run_process(sandbox_->around(std::move(command)), stop);

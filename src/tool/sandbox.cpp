@@ -73,6 +73,8 @@ Command Sandbox::around(Command command) const {
   for (const auto* paths : {&system_libraries, &visible}) {
     for (const std::string& path : *paths) add({"--ro-bind-try", path, path});
   }
+  // All of /proc that libraries such as MKL need. A real one cannot be mounted in most containers.
+  add({"--symlink", command.words[0], "/proc/self/exe"});
   add({"--dev", "/dev", "--remount-ro", "/dev", "--remount-ro", "/"});
   // Set only inside, where they cannot change how bubblewrap itself is loaded.
   for (const std::string& variable : std::exchange(command.environment, {})) {

@@ -58,6 +58,23 @@ class EngineTest : public testing::Test {
   std::unique_ptr<Engine> engine = model.engine();
 };
 
+TEST_F(EngineTest, AWaitingHistoryOutlastsOtherRequestsUntilItsLeaseEnds) {
+  std::stop_source lease;
+  GenerateRequest waiting = request(60, 1);
+  waiting.keep_cached = false;
+  waiting.keep_until = lease.get_token();
+  GenerateRequest other = request(1, 100);
+  other.keep_cached = false;
+  generate(waiting);
+  generate(other);
+  waiting.keep_until = {};
+  EXPECT_EQ(generate(waiting).computed_tokens, 1);
+  lease.request_stop();
+  other.sampling.max_tokens = 200;
+  generate(other);
+  EXPECT_GT(generate(waiting).computed_tokens, 40);
+}
+
 TEST_F(EngineTest, SameSeedGivesSameBitsWhateverTheThreadsBatchAndCache) {
   for (const Dtype dtype : {Dtype::f32, Dtype::bf16, Dtype::f16}) {
     const Outcome expected =

@@ -54,6 +54,7 @@ class World {
 
   void remove(const Job* job, bool keep) {
     const auto found = std::ranges::find_if(jobs, [&](const Job& other) { return &other == job; });
+    if (takes_leases) leases.push_back(tree.lease(found->path));
     tree.release(found->path, keep);
     jobs.erase(found);
   }
@@ -80,6 +81,8 @@ class World {
 
   PrefixTree tree;
   std::list<Job> jobs;
+  bool takes_leases = false;
+  std::vector<Lease> leases;
   std::int64_t computed = 0;
   std::size_t reads_served = 0;
 
@@ -120,6 +123,13 @@ RC_GTEST_PROP(PrefixTree, ForkExtendCancelAndEvictLeakNoPageAndMixUpNoToken, ())
   World world(pages, between(1, 80));
   std::vector<Tokens> history{{}};
   for (int round = 0; round < 80; ++round) {
+    world.takes_leases = between(0, 1) == 1;
+    if (!world.leases.empty() && between(0, 3) == 0) {
+      const auto lease =
+          world.leases.begin() + between(0, static_cast<int>(world.leases.size()) - 1);
+      world.tree.end(*lease);
+      world.leases.erase(lease);
+    }
     const int action = between(0, 9);
     if (action < 2 || world.jobs.empty()) {
       const Tokens tokens = fork_of(*rc::gen::elementOf(history), most);
@@ -185,6 +195,26 @@ RC_GTEST_PROP(PrefixTree, PagesThatAreNotKeptAreReusedBeforeNewOnes, ()) {
     world.finish_all(/*keep=*/false);
   }
   RC_ASSERT(world.tree.page_count() <= 3);
+}
+
+RC_GTEST_PROP(PrefixTree, AHistoryStaysUntilItsLastLeaseEnds, ()) {
+  World world(1000, 64);
+  const auto cost = [&](Token token, bool takes_lease) {
+    world.takes_leases = takes_lease;
+    world.jobs.push_back({.tokens = Tokens(std::size_t{3} * page_tokens, token)});
+    world.finish_all(/*keep=*/false);
+    return std::exchange(world.computed, 0);
+  };
+  cost(0, true);
+  cost(0, true);
+  world.tree.end(world.leases[0]);
+  const int others = between(1, 5);
+  for (Token other = 1; other <= others; ++other) cost(other, false);
+  RC_ASSERT(cost(0, false) == 1);
+  world.tree.end(world.leases[1]);
+  world.jobs.push_back({.tokens = Tokens(std::size_t{6} * page_tokens, 9)});
+  world.finish_all(/*keep=*/false);
+  RC_ASSERT(world.tree.page_count() == 6);
 }
 
 }  // namespace

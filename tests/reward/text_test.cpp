@@ -18,7 +18,7 @@ TEST(Spec, QuotedValuesKeepCommasSpacesAndNewlines) {
   EXPECT_THAT([&] { spec.refuse_unknown(); }, fails_with("no setting \"good\""));
   EXPECT_EQ(spec.take("good"), " +");
   EXPECT_EQ(spec.take("server"), "http://h:1/v1");
-  EXPECT_EQ(spec.essence(), R"(prm:"a,b",good=" +",step="{step}, \"x\"\n")");
+  EXPECT_EQ(spec.without({"server"}), R"(prm:"a,b",good=" +",step="{step}, \"x\"\n")");
   EXPECT_THAT([] { Spec(R"(judge,system="open)"); }, fails_with("Close its quotes"));
 }
 

@@ -134,6 +134,8 @@ std::vector<std::string_view> CallParser::names() {
   return names;
 }
 
+void CallParser::check_name(std::string_view name) { find_syntax(name); }
+
 std::string_view CallParser::name() const { return syntax_->name; }
 
 bool CallParser::is_mentioned_in(std::string_view text) const {

@@ -33,6 +33,7 @@ class CallParser {
 
   /// In the order in which to try them on a text of unknown form.
   static std::vector<std::string_view> names();
+  static void check_name(std::string_view name);
 
   std::string_view name() const;
   /// Whether a text, such as a system prompt, spells a tag that starts a call of this form.

@@ -101,15 +101,18 @@ void read_glm(Reader& reader) {
                   .call_close = "</tool_call>"});
 }
 
+/// From V4.1, a space follows the prefix of each tag.
 void read_dsml(Reader& reader) {
-  reader.expect("<｜DSML｜invoke name=\"");
+  reader.expect("<｜DSML｜");
+  const std::string prefix = reader.rest.starts_with(' ') ? "｜DSML｜ " : "｜DSML｜";
+  reader.expect("invoke name=\"");
   std::string name = reader.take_until("\"\n");
   reader.expect("\">");
   read_arguments(reader, std::move(name),
-                 {.key_open = "<｜DSML｜parameter name=\"",
+                 {.key_open = fmt::format("<{}parameter name=\"", prefix),
                   .value_open = ">",
-                  .value_close = "</｜DSML｜parameter>",
-                  .call_close = "</｜DSML｜invoke>"});
+                  .value_close = fmt::format("</{}parameter>", prefix),
+                  .call_close = fmt::format("</{}invoke>", prefix)});
 }
 
 }  // namespace rollmark::calls

@@ -1,0 +1,54 @@
+"""A real checkpoint whose weights make it say given turns, whatever it is asked."""
+
+import json
+
+import checkpoints
+import torch
+from tokenizers import AddedToken
+from transformers import AutoConfig, AutoModelForCausalLM
+
+TEMPLATE = (
+    "{{ tools | tojson }}{% for m in messages %}[{{ m.role }}]{{ m.content }}{{ eos_token }}"
+    "{% endfor %}{% if add_generation_prompt %}"
+    "<turn{{ messages | selectattr('role', 'eq', 'assistant') | list | length }}>{% endif %}"
+)
+
+
+def call(name, **arguments):
+    return f"<tool_call>{json.dumps({'name': name, 'arguments': arguments})}</tool_call>"
+
+
+@torch.no_grad()
+def save(folder, *turns):
+    """Each turn is one token. It follows the token that opens it, and the end token follows all."""
+    tokenizer = checkpoints.byte_tokenizer()
+    tokenizer.chat_template = TEMPLATE
+    openers = [f"<turn{number}>" for number in range(len(turns))]
+    tokenizer.add_tokens([AddedToken(text, normalized=False) for text in [*openers, *turns]])
+    shape = {
+        "vocab_size": len(tokenizer),
+        "num_hidden_layers": 1,
+        "max_position_embeddings": 65536,
+        "tie_word_embeddings": False,
+    }
+    config = AutoConfig.for_model("llama", **(checkpoints.SHAPE | shape))
+    model = AutoModelForCausalLM.from_config(config)
+    for name, parameter in model.named_parameters():
+        parameter.fill_(1 if "norm" in name else 0)
+    embeddings, head = model.model.embed_tokens.weight, model.lm_head.weight
+    embeddings[:, 0] = 1
+    head[tokenizer.eos_token_id, 0] = 10
+    for axis, (opener, turn) in enumerate(zip(openers, turns, strict=True), start=1):
+        embeddings[tokenizer.convert_tokens_to_ids(opener)] = torch.eye(config.hidden_size)[axis]
+        head[tokenizer.convert_tokens_to_ids(turn), axis] = 10
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def results(row):
+    return [message["content"] for message in row["messages"] if message["role"] == "tool"]
+
+
+def statuses(row):
+    return [record["status"] for record in row["tool_use"]["calls"]]
