@@ -47,10 +47,15 @@ def main() -> None:
                 f"sleep {sleep_ms} ms: {result['seconds']:.1f} s; tokens: {result['computed']} "
                 f"computed, {result['distinct']} distinct, {result['requested']} requested"
             )
+            # A rollout that comes late runs the last token of a shared text again, for its logits.
+            if result["computed"] > result["distinct"] + PROBLEMS * SAMPLES:
+                raise SystemExit("missed: tokens were computed twice")
     instant, slow = (statistics.median(times) for times in seconds.values())
     bound = 1.25 * instant + CALLS * SLEEP_MS / 1000
     print(f"medians: instant {instant:.1f} s, slow {slow:.1f} s ({slow / instant:.2f} x)")
     print(f"bound, 1.25 x instant plus one rollout's sleep: {bound:.1f} s")
+    if slow > bound:
+        raise SystemExit("missed: a slow tool holds the others up")
 
 
 if __name__ == "__main__":

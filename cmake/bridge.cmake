@@ -4,7 +4,7 @@ set(ROLLMARK_CARGO_DIR ${PROJECT_BINARY_DIR}/cargo CACHE PATH "Where cargo build
 
 set(bridge_dir ${PROJECT_SOURCE_DIR}/bridge)
 set(bridge_library ${PROJECT_BINARY_DIR}/librollmark_bridge.a)
-file(GLOB bridge_sources CONFIGURE_DEPENDS ${bridge_dir}/src/*.rs ${bridge_dir}/Cargo.*)
+file(GLOB_RECURSE bridge_sources CONFIGURE_DEPENDS ${bridge_dir}/src/*.rs ${bridge_dir}/Cargo.*)
 cmake_path(GET CARGO PARENT_PATH cargo_bin)
 
 # Clones may share cargo's folder. It judges our own crate by file times, which say nothing across

@@ -42,7 +42,7 @@ games: dict[str, Game] = {}
 def answer(route: str, request: dict[str, Any]) -> dict[str, Any]:
     instance = request["instance"]
     if route == "/create":
-        games[instance] = Game(request["kwargs"].get("secret", 7))
+        games[instance] = Game(request["kwargs"]["secret"])
     elif route == "/call":
         return games[instance].guess(request["arguments"]["number"])
     elif route == "/reward":

@@ -54,8 +54,8 @@ struct ToolUse {
   int turns = 0;
   /// One for each tool message of the response, in order.
   std::vector<CallRecord> calls{};
-  /// By the tool's name: its reward for the whole rollout, if it gave one.
-  std::map<std::string, double> rewards{};
+  /// By each tool's name: its reward for the whole rollout, if it gave one. Empty after a failure.
+  std::map<std::string, std::optional<double>> rewards{};
 };
 
 /// A rollout goes from `running` to `calling_tools` and back any number of times, and may fail in

@@ -6,7 +6,7 @@
 namespace rollmark {
 namespace {
 
-void stop_after(const std::stop_token& finished, double seconds, std::stop_source source) {
+void stop_after(const std::stop_token& finished, double seconds, const std::stop_source& source) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any().wait_for(lock, finished, std::chrono::duration<double>(seconds),

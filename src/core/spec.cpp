@@ -71,7 +71,7 @@ Spec::Spec(std::string_view text) {
     if (!value) {
       fail(ErrorCode::usage,
            "\"{}\" has no value. Write it as key=value. Part the items of a list by |, and put a "
-           "value that has commas in double quotes.",
+           "value that has commas in double quotes. For another reward or tool, repeat the option.",
            excerpt(key));
     }
     if (!settings_.emplace(key, *value).second) {
@@ -147,7 +147,7 @@ void Spec::set_default(const std::string& key, const std::string& value) { defau
 void Spec::refuse_unknown() const {
   for (const auto& [key, value] : settings_) {
     if (std::ranges::count(known_, key) > 0) continue;
-    fail(ErrorCode::usage, "it has no setting \"{}\". As it is given, it takes: {}.", excerpt(key),
+    fail(ErrorCode::usage, "it has no setting \"{}\". Its settings here are: {}.", excerpt(key),
          fmt::join(known_, ", "));
   }
 }
@@ -162,7 +162,9 @@ std::string Spec::without(std::initializer_list<std::string_view> keys) const {
 
 std::string spec_from_table(const Json& table) {
   if (!table.contains("kind")) {
-    fail(ErrorCode::usage, R"(the table has no kind. Add one, such as kind = "math" or "python".)");
+    fail(
+        ErrorCode::usage,
+        R"(the table has no kind. Add one, as a reward's kind = "math", or a tool's kind = "python" or kind = "http://HOST:PORT".)");
   }
   std::string text = table_value(table["kind"]);
   if (table.contains("model")) text += ":" + spelled(table_value(table["model"]));

@@ -63,7 +63,6 @@ Json normalised(const Json& row, std::int64_t number, const DataOptions& options
     columns[name] = value;
   }
   problem_of(columns);
-  if (has_tools) tools_kwargs_of(columns);
   return columns;
 }
 
@@ -89,6 +88,11 @@ ProblemSet::ProblemSet(const DataOptions& options, bool has_tools, const std::st
     const std::int64_t number = raw.index;
     const Json columns =
         at_place(place, [&] { return normalised(row, number, options, has_tools); });
+    const Json kwargs =
+        has_tools ? at_place(place, [&] { return tools_kwargs_of(columns); }) : Json();
+    for (const auto& [name, value] : kwargs.items()) {
+      if (tools_named_.size() < 1000) tools_named_.try_emplace(excerpt(name, 300), place);
+    }
     const auto [entry, is_new] = by_id_.try_emplace(text_of(columns["id"]), Origin{number, {}});
     if (!is_new) {
       fail(ErrorCode::input,

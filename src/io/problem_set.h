@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -37,6 +38,8 @@ class ProblemSet {
   const std::string& fingerprint() const { return fingerprint_; }
   /// If no problem has a reference: the message that says so. Otherwise empty.
   const std::string& missing_references() const { return missing_references_; }
+  /// The names that `tools_kwargs` uses, up to a thousand, each with its first row.
+  const std::map<std::string, std::string>& tools_named() const { return tools_named_; }
 
  private:
   struct Origin {
@@ -50,6 +53,7 @@ class ProblemSet {
   std::unordered_map<std::string, Origin> by_id_;
   std::string fingerprint_;
   std::string missing_references_;
+  std::map<std::string, std::string> tools_named_;
 };
 
 }  // namespace rollmark

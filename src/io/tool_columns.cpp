@@ -66,7 +66,9 @@ Json tool_use_to_json(const ToolUse& use) {
                      {"reward", number_or_null(call.reward)},
                      {"truncated", call.truncated}});
   }
-  return {{"turns", use.turns}, {"calls", calls}, {"rewards", use.rewards}};
+  Json rewards = Json::object();
+  for (const auto& [name, reward] : use.rewards) rewards[name] = number_or_null(reward);
+  return {{"turns", use.turns}, {"calls", calls}, {"rewards", rewards}};
 }
 
 std::optional<ToolUse> stored_tool_use(const Json& row) {
@@ -75,7 +77,7 @@ std::optional<ToolUse> stored_tool_use(const Json& row) {
     ToolUse use{.turns = fields.at("turns")};
     for (const Json& call : fields.at("calls")) use.calls.push_back(call_from_json(call));
     for (const auto& [name, reward] : fields.at("rewards").items()) {
-      if (!reward.is_null()) use.rewards[name] = number_of(reward).value();
+      use.rewards[name] = number_of(reward);
     }
     return use;
   } catch (const std::exception&) {

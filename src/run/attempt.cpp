@@ -64,9 +64,9 @@ void Attempt::run(Engine& engine, const ChatFormat& chat, const std::stop_token&
 /// Enough to keep batches large while groups wait for their longest rollout. More would only
 /// take memory, and lose more work to an interruption.
 std::size_t Attempt::problems_in_flight() const {
-  int rollouts = std::max(parts_.config.engine.batch_tokens / 2, 32);
-  if (parts_.tools) rollouts = std::min(rollouts, most_tool_rollouts);
-  return std::clamp(divide_up(rollouts, parts_.config.n), 2, 512);
+  const int rollouts = std::max(parts_.config.engine.batch_tokens / 2, 32);
+  const int most = parts_.tools ? std::max(most_tool_rollouts / parts_.config.n, 2) : 512;
+  return std::clamp(divide_up(rollouts, parts_.config.n), 2, most);
 }
 
 void Attempt::finish_problem(const Policy& policy, std::size_t index) {

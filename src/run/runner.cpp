@@ -79,6 +79,20 @@ void check_rewards(const RunConfig& config, const RewardSet& rewards, const Prob
   }
 }
 
+void warn_about_tools(const RunConfig& config, const ProblemSet& problems, const Toolbox& toolbox,
+                      const RunObserver& observer) {
+  const std::vector<std::string> names = toolbox.names();
+  for (const auto& [name, place] : problems.tools_named()) {
+    if (std::ranges::count(names, name) > 0) continue;
+    observer.on_note(
+        fmt::format("{}: tools_kwargs has \"{}\", which no tool gets. The tools are: {}.", place,
+                    name, fmt::join(names, ", ")));
+    break;
+  }
+  if (config.sampling.ignore_eos)
+    observer.on_note("With --ignore-eos, a turn's calls run only if --stop or --stop-id ends it.");
+}
+
 ChatFormat chat_format(const RunConfig& config, const ModelFiles& model, const Toolbox& toolbox,
                        const std::string& now, const RunObserver& observer) {
   ChatFormat chat(Tokenizer(model.tokenizer_folder), model.tokenizer_folder,
@@ -116,6 +130,7 @@ Summary fill_folder(const RunConfig& given, const RunObserver& observer,
   std::optional<ToolFormat> tool_format;
   std::optional<ToolSetup> tools;
   if (problems.has_tools()) {
+    warn_about_tools(wanted, problems, toolbox, observer);
     tool_format.emplace(chat, wanted.tools, model.config.end_tokens);
     std::ranges::for_each(tool_format->notes(), observer.on_note);
     tools.emplace(ToolSetup{toolbox, *tool_format, wanted.tools.max_turns});

@@ -76,7 +76,7 @@ class Conversation {
       if (!is_usable_id(call.id)) call.id = fmt::format("call{:05}", number);
     }
     trajectory_.messages.push_back(tools_.format.message(parsed, ids));
-    trajectory_.response = std::move(parsed.content);
+    trajectory_.response = std::move(parsed.answer);
     trajectory_.sequence.append(turn.segment);
     trajectory_.computed_tokens += turn.computed_tokens;
     ++use_.turns;
@@ -98,9 +98,9 @@ class Conversation {
                             .reward = result.reward,
                             .truncated = answers[i].truncated});
     }
-    std::vector<Token> ids = tools_.format.results_after(turn, problem_.messages, exchanges_);
-    ids.resize(std::min<std::size_t>(ids.size(), room()));
-    trajectory_.sequence.append({.origin = Origin::tool, .ids = std::move(ids)});
+    trajectory_.sequence.append(
+        {.origin = Origin::tool,
+         .ids = tools_.format.results_after(turn, problem_.messages, exchanges_, room())});
   }
 
   const Policy& policy_;

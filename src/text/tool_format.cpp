@@ -24,6 +24,18 @@ std::string without_final_spaces(std::string text) {
   return text;
 }
 
+/// Encodes little more of a long text than is needed.
+std::vector<Token> first_ids(const Quoting& quoting, const std::string& context,
+                             const std::string& text, std::size_t most) {
+  const std::size_t enough = most + tail_tokens;
+  for (std::size_t bytes = 8 * enough;; bytes *= 2) {
+    std::vector<Token> ids = quoting.continuation(context, excerpt(text, bytes));
+    if (bytes < text.size() && ids.size() < enough) continue;
+    ids.resize(std::min(ids.size(), most));
+    return ids;
+  }
+}
+
 }  // namespace
 
 ToolFormat::ToolFormat(const ChatFormat& chat, const ToolOptions& options,
@@ -72,9 +84,12 @@ std::vector<std::string> ToolFormat::notes() const {
 
 bool ToolFormat::ends_turn(Token id) const { return std::ranges::count(end_tokens_, id) > 0; }
 
+std::span<const Token> ToolFormat::without_end(std::span<const Token> sampled) const {
+  return ends_turn(sampled.back()) ? sampled.first(sampled.size() - 1) : sampled;
+}
+
 std::string ToolFormat::text_of_turn(std::span<const Token> sampled) const {
-  if (ends_turn(sampled.back())) sampled = sampled.first(sampled.size() - 1);
-  return chat_.tokenizer().decode(sampled, /*skip_special=*/false);
+  return chat_.tokenizer().decode(without_end(sampled), /*skip_special=*/false);
 }
 
 ParsedTurn ToolFormat::parse(std::span<const Token> before, std::span<const Token> sampled,
@@ -82,14 +97,15 @@ ParsedTurn ToolFormat::parse(std::span<const Token> before, std::span<const Toke
   const Tokenizer& tokenizer = chat_.tokenizer();
   ParsedTurn turn = parser_.parse(text_of_turn(sampled),
                                   tokenizer.decode(tail_of(before), /*skip_special=*/false));
-  if (is_cut) turn.calls.clear();
-  if (turn.has_channels) return turn;
   if (!turn.calls.empty()) {
     turn.content = without_final_spaces(std::move(turn.content));
-  } else {
-    turn.content =
-        tokenizer.decode(sampled.first(sampled.size() - (ends_turn(sampled.back()) ? 1 : 0)));
+    turn.answer = without_final_spaces(std::move(turn.answer));
+  } else if (!turn.has_channels) {
+    turn.content = tokenizer.decode(without_end(sampled));
+    turn.answer = turn.content;
   }
+  if (is_cut) turn.calls.clear();
+  if (is_cut && !turn.has_channels) turn.content = tokenizer.decode(sampled);
   return turn;
 }
 
@@ -141,7 +157,8 @@ std::size_t ToolFormat::size_already_written(std::span<const Token> sampled,
 
 std::vector<Token> ToolFormat::results_after(std::span<const Token> sampled,
                                              std::span<const Message> prompt,
-                                             std::span<const Exchange> exchanges) const {
+                                             std::span<const Exchange> exchanges,
+                                             std::size_t most) const {
   std::vector<Exchange> quoted;
   for (const Exchange& exchange : exchanges) {
     Exchange& copy = quoted.emplace_back();
@@ -153,11 +170,10 @@ std::vector<Token> ToolFormat::results_after(std::span<const Token> sampled,
 
   const std::size_t written = size_already_written(sampled, prompt, quoted);
   const std::string text = template_.to_next_turn(prompt, quoted).substr(written);
-  check_text_size(text.size());
-  // After a tag, a tokenizer adds no leading space, and strips white space as it would in the
-  // whole.
+  // After a tag, a tokenizer adds no leading space, and strips white space as it would in a whole.
   const bool ends_in_tag = quoting_.is_tag(sampled.back());
-  return quoting_.continuation(ends_in_tag ? chat_.tokenizer().bytes(sampled.back()) : "\n", text);
+  return first_ids(quoting_, ends_in_tag ? chat_.tokenizer().bytes(sampled.back()) : "\n", text,
+                   most);
 }
 
 }  // namespace rollmark

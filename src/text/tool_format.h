@@ -31,13 +31,15 @@ class ToolFormat {
   Message message(const ParsedTurn& turn, std::span<const Token> sampled) const;
 
   /// What follows `sampled`, the turn of the last exchange: the rest of its close, the results and
-  /// the start of the next turn. No tag in a result becomes a special or an added token.
+  /// the start of the next turn, up to `most` ids. No tag in a result becomes a special or an added
+  /// token.
   std::vector<Token> results_after(std::span<const Token> sampled, std::span<const Message> prompt,
-                                   std::span<const Exchange> exchanges) const;
+                                   std::span<const Exchange> exchanges, std::size_t most) const;
 
  private:
   std::string choose_parser(const std::string& given) const;
   bool ends_turn(Token id) const;
+  std::span<const Token> without_end(std::span<const Token> sampled) const;
   /// With special tokens spelled out, but without the one that ends the turn.
   std::string text_of_turn(std::span<const Token> sampled) const;
   /// Where the first end token of a text starts, and its spelling.

@@ -1,4 +1,5 @@
 // A tool that a server runs. docs/tools.md gives the protocol.
+#include <future>
 #include <nlohmann/json.hpp>
 #include <random>
 #include <thread>
@@ -72,14 +73,10 @@ std::string new_instance_name() {
 
 class HttpInstance final : public ToolInstance {
  public:
-  /// It is not interrupted, or the release could reach the server before the creation.
-  HttpInstance(const ToolServer& server, const ToolContext& context) : server_(server) {
+  HttpInstance(const ToolServer& server, const ToolContext& context, const std::stop_token& stop)
+      : server_(server) {
     try {
-      ask("create",
-          {{"id", context.problem_id},
-           {"sample", context.sample},
-           {"kwargs", parse_json(context.kwargs)}},
-          {});
+      create(context, stop);
     } catch (const Error&) {
       release_if_possible();
       throw;
@@ -88,16 +85,20 @@ class HttpInstance final : public ToolInstance {
 
   ToolResult call(const std::string& arguments, std::stop_token stop) override {
     const Json reply = ask("call", {{"arguments", parse_json(arguments)}}, stop);
-    if (!reply.contains("text") || !reply["text"].is_string())
-      server_.refuse("call", reply, R"({"text": "..."})");
-    const bool has_failed = reply.value("error", Json()) == true;
+    const Json error = reply.is_object() ? reply.value("error", Json()) : Json();
+    const bool has_text = reply.contains("text") && reply["text"].is_string();
+    if (!has_text || !(error.is_null() || error.is_boolean()))
+      server_.refuse("call", reply, R"({"text": "..."}, with any "error" true or false)");
     return {.text = reply["text"],
-            .status = has_failed ? CallStatus::error : CallStatus::ok,
+            .status = error == true ? CallStatus::error : CallStatus::ok,
             .reward = reward_in("call", reply)};
   }
 
   std::optional<double> reward(std::stop_token stop) override {
-    return reward_in("reward", ask("reward", Json::object(), stop));
+    const Json reply = ask("reward", Json::object(), stop);
+    if (reply != Json::object() && !reply.contains("reward"))
+      server_.refuse("reward", reply, R"({"reward": 1} or {})");
+    return reward_in("reward", reply);
   }
 
   void release() override { ask("release", Json::object(), {}); }
@@ -109,6 +110,23 @@ class HttpInstance final : public ToolInstance {
     return server_.ask(route, body, stop);
   }
 
+  /// A stop leaves it some seconds, or the release could reach the server before the creation.
+  void create(const ToolContext& context, const std::stop_token& stop) const {
+    const Json fields = {{"id", context.problem_id},
+                         {"sample", context.sample},
+                         {"kwargs", parse_json(context.kwargs)}};
+    std::stop_source give_up;
+    auto reply =
+        std::async(std::launch::async, [&] { ask("create", fields, give_up.get_token()); });
+    const auto comes_within = [&reply](int milliseconds) {
+      return reply.wait_for(std::chrono::milliseconds(milliseconds)) == std::future_status::ready;
+    };
+    while (!comes_within(50)) {
+      if (stop.stop_requested() && !comes_within(5000)) give_up.request_stop();
+    }
+    reply.get();
+  }
+
   /// The server may have made the instance before its reply was lost.
   void release_if_possible() {
     try {
@@ -118,8 +136,9 @@ class HttpInstance final : public ToolInstance {
   }
 
   std::optional<double> reward_in(std::string_view route, const Json& reply) const {
-    if (reply.is_object() && reply.value("reward", Json()).is_null()) return std::nullopt;
-    const auto reward = reply.is_object() ? number_of(reply["reward"]) : std::nullopt;
+    const Json given = reply.value("reward", Json());
+    if (given.is_null()) return std::nullopt;
+    const auto reward = given.is_string() ? std::nullopt : number_of(given);
     if (!reward) server_.refuse(route, reply, R"(an object whose "reward" is a number or null)");
     return reward;
   }
@@ -138,9 +157,8 @@ class HttpTool final : public Tool {
   std::string schema() const override { return schema_; }
   ToolLimits limits() const override { return limits_; }
 
-  std::unique_ptr<ToolInstance> create(const ToolContext& context,
-                                       std::stop_token /*stop*/) override {
-    return std::make_unique<HttpInstance>(server_, context);
+  std::unique_ptr<ToolInstance> create(const ToolContext& context, std::stop_token stop) override {
+    return std::make_unique<HttpInstance>(server_, context, stop);
   }
 
  private:

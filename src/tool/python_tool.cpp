@@ -33,7 +33,8 @@ def main(memory, seconds):
         limit = getattr(resource, "RLIMIT_" + kind)
         most = resource.getrlimit(limit)[1]
         resource.setrlimit(limit, (wanted if most < 0 else min(wanted, most),) * 2)
-    source, name, scope = sys.stdin.read(), "<code>", {"__name__": "__main__"}
+    own, sys.modules["__main__"] = sys.modules["__main__"], type(sys)("__main__")
+    source, name, scope = sys.stdin.read(), "<code>", vars(sys.modules["__main__"])
     linecache.cache[name] = (len(source), None, source.splitlines(True), name)
     del sys.argv[1:]
     print("\x02started")
@@ -79,8 +80,13 @@ Installation find_installation(const std::string& name, const std::stop_token& s
 
 /// Not a whole prefix, which may be a project's or a home folder.
 std::vector<std::string> files_of(const Installation& python) {
-  return {python.program,          python.prefix / "pyvenv.cfg", python.prefix / "lib",
-          python.prefix / "lib64", python.base_prefix / "lib",   python.base_prefix / "lib64"};
+  return {python.program,
+          python.prefix / "pyvenv.cfg",
+          python.prefix / "lib",
+          python.prefix / "lib64",
+          python.base_prefix / "lib",
+          python.base_prefix / "lib64",
+          python.base_prefix / "share/zoneinfo"};
 }
 
 /// A working folder for code that runs with no sandbox.
@@ -221,7 +227,9 @@ std::shared_ptr<Tool> make_python_tool(Spec& spec, const std::stop_token& stop) 
   spec.refuse_unknown();
 
   const std::string bwrap = named_bwrap ? find_program(*named_bwrap) : find_bwrap();
-  if (has_sandbox && bwrap.empty()) refuse_without_sandbox("the program bwrap was not found");
+  if (has_sandbox && bwrap.empty())
+    refuse_without_sandbox(
+        fmt::format("the program {} was not found", named_bwrap.value_or("bwrap")));
   const Installation python = find_installation(interpreter, stop);
   std::optional<Sandbox> sandbox;
   if (has_sandbox)

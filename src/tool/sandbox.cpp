@@ -75,7 +75,9 @@ Command Sandbox::around(Command command) const {
   }
   // All of /proc that libraries such as MKL need. A real one cannot be mounted in most containers.
   add({"--symlink", command.words[0], "/proc/self/exe"});
-  add({"--dev", "/dev", "--remount-ro", "/dev", "--remount-ro", "/"});
+  // OpenMP warns in the code's output unless it can write a little to /dev/shm.
+  add({"--dev", "/dev", "--size", "1048576", "--tmpfs", "/dev/shm"});
+  add({"--remount-ro", "/dev", "--remount-ro", "/"});
   // Set only inside, where they cannot change how bubblewrap itself is loaded.
   for (const std::string& variable : std::exchange(command.environment, {})) {
     const std::size_t equals = variable.find('=');

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <nlohmann/json.hpp>
 
 #include "core/deadline.h"
@@ -119,17 +120,16 @@ Answer ToolSession::answer(const ToolCall& call, const std::stop_token& stop) co
   return within_limit(guarded(*tool, stop, run), tool->limits().output_bytes);
 }
 
-std::map<std::string, double> ToolSession::rewards() const {
-  std::map<std::string, double> rewards;
+std::map<std::string, std::optional<double>> ToolSession::rewards() const {
+  std::map<std::string, std::optional<double>> rewards;
   for (std::size_t i = 0; i < instances_.size(); ++i) {
     const OfferedTool& tool = toolbox_.tools()[i];
     const Deadline deadline(tool.limits().seconds, stop_);
-    const auto reward = guarded(tool, stop_, [&] {
+    rewards[tool.name()] = guarded(tool, stop_, [&] {
       const std::optional<double> given = instances_[i]->reward(deadline.token());
       if (deadline.token().stop_requested()) fail(ErrorCode::system, "its reward timed out");
       return checked(given);
     });
-    if (reward) rewards[tool.name()] = *reward;
   }
   return rewards;
 }
@@ -138,15 +138,23 @@ void ToolSession::release() {
   if (const std::exception_ptr failure = release_all()) std::rethrow_exception(failure);
 }
 
+/// At once, so that a tool that hangs does not keep the others from being released.
 std::exception_ptr ToolSession::release_all() noexcept {
+  std::vector<std::future<void>> releases;
+  releases.reserve(instances_.size());
+  for (std::size_t i = 0; i < instances_.size(); ++i) {
+    releases.push_back(std::async(
+        [this, i] { guarded(toolbox_.tools()[i], {}, [&] { instances_[i]->release(); }); }));
+  }
   std::exception_ptr failure;
-  for (; !instances_.empty(); instances_.pop_back()) {
+  for (std::future<void>& release : releases) {
     try {
-      guarded(toolbox_.tools()[instances_.size() - 1], {}, [&] { instances_.back()->release(); });
+      release.get();
     } catch (...) {
       failure = std::current_exception();
     }
   }
+  instances_.clear();
   return failure;
 }
 

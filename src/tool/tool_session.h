@@ -26,7 +26,7 @@ class ToolSession {
   void create(const std::string& problem_id, int sample, const Json& kwargs);
   /// Runs the calls at once, and answers each, in their order.
   std::vector<Answer> answer(std::span<const ToolCall> calls) const;
-  std::map<std::string, double> rewards() const;
+  std::map<std::string, std::optional<double>> rewards() const;
   /// Releases every instance, also after one has thrown.
   void release();
 

@@ -99,7 +99,7 @@ std::string Toolbox::schemas() const {
 std::string shaping_part_of_tool(const std::string& text) {
   Spec spec(text);
   if (is_url(spec)) {
-    spec.kind = "URL";
+    spec.kind = "(any address)";
     spec.model.clear();
   }
   return spec.without({"concurrency", "key_env", "bwrap"});

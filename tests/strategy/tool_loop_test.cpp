@@ -81,17 +81,14 @@ struct Script {
     }
     turns.push_back(fault == 0 ? Tokens() : text().turn(written));
     add(turns.back(), 1);
-    if (fault == 0) {
+    const bool calls_run = calls > 0 && std::ssize(turns) < max_turns;
+    if (fault == 0 || (fault == 1 && calls_run)) {
       finish = FinishReason::error;
-    } else if (calls > 0 && std::ssize(turns) == max_turns) {
-      finish = FinishReason::tool_calls;
-    } else if (calls > 0 && fault == 1) {
-      finish = FinishReason::error;
-    } else if (calls > 0) {
-      add(text().tokenizer.encode(gap + "<|im_start|>assistant\n"), 0);
-      return true;
+      return false;
     }
-    return false;
+    if (calls_run) add(text().tokenizer.encode(gap + "<|im_start|>assistant\n"), 0);
+    if (calls > 0 && !calls_run) finish = FinishReason::tool_calls;
+    return calls_run;
   }
 };
 

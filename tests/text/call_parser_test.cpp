@@ -15,7 +15,8 @@ using testing::IsEmpty;
 using testing::StartsWith;
 
 const Json tools = parse_json(R"([{"function": {"name": "f", "parameters": {"properties": {
-    "s": {"type": "string"}, "n": {"type": "number"}, "o": {"type": ["string", "null"]}}}}}])");
+    "s": {"type": "string"}, "n": {"type": "number"}, "o": {"type": ["string", "null"]}}}}},
+    {"function": {"name": "python", "parameters": {"properties": {"code": {}}}}}])");
 
 /// Each as its name and arguments, or as "broken" and why.
 std::vector<std::string> calls_in(std::string_view form, std::string_view text,
@@ -90,9 +91,19 @@ TEST(CallParser, ReadsPythonsLiterals) {
               ElementsAre(R"(f{"s":"a'\nA🦜\\d","n":0.5,"o":["\\n","q\"q",{"1":-1000}]})"));
 }
 
+TEST(CallParser, ReadsCodeAsModelsWereTaughtToWriteIt) {
+  const auto expected = ElementsAre(R"x(python{"code":"print(['a', ('b')], end='')"})x");
+  const std::string code = "print(['a', ('b')], end='')";
+  EXPECT_THAT(calls_in("pythonic", "<|tool_call_start|>[python(code='" + code + "')]"), expected);
+  EXPECT_THAT(calls_in("llama3", "<|python_tag|>" + code), expected);
+  EXPECT_THAT(calls_in("gpt-oss", "<|channel|>analysis to=python code<|message|>" + code),
+              expected);
+}
+
 TEST(CallParser, AnAnswerIsNoCall) {
   EXPECT_THAT(calls_in("pythonic", "[sqrt(2), 3] or [1, 2] or [link](url)"), IsEmpty());
   EXPECT_THAT(calls_in("llama3", R"({"name": "Ada", "age": 36} \boxed{"name"})"), IsEmpty());
+  EXPECT_THAT(calls_in("llama3", R"(It is {"name": "Bob", "arguments": []}.)"), IsEmpty());
   const ParsedTurn turn = CallParser("gpt-oss", tools, false)
                               .parse(
                                   "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant"
@@ -111,6 +122,7 @@ TEST(CallParser, ABrokenCallKeepsItsPlaceAndItsText) {
       {"hermes", R"(<tool_call>{"name": "f", "arguments": {"s": )" + std::string(40, '[') +
                      std::string(40, ']') + "}}"},
       {"qwen-xml", one},
+      {"qwen-xml", "<function=f>\n<parameter=s>\na\n<parameter=n>\n1\n</parameter>\n</function>"},
       {"glm", "<tool_call>f<arg_key>s</arg_key><arg_value>a</tool_call>"},
       {"mistral", "[TOOL_CALLS]"},
       {"llama3", R"({"name": "f", "parameters": {"n": }})"},

@@ -15,6 +15,7 @@ EXPRESSIONS = """
 '' ~ items ~ table ~ items[2] ~ nothing ~ missing ~ true
 items | trim ~ items | upper ~ table | lower ~ items | replace("'", '"') ~ items | capitalize
 items | join('|') ~ [items, table] | join ~ people | join(',', attribute='name')
+[table] | join(attribute='a.1') ~ items | join(1)
 '%s and %s' | format(items, 1e-07) ~ '%d %.2f %5s %%' | format(3, 0.5, 'a')
 '%s=%s' % ('a', items) ~ '%s' % 'b' ~ (items[1] * 7) % -3 ~ -7 % 3 ~ -7 // 2
 '{} {}'.format(items, 1e16)

@@ -57,7 +57,8 @@ class MockHandler(BaseHTTPRequestHandler):
         mock.seen.append((route, problem, request, self.headers["Authorization"]))
         if route == "release":
             mock.alive.pop(request["instance"], None)
-        status, body = mock.fault(route, problem) or (200, '{"text": "No."}')
+        usual = '{"text": "No."}' if route == "call" else "{}"
+        status, body = mock.fault(route, problem) or (200, usual)
         if status:
             self.reply(status, body)
 
@@ -95,10 +96,11 @@ def test_the_example_keeps_each_rollouts_state_and_its_rewards_join_the_total(
     assert talker.results(lost) == ["Higher."] * 3
     calls = [(call["turn"], call["name"], call["reward"]) for call in won["tool_use"]["calls"]]
     assert calls == [(0, "guess", -0.1), (0, "guess", -0.1), (1, "guess", None)]
-    assert won["tool_use"]["rewards"] == {"guess": 1}
+    assert won["tool_use"]["rewards"] == {"calculator": None, "guess": 1}
     assert won["reward"] == pytest.approx(1 + 2 * 0.8)
     assert lost["reward"] == pytest.approx(2 * -0.3)
     assert score(out, reward=rewards) == done.rows
+    assert score(out, reward="tool:gues", status=1)[0]["reward"] is None
 
 
 @pytest.mark.parametrize(
@@ -111,6 +113,8 @@ def test_the_example_keeps_each_rollouts_state_and_its_rewards_join_the_total(
         ("call", (200, '{"txt": "a"}'), "It must answer"),
         ("call", (200, '{"text": "a", "reward": NaN}'), "not JSON"),
         ("reward", (200, '{"reward": "high"}'), "is a number or null"),
+        ("reward", (200, '{"score": 1}'), "It must answer"),
+        ("call", (200, '{"text": "a", "error": "boom"}'), "true or false"),
         ("release", (404, ""), "status 404"),
     ],
 )
@@ -144,11 +148,12 @@ def test_time_outs_and_a_tools_own_errors_go_back_to_the_model(mock, guesser, pr
     assert talker.results(done.rows[1]) == ["Not now."] * 3
 
 
-def test_ctrl_c_releases_every_instance(mock, guesser, problems, out):
-    waiting = threading.Barrier(6 * 2 * 2 + 1)
+@pytest.mark.parametrize(("silent", "requests"), [("call", 24), ("create", 12)])
+def test_ctrl_c_releases_every_instance(mock, guesser, problems, out, silent, requests):
+    waiting = threading.Barrier(requests + 1)
 
     def fault(route, _):
-        if route == "call":
+        if route == silent:
             waiting.wait()
             mock.closing.wait()
 

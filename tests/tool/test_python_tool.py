@@ -36,12 +36,14 @@ def test_output_values_and_crashes_go_back_to_the_model(execute):
         "import fractions\nfractions.Fraction(6, 4)",
         "open('own', 'w').write('x')\nprint(open('own').read())",
         "import os; print(os.listdir())",
+        "import pickle\nclass A: pass\ntype(pickle.loads(pickle.dumps(A())))",
         "print('before')\n1 / 0",
         "def",
         "raise SystemExit(3)",
         "import ctypes; ctypes.string_at(0)",
     )
-    assert fine == [("ok", "é 5050"), ("ok", "Fraction(3, 2)"), ("ok", "x"), ("ok", "[]")]
+    texts = ["é 5050", "Fraction(3, 2)", "x", "[]", "<class '__main__.A'>"]
+    assert fine == [("ok", text) for text in texts]
     assert {crash[0], syntax[0], exit_code[0], segfault[0]} == {"error"}
     assert crash[1].startswith(
         'before\nTraceback (most recent call last):\n  File "<code>", line 2'
@@ -101,7 +103,7 @@ def test_processes_and_disk_space_are_limited(execute):
         "import threading; threading.Thread(target=print).start()",
         "open('big', 'wb').write(bytes(100 << 20))",
         "open('/big', 'w')",
-        "open('/dev/shm/big', 'w')",
+        "open('/dev/big', 'w')",
     )
     assert "PermissionError" in fork[1]
     assert "can't start new thread" in thread[1]
@@ -111,8 +113,8 @@ def test_processes_and_disk_space_are_limited(execute):
 
 
 def test_an_interpreters_packages_load(execute, tmp_path):
-    code = "import numpy; int(numpy.ones((9, 9)).dot(numpy.ones(9)).sum())"
-    assert execute(code, settings=f",interpreter={sys.executable}") == [("ok", "81")]
+    code = "import numpy; a = numpy.ones((300, 300)); int((a @ a)[0, 0])"
+    assert execute(code, settings=f",interpreter={sys.executable}") == [("ok", "300")]
 
     venv = tmp_path / "project"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)

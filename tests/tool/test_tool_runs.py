@@ -68,6 +68,20 @@ def test_what_the_model_does_wrong_goes_back_to_it_and_is_counted(tmp_path, prob
     assert "6 ok, 3 malformed" in done.stdout
 
 
+@pytest.mark.parametrize("limit", [{"max_turns": 1}, {"max_tokens": 1}])
+def test_no_answer_is_found_in_a_call_that_did_not_run(tmp_path, problems, out, limit):
+    model = talker.save(tmp_path / "model", 'So:\n<tool_call>{"name": "calculator", "x": 4 - 0')
+    [row] = run(problems, out, model=model, tool="calculator", n=1, limit=1, **limit).rows
+    assert (row["response"], row["reward"]) == ("So:", 0)
+    assert row["messages"][-1]["content"].endswith("4 - 0")
+
+
+def test_results_of_any_size_are_cut_at_the_limit_on_tokens(tmp_path, problems, out):
+    model = talker.save(tmp_path / "model", talker.call("python", code="'é' * 500_000") * 3)
+    [row] = run(problems, out, model=model, tool="python,max_output=1MiB", n=1, limit=1).rows
+    assert (row["finish_reason"], len(row["response_ids"])) == ("length", 1024)
+
+
 def test_eight_turns_compute_each_token_once(tmp_path, problems, out):
     model = talker.save(tmp_path / "model", *[SUM] * 8)
     done = run(problems, out, model=model, tool="calculator", n=1, limit=1)
@@ -130,6 +144,8 @@ def test_bad_tools_kwargs_are_named_by_their_row(tiny, tmp_path, out):
         csv.writer(file).writerows([("prompt", "Tools_Kwargs"), *(("Hi", cell) for cell in cells)])
     message = refusal("run", data, model=tiny, out=out, tool="calculator")
     assert "rows.csv, line 4: tools_kwargs is" in message
+    noted = run(data, out, model=tiny, tool="python", limit=2, max_tokens=1).stderr
+    assert 'rows.csv, line 2: tools_kwargs has "calculator", which no tool gets' in noted
 
 
 @pytest.mark.parametrize(

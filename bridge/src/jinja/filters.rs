@@ -71,15 +71,22 @@ fn indent(text: &str, args: Rest<Value>) -> Result<String, Error> {
 fn join(value: &Value, args: Rest<Value>) -> Result<String, Error> {
     let [separator, attribute] = bind(&args, ["d", "attribute"])?;
     let mut texts = Vec::new();
-    for item in value.try_iter()? {
-        let item = if attribute.is_none() {
-            item
-        } else {
-            item.get_item(&attribute)?
-        };
+    for mut item in value.try_iter()? {
+        for key in attribute
+            .as_str()
+            .into_iter()
+            .flat_map(|path| path.split('.'))
+        {
+            item = item.get_item(&key.parse::<i64>().map_or(key.into(), Value::from))?;
+        }
         texts.push(python_text::str(&item)?);
     }
-    Ok(texts.join(separator.as_str().unwrap_or_default()))
+    let separator = if separator.is_none() {
+        "".into()
+    } else {
+        python_text::str(&separator)?
+    };
+    Ok(texts.join(&separator))
 }
 
 fn title(value: &Value) -> Result<String, Error> {

@@ -60,6 +60,16 @@ Expr function_of(const std::string& name, std::vector<Expr> args) {
        args.size() == 1 ? "" : "s");
 }
 
+/// In gcd(48,180) the comma parts two numbers. In max(1,200, 950) and round(1,234.5) it may not.
+void refuse_doubtful_commas(std::string_view function, std::string_view arguments) {
+  const bool likely_groups = is_listed(function, "round log") || arguments.find(", ") != npos;
+  for (auto at = arguments.find(','); at != npos; at = arguments.find(',', at + 1)) {
+    const std::string_view digits = leading(arguments.substr(at + 1), is_digit);
+    if (digits.size() == 3 && is_digit(arguments[at - 1]) && (likely_groups || digits[0] == '0'))
+      fail(ErrorCode::input, "write a function's numbers without thousands separators");
+  }
+}
+
 class Reader {
  public:
   explicit Reader(std::string_view text) : rest_(text) {}
@@ -141,9 +151,11 @@ class Reader {
     if (consume(rest_, "!!")) return applied("double factorial", {std::move(value)});
     if (consume(rest_, "!")) return applied("factorial", {std::move(value)});
     if (!rest_.starts_with('%')) return value;
-    // 20% * 5 and 50% - 1 have percentages; 20%3 and 20%-3 are remainders.
-    std::string_view next = trimmed(rest_.substr(1));
-    if (next.size() > 1 && is_any_of(next[0], "+-") && rest_[1] != ' ') next.remove_prefix(1);
+    // 20% * 5 and 50% - 1 have percentages, and 20%3 is a remainder.
+    if (is_any_of(char_at(rest_, 1), "+-")) {
+      fail(ErrorCode::input, "% may be a percentage or a remainder here. Write (5%) or mod(a, b)");
+    }
+    const std::string_view next = trimmed(rest_.substr(1));
     if (!next.empty() && (is_alphanumeric(next[0]) || is_any_of(next[0], "(."))) return value;
     rest_.remove_prefix(1);
     return make(Kind::percent, "", {std::move(value)});
@@ -163,7 +175,10 @@ class Reader {
     if (name.empty()) give_up();
     if (name == "pi" || name == "e") return make(Kind::constant, name);
     if (!accept("(")) fail(ErrorCode::input, "\"{}\" is not a number", excerpt(name));
-    return function_of(name, arguments());
+    const std::string_view start = rest_;
+    std::vector<Expr> args = arguments();
+    refuse_doubtful_commas(name, start.substr(0, start.size() - rest_.size()));
+    return function_of(name, std::move(args));
   }
 
   std::vector<Expr> arguments() {

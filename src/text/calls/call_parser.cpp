@@ -48,13 +48,17 @@ class Scan {
         keep(1);
       }
     }
-    return {.content = std::move(content_), .reasoning = "", .calls = std::move(reader_.calls)};
+    return {.content = std::move(content_),
+            .answer = std::move(answer_),
+            .reasoning = "",
+            .calls = std::move(reader_.calls)};
   }
 
  private:
   void keep(std::size_t size) {
     const std::string_view kept = reader_.rest.substr(0, size);
     content_ += kept;
+    answer_ += kept;
     reader_.rest.remove_prefix(kept.size());
     if (!trimmed(kept, " \t").empty()) starts_line_ = kept.ends_with('\n') || kept.size() > 1;
   }
@@ -71,6 +75,7 @@ class Scan {
       if (was_reasoning) {
         // Some models never write the opening tag.
         content_ = text_.substr(0, text_.size() - reader_.rest.size());
+        answer_ = content_;
         reader_.calls.clear();
       }
       has_reasoned_ = true;
@@ -100,7 +105,9 @@ class Scan {
       reader_.rest = start;
       reader_.calls.resize(count);
       reader_.calls.push_back({.fault = error.what()});
+      const std::size_t answered = answer_.size();
       keep_through(syntax_.closer);
+      answer_.resize(answered);
     }
   }
 
@@ -108,6 +115,7 @@ class Scan {
   std::string_view text_;
   Reader reader_;
   std::string content_;
+  std::string answer_;
   /// Only spaces have come since a line break, or since the end of the reasoning.
   bool starts_line_ = true;
   bool has_reasoned_ = false;

@@ -18,6 +18,8 @@ struct Syntax;
 struct ParsedTurn {
   /// All but the calls that could be read.
   std::string content;
+  /// The content without the broken calls either, so that no grader finds an answer in one.
+  std::string answer;
   /// Only in a form that has channels. Any other leaves its reasoning in the content.
   std::string reasoning;
   /// In order, broken ones included.

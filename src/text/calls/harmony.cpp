@@ -26,6 +26,7 @@ std::string_view without_end_tag(std::string_view body) {
 
 /// False if the call is broken.
 bool add_call(Reader& reader, std::string_view recipient, std::string_view body) {
+  if (recipient == "python" && reader.add_bare_code(body)) return true;
   consume(recipient, "functions.");
   try {
     reader.add(std::string(recipient), trimmed(body).empty() ? Json::object() : parse_json(body));
@@ -40,7 +41,7 @@ bool add_call(Reader& reader, std::string_view recipient, std::string_view body)
 
 ParsedTurn parse_harmony(std::string_view text, const Json& tools) {
   constexpr std::string_view body_tag = "<|message|>";
-  ParsedTurn turn{.content = "", .reasoning = "", .calls = {}, .has_channels = true};
+  ParsedTurn turn{.content = "", .answer = "", .reasoning = "", .calls = {}, .has_channels = true};
   Reader reader{.rest = "", .tools = tools};
   for (const std::string_view message : split(text, "<|start|>")) {
     const std::size_t at = message.find(body_tag);
@@ -49,7 +50,9 @@ ParsedTurn parse_harmony(std::string_view text, const Json& tools) {
         without_end_tag(message.substr(at == message.npos ? 0 : at + body_tag.size()));
     const std::string recipient = field(header, "to=");
     if (!recipient.empty() && add_call(reader, recipient, body)) continue;
-    (field(header, "<|channel|>") == "analysis" ? turn.reasoning : turn.content) += body;
+    const bool is_reasoning = field(header, "<|channel|>") == "analysis";
+    (is_reasoning ? turn.reasoning : turn.content) += body;
+    if (!is_reasoning && recipient.empty()) turn.answer += body;
   }
   turn.calls = std::move(reader.calls);
   return turn;

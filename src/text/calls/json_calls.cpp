@@ -120,14 +120,17 @@ bool starts_llama(const Reader& reader, bool starts_line) {
   const std::string_view start = bracketed(reader.rest.substr(0, 2048));
   const auto has = [start](std::string_view text) { return start.find(text) != start.npos; };
   if (!has(R"("name")")) return false;
-  if (has(R"("parameters")") || has(R"("arguments")")) return true;
-  return starts_line && std::ranges::any_of(reader.tools, [&](const Json& tool) {
-           return has(dump_json(tool["function"]["name"]));
-         });
+  const bool has_arguments = has(R"("parameters")") || has(R"("arguments")");
+  const auto is_named = [&](const Json& tool) { return has(dump_json(tool["function"]["name"])); };
+  if (std::ranges::any_of(reader.tools, is_named)) return starts_line || has_arguments;
+  return starts_line && has_arguments;
 }
 
 void read_llama(Reader& reader) {
-  reader.accept("<|python_tag|>");
+  if (reader.accept("<|python_tag|>") && reader.add_bare_code(reader.rest)) {
+    reader.rest = "";
+    return;
+  }
   read_objects(reader);
   reader.accept(";");
 }

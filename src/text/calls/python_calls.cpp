@@ -105,17 +105,51 @@ std::string take_keyword(Reader& reader, const Json* parameters, std::size_t pla
   return std::next(parameters->begin(), static_cast<std::ptrdiff_t>(place)).key();
 }
 
-void read_call(Reader& reader) {
+/// Whether the text after a quote goes on with the call, and not with the string.
+bool ends_argument(Reader after, const Json* parameters) {
+  if (after.accept(","))
+    return parameters != nullptr && parameters->contains(take_word(after)) && after.accept("=");
+  if (!after.accept(")")) return false;
+  if (after.accept(",")) return after.parameters_of(take_word(after)) != nullptr;
+  return after.accept("]") && (after.accept("<|") || trimmed(after.rest).empty());
+}
+
+/// As LFM2's template writes a string: between single quotes, with nothing escaped.
+Json read_unescaped(Reader& reader, const Json* parameters) {
+  if (!reader.accept("'")) return read_literal(reader);
+  const std::string_view text = reader.rest;
+  for (auto end = text.find('\''); end != text.npos; end = text.find('\'', end + 1)) {
+    reader.rest = text.substr(end + 1);
+    if (ends_argument({.rest = reader.rest, .tools = reader.tools}, parameters))
+      return text.substr(0, end);
+  }
+  fail(ErrorCode::input, "a string is not closed");
+}
+
+void read_call(Reader& reader, bool is_unescaped = false) {
   std::string name = take_word(reader);
   reader.expect("(");
   const Json* parameters = reader.parameters_of(name);
   Json arguments = Json::object();
   read_items(reader, ")", [&] {
     const std::string key = take_keyword(reader, parameters, arguments.size());
-    arguments[key] = read_literal(reader);
+    arguments[key] = is_unescaped ? read_unescaped(reader, parameters) : read_literal(reader);
     if (arguments.size() > max_json_keys) fail(ErrorCode::input, "it has too many arguments");
   });
   reader.add(std::move(name), arguments);
+}
+
+void read_list(Reader& reader, bool may_be_unescaped) {
+  const std::string_view start = reader.rest;
+  const std::size_t count = reader.calls.size();
+  try {
+    read_items(reader, "]", [&] { read_call(reader); });
+  } catch (const Error&) {
+    if (!may_be_unescaped) throw;
+    reader.rest = start;
+    reader.calls.resize(count);
+    read_items(reader, "]", [&] { read_call(reader, /*is_unescaped=*/true); });
+  }
 }
 
 }  // namespace
@@ -147,8 +181,9 @@ bool starts_python(const Reader& reader, bool starts_line) {
 }
 
 void read_python(Reader& reader) {
+  const bool may_be_unescaped = reader.rest.starts_with("<|tool_call_start|>");
   if (reader.rest.starts_with('<')) reader.rest.remove_prefix(reader.rest.find('>') + 1);
-  if (reader.accept("[")) return read_items(reader, "]", [&] { read_call(reader); });
+  if (reader.accept("[")) return read_list(reader, may_be_unescaped);
   do {
     read_call(reader);
     reader.accept(",");

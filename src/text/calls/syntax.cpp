@@ -55,6 +55,14 @@ void Reader::add(std::string name, const Json& arguments, std::string id) {
       {.name = std::move(name), .arguments = dump_json(arguments), .id = std::move(id)});
 }
 
+bool Reader::add_bare_code(std::string_view text) {
+  const Json* parameters = parameters_of("python");
+  const bool is_json = trimmed(text, " \n[").starts_with('{');
+  if (is_json || parameters == nullptr || !parameters->contains("code")) return false;
+  add("python", {{"code", text}});
+  return true;
+}
+
 const Json* Reader::parameters_of(std::string_view name) const {
   static const Json none = Json::object();
   static const Json::json_pointer place("/function/parameters/properties");

@@ -32,6 +32,9 @@ struct Reader {
 
   /// Throws if the name is empty or the arguments are no object.
   void add(std::string name, const Json& arguments, std::string id = "");
+  /// gpt-oss and Llama write code for their built-in interpreter with no JSON around it. False if
+  /// the text is JSON, or no tool `python` takes `code`.
+  bool add_bare_code(std::string_view text);
   /// The `properties` of a tool's schema, or null if no tool has that name.
   const Json* parameters_of(std::string_view name) const;
 };

@@ -43,6 +43,15 @@ Json typed(std::string_view text, const Json& schema, const Json& tools) {
   }
 }
 
+/// Whether a value has swallowed what follows it, for want of its own closing tag.
+bool runs_on(std::string_view value, const Tags& tags) {
+  const auto has = [value](std::string_view start, std::string_view tag) {
+    return value.find(fmt::format("{}{}", start, tag)) != value.npos;
+  };
+  return has("\n", tags.key_open) || has("\n", tags.call_close) ||
+         has("</arg_key>", tags.value_open);
+}
+
 /// A closing tag ends the value only if the call goes on after it, so code may spell that tag.
 std::string_view take_value(Reader& reader, const Tags& tags) {
   const std::string_view text = reader.rest;
@@ -53,6 +62,7 @@ std::string_view take_value(Reader& reader, const Tags& tags) {
     if (!reader.rest.starts_with(tags.key_open) && !reader.rest.starts_with(tags.call_close))
       continue;
     std::string_view value = text.substr(0, end);
+    if (runs_on(value, tags)) break;
     if (tags.has_own_lines) consume(value, "\n");
     if (tags.has_own_lines && value.ends_with('\n')) value.remove_suffix(1);
     return value;
