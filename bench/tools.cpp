@@ -45,9 +45,14 @@ class Sleeper final : public Tool {
 
 LogitsProcessor call_after_free_tokens(const Tokenizer& tokenizer) {
   const auto script = tokenizer.encode(R"(<tool_call>{"name": "wait"}</tool_call><|im_end|>)");
-  return [script](std::span<const Token> generated, std::span<float> logits) {
+  // A tag or an end token among the free ones would change the conversation's course.
+  std::vector<Token> banned;
+  for (Token id = 0; !tokenizer.bytes(id).empty(); ++id) {
+    if (tokenizer.bytes(id).find('<') != std::string::npos) banned.push_back(id);
+  }
+  return [script, banned](std::span<const Token> generated, std::span<float> logits) {
     if (generated.size() < free_tokens) {
-      logits[script.back()] = -INFINITY;
+      for (const Token id : banned) logits[id] = -INFINITY;
     } else {
       logits[script.at(generated.size() - free_tokens)] = 1000;
     }

@@ -21,6 +21,12 @@ Json object_in(const Json& value) {
   }
 }
 
+/// A table's header may have a space for the underscore.
+const Json* column(const Json& row, std::string_view name) {
+  const Json* found = find_member(row, name);
+  return found != nullptr ? found : find_member(row, replaced(name, "_", " "));
+}
+
 [[noreturn]] void refuse_kwargs(const Json& value) {
   fail(
       ErrorCode::input,
@@ -39,9 +45,9 @@ CallRecord call_from_json(const Json& fields) {
 }  // namespace
 
 Json tools_kwargs_of(const Json& row) {
-  const Json* extra = find_member(row, "extra_info");
+  const Json* extra = column(row, "extra_info");
   const Json extra_info = extra == nullptr ? Json() : object_in(*extra);
-  const Json* given = find_member(row, "tools_kwargs");
+  const Json* given = column(row, "tools_kwargs");
   if (given == nullptr && extra_info.is_object()) given = find_member(extra_info, "tools_kwargs");
   Json kwargs = Json::object();
   if (given == nullptr) return kwargs;

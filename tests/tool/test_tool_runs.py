@@ -141,7 +141,7 @@ def test_bad_tools_kwargs_are_named_by_their_row(tiny, tmp_path, out):
     data = tmp_path / "rows.csv"
     with data.open("w") as file:
         cells = ['{"calculator": {"a": 1}}', "", "{'calculator': {}}"]
-        csv.writer(file).writerows([("prompt", "Tools_Kwargs"), *(("Hi", cell) for cell in cells)])
+        csv.writer(file).writerows([("prompt", "Tools Kwargs"), *(("Hi", cell) for cell in cells)])
     message = refusal("run", data, model=tiny, out=out, tool="calculator")
     assert "rows.csv, line 4: tools_kwargs is" in message
     noted = run(data, out, model=tiny, tool="python", limit=2, max_tokens=1).stderr
