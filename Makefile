@@ -23,7 +23,7 @@ export CCACHE_NOHASHDIR := 1
 CXX_FILES = $(shell find include src tests bench examples bridge/include -name '*.h' -o -name '*.cpp')
 
 .PHONY: build demo test test-full test-sanitizers test-fuzz lint format clean tools test-tools
-.PHONY: bench bench-engine bench-grader bench-rewards bench-tools
+.PHONY: bench bench-engine bench-grader bench-rewards bench-tools bench-search
 
 tools:
 	@scripts/prefix.sh environment.yml
@@ -82,7 +82,7 @@ format: tools test-tools
 	$(TEST_TOOLS)/bin/ruff format --quiet
 	cd bridge && $(CARGO) fmt
 
-bench: bench-engine bench-grader bench-rewards bench-tools
+bench: bench-engine bench-grader bench-rewards bench-tools bench-search
 
 bench-engine: configure-release test-tools
 	$(CMAKE) --build build -j $(JOBS) --target rollmark bench_groups bench_ceiling
@@ -102,6 +102,9 @@ bench-rewards: build test-tools
 bench-tools: configure-release test-tools
 	$(CMAKE) --build build -j $(JOBS) --target bench_tools
 	$(PYTHON) bench/tools.py --model $(MODEL)
+
+bench-search: build test-tools
+	$(PYTHON) bench/search.py --model $(MODEL)
 
 clean:
 	rm -rf build

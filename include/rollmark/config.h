@@ -64,6 +64,31 @@ struct ToolOptions {
   bool calls_in_reasoning = false;
 };
 
+enum class Strategy { sample, beam, dvts };
+
+/// docs/search.md describes each.
+struct SearchOptions {
+  /// With a guide, `sample` is best-of-n.
+  Strategy strategy = Strategy::sample;
+  /// A reward, written as those of a run are. Empty: none.
+  std::string guide{};
+  /// Children sampled from each kept beam.
+  int width = 4;
+  /// Further steps that the guide sees.
+  int lookahead = 0;
+  int max_steps = 40;
+  /// A step that reaches no separator ends here, also in `label`.
+  int step_tokens = 256;
+};
+
+/// docs/label-and-fit.md describes each.
+struct LabelOptions {
+  /// Sampled after each step.
+  int completions = 8;
+  /// Looks only for the first wrong step.
+  bool bisect = false;
+};
+
 /// Everything that the commands take. docs/run.md describes each option.
 struct RunConfig {
   DataOptions data{};
@@ -93,6 +118,8 @@ struct RunConfig {
   ToolOptions tools{};
   /// A JSON object of further variables for the chat template. Empty: none.
   std::string chat_template_kwargs{};
+  SearchOptions search{};
+  LabelOptions label{};
 };
 
 /// Reads a TOML file whose keys are the options' names. An unknown key is an error.

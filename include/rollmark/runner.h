@@ -7,6 +7,7 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "rollmark/config.h"
 
@@ -30,6 +31,28 @@ struct ToolSummary {
   std::int64_t truncated = 0;
 };
 
+/// A share of the problems, with its 95% interval.
+struct Estimate {
+  double value = 0;
+  double low = 0;
+  double high = 0;
+};
+
+/// How often each way of choosing among a problem's first k rollouts is right.
+struct Selection {
+  int k = 0;
+  Estimate pass;
+  Estimate majority_vote;
+  /// These need a guide.
+  std::optional<Estimate> best_score;
+  std::optional<Estimate> weighted_vote;
+};
+
+struct LabelSummary {
+  std::int64_t steps = 0;
+  std::int64_t right = 0;
+};
+
 /// The figures of a finished run. What could not be measured is unset, never 0.
 struct Summary {
   std::int64_t problems = 0;
@@ -47,6 +70,11 @@ struct Summary {
   Cost policy;
   /// Set in a run that has tools.
   std::optional<ToolSummary> tools{};
+  /// For k = 1, 2, 4 ... n.
+  std::vector<Selection> selection{};
+  Cost guide{};
+  /// Set by `label`.
+  std::optional<LabelSummary> labels{};
 };
 
 struct ScoreSummary {
@@ -69,6 +97,21 @@ struct EvalSummary {
   std::string first_failure;
   /// Why the calibration that was asked for could not be saved. Otherwise empty.
   std::string calibration_failure;
+};
+
+struct FitSummary {
+  /// `step`, `outcome` or `reward`.
+  std::string kind;
+  /// Examples: steps, responses or pairs.
+  std::int64_t fitted = 0;
+  std::int64_t held_out = 0;
+  /// All below are of the held-out ones.
+  double accuracy = 0;
+  /// That of always giving the commoner label.
+  double baseline_accuracy = 0;
+  double calibration_error = 0;
+  double brier = 0;
+  double log_loss = 0;
 };
 
 struct Progress {
@@ -106,6 +149,12 @@ class Runner {
 
   /// Measures each reward against the data's labels. All rows are checked before any is scored.
   EvalSummary evaluate(std::stop_token stop = {}) const;
+
+  /// Labels steps by sampling their completions. It fills and resumes a folder as `run` does.
+  Summary label(std::stop_token stop = {}) const;
+
+  /// Fits a head on the frozen model, and saves it in the folder `out`.
+  FitSummary fit(std::stop_token stop = {}) const;
 
  private:
   RunConfig config_;

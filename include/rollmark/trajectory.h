@@ -37,6 +37,13 @@ struct Score {
   std::optional<double> raw{};
 };
 
+struct Step {
+  /// Trimmed, without its separator, and never empty.
+  std::string text;
+  /// The response's ids up to here hold this step and those before it.
+  int end = 0;
+};
+
 /// One call that was answered.
 struct CallRecord {
   /// The assistant's turn that made it, from 0.
@@ -84,6 +91,8 @@ struct Trajectory {
   RolloutState state = RolloutState::pending;
   /// Set in a run that has tools.
   std::optional<ToolUse> tool_use{};
+  /// Filled in a run that has a guide, or labels steps.
+  std::vector<Step> steps{};
 
   /// Whether it could not be generated or could not be scored.
   bool failed() const;

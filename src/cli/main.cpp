@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/eval_command.h"
+#include "cli/fit_command.h"
 #include "cli/interrupt.h"
 #include "cli/run_command.h"
 #include "cli/score_command.h"
@@ -131,6 +132,16 @@ int dispatch(int argc, char** argv, const std::stop_token& stop) {
       "model:cross-encoder/ms-marco-MiniLM-L6-v2");
   Arguments eval_arguments(*eval);
   const CLI::Option* json = eval->add_flag("--json", "Print every figure, as one JSON object");
+  CLI::App* label = app.add_subcommand("label", "Label steps by sampling their completions");
+  label->footer(
+      "Example: rollmark label examples/word_problems.jsonl --model "
+      "HuggingFaceTB/SmolLM2-135M-Instruct --out runs/labels");
+  Arguments label_arguments(*label);
+  CLI::App* fit = app.add_subcommand("fit", "Fit a step head or a reward head on a frozen model");
+  fit->footer(
+      "Example: rollmark fit runs/labels --model HuggingFaceTB/SmolLM2-135M-Instruct --out "
+      "heads/first");
+  Arguments fit_arguments(*fit);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -138,6 +149,8 @@ int dispatch(int argc, char** argv, const std::stop_token& stop) {
   }
   if (eval->parsed()) return eval_command(eval_arguments.config(), json->count() > 0, stop);
   if (score->parsed()) return score_command(score_arguments.config(), stop);
+  if (label->parsed()) return label_command(label_arguments.config(), stop);
+  if (fit->parsed()) return fit_command(fit_arguments.config(), stop);
   return run_command(run_arguments.config(), stop);
 }
 

@@ -25,36 +25,64 @@ std::string calls_text(const ToolSummary& tools) {
   return counts.empty() ? "none" : fmt::format("{}", fmt::join(counts, ", "));
 }
 
+std::string interval(const Estimate& share) {
+  return fmt::format("{} ({:.1f} to {:.1f})", percent(share.value), 100 * share.low,
+                     100 * share.high);
+}
+
+void print_selection(const std::vector<Selection>& selection) {
+  constexpr const char* line = "{:<7}{:<25}{:<25}{:<25}{}\n";
+  fmt::print(line, "k", "best score", "weighted vote", "majority vote", "pass@k");
+  for (const Selection& rules : selection) {
+    fmt::print(line, rules.k, interval(rules.best_score.value()),
+               interval(rules.weighted_vote.value()), interval(rules.majority_vote),
+               interval(rules.pass));
+  }
+}
+
+std::string tokens_text(const Cost& cost) {
+  return fmt::format("{} requested, {} generated, {} computed", cost.requested, cost.generated,
+                     cost.computed);
+}
+
 void print_summary(const Summary& summary, const std::string& folder) {
   print_row("problems", std::to_string(summary.problems));
   print_row("rollouts", std::to_string(summary.rollouts));
   print_row("failed", std::to_string(summary.failed));
   if (summary.mean_reward) print_row("mean reward", fmt::format("{:.3f}", *summary.mean_reward));
-  for (const auto& [k, chance] : summary.pass_at_k)
-    print_row(fmt::format("pass@{}", k), percent(chance));
-  if (summary.majority_vote) print_row("majority vote", percent(*summary.majority_vote));
+  if (!summary.selection.empty() && summary.selection[0].best_score) {
+    print_selection(summary.selection);
+  } else if (summary.majority_vote) {
+    for (const auto& [k, chance] : summary.pass_at_k)
+      print_row(fmt::format("pass@{}", k), percent(chance));
+    print_row("majority vote", percent(*summary.majority_vote));
+  }
+  if (summary.labels)
+    print_row("steps",
+              fmt::format("{}, of which {} right", summary.labels->steps, summary.labels->right));
   if (summary.tools) print_row("tool calls", calls_text(*summary.tools));
 
   const Cost& cost = summary.policy;
-  print_row("tokens", fmt::format("{} requested, {} generated, {} computed", cost.requested,
-                                  cost.generated, cost.computed));
+  print_row("tokens", tokens_text(cost));
   if (cost.seconds > 0) {
     print_row("time", fmt::format("{:.1f} s, {:.0f} generated tokens/s", cost.seconds,
                                   static_cast<double>(cost.generated) / cost.seconds));
   }
+  if (summary.guide.requested > 0) {
+    print_row("guide's tokens", tokens_text(summary.guide));
+    print_row("guide's time", fmt::format("{:.1f} s", summary.guide.seconds));
+  }
   print_row("run folder", folder);
 }
 
-Summary run_with_display(const RunConfig& config, const std::stop_token& stop) {
+using Work = Summary (Runner::*)(std::stop_token) const;
+
+Summary with_display(Work work, const RunConfig& config, const std::stop_token& stop) {
   ProgressDisplay display("problems");
-  return Runner(config, display.observer()).run(stop);
+  return (Runner(config, display.observer()).*work)(stop);
 }
 
-}  // namespace
-
-int run_command(const RunConfig& config, const std::stop_token& stop) {
-  if (!config.tools.specs.empty()) allow_time_to_release_tools();
-  const Summary summary = run_with_display(config, stop);
+int report(const Summary& summary, const RunConfig& config) {
   if (summary.failed > 0) {
     fmt::print(stderr,
                "{} rollouts failed. The first: {}\n"
@@ -66,6 +94,17 @@ int run_command(const RunConfig& config, const std::stop_token& stop) {
     fail(ErrorCode::system, "Cannot print the summary. It is in {}/summary.json.", config.out);
   }
   return summary.failed > 0 ? 1 : 0;
+}
+
+}  // namespace
+
+int run_command(const RunConfig& config, const std::stop_token& stop) {
+  if (!config.tools.specs.empty()) allow_time_to_release_tools();
+  return report(with_display(&Runner::run, config, stop), config);
+}
+
+int label_command(const RunConfig& config, const std::stop_token& stop) {
+  return report(with_display(&Runner::label, config, stop), config);
 }
 
 }  // namespace rollmark::cli

@@ -9,4 +9,6 @@ namespace rollmark::cli {
 /// Does `rollmark run`, prints the summary and returns the exit status.
 int run_command(const RunConfig& config, const std::stop_token& stop);
 
+int label_command(const RunConfig& config, const std::stop_token& stop);
+
 }  // namespace rollmark::cli

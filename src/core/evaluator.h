@@ -4,6 +4,7 @@
 #include <stop_token>
 #include <vector>
 
+#include "core/account.h"
 #include "rollmark/sequence.h"
 
 namespace rollmark {
@@ -22,7 +23,7 @@ struct EvaluateRequest {
   Readout readout = Readout::states;
   /// For an encoder that reads a pair: where the second text starts. 0 for a single text.
   int second_text = 0;
-  std::stop_token stop{};
+  Caller caller{};
 };
 
 /// Reads a model's outputs for given tokens. Thread-safe. A result has the same bits in any batch.

@@ -12,6 +12,14 @@ PendingScore nothing_to_grade(std::string reason) {
   return ready({.value = 0, .status = ScoreStatus::no_answer, .reason = std::move(reason)});
 }
 
+std::vector<std::string> given_steps(const Group& group, const Trajectory& trajectory) {
+  if (trajectory.steps.empty()) return group.steps;
+  std::vector<std::string> texts;
+  texts.reserve(trajectory.steps.size());
+  for (const Step& step : trajectory.steps) texts.push_back(step.text);
+  return texts;
+}
+
 const std::vector<Message>& required_prompt(const Group& group) {
   if (group.problem.messages.empty()) fail(ErrorCode::input, "the row has no prompt");
   return group.problem.messages;

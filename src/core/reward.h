@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/account.h"
 #include "core/json.h"
 #include "rollmark/problem.h"
 #include "rollmark/trajectory.h"
@@ -23,7 +24,9 @@ struct Group {
   std::vector<std::string> steps{};
   /// The responses are to be ranked against each other, so a judge may compare them.
   bool is_contest = false;
-  std::stop_token stop{};
+  Caller caller{};
+  /// The first steps of the only response have scores already, so a reward leaves them out.
+  std::size_t scored_steps = 0;
 };
 
 enum class Need { none, optional, required };
@@ -74,6 +77,9 @@ auto deferred(Work work) {
 PendingScore ready(Score score);
 /// The status `no_answer`, for a reward whose lowest value is 0.
 PendingScore nothing_to_grade(std::string reason);
+
+/// The rollout's own steps, or else the data's. Empty if the response has yet to be split.
+std::vector<std::string> given_steps(const Group& group, const Trajectory& trajectory);
 
 /// These throw if the row lacks it.
 const std::vector<Message>& required_prompt(const Group& group);

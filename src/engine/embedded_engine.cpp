@@ -105,12 +105,17 @@ class EmbeddedEngine final : public DecoderEngine {
     queue.reserve(jobs_.size());
     for (const auto& job : jobs_) queue.push_back(job.get());
     const Plan plan = plan_batch(queue, tree_, batch_tokens_);
+    const auto turn = pool_->take_turn();
+    const auto start = std::chrono::steady_clock::now();
     decoder_.forward(plan.batch, closing);
     tree_.commit();
     for (const Reading& reading : plan.state_readings) {
       jobs_[reading.job]->take_state(decoder_.state(reading.output));
     }
     read_logits(plan);
+    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+    for (const auto& job : jobs_)
+      job->note_pass(time.count() / static_cast<double>(plan.batch.rows.size()));
   }
 
   /// A tile of outputs at a time, since a row of logits can take 600 kB.

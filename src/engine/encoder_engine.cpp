@@ -37,7 +37,7 @@ class EncoderEngine final : public Evaluator {
   void serve(const std::stop_token& closing) {
     for (auto batch = take_batch(closing); !batch.empty(); batch = take_batch(closing)) {
       try {
-        throw_if_stopped(batch.front().request.stop);
+        throw_if_stopped(batch.front().request.caller.stop);
         answer(batch, closing);
       } catch (...) {
         for (Letter& letter : batch) letter.promise.set_exception(std::current_exception());
@@ -51,7 +51,8 @@ class EncoderEngine final : public Evaluator {
     has_mail_.wait(lock, closing, [this] { return !inbox_.empty(); });
     std::vector<Letter> batch;
     for (std::ptrdiff_t tokens = 0; !inbox_.empty() && tokens < batch_tokens_; inbox_.pop_front()) {
-      if (!batch.empty() && inbox_.front().request.stop != batch.front().request.stop) break;
+      if (!batch.empty() && inbox_.front().request.caller.stop != batch.front().request.caller.stop)
+        break;
       tokens += std::ssize(inbox_.front().request.tokens);
       batch.push_back(std::move(inbox_.front()));
     }
@@ -63,7 +64,10 @@ class EncoderEngine final : public Evaluator {
     texts.reserve(batch.size());
     for (const auto& [request, promise] : batch)
       texts.push_back({request.tokens, request.second_text});
+    const auto turn = pool_->take_turn();
+    const auto start = std::chrono::steady_clock::now();
     const cpu::Matrix& states = encoder_.forward(texts, closing);
+    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
 
     std::vector<std::vector<float>> outputs(batch.size());
     int first_row = 0;
@@ -72,6 +76,11 @@ class EncoderEngine final : public Evaluator {
       for (const int position : request.positions) {
         add_state(request, std::span(states.row(first_row + position), states.columns()),
                   outputs[i]);
+      }
+      if (const auto& account = request.caller.account) {
+        const auto tokens = std::ssize(request.tokens);
+        account->requested += tokens;
+        account->charge(tokens, time.count() / states.rows());
       }
       first_row += static_cast<int>(request.tokens.size());
     }

@@ -33,6 +33,8 @@ class EngineJob : public Job {
   virtual bool keeps_cache() const { return false; }
   /// If a stop is possible here, its pages are kept until then.
   virtual std::stop_token lease_end() const { return {}; }
+  /// Hears after each pass what one of its tokens took.
+  virtual void note_pass(double /*seconds_each*/) {}
   bool is_over() const { return failure || is_finished(); }
 
   /// Takes the logits for one of its reads. Several threads may bring different ones at once.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/fail.h"
 #include "core/sampling.h"
@@ -37,7 +38,7 @@ void add_state(const EvaluateRequest& request, std::span<const float> state,
 }
 
 EvaluationJob::EvaluationJob(EvaluateRequest request, const JobLimits& limits)
-    : EngineJob(request.stop), request_(std::move(request)) {
+    : EngineJob(request.caller.stop), request_(std::move(request)) {
   try {
     check_request(request_, limits.info.vocabulary_size, limits.info.max_context);
     // Later tokens change nothing that is read.
@@ -47,10 +48,20 @@ EvaluationJob::EvaluationJob(EvaluateRequest request, const JobLimits& limits)
     fail_with(std::current_exception());
     return;
   }
+  if (request_.caller.account) request_.caller.account->requested += std::ssize(request_.tokens);
   tokens = std::move(request_.tokens);
   reads = request_.positions;
   needs_logits = request_.readout == Readout::best_logprobs;
   if (needs_logits) outputs_.resize(reads.size());
+}
+
+std::stop_token EvaluationJob::lease_end() const {
+  return request_.caller.account ? request_.caller.account->keep_until : std::stop_token();
+}
+
+void EvaluationJob::note_pass(double seconds_each) {
+  if (!request_.caller.account || computed_tokens == 0) return;
+  request_.caller.account->charge(std::exchange(computed_tokens, 0), seconds_each);
 }
 
 void EvaluationJob::take_logits(int read, std::span<const float> logits, Sampler& sampler) {

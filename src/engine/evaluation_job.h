@@ -18,6 +18,8 @@ class EvaluationJob final : public EngineJob {
 
   std::future<std::vector<float>> future() { return promise_.get_future(); }
 
+  std::stop_token lease_end() const override;
+  void note_pass(double seconds_each) override;
   void take_logits(int read, std::span<const float> logits, Sampler& sampler) override;
   void take_state(std::span<const float> state) override;
   void deliver() override;

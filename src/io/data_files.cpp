@@ -47,7 +47,9 @@ std::string file_of(const std::string& path) {
          "{}: the run is not finished. Resume it, or give {} to read what it has.", path,
          (folder / "rollouts.jsonl").string());
   }
-  return folder / "rollouts.jsonl";
+  return folder / (fs::exists(folder / "labels.jsonl") && fs::exists(folder / "run.json")
+                       ? "labels.jsonl"
+                       : "rollouts.jsonl");
 }
 
 /// The name with each run of digits replaced by one mark.

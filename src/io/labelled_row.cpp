@@ -11,6 +11,7 @@
 #include "io/conversation.h"
 #include "io/rollout_row.h"
 #include "io/scored_row.h"
+#include "io/step_columns.h"
 
 namespace rollmark {
 namespace {
@@ -228,6 +229,18 @@ std::vector<Group> groups_of(const Group& blank, std::vector<Response> responses
   return groups;
 }
 
+/// A row that `label` wrote has the ids of its steps, and the response that they spell.
+void add_stored_tokens(const Json& row, Group& group) {
+  const Json response = row.value("response", Json());
+  if (!response.is_string()) return;
+  std::vector<Step> steps = stored_steps(row, text_of(response));
+  if (!std::ranges::equal(steps, group.steps, {}, &Step::text)) return;
+  Trajectory& trajectory = group.trajectories[0];
+  trajectory.response = response;
+  trajectory.sequence = stored_sequence(row);
+  trajectory.steps = std::move(steps);
+}
+
 }  // namespace
 
 LabelledRow labelled_row(const std::shared_ptr<const Json>& row, const DataOptions& options,
@@ -251,6 +264,7 @@ LabelledRow labelled_row(const std::shared_ptr<const Json>& row, const DataOptio
     fail_for_missing(*row, Meaning::reference, options.reference_field);
   if (needs.reads_tokens && labels.layout == LabelLayout::outcomes)
     groups[0].trajectories[0].sequence = stored_sequence(*row);
+  if (needs.reads_tokens && labels.layout == LabelLayout::steps) add_stored_tokens(*row, groups[0]);
 
   if (const auto id = find_column(*row, Meaning::id, options.id_field))
     labels.id = text_of(*id->value);

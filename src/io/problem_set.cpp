@@ -10,6 +10,7 @@
 #include "io/conversation.h"
 #include "io/rollout_row.h"
 #include "io/rows.h"
+#include "io/scored_row.h"
 #include "io/tool_columns.h"
 
 namespace rollmark {
@@ -37,7 +38,7 @@ Problem problem_of(const Json& columns) {
 }
 
 /// The row with `id`, `prompt` and `reference` under those names, and then its other columns.
-Json normalised(const Json& row, std::int64_t number, const DataOptions& options, bool has_tools) {
+Json normalised(const Json& row, std::int64_t number, const DataOptions& options, RunKind kind) {
   const auto id = find_column(row, Meaning::id, options.id_field);
   const auto prompt = find_column(row, Meaning::prompt, options.prompt_field);
   const auto reference = find_column(row, Meaning::reference, options.reference_field);
@@ -56,7 +57,7 @@ Json normalised(const Json& row, std::int64_t number, const DataOptions& options
     const auto is = [&key](const auto& column) { return column && column->name == key; };
     if (is(id) || is(prompt) || is(reference)) continue;
     std::string name = key;
-    if (is_rollout_field(lowered(key), has_tools)) {
+    if (is_rollout_field(lowered(key), kind)) {
       if (value.is_null()) continue;
       while (row.contains(name) || columns.contains(name)) name.insert(0, "input_");
     }
@@ -64,6 +65,19 @@ Json normalised(const Json& row, std::int64_t number, const DataOptions& options
   }
   problem_of(columns);
   return columns;
+}
+
+constexpr const char* solution_column = "input_steps";
+
+void add_solution(const Json& row, const DataOptions& options, std::string_view separator,
+                  Json& columns) {
+  // The rollouts of a run's group share their id.
+  if (row.contains("response_ids") && row.contains("sample"))
+    columns["id"] = fmt::format("{}/{}", text_of(columns["id"]), text_of(row["sample"]));
+  columns[solution_column] = solution_in(row, options, separator);
+  if (!columns[solution_column].empty()) return;
+  if (!options.response_field.empty())
+    fail_for_missing(row, Meaning::response, options.response_field);
 }
 
 std::string explain_missing_reference(const Json& row, const std::string& place,
@@ -77,8 +91,9 @@ std::string explain_missing_reference(const Json& row, const std::string& place,
 
 }  // namespace
 
-ProblemSet::ProblemSet(const DataOptions& options, bool has_tools, const std::stop_token& stop)
-    : has_tools_(has_tools) {
+ProblemSet::ProblemSet(const DataOptions& options, RunKind kind, std::string_view separator,
+                       const std::stop_token& stop)
+    : kind_(kind) {
   Fingerprint fingerprint;
   RowReader reader(options);
   for (RawRow raw; reader.next(raw);) {
@@ -86,10 +101,13 @@ ProblemSet::ProblemSet(const DataOptions& options, bool has_tools, const std::st
     const Json row = raw.parse();
     const std::string place = raw.place();
     const std::int64_t number = raw.index;
-    const Json columns =
-        at_place(place, [&] { return normalised(row, number, options, has_tools); });
+    const Json columns = at_place(place, [&] {
+      Json own = normalised(row, number, options, kind);
+      if (kind == RunKind::labels) add_solution(row, options, separator, own);
+      return own;
+    });
     const Json kwargs =
-        has_tools ? at_place(place, [&] { return tools_kwargs_of(columns); }) : Json();
+        has_tools() ? at_place(place, [&] { return tools_kwargs_of(columns); }) : Json();
     for (const auto& [name, value] : kwargs.items()) {
       if (tools_named_.size() < 1000) tools_named_.try_emplace(excerpt(name, 300), place);
     }
@@ -118,7 +136,10 @@ ProblemSet::ProblemSet(const DataOptions& options, bool has_tools, const std::st
 
 ProblemRow ProblemSet::at(std::size_t index) const {
   auto columns = std::make_shared<const Json>(parse_json(spool_.at(index)));
-  return {.problem = problem_of(*columns), .columns = columns};
+  ProblemRow row{.problem = problem_of(*columns), .columns = columns};
+  if (kind_ == RunKind::labels)
+    row.steps = (*columns)[solution_column].get<std::vector<std::string>>();
+  return row;
 }
 
 std::optional<std::size_t> ProblemSet::index_of(const std::string& id) const {

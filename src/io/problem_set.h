@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/json.h"
+#include "core/stepped_group.h"
 #include "io/spool.h"
 #include "rollmark/config.h"
 #include "rollmark/problem.h"
@@ -20,16 +21,21 @@ struct ProblemRow {
   Problem problem;
   /// `id`, `prompt` and `reference` as they were read, and the columns that travel along.
   std::shared_ptr<const Json> columns;
+  /// In a run that labels: those of the solution that the row brings, if any.
+  std::vector<std::string> steps{};
 };
 
 /// The problems of a run. All are checked before any work starts, and then wait in a temporary
 /// file, so memory holds only their ids and the input is read once, even from a pipe.
 class ProblemSet {
  public:
-  ProblemSet(const DataOptions& options, bool has_tools, const std::stop_token& stop);
+  /// In a run that labels, `separator` parts the solution that a row brings.
+  ProblemSet(const DataOptions& options, RunKind kind, std::string_view separator,
+             const std::stop_token& stop);
 
   std::size_t size() const { return spool_.size(); }
-  bool has_tools() const { return has_tools_; }
+  RunKind kind() const { return kind_; }
+  bool has_tools() const { return kind_ == RunKind::tools; }
   /// Thread-safe.
   ProblemRow at(std::size_t index) const;
   std::optional<std::size_t> index_of(const std::string& id) const;
@@ -48,7 +54,7 @@ class ProblemSet {
     std::optional<std::size_t> index;
   };
 
-  bool has_tools_;
+  RunKind kind_;
   Spool spool_;
   std::unordered_map<std::string, Origin> by_id_;
   std::string fingerprint_;

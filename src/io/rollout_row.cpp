@@ -7,6 +7,7 @@
 #include "core/messages.h"
 #include "core/names.h"
 #include "core/strings.h"
+#include "io/step_columns.h"
 #include "io/tool_columns.h"
 
 namespace rollmark {
@@ -20,15 +21,6 @@ constexpr Names<15> rollout_fields{"id",        "sample",   "prompt",     "refer
 std::optional<double> optional_number(const Json& value) {
   if (value.is_null()) return std::nullopt;
   return value.get<double>();
-}
-
-/// With the fewest digits that give the same float back: -0.1, not -0.10000000149011612.
-Json floats_to_json(const std::vector<float>& values) {
-  Json list = Json::array();
-  for (const float value : values) {
-    list.push_back(number_or_null(parse_number<double>(fmt::format("{}", value))));
-  }
-  return list;
 }
 
 template <typename Enum>
@@ -77,9 +69,18 @@ std::vector<Score> scores_of(const Json& object) {
 
 }  // namespace
 
-bool is_rollout_field(std::string_view name, bool has_tools) {
-  if (name == tool_use_field) return has_tools;
+bool is_rollout_field(std::string_view name, RunKind kind) {
+  if (name == tool_use_field) return kind == RunKind::tools;
+  if (is_step_field(name, kind)) return true;
   return std::ranges::find(rollout_fields, name) != rollout_fields.end();
+}
+
+Json floats_to_json(const std::vector<float>& values) {
+  Json list = Json::array();
+  for (const float value : values) {
+    list.push_back(number_or_null(parse_number<double>(fmt::format("{}", value))));
+  }
+  return list;
 }
 
 Json scores_to_json(std::span<const Score> scores) {

@@ -5,12 +5,13 @@
 #include <string_view>
 
 #include "core/json.h"
+#include "core/stepped_group.h"
 #include "rollmark/trajectory.h"
 
 namespace rollmark {
 
 /// Whether a line has a field of this name, so that an input column cannot have it too.
-bool is_rollout_field(std::string_view name, bool has_tools);
+bool is_rollout_field(std::string_view name, RunKind kind);
 
 /// `columns` are those of a ProblemRow.
 Json to_row(const Json& columns, const Trajectory& trajectory);
@@ -21,6 +22,8 @@ Trajectory from_row(const Json& row, bool has_tools);
 /// The tokens of a rollout's row. Empty for any other row, whatever columns it has.
 Sequence stored_sequence(const Json& row);
 
+/// With the fewest digits that give the same float back: -0.1, not -0.10000000149011612.
+Json floats_to_json(const std::vector<float>& values);
 Json scores_to_json(std::span<const Score> scores);
 
 }  // namespace rollmark

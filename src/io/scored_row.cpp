@@ -8,14 +8,16 @@
 #include "io/columns.h"
 #include "io/conversation.h"
 #include "io/rollout_row.h"
+#include "io/step_columns.h"
 #include "io/tool_columns.h"
+#include "text/steps.h"
 
 namespace rollmark {
 namespace {
 
 /// Empty unless the row has a list of texts under that name.
-std::vector<std::string> steps_in(const Json& row) {
-  const Json* value = find_member(row, "steps");
+std::vector<std::string> steps_in(const Json& row, const char* name = "steps") {
+  const Json* value = find_member(row, name);
   const Json list = value == nullptr ? Json() : list_in(*value);
   if (list.empty() || !std::ranges::all_of(list, &Json::is_string)) return {};
   return list.get<std::vector<std::string>>();
@@ -100,11 +102,25 @@ Group response_row(const std::shared_ptr<const Json>& row, const DataOptions& op
   if (!trajectory.error.empty()) trajectory.finish_reason = FinishReason::error;
   trajectory.response = std::move(response).value_or("");
   if (needs.reads_tokens) trajectory.sequence = stored_sequence(*row);
+  if (needs.reads_tokens || needs.gives_steps)
+    trajectory.steps = stored_steps(*row, trajectory.response);
   if (needs.reads_tools) trajectory.tool_use = stored_tool_use(*row);
-  // A run split its responses by the separator, and scoring it again must agree.
+  // A run with no steps of its own split its responses by the separator, and scoring must agree.
   const bool is_rollout = row->contains("response_ids");
   if (needs.gives_steps && !is_rollout) group.steps = steps_that_spell(trajectory.response, *row);
   return group;
+}
+
+std::vector<std::string> solution_in(const Json& row, const DataOptions& options,
+                                     std::string_view separator) {
+  const std::optional<std::string> response = response_in(row, options);
+  std::vector<std::string> steps = steps_in(row, "completions");
+  if (response) {
+    steps = steps_that_spell(*response, row);
+    if (steps.empty()) steps = split_steps(*response, separator);
+  }
+  std::erase_if(steps, [](const std::string& step) { return trimmed(step).empty(); });
+  return steps;
 }
 
 bool has_response_column(const Json& row, const DataOptions& options) {

@@ -25,4 +25,8 @@ bool has_response_column(const Json& row, const DataOptions& options);
 /// those names get the prefix `input_`.
 void add_scores(Json& row, const Trajectory& trajectory);
 
+/// The steps of the solution that a row brings. Empty if it brings none.
+std::vector<std::string> solution_in(const Json& row, const DataOptions& options,
+                                     std::string_view separator);
+
 }  // namespace rollmark

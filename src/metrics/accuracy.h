@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <optional>
-#include <span>
 #include <string>
 
 namespace rollmark {
@@ -14,11 +13,11 @@ struct Ballot {
   /// Unset for a rollout with no answer, which does not vote.
   std::optional<std::string> answer;
   bool correct = false;
+  /// The guide's, and what it counts for in a weighted vote.
+  double score = 0;
+  double weight = 0;
 };
 
 using SameAnswer = std::function<bool(const std::string&, const std::string&)>;
-
-/// Whether the most frequent answer is correct. A tie goes to the answer seen first.
-bool majority_is_correct(std::span<const Ballot> ballots, const SameAnswer& same);
 
 }  // namespace rollmark

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <nlohmann/json.hpp>
+#include <numeric>
 #include <optional>
 
 #include "core/fail.h"
@@ -147,10 +148,15 @@ const StoredTensor& Checkpoint::tensor(const std::string& name, const Shape& sha
 }
 
 std::vector<float> Checkpoint::vector(const std::string& name, int size) const {
-  const StoredTensor& stored = tensor(name, {size});
-  std::vector<float> values(size);
-  stored.read(0, values);
-  return values;
+  return values(name, {size});
+}
+
+std::vector<float> Checkpoint::values(const std::string& name, const Shape& shape) const {
+  const StoredTensor& stored = tensor(name, shape);
+  std::vector<float> all(
+      std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies()));
+  stored.read(0, all);
+  return all;
 }
 
 Dtype Checkpoint::main_dtype() const {

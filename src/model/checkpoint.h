@@ -45,6 +45,7 @@ class Checkpoint {
   /// Throws unless the tensor exists, has this shape and holds floats.
   const StoredTensor& tensor(const std::string& name, const Shape& shape) const;
   std::vector<float> vector(const std::string& name, int size) const;
+  std::vector<float> values(const std::string& name, const Shape& shape) const;
 
   /// The type that holds most of the weights.
   Dtype main_dtype() const;

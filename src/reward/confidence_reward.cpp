@@ -107,7 +107,7 @@ class ConfidenceReward final : public Reward {
     auto logprobs = scorer_.read_all({.tokens = std::move(tokens.ids),
                                       .positions = std::move(places),
                                       .readout = Readout::best_logprobs,
-                                      .stop = group.stop});
+                                      .caller = group.caller});
     return deferred([score, logprobs = std::move(logprobs)]() mutable {
       score.value = mean_probability(logprobs.get());
       return score;

@@ -18,5 +18,6 @@ std::unique_ptr<Reward> make_prm_reward(Spec& spec, Models& models);
 std::unique_ptr<Reward> make_judge_reward(Spec& spec, Models& models);
 std::unique_ptr<Reward> make_confidence_reward(Spec& spec, Models& models);
 std::unique_ptr<Reward> make_tool_reward(Spec& spec, Models& models);
+std::unique_ptr<Reward> make_head_reward(Spec& spec, Models& models);
 
 }  // namespace rollmark

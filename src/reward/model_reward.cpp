@@ -164,7 +164,7 @@ class ModelReward final : public Reward {
 
   PendingScore start(const Group& group, const Trajectory& trajectory) const override {
     Input input = format_.input(required_prompt(group), trajectory.response);
-    input.request.stop = group.stop;
+    input.request.caller = group.caller;
     Score score;
     scorer_.note_cut(input.tokens, input.dropped, score);
     auto state = scorer_.model().evaluator().evaluate(std::move(input.request));

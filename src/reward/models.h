@@ -74,6 +74,11 @@ class Models {
 
   /// The content of a file that shapes the scores.
   virtual std::string file(const std::string& path) = 0;
+  /// A tensor in a safetensors file that shapes the scores.
+  virtual std::vector<float> tensor(const std::string& path, const std::string& name,
+                                    const Model::Shape& shape) = 0;
+  /// Equal for models whose weight files are equal.
+  virtual std::string weights_fingerprint(const std::string& name) = 0;
   virtual std::unique_ptr<TextChat> connect(const ChatServer& server) = 0;
 };
 

@@ -35,16 +35,19 @@ class PrmReward final : public Reward {
   PendingScore start(const Group& group, const Trajectory& trajectory) const override {
     const std::string question = prompt_text(required_prompt(group));
     check_text_size(trajectory.response.size());
-    const std::vector<std::string> steps =
-        group.steps.empty() ? steps_of(trajectory.response) : group.steps;
+    std::vector<std::string> steps = given_steps(group, trajectory);
+    if (steps.empty()) steps = steps_of(trajectory.response);
     if (steps.empty()) return nothing_to_grade("The response has no step.");
 
     MarkedTokens input = encode(question, steps);
     Score score;
     scorer_.note_cut(input.places.back() + 1,
                      "for each later step, a stretch of the text before it", score);
-    auto states = scorer_.read_all(
-        {.tokens = std::move(input.ids), .positions = std::move(input.places), .stop = group.stop});
+    input.places.erase(input.places.begin(),
+                       input.places.begin() + static_cast<std::ptrdiff_t>(group.scored_steps));
+    auto states = scorer_.read_all({.tokens = std::move(input.ids),
+                                    .positions = std::move(input.places),
+                                    .caller = group.caller});
     return deferred([this, score, states = std::move(states)]() mutable {
       score.steps = step_scores(states.get());
       return score;

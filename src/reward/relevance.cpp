@@ -44,7 +44,7 @@ class RelevanceReward final : public Reward {
   PendingScore start(const Group& group, const Trajectory& trajectory) const override {
     const std::string anchor =
         to_reference_ ? required_reference(group) : prompt_text(required_prompt(group));
-    return relevance_.start(anchor, trajectory.response, group.stop);
+    return relevance_.start(anchor, trajectory.response, group.caller);
   }
 
  private:
@@ -59,7 +59,7 @@ Relevance::Relevance(Spec& spec, Models& models)
       marks_(scorer_),
       is_cosine_(spec.take_choice("similarity", {"dot", "cosine"}) == "cosine") {}
 
-Relevance::Embedding Relevance::embed(const std::string& text, const std::stop_token& stop) const {
+Relevance::Embedding Relevance::embed(const std::string& text, const Caller& caller) const {
   std::vector<Token> tokens = scorer_.quoting().encode_plain(text);
   const std::size_t count = tokens.size() + 2;
   keep_last(tokens, scorer_.limit() - 2);
@@ -68,21 +68,20 @@ Relevance::Embedding Relevance::embed(const std::string& text, const std::stop_t
   const EvaluateRequest request{.tokens = tokens,
                                 .positions = all_positions(tokens),
                                 .readout = Readout::mean_state,
-                                .stop = stop};
+                                .caller = caller};
   return {.values = scorer_.model().evaluator().evaluate(request), .tokens = count};
 }
 
-Relevance::Embedding Relevance::embed_anchor(const std::string& text,
-                                             const std::stop_token& stop) const {
+Relevance::Embedding Relevance::embed_anchor(const std::string& text, const Caller& caller) const {
   const std::lock_guard lock(mutex_);
   if (const auto known = anchors_.find(text); known != anchors_.end()) return known->second;
   if (anchors_.size() == most_anchors) anchors_.clear();
-  return anchors_[text] = embed(text, stop);
+  return anchors_[text] = embed(text, {.stop = caller.stop});
 }
 
 PendingScore Relevance::start(const std::string& anchor, const std::string& response,
-                              const std::stop_token& stop) const {
-  return deferred([this, first = embed_anchor(anchor, stop), second = embed(response, stop)] {
+                              const Caller& caller) const {
+  return deferred([this, first = embed_anchor(anchor, caller), second = embed(response, caller)] {
     const std::vector<float>& one = first.values.get();
     const std::vector<float>& other = second.values.get();
     const double lengths = is_cosine_ ? std::sqrt(dot(one, one) * dot(other, other)) : 1;

@@ -16,7 +16,7 @@ class Relevance {
   Relevance(Spec& spec, Models& models);
 
   PendingScore start(const std::string& anchor, const std::string& response,
-                     const std::stop_token& stop) const;
+                     const Caller& caller) const;
 
  private:
   struct Embedding {
@@ -25,8 +25,8 @@ class Relevance {
     std::size_t tokens;
   };
 
-  Embedding embed(const std::string& text, const std::stop_token& stop) const;
-  Embedding embed_anchor(const std::string& text, const std::stop_token& stop) const;
+  Embedding embed(const std::string& text, const Caller& caller) const;
+  Embedding embed_anchor(const std::string& text, const Caller& caller) const;
 
   Scorer scorer_;
   EncoderMarks marks_;

@@ -29,6 +29,7 @@ std::unique_ptr<Reward> make_reward(Spec& spec, Models& models) {
       {"prm", make_prm_reward},
       {"judge", make_judge_reward},
       {"confidence", make_confidence_reward},
+      {"head", make_head_reward},
       {"tool", make_tool_reward}};
   if (makers.contains(spec.kind)) return makers.at(spec.kind)(spec, models);
   fail(ErrorCode::usage, "there is no reward of the kind \"{}\". The kinds are: {}.",
@@ -129,12 +130,12 @@ Score await_score(const Part& part, PendingScore& pending) {
 
 }  // namespace
 
-RewardSet::RewardSet(const RunConfig& config, Models& models) {
+RewardSet::RewardSet(const RunConfig& config, Models& models, std::string_view option) {
   for (const std::string& text : config.rewards) {
     if (text == "none") continue;
     // The settings may hold a server's address, and with it something secret.
     const std::string head = text.substr(0, text.find(','));
-    at_place("--reward " + head, [&] { add(text, config, models); });
+    at_place(fmt::format("{} {}", option, head), [&] { add(text, config, models); });
   }
   for (const Part& part : parts_) {
     needs_.prompt = std::max(needs_.prompt, part.traits.prompt);

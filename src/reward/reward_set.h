@@ -29,7 +29,7 @@ class RewardSet {
   using Pending = std::vector<std::vector<PendingScore>>;
 
   /// Builds the config's rewards, or throws. They refer to `models`.
-  RewardSet(const RunConfig& config, Models& models);
+  RewardSet(const RunConfig& config, Models& models, std::string_view option = "--reward");
 
   const std::vector<Part>& parts() const { return parts_; }
   /// What the parts ask of the data and the caller, taken together.

@@ -81,7 +81,7 @@ EvaluateRequest Scorer::window_at(const EvaluateRequest& whole, std::size_t firs
   EvaluateRequest window{.tokens = {tokens, tokens + kept},
                          .positions = {first, end},
                          .readout = whole.readout,
-                         .stop = whole.stop};
+                         .caller = whole.caller};
   window.tokens.insert(window.tokens.end(), tokens + kept + dropped, tokens + length);
   for (int& position : window.positions) position -= dropped;
   return window;

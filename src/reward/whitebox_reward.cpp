@@ -81,7 +81,7 @@ class WhiteboxReward final : public Reward {
     if (relevance_) {
       const std::string anchor = is_constrained ? required_reference(group)
                                                 : user_text(required_prompt(group), rendering_);
-      return relevance_->start(anchor, response, group.stop);
+      return relevance_->start(anchor, response, group.caller);
     }
     if (!scales_ || !relevance_field_) return {};
     return ready({.value = given_relevance(*group.columns, *relevance_field_)});

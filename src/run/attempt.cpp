@@ -1,24 +1,14 @@
 #include "run/attempt.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "core/workers.h"
 #include "device/batch.h"
-#include "io/tool_columns.h"
 #include "metrics/advantages.h"
 #include "rollmark/error.h"
-#include "strategy/sample.h"
 
 namespace rollmark {
 namespace {
-
-Problem with_system(Problem problem, const std::optional<std::string>& system) {
-  if (system && problem.messages.front().role != "system") {
-    problem.messages.insert(problem.messages.begin(), {.role = "system", .content = *system});
-  }
-  return problem;
-}
 
 std::int64_t sampled_tokens(const std::vector<Trajectory>& group) {
   std::int64_t count = 0;
@@ -48,7 +38,8 @@ void Attempt::run(Engine& engine, const ChatFormat& chat, const std::stop_token&
                 .seed = parts_.config.seed,
                 .max_context = parts_.config.max_context.value_or(engine.info().max_context),
                 .stop = abandon.get_token()};
-  policy.sampling.best_logprobs = parts_.rewards.needs().reads_tokens;
+  policy.sampling.best_logprobs =
+      parts_.rewards.needs().reads_tokens || parts_.guide.needs().reads_tokens;
   start_ = Clock::now();
   parts_.observer.on_progress(progress_);
   try {
@@ -65,45 +56,28 @@ void Attempt::run(Engine& engine, const ChatFormat& chat, const std::stop_token&
 /// take memory, and lose more work to an interruption.
 std::size_t Attempt::problems_in_flight() const {
   const int rollouts = std::max(parts_.config.engine.batch_tokens / 2, 32);
-  const int most = parts_.tools ? std::max(most_tool_rollouts / parts_.config.n, 2) : 512;
+  const int most =
+      parts_.problems.has_tools() ? std::max(most_tool_rollouts / parts_.config.n, 2) : 512;
   return std::clamp(divide_up(rollouts, parts_.config.n), 2, most);
 }
 
 void Attempt::finish_problem(const Policy& policy, std::size_t index) {
   const ProblemRow row = parts_.problems.at(index);
   std::unique_lock lock(mutex_);
-  std::vector<Trajectory> group = parts_.log.read(index);
+  SteppedGroup earlier = parts_.log.read(index);
   lock.unlock();
 
-  const std::int64_t sampled_before = sampled_tokens(group);
+  const std::int64_t sampled_before = sampled_tokens(earlier.trajectories);
+  SteppedGroup group = parts_.maker.make(policy, row, std::move(earlier));
   // Rewards see the row as `score` would read it, without the policy's system message.
   Group scored{.problem = row.problem,
                .columns = row.columns,
-               .trajectories = complete_group(policy, row, std::move(group)),
-               .stop = policy.stop};
+               .trajectories = std::move(group.trajectories),
+               .caller = {.stop = policy.stop}};
   score(scored);
-  store(index, row, scored.trajectories, sampled_tokens(scored.trajectories) - sampled_before);
-}
-
-/// Keeps what an earlier attempt generated, and samples the rest.
-std::vector<Trajectory> Attempt::complete_group(const Policy& policy, const ProblemRow& row,
-                                                std::vector<Trajectory> group) const {
-  std::vector<int> missing;
-  for (int number = 0; number < parts_.config.n; ++number) {
-    if (group.empty() || group[number].finish_reason == FinishReason::error)
-      missing.push_back(number);
-  }
-  group.resize(parts_.config.n);
-  const Problem problem = with_system(row.problem, parts_.config.system);
-  std::vector<Trajectory> made = parts_.tools
-                                     ? sample_with_tools(policy, *parts_.tools, problem,
-                                                         tools_kwargs_of(*row.columns), missing)
-                                     : sample(policy, problem, missing);
-  for (Trajectory& trajectory : made) {
-    const int number = trajectory.sample;
-    group[number] = std::move(trajectory);
-  }
-  return group;
+  group.trajectories = std::move(scored.trajectories);
+  const std::int64_t added = sampled_tokens(group.trajectories) - sampled_before;
+  store(index, row, group, group.marks.empty() ? added : group.policy.generated);
 }
 
 void Attempt::score(Group& scored) const {
@@ -115,11 +89,16 @@ void Attempt::score(Group& scored) const {
   for (std::size_t i = 0; i < group.size(); ++i) group[i].advantage = values[i];
 }
 
-void Attempt::store(std::size_t index, const ProblemRow& row, const std::vector<Trajectory>& group,
+void Attempt::store(std::size_t index, const ProblemRow& row, const SteppedGroup& group,
                     std::int64_t generated) {
   const std::lock_guard lock(mutex_);
   parts_.log.append(index, row, group);
-  for (const Trajectory& trajectory : group) spent_.computed_tokens += trajectory.computed_tokens;
+  spent_.computed_tokens += group.policy.computed;
+  for (const Trajectory& trajectory : group.trajectories) {
+    if (group.marks.empty()) spent_.computed_tokens += trajectory.computed_tokens;
+  }
+  spent_.guide_tokens += group.guide.computed;
+  spent_.guide_seconds += group.guide.seconds;
   if (Clock::now() - last_save_ > std::chrono::milliseconds(200)) save_spent();
   ++progress_.done;
   progress_.generated += generated;
@@ -128,8 +107,9 @@ void Attempt::store(std::size_t index, const ProblemRow& row, const std::vector<
 }
 
 void Attempt::save_spent() {
-  parts_.folder.write_spent(
-      {.computed_tokens = spent_.computed_tokens, .seconds = spent_.seconds + seconds()});
+  Spent spent = spent_;
+  spent.seconds += seconds();
+  parts_.folder.write_spent(spent);
   last_save_ = Clock::now();
 }
 

@@ -5,8 +5,8 @@
 
 #include "io/rollout_log.h"
 #include "reward/reward_set.h"
+#include "run/group_maker.h"
 #include "run/run_folder.h"
-#include "strategy/tool_loop.h"
 
 namespace rollmark {
 
@@ -20,8 +20,8 @@ class Attempt {
     const RewardSet& rewards;
     const RunFolder& folder;
     RolloutLog& log;
-    /// Unset in a run with no tools.
-    std::optional<ToolSetup> tools;
+    const GroupMaker& maker;
+    const RewardSet& guide;
   };
 
   explicit Attempt(const Parts& parts);
@@ -34,10 +34,8 @@ class Attempt {
 
   std::size_t problems_in_flight() const;
   void finish_problem(const Policy& policy, std::size_t index);
-  std::vector<Trajectory> complete_group(const Policy& policy, const ProblemRow& row,
-                                         std::vector<Trajectory> group) const;
   void score(Group& scored) const;
-  void store(std::size_t index, const ProblemRow& row, const std::vector<Trajectory>& group,
+  void store(std::size_t index, const ProblemRow& row, const SteppedGroup& group,
              std::int64_t generated);
   void save_spent();
   double seconds() const;

@@ -153,7 +153,7 @@ class Evaluation {
     std::deque<RewardSet::Pending> pending;
     for (std::size_t index = first; index < end; ++index) {
       for (Group& group : rows.emplace_back(rows_.groups(index))) {
-        group.stop = stop;
+        group.caller.stop = stop;
         pending.push_back(rewards_.start(group));
       }
     }

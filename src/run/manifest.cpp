@@ -56,7 +56,8 @@ Manifest make_manifest(RunConfig config, const ProblemSet& problems, const Model
           .fingerprints = fingerprints(config, problems, model, stop),
           .model_folder = fs::absolute(model.folder),
           .started = local_time(),
-          .tools = tools};
+          .tools = tools,
+          .command = problems.kind() == RunKind::labels ? "label" : "run"};
 }
 
 }  // namespace rollmark

@@ -86,6 +86,16 @@ std::string ModelStore::file(const std::string& path) {
   return content;
 }
 
+std::vector<float> ModelStore::tensor(const std::string& path, const std::string& name,
+                                      const Model::Shape& shape) {
+  files_.emplace_back(path);
+  return Checkpoint({path}).values(name, shape);
+}
+
+std::string ModelStore::weights_fingerprint(const std::string& name) {
+  return fingerprint_of(dynamic_cast<StoredModel&>(model(name)).weight_files(), stop_);
+}
+
 std::unique_ptr<TextChat> ModelStore::connect(const ChatServer& server) {
   return make_openai_chat(server);
 }

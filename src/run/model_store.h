@@ -28,6 +28,9 @@ class ModelStore final : public Models {
   const ModelText& text(const ModelName& name) override;
   const ModelName& policy() const override { return policy_; }
   std::string file(const std::string& path) override;
+  std::vector<float> tensor(const std::string& path, const std::string& name,
+                            const Model::Shape& shape) override;
+  std::string weights_fingerprint(const std::string& name) override;
   std::unique_ptr<TextChat> connect(const ChatServer& server) override;
 
   /// Changes with the content or the type of whatever has been asked for.

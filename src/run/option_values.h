@@ -33,6 +33,11 @@ struct SpecList {
   Texts& specs;
 };
 
+template <typename Text>
+struct OneSpec {
+  Text& spec;
+};
+
 /// The text of one or, in a config file, a table.
 template <typename Text>
 struct JsonObject {
@@ -116,6 +121,10 @@ inline void read(const Json& value, SpecList<std::vector<std::string>> into) {
   }
 }
 
+inline void read(const Json& value, OneSpec<std::string> into) {
+  read(value.is_object() ? Json(spec_from_table(value)) : value, into.spec);
+}
+
 template <typename Value>
 Json write(const Value& value) {
   if constexpr (std::is_enum_v<Value>) {
@@ -130,6 +139,8 @@ inline Json write(SpecList<const std::vector<std::string>> list) { return list.s
 inline Json write(JsonObject<const std::string> object) {
   return object.text.empty() ? Json() : Json(object.text);
 }
+
+inline Json write(OneSpec<const std::string> one) { return one.spec; }
 
 inline Json write(const Shard& shard) { return fmt::format("{}/{}", shard.index, shard.count); }
 

@@ -7,6 +7,7 @@
 #include "engine/embedded_engine.h"
 #include "run/option_values.h"
 #include "text/calls/call_parser.h"
+#include "text/steps.h"
 
 namespace rollmark {
 namespace {
@@ -105,6 +106,23 @@ void add_sampling_options(Table& table) {
   table.add("system", "TEXT", "System message for prompts that have none", FIELD(system));
 }
 
+void add_search_options(Table& table) {
+  table.heading("Search");
+  table.add("strategy", "sample|beam|dvts", "With a guide, sample is best-of-n",
+            FIELD(search.strategy));
+  table.add("guide", "R", "The reward that ranks steps: prm, model, judge, confidence or head",
+            [](auto& config) { return option_values::OneSpec{config.search.guide}; });
+  table.add("width", "N", "Children of each kept beam; n / width are kept", FIELD(search.width));
+  table.add("lookahead", "N", "Further steps that the guide sees", FIELD(search.lookahead));
+  table.add("max_steps", "N", "A search ends its rollouts here", FIELD(search.max_steps));
+  table.add("step_tokens", "N", "A step that reaches no separator ends here",
+            FIELD(search.step_tokens));
+  table.heading("Labels");
+  table.add("completions", "N", "Endings sampled after each step", FIELD(label.completions));
+  table.add("bisect", "", "Look only for the first wrong step, which is cheaper",
+            FIELD(label.bisect));
+}
+
 void add_tool_options(Table& table) {
   table.heading("Tools");
   table.add("tool", "T...", "calculator, python or a URL, with any ,key=value",
@@ -121,7 +139,7 @@ void add_reward_options(Table& table) {
   const auto rewards = [](auto& config) { return option_values::SpecList{config.rewards}; };
   table.add("reward", "R...",
             "KIND[:MODEL][,key=value...]. The kinds: math, whitebox, relevance, model, prm, judge, "
-            "confidence, tool",
+            "confidence, head, tool",
             rewards);
   table.add("aggregate", "min|last|prod|mean", "How the scores of steps become one",
             FIELD(aggregate));
@@ -164,6 +182,28 @@ void require(bool holds, std::string_view message) {
   if (!holds) fail(ErrorCode::usage, "{}", message);
 }
 
+void validate_steps(const RunConfig& config) {
+  const SearchOptions& search = config.search;
+  const auto require_range = [](const char* flag, int value, int least, int most) {
+    require(value >= least && value <= most,
+            fmt::format("{} must be from {} to {}.", flag, least, most));
+  };
+  require_range("--width", search.width, 1, most_samples);
+  require_range("--lookahead", search.lookahead, 0, 100);
+  require_range("--max-steps", search.max_steps, 1, 16384);
+  require_range("--step-tokens", search.step_tokens, 1, 1 << 24);
+  require_range("--completions", config.label.completions, 1, 1024);
+  const bool has_tools = !config.tools.specs.empty() || !config.tools.own.empty();
+  require(search.guide.empty() || !has_tools,
+          "--guide and --tool do not work together. Remove one.");
+  if (search.strategy == Strategy::sample) return;
+  require(!search.guide.empty(),
+          fmt::format("--strategy {} needs a --guide, such as prm:MODEL,format=F or head:DIR.",
+                      name_of(search.strategy)));
+  require(config.n % search.width == 0,
+          fmt::format("--width {} does not divide --n {}. Change one.", search.width, config.n));
+}
+
 void validate_template_variables(const std::string& text) {
   if (text.empty()) return;
   const Json variables = at_place("--chat-template-kwargs", [&] { return parse_json(text); });
@@ -180,11 +220,20 @@ void validate_template_variables(const std::string& text) {
 std::string Option::flag() const { return key == "data" ? "DATA" : "--" + replaced(key, "_", "-"); }
 
 bool Option::applies_to(std::string_view command) const {
-  if (group == "Evaluation" || key == "label_field") return command == "eval";
+  const auto is_among = [command](std::initializer_list<std::string_view> commands) {
+    return std::ranges::count(commands, command) > 0;
+  };
+  if (key == "label_field") return is_among({"eval", "fit"});
   if (key == "response_field") return command != "run";
-  if (group == "Tools" || key == "chat_template_kwargs") return command == "run";
   if (key == "seed") return command != "score";
-  return command == "run" || (group != "Sampling" && key != "out" && !key.starts_with("advantage"));
+  if (key == "out") return is_among({"run", "label", "fit"});
+  if (key == "reward" || key == "aggregate") return command != "fit";
+  if (group == "Sampling" || key == "step_tokens" || key == "chat_template_kwargs")
+    return is_among({"run", "label"});
+  if (group == "Tools" || group == "Search" || key.starts_with("advantage"))
+    return command == "run";
+  if (group == "Labels") return command == "label";
+  return group != "Evaluation" || command == "eval";
 }
 
 const std::vector<Option>& run_options() {
@@ -193,6 +242,7 @@ const std::vector<Option>& run_options() {
     add_data_options(table);
     add_model_options(table);
     add_sampling_options(table);
+    add_search_options(table);
     add_tool_options(table);
     add_reward_options(table);
     add_eval_options(table);
@@ -210,7 +260,8 @@ const Option& nearest_option(std::string_view key) {
 Json config_to_json(const RunConfig& config) {
   Json values;
   for (const Option& option : run_options()) {
-    if (option.applies_to("run")) values[option.key] = option.get(config);
+    if (option.applies_to("run") || option.group == "Labels")
+      values[option.key] = option.get(config);
   }
   return values;
 }
@@ -225,6 +276,10 @@ RunConfig config_from_json(const Json& values) {
     at_place(key, [&] { option.set(config, value); });
   }
   return config;
+}
+
+std::string step_separator_of(const RunConfig& config) {
+  return config.step_separator ? with_newlines(*config.step_separator) : std::string(blank_line);
 }
 
 void validate(const RunConfig& config) {
@@ -245,6 +300,7 @@ void validate(const RunConfig& config) {
           fmt::format("--max-turns must be from 1 to {}.", most_turns));
   if (!config.tools.parser.empty()) CallParser::check_name(config.tools.parser);
   validate_template_variables(config.chat_template_kwargs);
+  validate_steps(config);
   validate(config.engine);
   validate(config.sampling);
 }

@@ -46,6 +46,9 @@ Json config_to_json(const RunConfig& config);
 /// Absent keys keep their defaults. An unknown key is an error that suggests the nearest one.
 RunConfig config_from_json(const Json& values);
 
+/// As given, with a newline for each `\n`, or else a blank line.
+std::string step_separator_of(const RunConfig& config);
+
 /// Throws, naming the option, if one is out of range.
 void validate(const RunConfig& config);
 

@@ -5,10 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
-#include "core/names.h"
 #include "core/spec.h"
 #include "core/strings.h"
 #include "run/options.h"
+#include "run/summary_json.h"
 #include "tool/toolbox.h"
 
 namespace rollmark {
@@ -44,7 +44,8 @@ Manifest manifest_from_json(const Json& stored) {
           .fingerprints = stored.at("fingerprints"),
           .model_folder = stored.at("model_folder"),
           .started = stored.at("started"),
-          .tools = stored.contains("tools") ? dump_json(stored["tools"]) : ""};
+          .tools = stored.contains("tools") ? dump_json(stored["tools"]) : "",
+          .command = stored.value("command", "run")};
 }
 
 /// The option's value, without what may change between attempts.
@@ -54,10 +55,12 @@ Json shaping_value(const Option& option, const RunConfig& config) {
     for (const std::string& text : config.tools.specs) specs.push_back(shaping_part_of_tool(text));
     return specs;
   }
+  const auto without_connection = [](const std::string& text) {
+    return Spec(text).without({"server", "key_env", "concurrency", "timeout", "retries"});
+  };
+  if (option.key == "guide") return without_connection(config.search.guide);
   if (option.key != "reward") return option.get(config);
-  for (const std::string& text : config.rewards) {
-    specs.push_back(Spec(text).without({"server", "key_env", "concurrency", "timeout", "retries"}));
-  }
+  for (const std::string& text : config.rewards) specs.push_back(without_connection(text));
   return specs;
 }
 
@@ -87,30 +90,10 @@ std::vector<std::string> changes(const Manifest& earlier, const Manifest& now,
   const bool has_same_rewards =
       print != earlier.fingerprints.end() && print->second == now.fingerprints.at("reward");
   if (kind == Option::OnResume::by_content && found.empty() && !has_same_rewards) {
-    found.emplace_back("a model or file of a --reward has other content, or another --dtype");
+    found.emplace_back(
+        "a model or file of a --reward or --guide has other content, or another --dtype");
   }
   return found;
-}
-
-Json cost_to_json(const Cost& cost) {
-  return {{"requested", cost.requested},
-          {"computed", cost.computed},
-          {"generated", cost.generated},
-          {"seconds", cost.seconds}};
-}
-
-Json tools_to_json(const ToolSummary& tools) {
-  Json statuses = Json::object();
-  for (const std::string_view name : names_of(CallStatus{})) statuses[name] = 0;
-  std::int64_t calls = 0;
-  for (const auto& [status, count] : tools.calls) {
-    statuses[name_of(status)] = count;
-    calls += count;
-  }
-  return {{"turns", tools.turns},
-          {"calls", calls},
-          {"statuses", statuses},
-          {"truncated", tools.truncated}};
 }
 
 }  // namespace
@@ -141,17 +124,20 @@ std::optional<Manifest> RunFolder::read_manifest() const {
 }
 
 void RunFolder::write_manifest(const Manifest& manifest) const {
-  Json stored = {{"format_version", format_version},
-                 {"rollmark_version", version()},
-                 {"started", manifest.started},
-                 {"model_folder", manifest.model_folder},
-                 {"config", config_to_json(manifest.config)},
-                 {"fingerprints", manifest.fingerprints}};
+  Json stored = {
+      {"format_version", format_version},      {"rollmark_version", version()},
+      {"command", manifest.command},           {"started", manifest.started},
+      {"model_folder", manifest.model_folder}, {"config", config_to_json(manifest.config)},
+      {"fingerprints", manifest.fingerprints}};
   if (!manifest.tools.empty()) stored["tools"] = Json::parse(manifest.tools);
   write_json_file(path_ / "run.json", stored);
 }
 
 void RunFolder::check_same_run(const Manifest& earlier, const Manifest& now) const {
+  if (earlier.command != now.command) {
+    fail(ErrorCode::usage, "{}: rollmark {} made it. Give another folder with --out.",
+         path_.string(), earlier.command);
+  }
   // Options first: another --limit also gives other data, but it is the cause to name.
   for (const auto kind : {Option::OnResume::fixed, Option::OnResume::by_content}) {
     const std::vector<std::string> found = changes(earlier, now, kind);
@@ -167,7 +153,10 @@ Spent RunFolder::read_spent() const {
   if (!fs::exists(file)) return {};
   try {
     const Json stored = read_json_object(file);
-    return {.computed_tokens = stored.at("computed"), .seconds = stored.at("seconds")};
+    return {.computed_tokens = stored.at("computed"),
+            .seconds = stored.at("seconds"),
+            .guide_tokens = stored.value("guide_computed", std::int64_t{0}),
+            .guide_seconds = stored.value("guide_seconds", 0.0)};
   } catch (const std::exception&) {
     fail(ErrorCode::input, "{}: it is damaged. Delete it: only the count of costs is lost.",
          file.string());
@@ -175,24 +164,14 @@ Spent RunFolder::read_spent() const {
 }
 
 void RunFolder::write_spent(const Spent& spent) const {
-  write_json_file(path_ / "spent.json",
-                  {{"computed", spent.computed_tokens}, {"seconds", spent.seconds}});
+  write_json_file(path_ / "spent.json", {{"computed", spent.computed_tokens},
+                                         {"seconds", spent.seconds},
+                                         {"guide_computed", spent.guide_tokens},
+                                         {"guide_seconds", spent.guide_seconds}});
 }
 
 void RunFolder::write_summary(const Summary& summary) const {
-  Json pass_at_k = Json::object();
-  for (const auto& [k, chance] : summary.pass_at_k) pass_at_k[std::to_string(k)] = chance;
-  const Json cost = {{"policy", cost_to_json(summary.policy)}, {"guide", cost_to_json({})}};
-  Json fields = {{"problems", summary.problems},
-                 {"rollouts", summary.rollouts},
-                 {"failed", summary.failed},
-                 {"mean_reward", number_or_null(summary.mean_reward)},
-                 {"pass_at_k", pass_at_k},
-                 {"majority_vote", number_or_null(summary.majority_vote)},
-                 {"finish_reasons", summary.finish_reasons},
-                 {"cost", cost}};
-  if (summary.tools) fields["tools"] = tools_to_json(*summary.tools);
-  write_json_file(path_ / "summary.json", fields);
+  write_json_file(path_ / "summary.json", summary_to_json(summary));
 }
 
 void RunFolder::remove_summary() const { fs::remove(path_ / "summary.json"); }

@@ -21,12 +21,17 @@ struct Manifest {
   std::string started;
   /// The tools' schemas, as a JSON list. Empty if there are none.
   std::string tools{};
+  /// `run` or `label`.
+  std::string command = "run";
 };
 
 /// What the rows cannot tell, summed over all attempts.
 struct Spent {
   std::int64_t computed_tokens = 0;
+  /// With the guide's.
   double seconds = 0;
+  std::int64_t guide_tokens = 0;
+  double guide_seconds = 0;
 };
 
 /// A run's folder, locked for as long as this object lives.

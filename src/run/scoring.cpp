@@ -143,7 +143,7 @@ class Scoring {
     } catch (const Error& error) {
       fail(error.code(), "{}: {}", raw.place(), error.what());
     }
-    started.group->stop = stop;
+    started.group->caller.stop = stop;
     started.pending = rewards_.start(*started.group);
     return started;
   }

@@ -1,7 +1,5 @@
 #include "run/stored_model.h"
 
-#include <numeric>
-
 #include "engine/encoder_engine.h"
 #include "model/decoder_weights.h"
 #include "model/settings.h"
@@ -63,11 +61,7 @@ StoredModel::StoredModel(const std::string& name, const ModelFiles& files)
       checkpoint_(files.checkpoint) {}
 
 std::vector<float> StoredModel::tensor(const std::string& name, const Shape& shape) const {
-  const StoredTensor& stored = checkpoint_.tensor(name, shape);
-  std::vector<float> values(
-      std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies()));
-  stored.read(0, values);
-  return values;
+  return checkpoint_.values(name, shape);
 }
 
 std::vector<float> StoredModel::output_row(Token id) const {

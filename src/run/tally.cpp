@@ -6,7 +6,8 @@
 
 #include "core/names.h"
 #include "core/strings.h"
-#include "metrics/accuracy.h"
+#include "metrics/logistic.h"
+#include "metrics/selection.h"
 #include "rollmark/math.h"
 
 namespace rollmark {
@@ -30,10 +31,33 @@ std::optional<double> Tally::Mean::value() const {
   return sum / count;
 }
 
-void Tally::add(const std::string& problem_id, std::span<const Trajectory> group) {
+Tally::Tally(int n, std::optional<std::string> verifier, std::optional<RewardTraits> guide)
+    : verifier_(std::move(verifier)), guide_(guide) {
+  for (int power = 1; power < 2 * n; power *= 2) ks_.push_back(std::min(power, n));
+  rules_.resize(ks_.size());
+}
+
+void Tally::add(const std::string& problem_id, const SteppedGroup& group) {
   ++counts_.problems;
-  for (const Trajectory& trajectory : group) add_rollout(problem_id, trajectory);
+  for (const Trajectory& trajectory : group.trajectories) {
+    add_rollout(problem_id, trajectory);
+    if (group.marks.empty()) add_requests(trajectory);
+  }
+  add_steps(group);
   add_accuracy(group);
+}
+
+void Tally::add_steps(const SteppedGroup& group) {
+  counts_.policy.requested += group.policy.requested;
+  counts_.policy.generated += group.policy.generated;
+  counts_.guide.requested += group.guide.requested;
+  counts_.guide.generated += group.guide.generated;
+  if (guide_) return;
+  for (const StepMarks& marks : group.marks) {
+    LabelSummary& labels = counts_.labels ? *counts_.labels : counts_.labels.emplace();
+    labels.steps += std::ssize(marks.labels);
+    labels.right += std::count(marks.labels.begin(), marks.labels.end(), true);
+  }
 }
 
 void Tally::add_rollout(const std::string& problem_id, const Trajectory& trajectory) {
@@ -45,6 +69,9 @@ void Tally::add_rollout(const std::string& problem_id, const Trajectory& traject
         fmt::format("problem {}: {}", excerpt(problem_id), cause_of_failure(trajectory));
   }
   if (trajectory.tool_use) add_tool_use(*trajectory.tool_use);
+}
+
+void Tally::add_requests(const Trajectory& trajectory) {
   if (trajectory.finish_reason == FinishReason::error) return;
   std::int64_t before = 0;
   for (const auto& segment : trajectory.sequence.segments()) {
@@ -65,31 +92,47 @@ void Tally::add_tool_use(const ToolUse& use) {
   }
 }
 
-void Tally::add_accuracy(std::span<const Trajectory> group) {
+void Tally::add_accuracy(const SteppedGroup& group) {
   std::vector<Ballot> ballots;
-  for (const Trajectory& trajectory : group) {
+  for (const Trajectory& trajectory : group.trajectories) {
     const auto score = std::ranges::find(trajectory.scores, verifier_, &Score::name);
     if (trajectory.failed() || score == trajectory.scores.end()) continue;
-    ballots.push_back({.answer = score->answer, .correct = score->value == 1.0});
+    Ballot& ballot =
+        ballots.emplace_back(Ballot{.answer = score->answer, .correct = score->value == 1.0});
+    if (!guide_) continue;
+    ballot.score = group.marks.at(trajectory.sample).guide.value().value.value();
+    // Sums of unbounded scores would punish an answer for each vote below 0.
+    ballot.weight = guide_->is_probability ? ballot.score : sigmoid(ballot.score);
   }
   if (ballots.empty()) return;
-  majority_.add(majority_is_correct(ballots, same_answer) ? 1 : 0);
 
   const int scored = static_cast<int>(ballots.size());
   const int correct = static_cast<int>(std::ranges::count_if(ballots, &Ballot::correct));
-  const int n = static_cast<int>(group.size());
-  for (int power = 1; power < 2 * n; power *= 2) {
-    const int k = std::min(power, n);
+  const std::vector<Choices> chosen = choices(ballots, ks_, same_answer);
+  for (std::size_t i = 0; i < ks_.size(); ++i) {
     // A group that is short of k keeps its place, so that every k averages the same problems.
-    pass_at_k_[k].add(pass_at_k(scored, correct, std::min(k, scored)));
+    rules_[i].pass.add(pass_at_k(scored, correct, std::min(ks_[i], scored)));
+    rules_[i].majority.add(chosen[i].majority ? 1 : 0);
+    rules_[i].best.add(chosen[i].best ? 1 : 0);
+    rules_[i].weighted.add(chosen[i].weighted ? 1 : 0);
   }
 }
 
 Summary Tally::summary() const {
   Summary summary = counts_;
   summary.mean_reward = reward_.value();
-  summary.majority_vote = majority_.value();
-  for (const auto& [k, mean] : pass_at_k_) summary.pass_at_k[k] = mean.sum / mean.count;
+  summary.majority_vote = rules_.back().majority.value();
+  const auto estimate = [](const Mean& mean) { return share_of(mean.sum, mean.count); };
+  for (std::size_t i = 0; summary.majority_vote && i < ks_.size(); ++i) {
+    const Rules& rules = rules_[i];
+    summary.pass_at_k[ks_[i]] = estimate(rules.pass).value;
+    summary.selection.push_back(
+        {.k = ks_[i],
+         .pass = estimate(rules.pass),
+         .majority_vote = estimate(rules.majority),
+         .best_score = guide_ ? std::optional(estimate(rules.best)) : std::nullopt,
+         .weighted_vote = guide_ ? std::optional(estimate(rules.weighted)) : std::nullopt});
+  }
   return summary;
 }
 

@@ -1,5 +1,6 @@
 #include "text/chat_format.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
@@ -58,6 +59,12 @@ std::vector<Token> ChatFormat::encode_prompt(std::span<const Message> messages) 
 std::string ChatFormat::special_token(const char* key) const {
   const Json spelling = variables_->value(key, Json());
   return spelling.is_string() ? spelling.get<std::string>() : "";
+}
+
+std::optional<Token> ChatFormat::usual_end(const std::vector<Token>& ends) const {
+  if (ends.empty()) return std::nullopt;
+  const std::vector<Token> named = tokenizer_.encode(special_token("eos_token"));
+  return named.size() == 1 && std::ranges::count(ends, named[0]) > 0 ? named[0] : ends[0];
 }
 
 std::string ChatFormat::render(std::span<const Message> messages, Ending ending) const {

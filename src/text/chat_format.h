@@ -47,6 +47,8 @@ class ChatFormat {
 
   /// The spelling of `bos_token` or the like. Empty if the tokenizer has none.
   std::string special_token(const char* key) const;
+  /// Of a model's end tokens, the one that it most likely ends an answer with.
+  std::optional<Token> usual_end(const std::vector<Token>& ends) const;
 
  private:
   Tokenizer tokenizer_;

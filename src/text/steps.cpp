@@ -31,4 +31,19 @@ std::vector<std::string> split_steps(std::string_view text, std::string_view sep
   return steps;
 }
 
+MarkedTokens encode_steps(const Quoting& quoting, const std::vector<std::string>& steps,
+                          std::string_view separator, std::optional<Token> end) {
+  if (steps.empty()) return {};
+  std::string text;
+  for (const std::string& step : steps) {
+    text += quoting.quoted(step);
+    if (&step != &steps.back()) text.append(separator).append(place_mark);
+    check_text_size(text.size());
+  }
+  MarkedTokens tokens = quoting.encode(text);
+  if (end) tokens.ids.push_back(*end);
+  tokens.places.push_back(static_cast<int>(tokens.ids.size()) - 1);
+  return tokens;
+}
+
 }  // namespace rollmark

@@ -1,5 +1,6 @@
 #include "metrics/accuracy.h"
 #include "metrics/advantages.h"
+#include "metrics/selection.h"
 #include "support/support.h"
 
 namespace rollmark {
@@ -38,9 +39,29 @@ TEST(PassAtK, IsOneMinusARatioOfBinomials) {
 TEST(MajorityVote, GroupsEqualAnswersAndIgnoresAbstentions) {
   const auto same_start = [](const std::string& a, const std::string& b) { return a[0] == b[0]; };
   const std::vector<Ballot> ballots{{}, {}, {}, {"3", false}, {"5", true}, {"5.0", true}};
-  EXPECT_TRUE(majority_is_correct(ballots, same_start));
-  EXPECT_FALSE(majority_is_correct(std::span(ballots).first(5), same_start));
-  EXPECT_FALSE(majority_is_correct(std::span(ballots).first(3), same_start));
+  const auto chosen = choices(ballots, std::vector{3, 5, 100}, same_start);
+  EXPECT_FALSE(chosen[0].majority);
+  EXPECT_FALSE(chosen[1].majority);
+  EXPECT_TRUE(chosen[2].majority);
+}
+
+TEST(Selection, EachRuleLooksAtTheFirstKOnly) {
+  const std::vector<Ballot> ballots{{"a", false, 0.2, 0.2},
+                                    {"b", true, 0.5, 0.5},
+                                    {"a", false, 0.2, 0.2},
+                                    {{}, false, 0.9, 0.9},
+                                    {"a", false, 0.2, 0.2}};
+  std::vector<std::tuple<bool, bool, bool>> rules;
+  for (const Choices& chosen : choices(ballots, std::vector{2, 4, 5}, std::equal_to()))
+    rules.emplace_back(chosen.best, chosen.weighted, chosen.majority);
+  EXPECT_EQ(rules,
+            (decltype(rules){{true, true, false}, {false, true, false}, {false, false, false}}));
+}
+
+// The roots of (p - 81/263)^2 = 1.96^2 p (1 - p) / 263.
+TEST(Selection, TheIntervalIsWilsons) {
+  EXPECT_NEAR(share_of(81, 263).low, 0.2553, 1e-4);
+  EXPECT_NEAR(share_of(81, 263).high, 0.3662, 1e-4);
 }
 
 }  // namespace

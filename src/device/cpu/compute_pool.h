@@ -27,10 +27,14 @@ class ComputePool {
   /// Callers take turns; a task must not call it.
   void run(int count, const Task& task);
 
+  /// A model holds it for a whole pass, so that the pass's time is that model's alone.
+  std::unique_lock<std::mutex> take_turn() { return std::unique_lock(pass_); }
+
  private:
   void help(const std::stop_token& stop, int worker);
   void work(int worker);
 
+  std::mutex pass_;
   std::mutex turn_;
   const Task* task_ = nullptr;
   int count_ = 0;

@@ -47,8 +47,7 @@ class EmbeddedJudge final : public Judge {
     return scorer_.quoting().quoted(text);
   }
 
-  PendingScore ask(const std::vector<Message>& messages,
-                   const std::stop_token& stop) const override {
+  PendingScore ask(const std::vector<Message>& messages, const Caller& caller) const override {
     std::vector<Token> tokens = scorer_.quoting().encode(render(messages)).ids;
     Score cut;
     scorer_.note_cut(tokens.size() + reply_tokens(), "its middle", cut);
@@ -57,8 +56,8 @@ class EmbeddedJudge final : public Judge {
       tokens.erase(tokens.begin() + room / 2, tokens.end() - (room - room / 2));
     }
     PendingScore pending = options_.method == JudgeMethod::expected
-                               ? weigh(std::move(tokens), stop)
-                               : generate(std::move(tokens), stop);
+                               ? weigh(std::move(tokens), caller)
+                               : generate(std::move(tokens), caller);
     return deferred([cut, pending = std::move(pending)]() mutable {
       Score score = pending.get();
       score.truncated = cut.truncated;
@@ -108,25 +107,31 @@ class EmbeddedJudge final : public Judge {
     return static_cast<int>(std::ranges::max(spellings_, {}, &std::vector<Token>::size).size());
   }
 
-  PendingScore weigh(std::vector<Token> tokens, const std::stop_token& stop) const {
+  PendingScore weigh(std::vector<Token> tokens, const Caller& caller) const {
     const int last = static_cast<int>(tokens.size()) - 1;
     auto state = scorer_.model().evaluator().evaluate(
-        {.tokens = std::move(tokens), .positions = {last}, .stop = stop});
+        {.tokens = std::move(tokens), .positions = {last}, .caller = caller});
     return deferred([this, state = std::move(state)]() mutable {
       return options_.expected_score(softmax(head_(state.get())));
     });
   }
 
-  PendingScore generate(std::vector<Token> tokens, const std::stop_token& stop) const {
+  PendingScore generate(std::vector<Token> tokens, const Caller& caller) const {
     GenerateRequest request{.prompt = std::move(tokens),
                             .sampling = {.temperature = 0, .max_tokens = reply_tokens()},
                             .keep_cached = false,
-                            .stop = stop};
+                            .stop = caller.stop};
     if (options_.method == JudgeMethod::generate)
       request.sampling.processors = {one_of(padded_spellings())};
+    if (caller.account) caller.account->requested += std::ssize(request.prompt);
     auto reply = std::move(scorer_.model().engine().generate({std::move(request)})[0]);
-    return deferred([this, reply = std::move(reply)]() mutable {
-      return options_.chosen_score(label_in(reply.get()));
+    return deferred([this, account = caller.account, reply = std::move(reply)]() mutable {
+      const Generation written = reply.get();
+      if (account) {
+        account->computed += written.computed_tokens;
+        account->generated += std::ssize(written.segment.ids);
+      }
+      return options_.chosen_score(label_in(written));
     });
   }
 

@@ -37,8 +37,7 @@ class Judge {
 
   /// A text under review, in a form that cannot act as the model's special tokens.
   virtual std::string quoted(std::string_view text) const = 0;
-  virtual PendingScore ask(const std::vector<Message>& messages,
-                           const std::stop_token& stop) const = 0;
+  virtual PendingScore ask(const std::vector<Message>& messages, const Caller& caller) const = 0;
 };
 
 std::unique_ptr<Judge> make_embedded_judge(JudgeOptions options, Spec& spec, Models& models);

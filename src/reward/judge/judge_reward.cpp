@@ -118,7 +118,7 @@ class JudgeReward final : public Reward {
     if (is_blank(trajectory)) return nothing_to_grade("The response is empty.");
     const std::string response = judge_->quoted(trajectory.response);
     return judge_->ask(question(rubric_, group, {{"response", response}, {"labels", labels_}}),
-                       group.stop);
+                       group.caller);
   }
 
   std::vector<PendingScore> start_contest(
@@ -150,7 +150,7 @@ class JudgeReward final : public Reward {
     const std::string text_b = judge_->quoted(b.response);
     return pair_judge_->ask(
         question(pair_rubric_, group, {{"response_a", text_a}, {"response_b", text_b}}),
-        group.stop);
+        group.caller);
   }
 
   std::vector<Message> question(const std::string& rubric, const Group& group,

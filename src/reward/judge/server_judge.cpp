@@ -65,9 +65,9 @@ class ServerJudge final : public Judge {
     return result;
   }
 
-  PendingScore ask(const std::vector<Message>& messages,
-                   const std::stop_token& stop) const override {
-    ChatRequest request{.messages = messages, .max_tokens = options_.max_tokens, .stop = stop};
+  PendingScore ask(const std::vector<Message>& messages, const Caller& caller) const override {
+    ChatRequest request{
+        .messages = messages, .max_tokens = options_.max_tokens, .stop = caller.stop};
     if (options_.method == JudgeMethod::generate) request.verdicts = options_.labels;
     if (options_.method == JudgeMethod::expected) {
       request.max_tokens = 1;

@@ -1,0 +1,35 @@
+#include "cli/fit_command.h"
+
+#include <fmt/format.h>
+
+#include "cli/progress_display.h"
+#include "core/file.h"
+#include "rollmark/runner.h"
+
+namespace rollmark::cli {
+namespace {
+
+FitSummary fit_with_display(const RunConfig& config, const std::stop_token& stop) {
+  ProgressDisplay display("rows");
+  return Runner(config, display.observer()).fit(stop);
+}
+
+}  // namespace
+
+int fit_command(const RunConfig& config, const std::stop_token& stop) {
+  const FitSummary summary = fit_with_display(config, stop);
+  File::standard_output().append(
+      fmt::format("head               {}\n"
+                  "examples           {} fitted, {} held out\n"
+                  "held-out accuracy  {:.1f}% (with no head: {:.1f}%)\n"
+                  "calibration error  {:.3f}\n"
+                  "Brier score        {:.3f}\n"
+                  "log loss           {:.3f}\n"
+                  "use it as          head:{}\n",
+                  summary.kind, summary.fitted, summary.held_out, 100 * summary.accuracy,
+                  100 * summary.baseline_accuracy, summary.calibration_error, summary.brier,
+                  summary.log_loss, config.out));
+  return 0;
+}
+
+}  // namespace rollmark::cli

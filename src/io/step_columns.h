@@ -1,0 +1,30 @@
+// What a row says about a response's steps. docs/search.md and docs/label-and-fit.md give the
+// fields.
+#pragma once
+
+#include <span>
+
+#include "core/json.h"
+#include "core/stepped_group.h"
+
+namespace rollmark {
+
+/// Whether a run of this kind writes such a field, beside those of any rollout.
+bool is_step_field(std::string_view name, RunKind kind);
+
+/// Adds them to the row of the group's trajectory at `index`.
+void add_step_fields(const SteppedGroup& group, std::size_t index, RunKind kind, Json& row);
+
+/// The guide's scores and the costs in a group's rows. Throws a Json::exception if they lack them.
+void read_step_fields(const Json& row, RunKind kind, SteppedGroup& group);
+
+/// A rollout's steps. Empty for any other row, and for one whose response no longer has them.
+std::vector<Step> stored_steps(const Json& row, std::string_view response);
+
+/// A line of trees.jsonl.
+Json tree_row(const Json& id, std::span<const TreeNode> tree);
+
+/// A line of labels.jsonl, from that of rollouts.jsonl. Null for a rollout with no labels.
+Json label_row(const Json& rollout);
+
+}  // namespace rollmark

@@ -1,0 +1,100 @@
+// A head that `fit` made, on its frozen model.
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "core/fail.h"
+#include "core/names.h"
+#include "core/strings.h"
+#include "metrics/linear_fit.h"
+#include "metrics/logistic.h"
+#include "reward/head_input.h"
+#include "reward/kinds.h"
+
+namespace rollmark {
+namespace {
+
+struct Description {
+  HeadKind kind;
+  std::string base_model;
+  std::string fingerprint;
+  std::string separator;
+};
+
+Description read_description(const std::filesystem::path& folder, Models& models) {
+  const std::string path = folder / head_description_file;
+  if (!std::filesystem::exists(path))
+    fail(ErrorCode::usage, "there is no {}. Write head:DIR, with a folder that fit made.", path);
+  const std::string text = models.file(path);
+  try {
+    const Json fields = Json::parse(text);
+    if (fields.at("format_version") == head_format_version) {
+      return {from_name<HeadKind>(fields.at("kind").get<std::string>()).value(),
+              fields.at("base_model"), fields.at("base_fingerprint"), fields.at("step_separator")};
+    }
+  } catch (const std::exception&) {
+    fail(ErrorCode::input, "{}: it is damaged. Fit the head again.", path);
+  }
+  fail(ErrorCode::input, "{}: its format is newer than this release reads. Update rollmark.", path);
+}
+
+Scorer base_of(Spec& spec, const Description& head, Models& models) {
+  ModelName name = models.policy();
+  const std::optional<std::string> given = spec.take("model");
+  if (given || name.model.empty()) name = {.model = given.value_or(head.base_model)};
+  if (models.weights_fingerprint(name.model) == head.fingerprint) return {name, models};
+  fail(ErrorCode::model,
+       "the head was fitted on {}, and {} has other weights. Fit one on this model, or add "
+       "model={} to read it from its own.",
+       head.base_model, name.model, head.base_model);
+}
+
+class HeadReward final : public Reward {
+ public:
+  HeadReward(Spec& spec, const Description& head, Models& models)
+      : kind_(head.kind),
+        input_(base_of(spec, head, models), head.kind,
+               with_newlines(spec.take("step_separator").value_or(head.separator))) {
+    const std::string path = std::filesystem::path(spec.model) / head_weights_file;
+    const std::vector<float> weights =
+        models.tensor(path, "weight", {1, input_.scorer().info().hidden_size});
+    layer_ = {.weights = {weights.begin(), weights.end()},
+              .bias = models.tensor(path, "bias", {1})[0]};
+  }
+
+  RewardTraits traits() const override {
+    return {.prompt = Need::required,
+            .is_probability = kind_ != HeadKind::reward,
+            .waits = true,
+            .gives_steps = kind_ == HeadKind::step,
+            .reads_tokens = true};
+  }
+
+  PendingScore start(const Group& group, const Trajectory& trajectory) const override {
+    Score score;
+    auto states = input_.states(group, trajectory, score);
+    return deferred([this, score, states = std::move(states)]() mutable {
+      const std::vector<float> all = states.get();
+      if (all.empty()) return nothing_to_grade("The response has no step.").get();
+      if (kind_ == HeadKind::step) {
+        for (std::span rest(all); !rest.empty(); rest = rest.subspan(layer_.weights.size()))
+          score.steps.push_back(sigmoid(layer_(rest)));
+      } else {
+        score.value = kind_ == HeadKind::reward ? layer_(all) : sigmoid(layer_(all));
+      }
+      return score;
+    });
+  }
+
+ private:
+  HeadKind kind_;
+  HeadInput input_;
+  LinearModel layer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reward> make_head_reward(Spec& spec, Models& models) {
+  return std::make_unique<HeadReward>(spec, read_description(spec.model, models), models);
+}
+
+}  // namespace rollmark

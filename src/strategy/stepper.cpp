@@ -1,0 +1,153 @@
+#include "strategy/stepper.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/strings.h"
+
+namespace rollmark {
+namespace {
+
+/// Ids from `first` up to `end`.
+Segment part_of(const Segment& whole, std::ptrdiff_t first, std::ptrdiff_t end) {
+  const auto cut = [&](const auto& list) {
+    using List = std::decay_t<decltype(list)>;
+    return list.empty() ? List() : List(list.begin() + first, list.begin() + end);
+  };
+  return {.origin = whole.origin,
+          .ids = cut(whole.ids),
+          .logprobs = cut(whole.logprobs),
+          .policy_version = whole.policy_version,
+          .best_logprobs = cut(whole.best_logprobs)};
+}
+
+}  // namespace
+
+std::string Stepper::text_of(std::span<const Token> response) const {
+  const std::vector<Token>& ends = policy_.engine.info().end_tokens;
+  if (!response.empty() && std::ranges::count(ends, response.back()) > 0)
+    response = response.first(response.size() - 1);
+  return policy_.chat.tokenizer().decode(response);
+}
+
+GenerateRequest Stepper::request_after(const Sequence& sequence, std::uint64_t seed) const {
+  GenerateRequest request{.prompt = sequence.ids(),
+                          .sampling = policy_.sampling,
+                          .seed = seed,
+                          .keep_cached = false,
+                          .stop = policy_.stop,
+                          .keep_until = lease_.get_token()};
+  request.sampling.max_tokens = room_left(policy_, sequence);
+  return request;
+}
+
+std::vector<Generation> Stepper::generate(std::vector<GenerateRequest> requests) {
+  for (const GenerateRequest& request : requests) cost_.requested += std::ssize(request.prompt);
+  std::vector<Generation> generations;
+  for (auto& future : policy_.engine.generate(std::move(requests))) {
+    const Generation& generation = generations.emplace_back(future.get());
+    cost_.generated += std::ssize(generation.segment.ids);
+    cost_.computed += generation.computed_tokens;
+  }
+  return generations;
+}
+
+void Stepper::count(const Trajectory& whole) {
+  cost_.requested += std::ssize(whole.sequence.prompt_ids());
+  cost_.generated += std::ssize(whole.sequence.response_ids());
+  cost_.computed += whole.computed_tokens;
+}
+
+/// Whether the last id completes the text.
+bool Stepper::ends_on_text(std::span<const Token> ids, std::string_view text) const {
+  const Tokenizer& tokenizer = policy_.chat.tokenizer();
+  const std::string last = tokenizer.bytes(ids.back());
+  std::string before;
+  for (std::size_t i = ids.size() - 1; i > 0 && before.size() < text.size(); --i)
+    before.insert(0, tokenizer.bytes(ids[i - 1]));
+  before.erase(0, before.size() - std::min(before.size(), text.size() - 1));
+  return (before + last).find(text) != std::string::npos;
+}
+
+std::optional<FinishReason> Stepper::finish_of(const Sequence& sequence,
+                                               std::span<const Token> response) const {
+  const SamplingOptions& options = policy_.sampling;
+  const auto has_last = [&](const std::vector<Token>& ids) {
+    return std::ranges::count(ids, response.back()) > 0;
+  };
+  const auto ends_it = [&](const std::string& text) { return ends_on_text(response, text); };
+  if ((!options.ignore_eos && has_last(policy_.engine.info().end_tokens)) ||
+      has_last(options.stop_ids) || std::ranges::any_of(options.stop, ends_it))
+    return FinishReason::stop;
+  return room_left(policy_, sequence) > 0 ? std::nullopt : std::optional(FinishReason::length);
+}
+
+bool Stepper::add(const Segment& more, Extension& extension) const {
+  Segment& segment = extension.segment;
+  std::ranges::copy(more.ids, std::back_inserter(segment.ids));
+  std::ranges::copy(more.logprobs, std::back_inserter(segment.logprobs));
+  std::ranges::copy(more.best_logprobs, std::back_inserter(segment.best_logprobs));
+  Prefix& prefix = extension.prefix;
+  prefix.sequence.append(more);
+  const std::vector<Token> response = prefix.sequence.response_ids();
+  extension.finish = finish_of(prefix.sequence, response);
+
+  const std::string whole = text_of(response);
+  std::string_view text = std::string_view(whole).substr(std::min(prefix.text_size, whole.size()));
+  // A character that the boundary splits belongs to the next step.
+  constexpr std::string_view split_character = "\uFFFD";
+  if (!extension.finish && text.ends_with(split_character))
+    text.remove_suffix(split_character.size());
+  const std::size_t size = text.size();
+  const std::string_view tag = trimmed(rules_.separator);
+  for (text = trimmed(text); !tag.empty() && text.ends_with(tag);)
+    text = trimmed(text.substr(0, text.size() - tag.size()));
+  if (text.empty() && !extension.finish) return false;
+  extension.text = text;
+  prefix.text_size += size;
+  return true;
+}
+
+std::vector<Extension> Stepper::extend(std::span<const Request> requests) {
+  std::vector<Extension> extensions;
+  std::vector<std::size_t> open;
+  for (const Request& request : requests) {
+    open.push_back(extensions.size());
+    extensions.push_back({.prefix = request.prefix});
+  }
+  while (!open.empty()) {
+    std::vector<GenerateRequest> batch;
+    for (const std::size_t i : open) {
+      SamplingOptions& sampling =
+          batch.emplace_back(request_after(extensions[i].prefix.sequence, requests[i].seed))
+              .sampling;
+      sampling.max_tokens = std::min(sampling.max_tokens, rules_.most_tokens);
+      sampling.stop.push_back(rules_.separator);
+    }
+    const std::vector<Generation> generations = generate(std::move(batch));
+    auto next = generations.begin();
+    for (const std::size_t i : std::exchange(open, {})) {
+      if (!add((next++)->segment, extensions[i])) open.push_back(i);
+    }
+  }
+  return extensions;
+}
+
+std::vector<Extension> Stepper::cut(const Trajectory& whole) const {
+  const Segment& sampled = *whole.sequence.segments().back();
+  Extension extension;
+  extension.prefix.sequence.append(*whole.sequence.segments().front());
+  std::vector<Extension> steps;
+  const std::ptrdiff_t size = std::ssize(sampled.ids);
+  for (std::ptrdiff_t first = 0, end = 1; end <= size; ++end) {
+    const std::span piece(sampled.ids.begin() + first, sampled.ids.begin() + end);
+    const bool is_boundary =
+        end == size || end - first == rules_.most_tokens || ends_on_text(piece, rules_.separator);
+    if (!is_boundary || !add(part_of(sampled, std::exchange(first, end), end), extension)) continue;
+    steps.push_back(std::move(extension));
+    extension = {.prefix = steps.back().prefix};
+  }
+  return steps;
+}
+
+}  // namespace rollmark

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "rollmark/runner.h"
+#include "strategy/rollout.h"
+
+namespace rollmark {
+
+struct StepRules {
+  std::string separator;
+  /// A step that reaches no separator ends here.
+  int most_tokens;
+};
+
+/// A response so far.
+struct Prefix {
+  Sequence sequence;
+  /// The bytes of its decoded text that its steps account for.
+  std::size_t text_size = 0;
+};
+
+/// A prefix and the ids that follow it, up to a step's boundary.
+struct Extension {
+  Prefix prefix;
+  Segment segment{.origin = Origin::sampled, .ids = {}};
+  /// Without the separator. Empty only if the response ended before it wrote anything more.
+  std::string text{};
+  /// Set if the response ended.
+  std::optional<FinishReason> finish{};
+};
+
+/// Writes one problem's responses step by step, and counts what that costs.
+class Stepper {
+ public:
+  Stepper(const Policy& policy, StepRules rules) : policy_(policy), rules_(std::move(rules)) {}
+
+  struct Request {
+    Prefix prefix;
+    std::uint64_t seed;
+  };
+  /// One step after each prefix. White space alone is no step: it joins the text after it.
+  std::vector<Extension> extend(std::span<const Request> requests);
+
+  /// The steps of a response that was sampled whole, by the same rules.
+  std::vector<Extension> cut(const Trajectory& whole) const;
+
+  /// Queues requests whose prefixes stay cached while this object lives, and waits for them all.
+  std::vector<Generation> generate(std::vector<GenerateRequest> requests);
+  /// Counts a rollout that was sampled elsewhere.
+  void count(const Trajectory& whole);
+  const Cost& cost() const { return cost_; }
+
+  /// Without special tokens, or the token that ends it.
+  std::string text_of(std::span<const Token> response) const;
+  GenerateRequest request_after(const Sequence& sequence, std::uint64_t seed) const;
+
+ private:
+  /// Adds ids to an extension. False if it has yet to reach a boundary.
+  bool add(const Segment& more, Extension& extension) const;
+  std::optional<FinishReason> finish_of(const Sequence& sequence,
+                                        std::span<const Token> response) const;
+  bool ends_on_text(std::span<const Token> ids, std::string_view text) const;
+
+  const Policy& policy_;
+  StepRules rules_;
+  Cost cost_;
+  std::stop_source lease_;
+};
+
+}  // namespace rollmark

@@ -1,0 +1,269 @@
+// Each expected choice was worked out by hand from the scripts' steps and scores.
+#include "strategy/search.h"
+
+#include <nlohmann/json.hpp>
+
+#include "core/seeds.h"
+#include "strategy/label.h"
+#include "strategy/step_rewards.h"
+#include "support/support.h"
+
+namespace rollmark {
+namespace {
+
+using testing::ElementsAre;
+using testing::FloatNear;
+using testing::Pointwise;
+
+const Problem problem{.id = "p", .messages = {{.role = "user", .content = "Hi"}}, .reference = "7"};
+const std::uint64_t root_seed = problem_seed(0, "p");
+
+/// Writes the text that is listed for a request's stream, letter by letter. `$` is the end token.
+class Writer final : public Engine {
+ public:
+  Writer()
+      : info_{.vocabulary_size = 49152,
+              .max_context = 4096,
+              .end_tokens = tokenizer.encode("<|im_end|>")} {}
+
+  const EngineInfo& info() const override { return info_; }
+
+  /// Each digit of the path is a child's number.
+  void at(std::string_view path, const std::string& text) {
+    std::uint64_t seed = root_seed;
+    for (const char branch : path) seed = child_seed(seed, branch - '0');
+    scripts_[seed] = text;
+  }
+
+  std::vector<std::future<Generation>> generate(std::vector<GenerateRequest> requests) override {
+    std::vector<std::future<Generation>> futures;
+    futures.reserve(requests.size());
+    for (const GenerateRequest& request : requests)
+      futures.push_back(deferred([this, request] { return write(request); }));
+    return futures;
+  }
+
+  std::filesystem::path folder = find_tokenizer(real_model);
+  Tokenizer tokenizer{folder};
+  /// For a stream with no script: what follows this text.
+  std::function<std::string(const std::string&)> otherwise;
+
+ private:
+  Generation write(const GenerateRequest& request) {
+    if (!scripts_.contains(request.seed))
+      scripts_[request.seed] = otherwise(tokenizer.decode(request.prompt));
+    std::string& rest = scripts_[request.seed];
+    Generation result{.segment = {.origin = Origin::sampled, .ids = {}}};
+    std::string text;
+    const auto has_ended = [&text](const std::string& stop) { return text.ends_with(stop); };
+    while (!text.ends_with('$') && std::ranges::none_of(request.sampling.stop, has_ended) &&
+           std::ssize(text) < request.sampling.max_tokens) {
+      text += rest.at(text.size());
+      result.segment.ids.push_back(text.back() == '$'
+                                       ? info_.end_tokens[0]
+                                       : tokenizer.encode(text.substr(text.size() - 1))[0]);
+    }
+    rest.erase(0, text.size());
+    result.segment.logprobs.assign(text.size(), -1);
+    return result;
+  }
+
+  EngineInfo info_;
+  std::map<std::uint64_t, std::string> scripts_;
+};
+
+class SearchTest : public testing::Test {
+ protected:
+  /// A step's score is its digit, in tenths. Without one, the guide fails.
+  void score(Group& group) {
+    EXPECT_FALSE(group.problem.reference);
+    EXPECT_TRUE(group.columns->empty());
+    Trajectory& trajectory = group.trajectories[0];
+    Score& score = trajectory.scores.emplace_back(Score{.value = 0});
+    for (const Step& step : std::span(trajectory.steps).subspan(group.scored_steps)) {
+      asked.push_back(step.text);
+      const std::size_t digit = step.text.find_first_of("0123456789");
+      if (digit == std::string::npos) {
+        score = {.status = ScoreStatus::error, .reason = "no digit"};
+        return;
+      }
+      score.steps.push_back((step.text[digit] - '0') / 10.0);
+    }
+  }
+
+  SteppedGroup run(SearchOptions options, int n, Aggregate aggregate = Aggregate::last) {
+    const Guide guide{[this](std::span<Group> groups) {
+                        for (Group& group : groups) score(group);
+                      },
+                      {.gives_steps = true},
+                      aggregate};
+    return search(policy, {guide, options, {";", options.step_tokens}, n}, problem, problem);
+  }
+
+  void script(const std::map<std::string, std::string>& texts) {
+    for (const auto& [path, text] : texts) engine.at(path, text);
+  }
+
+  static std::vector<std::string> responses(const SteppedGroup& group) {
+    std::vector<std::string> texts(group.trajectories.size());
+    std::ranges::transform(group.trajectories, texts.begin(), &Trajectory::response);
+    return texts;
+  }
+
+  static std::vector<std::string> with_fate(const SteppedGroup& group, Fate fate) {
+    std::vector<std::string> texts;
+    for (const TreeNode& node : group.tree) {
+      if (node.fate == fate) texts.push_back(node.text);
+    }
+    return texts;
+  }
+
+  Writer engine;
+  ChatFormat chat{engine.tokenizer, engine.folder, {}};
+  Policy policy{engine, chat, {}, 0, 4096, {}};
+  std::vector<std::string> asked;
+};
+
+TEST_F(SearchTest, BeamKeepsTheBestOfAllChildrenAndAtMostNRows) {
+  script({{"0", "a2;"},
+          {"1", "b9;"},
+          {"2", "c3$"},
+          {"3", "d5;"},
+          {"10", "e8;"},
+          {"11", "f7;"},
+          {"30", "g6;"},
+          {"31", "h4$"},
+          {"100", "i1$"},
+          {"101", "j9$"},
+          {"110", "k2$"},
+          {"111", "l5$"}});
+  const SteppedGroup group = run({.strategy = Strategy::beam, .width = 2}, 4);
+  EXPECT_THAT(responses(group), ElementsAre("c3", "d5;h4", "b9;e8;j9", "b9;f7;l5"));
+  EXPECT_THAT(with_fate(group, Fate::pruned), ElementsAre("a2", "g6", "i1", "k2"));
+  EXPECT_THAT(group.marks[2].guide->steps, ElementsAre(0.9, 0.8, 0.9));
+  EXPECT_EQ(asked.size(), 12);
+  EXPECT_EQ(group.policy.generated, 36);
+  EXPECT_TRUE(group.off_policy);
+}
+
+TEST_F(SearchTest, TheAggregateDecidesTheRanking) {
+  for (const auto& [aggregate, winner] :
+       {std::pair(Aggregate::last, "b4;f9;i1"), {Aggregate::min, "a6;c5;g1"}}) {
+    script(
+        {{"0", "a6;"}, {"1", "b4;"}, {"00", "c5;"}, {"10", "f9;"}, {"000", "g1$"}, {"100", "i1$"}});
+    const SteppedGroup group = run({.strategy = Strategy::beam, .width = 1}, 2, aggregate);
+    const bool is_first = group.tree[2].value > group.tree[3].value;
+    EXPECT_EQ(responses(group)[is_first ? 0 : 1], winner);
+  }
+}
+
+TEST_F(SearchTest, DvtsTreesDoNotCompete) {
+  script({{"00", "a9;"},
+          {"01", "b8;"},
+          {"10", "c1;"},
+          {"11", "d2;"},
+          {"000", "e5$"},
+          {"001", "f4;"},
+          {"110", "g1$"},
+          {"111", "h3;"},
+          {"1110", "i2$"},
+          {"1111", "j6$"}});
+  const SteppedGroup group = run({.strategy = Strategy::dvts, .width = 2}, 4);
+  EXPECT_THAT(responses(group), ElementsAre("a9;e5", "d2;h3;i2", "d2;h3;j6"));
+  EXPECT_THAT(with_fate(group, Fate::pruned), ElementsAre("b8", "c1", "f4", "g1"));
+}
+
+TEST_F(SearchTest, LookaheadChangesTheWinnerAndIsNotSampledTwice) {
+  for (const auto& [strategy, tree] : {std::pair(Strategy::beam, ""), {Strategy::dvts, "0"}}) {
+    const auto play = [&, strategy = strategy, tree = std::string(tree)](int lookahead) {
+      script({{tree + "0", "a9;"},
+              {tree + "1", "b5;"},
+              {tree + "00", "c1$"},
+              {tree + "01", "d2$"},
+              {tree + "10", "e8$"},
+              {tree + "11", "f3$"}});
+      asked.clear();
+      return run({.strategy = strategy, .width = 2, .lookahead = lookahead}, 2);
+    };
+    EXPECT_THAT(responses(play(0)), ElementsAre("a9;c1", "a9;d2"));
+    const SteppedGroup group = play(1);
+    EXPECT_THAT(responses(group), ElementsAre("b5;e8", "b5;f3"));
+    EXPECT_THAT(with_fate(group, Fate::lookahead), ElementsAre("c1"));
+    EXPECT_THAT(asked, ElementsAre("a9", "c1", "b5", "e8", "f3"));
+    EXPECT_EQ(group.policy.generated, 15);
+  }
+}
+
+TEST_F(SearchTest, NoCopyAndNoEmptyStepIsScored) {
+  script({{"0", "a5;"}, {"1", "a5;"}, {"2", "a5;"}, {"00", " ;;b4$"}, {"01", "$"}, {"02", "$"}});
+  const SteppedGroup group = run({.strategy = Strategy::beam, .width = 3}, 3);
+  EXPECT_THAT(responses(group), ElementsAre("a5; ;;b4", "a5;"));
+  EXPECT_THAT(asked, ElementsAre("a5", "b4"));
+  EXPECT_THAT(group.marks[1].guide->steps, ElementsAre(0.5));
+}
+
+TEST_F(SearchTest, AStepWithNoSeparatorEndsAtItsLimitAndGoesOn) {
+  script({{"0", "9aaaaaaa"}, {"1", "1;"}, {"00", "8bbbbbb"}, {"01", "2$"}});
+  const SteppedGroup group =
+      run({.strategy = Strategy::beam, .width = 2, .max_steps = 2, .step_tokens = 4}, 2);
+  EXPECT_THAT(responses(group), ElementsAre("9aaa8bbb", "9aaa2"));
+  EXPECT_EQ(group.trajectories[0].finish_reason, FinishReason::length);
+  EXPECT_EQ(group.trajectories[1].finish_reason, FinishReason::stop);
+}
+
+TEST_F(SearchTest, BestOfNKeepsEverySampleAndPlacesItsScoresOnTokens) {
+  script({{"0", "a2;b8;$"}, {"1", "c2$"}, {"2", "c2$"}});
+  SteppedGroup group = run({}, 3, Aggregate::mean);
+  EXPECT_THAT(responses(group), ElementsAre("a2;b8;", "c2", "c2"));
+  EXPECT_THAT(asked, ElementsAre("a2", "b8", "c2"));
+  EXPECT_EQ(group.marks[0].guide->value, 0.5);
+  EXPECT_FALSE(group.off_policy);
+
+  // The four scores have the mean 0.35 and the deviation 0.3.
+  place_step_rewards(group, AdvantageKind::grpo, 0);
+  EXPECT_THAT(group.marks[0].rewards, ElementsAre(0, 0, 0.2F, 0, 0, 0, 0.8F));
+  EXPECT_THAT(group.marks[0].advantages,
+              Pointwise(FloatNear(1e-6), {1.0, 1.0, 1.0, 1.5, 1.5, 1.5, 1.5}));
+  EXPECT_THAT(group.marks[1].advantages, Pointwise(FloatNear(1e-6), {-0.5, -0.5, -0.5}));
+}
+
+TEST_F(SearchTest, AGuidesFailureFailsTheProblem) {
+  script({{"0", "a9$"}, {"1", "b;"}});
+  const SteppedGroup group = run({.strategy = Strategy::beam, .width = 2}, 2);
+  ASSERT_EQ(group.trajectories.size(), 2);
+  for (const Trajectory& trajectory : group.trajectories)
+    EXPECT_EQ(trajectory.error, "the guide failed: no digit");
+  EXPECT_EQ(group.policy.generated, 5);
+}
+
+TEST_F(SearchTest, LabelsComeFromEndingsAndBisectionFindsTheSameError) {
+  int endings = 0;
+  // Before the step x, one ending in four is right. After it, none is.
+  engine.otherwise = [&](const std::string& text) {
+    const bool is_right = ++endings % 4 == 0 && text.find("x;") == std::string::npos;
+    return is_right ? "7$" : "0$";
+  };
+  const auto grade = [](const std::vector<std::string>& texts) {
+    std::vector<bool> right(texts.size());
+    for (std::size_t i = 0; i < texts.size(); ++i) right[i] = texts[i].ends_with('7');
+    return right;
+  };
+  const Quoting quoting(engine.tokenizer);
+  const auto marks = [&](bool bisect, const std::vector<std::string>& steps) {
+    endings = 0;
+    ++policy.seed;
+    return label(policy, {grade, quoting, {4, bisect}, {";", 256}, 1}, problem, steps).marks.at(0);
+  };
+  const std::vector<std::string> steps{"a", "b", "c", "d", "e", "x", "g", "0"};
+  const StepMarks full = marks(false, steps);
+  EXPECT_THAT(full.soft_labels, ElementsAre(0.25, 0.25, 0.25, 0.25, 0.25, 0, 0, 0));
+  EXPECT_THAT(full.labels, ElementsAre(true, true, true, true, true, false, false, false));
+  EXPECT_EQ(endings, 28);
+  EXPECT_EQ(marks(true, steps).labels, full.labels);
+  EXPECT_EQ(endings, 12);
+  EXPECT_THAT(marks(true, {"a", "7"}).labels, ElementsAre(true, true));
+  EXPECT_EQ(endings, 0);
+}
+
+}  // namespace
+}  // namespace rollmark
