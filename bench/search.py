@@ -64,7 +64,6 @@ def ours(model: str, folder: Path, guide: str) -> Any:
     return statistics.median(seconds), cost["policy"]["computed"], cost["guide"]["computed"]
 
 
-@torch.inference_mode()
 def plain_search(policy: Any, prm: Any, prompt: list[int], steps: int) -> float:
     """Each round sends every whole prefix, in one batch, to the policy and then to the PRM."""
     start = time.perf_counter()
@@ -92,8 +91,9 @@ def peer(model: str, folder: Path, prompt: list[int]) -> tuple[str, float]:
     def timed(name: str, steps: int) -> float:
         policy = AutoModelForCausalLM.from_pretrained(model, dtype=DTYPES[name])
         prm = AutoModelForTokenClassification.from_pretrained(folder / "prm", dtype=DTYPES[name])
-        plain_search(policy, prm, prompt[:8], 1)
-        return plain_search(policy, prm, prompt, steps)
+        with torch.inference_mode():
+            plain_search(policy, prm, prompt[:8], 1)
+            return plain_search(policy, prm, prompt, steps)
 
     best = min(DTYPES, key=lambda name: timed(name, 1))
     return best, timed(best, STEPS)
@@ -112,8 +112,8 @@ def main() -> None:
         for guide, target in [(f"prm:{folder}/prm,format=trl", 5), (f"head:{folder}/head", 10)]:
             seconds, policy, guided = ours(model, folder, guide)
             print(
-                f"rollmark, with a {guide.split(':')[0]}: {seconds:.1f} s, {theirs / seconds:.1f} x "
-                f"(target {target}); computed {policy} tokens, and the guide {guided}"
+                f"rollmark, with a {guide.split(':')[0]}: {seconds:.1f} s, "
+                f"{theirs / seconds:.1f} x (target {target}); tokens: {policy} and {guided}"
             )
 
 

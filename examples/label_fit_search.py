@@ -3,12 +3,12 @@
     python3 examples/label_fit_search.py runs/chain
 
 The problems are generated chains of sums. Each method is compared on problems that the head never
-saw, at the tokens that beam search computed. The same command resumes.
+saw. Each vote gets the number of samples whose computed tokens are nearest to beam search's.
+The same command resumes.
 """
 
 import argparse
 import json
-import math
 import random
 import subprocess
 from pathlib import Path
@@ -17,7 +17,7 @@ from typing import Any
 PROGRAM = Path(__file__).resolve().parent.parent / "build" / "bin" / "rollmark"
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 STEPS, WORKED_EXAMPLES, LARGEST_TERM = 3, 3, 9
-BEAM_N, WIDTH, MOST_SAMPLES = 8, 4, 16
+BEAM_N, WIDTH = 8, 4
 
 
 def chain(generator: random.Random) -> tuple[str, str, int]:
@@ -38,10 +38,8 @@ def write_problems(folder: Path, counts: dict[str, int]) -> None:
     worked = []
     for question, solution, _ in (chain(generator) for _ in range(WORKED_EXAMPLES)):
         seen.add(question)
-        worked += [
-            {"role": "user", "content": question},
-            {"role": "assistant", "content": solution},
-        ]
+        worked.append({"role": "user", "content": question})
+        worked.append({"role": "assistant", "content": solution})
     for name, count in counts.items():
         lines: list[str] = []
         while len(lines) < count:
@@ -66,6 +64,10 @@ def summary_of(folder: Path) -> Any:
 def tokens_each(summary: Any) -> float:
     computed: int = summary["cost"]["policy"]["computed"] + summary["cost"]["guide"]["computed"]
     return computed / int(summary["problems"])
+
+
+def gap(summary: Any, other: Any) -> float:
+    return abs(tokens_each(summary) - tokens_each(other))
 
 
 def report(method: str, summary: Any, n: int, rule: str) -> None:
@@ -97,19 +99,24 @@ def main() -> None:
     guide = ["--guide", f"head:{folder / 'head'}", "--aggregate", "last"]
     one = run("one", 1)
     beam = run("beam", BEAM_N, *guide, "--strategy", "beam", "--width", WIDTH)
-    # Samples share their prompt and their equal starts, so their cost is measured, not derived.
-    n = BEAM_N
-    votes = run(f"votes-{n}", n)
-    while tokens_each(votes) < tokens_each(beam) and n < MOST_SAMPLES:
-        n = min(math.ceil(n * tokens_each(beam) / tokens_each(votes)), MOST_SAMPLES)
-        votes = run(f"votes-{n}", n)
-    weighted = run(f"weighted-{n}", n, *guide)
 
+    def at_equal_cost(name: str, *options: object) -> tuple[Any, int]:
+        """Samples share their equal starts, so the nearest n is found by trying."""
+        n, summary = BEAM_N, run(f"{name}-{BEAM_N}", BEAM_N, *options)
+        step = 1 if tokens_each(summary) < tokens_each(beam) else -1
+        while n + step > 0:
+            other = run(f"{name}-{n + step}", n + step, *options)
+            if gap(other, beam) >= gap(summary, beam):
+                break
+            n, summary = n + step, other
+        return summary, n
+
+    votes, weighted = at_equal_cost("votes"), at_equal_cost("weighted", *guide)
     print("\n| Method | n | Tokens computed for each problem | Right | 95% interval |")
     print("| --- | --- | --- | --- | --- |")
     report("One sample", one, 1, "pass")
-    report("Majority vote", votes, n, "majority_vote")
-    report("Weighted vote", weighted, n, "weighted_vote")
+    report("Majority vote", *votes, "majority_vote")
+    report("Weighted vote", *weighted, "weighted_vote")
     report("Beam search, best score", beam, BEAM_N, "best_score")
 
 

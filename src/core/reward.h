@@ -46,6 +46,8 @@ struct RewardTraits {
   bool reads_tokens = false;
   /// It reads a trajectory's `tool_use`.
   bool reads_tools = false;
+  /// The one that it was fitted with. Empty if that is not known.
+  std::string step_separator{};
 };
 
 /// A score on its way. It may refer to its group and its reward.

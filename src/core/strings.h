@@ -22,6 +22,7 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::vector<std::string_view> split(std::string_view text, std::string_view separator);
 
 std::string replaced(std::string_view text, std::string_view from, std::string_view to);
+std::string joined(const std::vector<std::string>& parts, std::string_view separator);
 
 /// With a newline for each `\n`, which is how a shell passes one on.
 std::string with_newlines(std::string_view text);

@@ -1,7 +1,5 @@
 #include "io/conversation.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -77,8 +75,6 @@ Json with_messages_read(const Json& value) {
   return !list.empty() && std::ranges::all_of(list, is_message) ? list : value;
 }
 
-std::string joined_steps(const std::vector<std::string>& steps) {
-  return fmt::format("{}", fmt::join(steps, "\n\n"));
-}
+std::string joined_steps(const std::vector<std::string>& steps) { return joined(steps, "\n\n"); }
 
 }  // namespace rollmark

@@ -6,8 +6,10 @@
 #include <cstring>
 #include <filesystem>
 #include <memory>
+#include <nlohmann/json.hpp>
 
 #include "core/fail.h"
+#include "core/json.h"
 
 namespace rollmark {
 namespace {
@@ -47,9 +49,9 @@ std::string file_of(const std::string& path) {
          "{}: the run is not finished. Resume it, or give {} to read what it has.", path,
          (folder / "rollouts.jsonl").string());
   }
-  return folder / (fs::exists(folder / "labels.jsonl") && fs::exists(folder / "run.json")
-                       ? "labels.jsonl"
-                       : "rollouts.jsonl");
+  const bool has_labels = fs::exists(folder / "labels.jsonl") && fs::exists(folder / "run.json") &&
+                          read_json_object(folder / "run.json").value("command", Json()) == "label";
+  return folder / (has_labels ? "labels.jsonl" : "rollouts.jsonl");
 }
 
 /// The name with each run of digits replaced by one mark.

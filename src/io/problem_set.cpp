@@ -67,7 +67,8 @@ Json normalised(const Json& row, std::int64_t number, const DataOptions& options
   return columns;
 }
 
-constexpr const char* solution_column = "input_steps";
+/// Kept with the columns under a name that none of them can have.
+constexpr const char* solution_column = "response";
 
 void add_solution(const Json& row, const DataOptions& options, std::string_view separator,
                   Json& columns) {
@@ -75,9 +76,7 @@ void add_solution(const Json& row, const DataOptions& options, std::string_view 
   if (row.contains("response_ids") && row.contains("sample"))
     columns["id"] = fmt::format("{}/{}", text_of(columns["id"]), text_of(row["sample"]));
   columns[solution_column] = solution_in(row, options, separator);
-  if (!columns[solution_column].empty()) return;
-  if (!options.response_field.empty())
-    fail_for_missing(row, Meaning::response, options.response_field);
+  require_named_columns(row, options);
 }
 
 std::string explain_missing_reference(const Json& row, const std::string& place,
@@ -135,10 +134,11 @@ ProblemSet::ProblemSet(const DataOptions& options, RunKind kind, std::string_vie
 }
 
 ProblemRow ProblemSet::at(std::size_t index) const {
-  auto columns = std::make_shared<const Json>(parse_json(spool_.at(index)));
+  auto columns = std::make_shared<Json>(parse_json(spool_.at(index)));
   ProblemRow row{.problem = problem_of(*columns), .columns = columns};
-  if (kind_ == RunKind::labels)
-    row.steps = (*columns)[solution_column].get<std::vector<std::string>>();
+  if (const Json solution = columns->value(solution_column, Json()); !solution.is_null())
+    row.solution = solution_from(solution);
+  columns->erase(solution_column);
   return row;
 }
 

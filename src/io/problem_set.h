@@ -21,8 +21,8 @@ struct ProblemRow {
   Problem problem;
   /// `id`, `prompt` and `reference` as they were read, and the columns that travel along.
   std::shared_ptr<const Json> columns;
-  /// In a run that labels: those of the solution that the row brings, if any.
-  std::vector<std::string> steps{};
+  /// In a run that labels: the one that the row brings, if any.
+  std::optional<Trajectory> solution{};
 };
 
 /// The problems of a run. All are checked before any work starts, and then wait in a temporary

@@ -111,16 +111,36 @@ Group response_row(const std::shared_ptr<const Json>& row, const DataOptions& op
   return group;
 }
 
-std::vector<std::string> solution_in(const Json& row, const DataOptions& options,
-                                     std::string_view separator) {
-  const std::optional<std::string> response = response_in(row, options);
-  std::vector<std::string> steps = steps_in(row, "completions");
-  if (response) {
-    steps = steps_that_spell(*response, row);
-    if (steps.empty()) steps = split_steps(*response, separator);
-  }
+Json solution_in(const Json& row, const DataOptions& options, std::string_view separator) {
+  const std::optional<std::string> response = response_of(row, options.response_field);
+  std::vector<std::string> steps = response ? steps_that_spell(*response, row) : steps_in(row);
+  if (!response && steps.empty()) steps = steps_in(row, "completions");
+  if (!response && steps.empty() && !has_column(row, Meaning::response, options.response_field))
+    return nullptr;
   std::erase_if(steps, [](const std::string& step) { return trimmed(step).empty(); });
-  return steps;
+  const std::string text = response.value_or(joined(steps, separator));
+  if (row.contains("step_ends") && row.contains("steps") && steps.empty()) steps = steps_in(row);
+  if (steps.empty()) steps = split_steps(text, separator);
+
+  Json solution = {{"response", text}, {"steps", steps}};
+  for (const char* key :
+       {"prompt_ids", "response_ids", "loss_mask", "logprobs", "step_ends", "finish_reason"}) {
+    if (row.contains(key)) solution[key] = row[key];
+  }
+  return solution;
+}
+
+Trajectory solution_from(const Json& fields) {
+  Trajectory solution;
+  if (fields.value("finish_reason", Json()) == "error") return solution;
+  if (fields.value("finish_reason", Json()) == "length")
+    solution.finish_reason = FinishReason::length;
+  solution.response = fields["response"];
+  solution.sequence = stored_sequence(fields);
+  solution.steps = stored_steps(fields, solution.response);
+  if (!solution.steps.empty()) return solution;
+  for (const Json& text : fields["steps"]) solution.steps.push_back({.text = text});
+  return solution;
 }
 
 bool has_response_column(const Json& row, const DataOptions& options) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/fail.h"
+#include "core/strings.h"
 #include "text/steps.h"
 
 namespace rollmark {
@@ -25,25 +25,22 @@ std::optional<MarkedTokens> HeadInput::stored_tokens(const Trajectory& trajector
   MarkedTokens input{.ids = trajectory.sequence.ids(), .places = {}};
   const int start = static_cast<int>(input.ids.size() - response.size());
   for (const Step& step : trajectory.steps) input.places.push_back(start + step.end - 1);
-  if (input.places.empty()) input.places = {static_cast<int>(input.ids.size()) - 1};
-  if (kind_ != HeadKind::step) input.places = {input.places.back()};
+  if (kind_ != HeadKind::step) input.places = {static_cast<int>(input.ids.size()) - 1};
   return input;
 }
 
 MarkedTokens HeadInput::encode(const Group& group, const Trajectory& trajectory) const {
   std::vector<std::string> steps = given_steps(group, trajectory);
-  if (kind_ != HeadKind::step) {
-    steps = {trajectory.response};
-  } else if (steps.empty()) {
-    steps = split_steps(trajectory.response, separator_);
-  }
-  // A response that a search has yet to finish ends as its step did.
-  const bool goes_on = trajectory.state == RolloutState::running;
-  if (goes_on) steps.emplace_back();
-  MarkedTokens response =
-      encode_steps(scorer_.quoting(), steps, kind_ == HeadKind::step ? separator_ : "",
-                   scorer_.chat().usual_end(scorer_.info().end_tokens));
-  if (goes_on) response.places.pop_back();
+  if (steps.empty()) steps = split_steps(trajectory.response, separator_);
+  const bool has_steps = kind_ == HeadKind::step;
+  // Steps that the data gives apart have no separators of their own.
+  const bool is_apart = has_steps && !group.steps.empty();
+  const std::string text = is_apart ? joined(steps, separator_) : trajectory.response;
+  // A response that a search has yet to finish has no end token.
+  const bool has_ended = trajectory.state != RolloutState::running;
+  const auto end = has_ended ? scorer_.chat().usual_end(scorer_.info().end_tokens) : std::nullopt;
+  if (!has_steps) steps = {""};
+  MarkedTokens response = encode_steps(scorer_.quoting(), text, steps, end);
 
   const std::vector<Token> prompt = scorer_.chat().encode_prompt(required_prompt(group));
   response.ids.insert(response.ids.begin(), prompt.begin(), prompt.end());

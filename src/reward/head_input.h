@@ -30,6 +30,7 @@ class HeadInput {
   HeadInput(Scorer scorer, HeadKind kind, std::string separator);
 
   const Scorer& scorer() const { return scorer_; }
+  const std::string& separator() const { return separator_; }
 
   /// One state for each of the steps that the group does not have a score for, at its last token,
   /// or one at the response's. No state for a response with no step. Notes in `score` if it was

@@ -66,7 +66,8 @@ class HeadReward final : public Reward {
             .is_probability = kind_ != HeadKind::reward,
             .waits = true,
             .gives_steps = kind_ == HeadKind::step,
-            .reads_tokens = true};
+            .reads_tokens = true,
+            .step_separator = input_.separator()};
   }
 
   PendingScore start(const Group& group, const Trajectory& trajectory) const override {

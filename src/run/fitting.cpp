@@ -144,6 +144,18 @@ Json figures_of(const FitSummary& summary) {
           {"log_loss", summary.log_loss}};
 }
 
+/// The user's, or else that of the folder which the labels come from.
+std::string separator_for(RunConfig config) {
+  const fs::path manifest = fs::path(config.data.paths[0]) / "run.json";
+  std::error_code ignored;
+  if (!config.step_separator && fs::exists(manifest, ignored)) {
+    const Json stored =
+        read_json_object(manifest).value(Json::json_pointer("/config/step_separator"), Json());
+    if (stored.is_string()) config.step_separator = stored;
+  }
+  return step_separator_of(config);
+}
+
 void claim_folder(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
@@ -161,7 +173,7 @@ FitSummary fit_head(const RunConfig& config, const RunObserver& observer,
   const HeadKind kind = head_kind_for(rows.labels(0).layout);
   const std::vector<Part> parts = split_by_problem(rows, config.seed);
   ModelStore models(config, stop, observer.on_note);
-  const HeadInput input(Scorer(models.policy(), models), kind, step_separator_of(config));
+  const HeadInput input(Scorer(models.policy(), models), kind, separator_for(config));
   check_labels(rows, parts, kind, input.scorer().info().hidden_size);
   const fs::path folder = config.out;
   claim_folder(folder);
@@ -177,6 +189,8 @@ FitSummary fit_head(const RunConfig& config, const RunObserver& observer,
   FitSummary summary{.kind = name_of(kind), .fitted = std::ssize(fitted)};
   measure(model, examples_in(by_row, parts, {held_out}), is_pairs, summary);
 
+  if (summary.baseline_accuracy > 1 - 1e-9)
+    observer.on_note("The held-out labels are all of one class, so their figures say little.");
   const std::string& base = config.engine.model;
   write_weights(folder / head_weights_file, model);
   write_json_file(folder / head_description_file,
@@ -184,7 +198,7 @@ FitSummary fit_head(const RunConfig& config, const RunObserver& observer,
                    {"kind", summary.kind},
                    {"base_model", fs::is_directory(base) ? fs::absolute(base).string() : base},
                    {"base_fingerprint", models.weights_fingerprint(base)},
-                   {"step_separator", step_separator_of(config)},
+                   {"step_separator", input.separator()},
                    {"penalty", penalty},
                    {"examples", summary.fitted},
                    {"held_out", figures_of(summary)}});

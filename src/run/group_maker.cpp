@@ -46,6 +46,8 @@ GroupMaker::GroupMaker(const Parts& parts, const std::vector<Token>& end_tokens,
                        const RunObserver& observer)
     : parts_(parts), rules_{step_separator_of(parts.config), parts.config.search.step_tokens} {
   if (parts.kind == RunKind::guided) guide_ = guide_of(parts.guide);
+  if (guide_ && !parts.config.step_separator && !guide_->traits.step_separator.empty())
+    rules_.separator = guide_->traits.step_separator;
   if (parts.kind == RunKind::labels) quoting_.emplace(parts.chat.tokenizer());
   if (parts.kind != RunKind::tools) return;
   tool_format_.emplace(parts.chat, parts.config.tools, end_tokens);
@@ -73,7 +75,7 @@ SteppedGroup GroupMaker::make(const Policy& policy, const ProblemRow& row,
       return grade(row, responses, policy.stop);
     };
     return label(policy, {grade_all, *quoting_, config.label, rules_, config.n},
-                 with_system(row.problem), row.steps);
+                 with_system(row.problem), row.solution);
   }
   sample_missing(policy, row, earlier.trajectories);
   return earlier;

@@ -26,13 +26,14 @@ std::vector<std::pair<std::size_t, std::size_t>> pairs_of(const std::vector<doub
 
 /// One for each step, or else for each response.
 std::vector<std::vector<float>> states_of(std::vector<Group> groups, const HeadInput& input,
-                                          const std::stop_token& stop) {
+                                          const std::stop_token& stop, std::atomic<int>& cut) {
   std::vector<std::future<std::vector<float>>> pending;
   for (Group& group : groups) {
     group.caller.stop = stop;
     for (const Trajectory& trajectory : group.trajectories) {
-      Score ignored;
-      pending.push_back(input.states(group, trajectory, ignored));
+      Score notes;
+      pending.push_back(input.states(group, trajectory, notes));
+      cut += notes.truncated ? 1 : 0;
     }
   }
   const int width = input.scorer().info().hidden_size;
@@ -78,6 +79,7 @@ std::vector<std::vector<Example>> read_examples(const LabelledSet& rows, const H
                                                 const RunObserver& observer,
                                                 const std::stop_token& stop) {
   std::vector<std::vector<Example>> examples(rows.size());
+  std::atomic<int> cut = 0;
   std::mutex mutex;
   Progress progress{.problems = std::ssize(rows)};
   const auto start = std::chrono::steady_clock::now();
@@ -85,7 +87,8 @@ std::vector<std::vector<Example>> read_examples(const LabelledSet& rows, const H
   const std::stop_callback forward(stop, [&abandon] { abandon.request_stop(); });
   for_each_index(rows.size(), rows_in_flight, abandon, [&](std::size_t i) {
     examples[i] = at_place(rows.place(i), [&] {
-      return examples_of(rows.labels(i), states_of(rows.groups(i), input, abandon.get_token()));
+      return examples_of(rows.labels(i),
+                         states_of(rows.groups(i), input, abandon.get_token(), cut));
     });
     const std::lock_guard lock(mutex);
     ++progress.done;
@@ -93,6 +96,9 @@ std::vector<std::vector<Example>> read_examples(const LabelledSet& rows, const H
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     observer.on_progress(progress);
   });
+  if (cut > 0)
+    observer.on_note(fmt::format("{} texts are beyond the model's context, and were read in parts.",
+                                 cut.load()));
   return examples;
 }
 

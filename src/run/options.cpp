@@ -54,7 +54,7 @@ void add_data_options(Table& table) {
   table.heading("Data");
   table.add("data", "DATA...", "Files, a glob, a run folder, or - for standard input",
             FIELD(data.paths), by_content);
-  table.add("out", "DIR", "The run folder. The same command resumes it", FIELD(out), free);
+  table.add("out", "DIR", "The folder for the results. run and label resume it", FIELD(out), free);
   table.add("limit", "N", "Read only the first N rows", FIELD(data.limit));
   table.add("shard", "I/N", "Take the rows whose number mod N is I", FIELD(data.shard));
   table.add("id_field", "NAME", "The column of ids", FIELD(data.id_field));
@@ -196,6 +196,8 @@ void validate_steps(const RunConfig& config) {
   const bool has_tools = !config.tools.specs.empty() || !config.tools.own.empty();
   require(search.guide.empty() || !has_tools,
           "--guide and --tool do not work together. Remove one.");
+  require(search.strategy != Strategy::sample || search.lookahead == 0,
+          "--lookahead needs --strategy beam or dvts.");
   if (search.strategy == Strategy::sample) return;
   require(!search.guide.empty(),
           fmt::format("--strategy {} needs a --guide, such as prm:MODEL,format=F or head:DIR.",

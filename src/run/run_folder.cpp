@@ -91,7 +91,7 @@ std::vector<std::string> changes(const Manifest& earlier, const Manifest& now,
       print != earlier.fingerprints.end() && print->second == now.fingerprints.at("reward");
   if (kind == Option::OnResume::by_content && found.empty() && !has_same_rewards) {
     found.emplace_back(
-        "a model or file of a --reward or --guide has other content, or another --dtype");
+        "a model or file of the --guide or of a --reward has other content, or another --dtype");
   }
   return found;
 }

@@ -18,9 +18,10 @@ TreeScorer::TreeScorer(const Guide& guide, const Problem& problem, StepTree& tre
   caller_.account->keep_until = lease_.get_token();
 }
 
-/// A node that only ends the response has the score of the step before it.
+/// A node that only ends the response is no step, and has the score of the one before it.
 int TreeScorer::with_text(int node) const {
-  return tree_[node].step.text.empty() && tree_[node].depth > 0 ? tree_[node].parent : node;
+  const bool only_ends = tree_[node].step.text.empty() && tree_[node].depth > 0;
+  return only_ends && guide_.traits.gives_steps ? tree_[node].parent : node;
 }
 
 Group TreeScorer::group_of(int node) const {

@@ -1,11 +1,9 @@
 #include "strategy/label.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/fail.h"
 #include "core/seeds.h"
-#include "strategy/sample.h"
 #include "strategy/step_tree.h"
 #include "text/steps.h"
 
@@ -27,37 +25,29 @@ class Labelling {
   const Cost& cost() const { return stepper_.cost(); }
 
   std::vector<Trajectory> sample_solutions() {
-    std::vector<int> numbers(setup_.n);
-    std::iota(numbers.begin(), numbers.end(), 0);
-    std::vector<Trajectory> solutions = sample(policy_, problem_, numbers);
-    for (Trajectory& solution : solutions) {
-      if (solution.failed()) throw Error(ErrorCode::system, solution.error);
-      stepper_.count(solution);
-      int end = 0;
-      for (const Extension& step : stepper_.cut(solution)) {
-        end += static_cast<int>(step.segment.ids.size());
-        if (!step.text.empty()) solution.steps.push_back({.text = step.text, .end = end});
-      }
-    }
+    std::vector<Trajectory> solutions = stepper_.sample_whole(problem_, setup_.n);
+    for (Trajectory& solution : solutions) solution.steps = sampled_steps(solution);
     return solutions;
   }
 
-  /// Its ids were not sampled, so their loss mask is 0.
-  Trajectory given_solution(const std::vector<std::string>& steps) const {
-    const MarkedTokens tokens =
-        encode_steps(setup_.quoting, steps, setup_.rules.separator,
-                     policy_.chat.usual_end(policy_.engine.info().end_tokens));
+  /// A rollout keeps its own ids and its prompt, if they are this tokenizer's.
+  Trajectory given_solution(const Trajectory& given) const {
     Trajectory solution = root_;
-    solution.sequence.append({.origin = Origin::chat_template, .ids = tokens.ids});
-    for (std::size_t i = 0; i < steps.size(); ++i)
-      solution.steps.push_back({.text = steps[i], .end = tokens.places[i] + 1});
-    solution.response = stepper_.text_of(tokens.ids);
+    solution.response = given.response;
     solution.messages.push_back({.role = "assistant", .content = solution.response});
+    solution.finish_reason = given.finish_reason;
     solution.state = RolloutState::completed;
-    if (room_left(policy_, solution.sequence) >= 0) return solution;
-    fail(ErrorCode::capacity,
-         "The solution has {} tokens, and does not fit. Raise --max-tokens or --max-context.",
-         tokens.ids.size());
+    solution.steps = given.steps;
+    if (given.steps.empty()) return solution;
+    const bool has_own_ids = given.sequence.segments().size() == 2 &&
+                             stepper_.text_of(given.sequence.response_ids()) == given.response;
+    if (has_own_ids) {
+      solution.sequence = given.sequence;
+      if (given.steps[0].end == 0) solution.steps = sampled_steps(solution);
+    } else {
+      encode(solution);
+    }
+    return solution;
   }
 
   StepMarks marks_of(const Trajectory& solution) {
@@ -79,6 +69,39 @@ class Labelling {
   }
 
  private:
+  std::vector<Step> sampled_steps(const Trajectory& solution) const {
+    std::vector<Step> steps;
+    int end = 0;
+    for (const Extension& step : stepper_.cut(solution)) {
+      end += static_cast<int>(step.segment.ids.size());
+      if (!step.text.empty()) steps.push_back({.text = step.text, .end = end});
+    }
+    return steps;
+  }
+
+  /// These ids were not sampled, so their loss mask is 0.
+  void encode(Trajectory& solution) const {
+    const bool has_ended = solution.finish_reason == FinishReason::stop;
+    const auto end =
+        has_ended ? policy_.chat.usual_end(policy_.engine.info().end_tokens) : std::nullopt;
+    std::vector<std::string> texts(solution.steps.size());
+    std::ranges::transform(solution.steps, texts.begin(), &Step::text);
+    const MarkedTokens tokens = encode_steps(setup_.quoting, solution.response, texts, end);
+    solution.sequence.append({.origin = Origin::chat_template, .ids = tokens.ids});
+    for (std::size_t i = 0; i < texts.size(); ++i) solution.steps[i].end = tokens.places[i] + 1;
+  }
+
+  Sequence start_of(const Trajectory& solution, const std::vector<Token>& prefix) const {
+    Sequence sequence;
+    sequence.append(*solution.sequence.segments().front());
+    sequence.append({.origin = Origin::chat_template, .ids = prefix});
+    if (room_left(policy_, sequence) > 0) return sequence;
+    fail(ErrorCode::capacity,
+         "The solution's first {} tokens leave no room for an ending. Raise --max-tokens or "
+         "--max-context.",
+         prefix.size());
+  }
+
   std::size_t first_error(const Trajectory& solution, StepMarks& marks) {
     std::size_t low = 0;
     std::size_t high = solution.steps.size() - 1;
@@ -107,9 +130,7 @@ class Labelling {
     std::vector<GenerateRequest> requests;
     for (std::size_t step = first; step < end; ++step) {
       if (shares_.contains(prefix_at(step))) continue;
-      Sequence sequence = root_.sequence;
-      sequence.append(
-          {.origin = Origin::chat_template, .ids = prefixes.emplace_back(prefix_at(step))});
+      const Sequence sequence = start_of(solution, prefixes.emplace_back(prefix_at(step)));
       for (int number = 0; number < setup_.options.completions; ++number)
         requests.push_back(
             stepper_.request_after(sequence, child_seed(child_seed(seed, step), number)));
@@ -128,7 +149,7 @@ class Labelling {
     std::vector<std::string> responses;
     for (const Generation& ending : endings) {
       std::vector<Token> ids = prefix;
-      std::ranges::copy(ending.segment.ids, std::back_inserter(ids));
+      std::ranges::copy(stepper_.up_to_stop(prefix, ending.segment).ids, std::back_inserter(ids));
       responses.push_back(stepper_.text_of(ids));
     }
     const std::vector<bool> right = setup_.grade(responses);
@@ -147,15 +168,15 @@ class Labelling {
 }  // namespace
 
 SteppedGroup label(const Policy& policy, const LabelSetup& setup, const Problem& problem,
-                   const std::vector<std::string>& given) {
-  const int count = given.empty() ? setup.n : 1;
+                   const std::optional<Trajectory>& given) {
+  const int count = !given ? setup.n : 1;
   const Trajectory root = root_of(policy, problem);
   if (root.failed()) return failed_group(root, count, root.error);
   Labelling labelling(policy, setup, problem, root);
   SteppedGroup group;
   try {
     group.trajectories =
-        given.empty() ? labelling.sample_solutions() : std::vector{labelling.given_solution(given)};
+        !given ? labelling.sample_solutions() : std::vector{labelling.given_solution(*given)};
     for (const Trajectory& solution : group.trajectories)
       group.marks.push_back(labelling.marks_of(solution));
   } catch (const std::exception& error) {

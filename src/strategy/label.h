@@ -17,9 +17,9 @@ struct LabelSetup {
   int n;
 };
 
-/// Math-Shepherd's labels for the `given` steps or, if there are none, for n sampled solutions.
+/// Math-Shepherd's labels for the `given` solution or, with none, for n sampled solutions.
 /// Any failure fails them all; only cancellation throws.
 SteppedGroup label(const Policy& policy, const LabelSetup& setup, const Problem& problem,
-                   const std::vector<std::string>& given);
+                   const std::optional<Trajectory>& given);
 
 }  // namespace rollmark

@@ -61,7 +61,8 @@ GenerateRequest next_request(const Policy& policy, const Problem& problem,
                           .sampling = policy.sampling,
                           .seed = turn == 0 ? seed : child_seed(seed, turn),
                           .keep_cached = false,
-                          .stop = policy.stop};
+                          .stop = policy.stop,
+                          .keep_until = policy.keep_until};
   request.sampling.max_tokens = room_left(policy, trajectory.sequence);
   return request;
 }

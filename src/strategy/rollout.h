@@ -18,6 +18,8 @@ struct Policy {
   std::uint64_t seed;
   int max_context;
   std::stop_token stop;
+  /// What is sampled stays cached until then.
+  std::stop_token keep_until{};
 };
 
 /// A pending rollout that holds the prompt, or a failed one if the prompt cannot be used.

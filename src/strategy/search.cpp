@@ -7,7 +7,6 @@
 
 #include "core/fail.h"
 #include "core/seeds.h"
-#include "strategy/sample.h"
 
 namespace rollmark {
 namespace {
@@ -34,12 +33,8 @@ class Search {
 
   /// Each returns the leaves that become rows.
   std::vector<int> best_of_n(const Problem& problem) {
-    std::vector<int> numbers(n_);
-    std::iota(numbers.begin(), numbers.end(), 0);
     std::vector<int> leaves;
-    for (const Trajectory& whole : sample(policy_, problem, numbers)) {
-      if (whole.failed()) throw Error(ErrorCode::system, whole.error);
-      stepper_.count(whole);
+    for (const Trajectory& whole : stepper_.sample_whole(problem, n_)) {
       int node = 0;
       for (Extension& step : stepper_.cut(whole)) {
         node = tree_.add(node, std::move(step));

@@ -1,9 +1,13 @@
 #include "strategy/stepper.h"
 
 #include <algorithm>
+#include <bit>
+#include <numeric>
 #include <utility>
 
 #include "core/strings.h"
+#include "rollmark/error.h"
+#include "strategy/sample.h"
 
 namespace rollmark {
 namespace {
@@ -52,10 +56,47 @@ std::vector<Generation> Stepper::generate(std::vector<GenerateRequest> requests)
   return generations;
 }
 
-void Stepper::count(const Trajectory& whole) {
-  cost_.requested += std::ssize(whole.sequence.prompt_ids());
-  cost_.generated += std::ssize(whole.sequence.response_ids());
-  cost_.computed += whole.computed_tokens;
+std::vector<Trajectory> Stepper::sample_whole(const Problem& problem, int count) {
+  std::vector<int> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  Policy keeping = policy_;
+  keeping.keep_until = lease_.get_token();
+  std::vector<Trajectory> group = sample(keeping, problem, numbers);
+  for (const Trajectory& whole : group) {
+    if (whole.failed()) throw Error(ErrorCode::system, whole.error);
+    cost_.requested += std::ssize(whole.sequence.prompt_ids());
+    cost_.generated += std::ssize(whole.sequence.response_ids());
+    cost_.computed += whole.computed_tokens;
+  }
+  return group;
+}
+
+/// Without the last ids, if they hold only the start of a character.
+std::span<const Token> Stepper::whole_characters(std::span<const Token> ids) const {
+  int bytes_seen = 0;
+  for (std::size_t size = ids.size(); size > 0 && bytes_seen < 4; --size) {
+    const std::string bytes = policy_.chat.tokenizer().bytes(ids[size - 1]);
+    for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte) {
+      ++bytes_seen;
+      // In UTF-8, that is the length for a first byte, and 1 for each later one.
+      const int ones = std::countl_one(static_cast<unsigned char>(*byte));
+      if (ones != 1) return ones > bytes_seen ? ids.first(size - 1) : ids;
+    }
+  }
+  return ids;
+}
+
+bool Stepper::ends_on_stop(std::span<const Token> ids) const {
+  return std::ranges::any_of(policy_.sampling.stop,
+                             [&](const std::string& text) { return ends_on_text(ids, text); });
+}
+
+Segment Stepper::up_to_stop(std::vector<Token> start, const Segment& sampled) const {
+  for (auto id = sampled.ids.begin(); id != sampled.ids.end(); ++id) {
+    start.push_back(*id);
+    if (ends_on_stop(start)) return part_of(sampled, 0, id + 1 - sampled.ids.begin());
+  }
+  return sampled;
 }
 
 /// Whether the last id completes the text.
@@ -75,9 +116,8 @@ std::optional<FinishReason> Stepper::finish_of(const Sequence& sequence,
   const auto has_last = [&](const std::vector<Token>& ids) {
     return std::ranges::count(ids, response.back()) > 0;
   };
-  const auto ends_it = [&](const std::string& text) { return ends_on_text(response, text); };
   if ((!options.ignore_eos && has_last(policy_.engine.info().end_tokens)) ||
-      has_last(options.stop_ids) || std::ranges::any_of(options.stop, ends_it))
+      has_last(options.stop_ids) || ends_on_stop(response))
     return FinishReason::stop;
   return room_left(policy_, sequence) > 0 ? std::nullopt : std::optional(FinishReason::length);
 }
@@ -92,20 +132,16 @@ bool Stepper::add(const Segment& more, Extension& extension) const {
   const std::vector<Token> response = prefix.sequence.response_ids();
   extension.finish = finish_of(prefix.sequence, response);
 
-  const std::string whole = text_of(response);
-  std::string_view text = std::string_view(whole).substr(std::min(prefix.text_size, whole.size()));
   // A character that the boundary splits belongs to the next step.
-  constexpr std::string_view split_character = "\uFFFD";
-  if (!extension.finish && text.ends_with(split_character))
-    text.remove_suffix(split_character.size());
-  const std::size_t size = text.size();
+  const std::string whole =
+      text_of(extension.finish ? std::span(response) : whole_characters(response));
+  std::string_view text = std::string_view(whole).substr(std::min(prefix.text_size, whole.size()));
+  prefix.text_size += text.size();
   const std::string_view tag = trimmed(rules_.separator);
   for (text = trimmed(text); !tag.empty() && text.ends_with(tag);)
     text = trimmed(text.substr(0, text.size() - tag.size()));
-  if (text.empty() && !extension.finish) return false;
   extension.text = text;
-  prefix.text_size += size;
-  return true;
+  return !text.empty() || extension.finish;
 }
 
 std::vector<Extension> Stepper::extend(std::span<const Request> requests) {
@@ -127,7 +163,9 @@ std::vector<Extension> Stepper::extend(std::span<const Request> requests) {
     const std::vector<Generation> generations = generate(std::move(batch));
     auto next = generations.begin();
     for (const std::size_t i : std::exchange(open, {})) {
-      if (!add((next++)->segment, extensions[i])) open.push_back(i);
+      const Segment more =
+          up_to_stop(extensions[i].prefix.sequence.response_ids(), (next++)->segment);
+      if (!add(more, extensions[i])) open.push_back(i);
     }
   }
   return extensions;

@@ -50,9 +50,13 @@ class Stepper {
 
   /// Queues requests whose prefixes stay cached while this object lives, and waits for them all.
   std::vector<Generation> generate(std::vector<GenerateRequest> requests);
-  /// Counts a rollout that was sampled elsewhere.
-  void count(const Trajectory& whole);
+  /// Whole responses, the same as plain sampling gives. Throws if any fails.
+  std::vector<Trajectory> sample_whole(const Problem& problem, int count);
   const Cost& cost() const { return cost_; }
+
+  /// Cuts what was sampled after the start of a response at a stop text that began in that start,
+  /// which the engine cannot have seen.
+  Segment up_to_stop(std::vector<Token> start, const Segment& sampled) const;
 
   /// Without special tokens, or the token that ends it.
   std::string text_of(std::span<const Token> response) const;
@@ -63,6 +67,8 @@ class Stepper {
   bool add(const Segment& more, Extension& extension) const;
   std::optional<FinishReason> finish_of(const Sequence& sequence,
                                         std::span<const Token> response) const;
+  std::span<const Token> whole_characters(std::span<const Token> ids) const;
+  bool ends_on_stop(std::span<const Token> ids) const;
   bool ends_on_text(std::span<const Token> ids, std::string_view text) const;
 
   const Policy& policy_;

@@ -1,5 +1,6 @@
 #include "text/steps.h"
 
+#include "core/fail.h"
 #include "core/strings.h"
 
 namespace rollmark {
@@ -31,15 +32,25 @@ std::vector<std::string> split_steps(std::string_view text, std::string_view sep
   return steps;
 }
 
-MarkedTokens encode_steps(const Quoting& quoting, const std::vector<std::string>& steps,
-                          std::string_view separator, std::optional<Token> end) {
+MarkedTokens encode_steps(const Quoting& quoting, std::string_view response,
+                          const std::vector<std::string>& steps, std::optional<Token> end) {
   if (steps.empty()) return {};
+  check_text_size(response.size());
   std::string text;
+  std::size_t copied = 0;
+  std::size_t passed = 0;
   for (const std::string& step : steps) {
-    text += quoting.quoted(step);
-    if (&step != &steps.back()) text.append(separator).append(place_mark);
-    check_text_size(text.size());
+    const std::size_t start = response.find(trimmed(step), passed);
+    if (start == response.npos)
+      fail(ErrorCode::input, "the step \"{}\" is not in the response", excerpt(step));
+    // A space is part of the token after it.
+    const std::size_t edge = start > passed && response[start - 1] == ' ' ? start - 1 : start;
+    passed = start + trimmed(step).size();
+    if (&step == &steps.front()) continue;
+    text.append(quoting.quoted(response.substr(copied, edge - copied))).append(place_mark);
+    copied = edge;
   }
+  text += quoting.quoted(response.substr(copied));
   MarkedTokens tokens = quoting.encode(text);
   if (end) tokens.ids.push_back(*end);
   tokens.places.push_back(static_cast<int>(tokens.ids.size()) - 1);

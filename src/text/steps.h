@@ -15,9 +15,9 @@ inline constexpr std::string_view blank_line = "\n\n";
 /// Each step is trimmed, and none is empty.
 std::vector<std::string> split_steps(std::string_view text, std::string_view separator);
 
-/// The steps as a model would have written them: a separator after each, and after the last the end
-/// token instead. Each place is a step's last token.
-MarkedTokens encode_steps(const Quoting& quoting, const std::vector<std::string>& steps,
-                          std::string_view separator, std::optional<Token> end);
+/// Encodes a response as it is, with any end token after it. Each place is the last token before
+/// the next step starts, or the very last. The steps must occur in the response, in order.
+MarkedTokens encode_steps(const Quoting& quoting, std::string_view response,
+                          const std::vector<std::string>& steps, std::optional<Token> end);
 
 }  // namespace rollmark

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/seeds.h"
+#include "core/strings.h"
 #include "strategy/label.h"
 #include "strategy/step_rewards.h"
 #include "support/support.h"
@@ -211,6 +212,14 @@ TEST_F(SearchTest, AStepWithNoSeparatorEndsAtItsLimitAndGoesOn) {
   EXPECT_EQ(group.trajectories[1].finish_reason, FinishReason::stop);
 }
 
+TEST_F(SearchTest, AStopTextMaySpanSteps) {
+  script({{"0", "a9;"}, {"00", "Q1:b;"}});
+  policy.sampling.stop = {";Q1"};
+  const SteppedGroup group = run({.strategy = Strategy::beam, .width = 1}, 1);
+  EXPECT_THAT(responses(group), ElementsAre("a9;Q1"));
+  EXPECT_EQ(group.trajectories[0].finish_reason, FinishReason::stop);
+}
+
 TEST_F(SearchTest, BestOfNKeepsEverySampleAndPlacesItsScoresOnTokens) {
   script({{"0", "a2;b8;$"}, {"1", "c2$"}, {"2", "c2$"}});
   SteppedGroup group = run({}, 3, Aggregate::mean);
@@ -252,7 +261,10 @@ TEST_F(SearchTest, LabelsComeFromEndingsAndBisectionFindsTheSameError) {
   const auto marks = [&](bool bisect, const std::vector<std::string>& steps) {
     endings = 0;
     ++policy.seed;
-    return label(policy, {grade, quoting, {4, bisect}, {";", 256}, 1}, problem, steps).marks.at(0);
+    Trajectory given;
+    given.response = joined(steps, ";");
+    for (const std::string& step : steps) given.steps.push_back({.text = step});
+    return label(policy, {grade, quoting, {4, bisect}, {";", 256}, 1}, problem, given).marks.at(0);
   };
   const std::vector<std::string> steps{"a", "b", "c", "d", "e", "x", "g", "0"};
   const StepMarks full = marks(false, steps);

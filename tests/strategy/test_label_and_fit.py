@@ -65,14 +65,32 @@ def test_labelling_resumes_and_reads_a_run_folder(tiny, problems, tmp_path, out)
     rollouts = out / "rollouts.jsonl"
     rollouts.write_bytes(rollouts.read_bytes()[: rollouts.stat().st_size // 2])
     assert label(problems, out, **options) == whole
-    assert "--completions was" in refusal(
-        "label", problems, out=out, **options | {"completions": 3}
-    )
+    assert "--bisect was" in refusal("label", problems, out=out, bisect=True, **options)
     assert "rollmark label made it" in refusal("run", problems, model=tiny, out=out)
 
-    done = run(problems, tmp_path / "run", model=tiny, n=2, max_tokens=8, limit=1)
-    again = label(done.folder, tmp_path / "again", model=tiny, completions=1, max_tokens=40)
+    shape = {"model": tiny, "max_tokens": 20, "step_tokens": 6}
+    done = run(problems, tmp_path / "run", n=2, limit=1, system="Hi", guide="confidence", **shape)
+    again = label(done.folder, tmp_path / "again", completions=1, **shape)
     assert [row["id"] for row in again] == ["p0/0", "p0/1"]
+    for labelled, row in zip(again, done.rows, strict=True):
+        assert labelled["completions"] == row["steps"]
+        assert all(labelled[key] == row[key] for key in ("prompt_ids", "response_ids", "step_ends"))
+    write_rows(done.folder / "labels.jsonl", [{"mine": 1}])
+    assert len(score(done.folder)) == 2
+
+
+def test_a_tagged_solution_stays_as_written_and_its_tag_reaches_the_head(tiny, tmp_path, out):
+    rows = [
+        {"prompt": f"{i}?", "answer": 4 + i % 2, "response": "a ки\nIt is 4 ки"} for i in range(9)
+    ]
+    data = write_rows(tmp_path / "given.jsonl", [*rows, rows[0] | {"response": ""}])
+    labelled = label(data, out, model=tiny, completions=1, max_tokens=30, step_separator="ки")
+    assert [row["response"] for row in labelled] == [row["response"] for row in rows]
+    words, first = AutoTokenizer.from_pretrained(tiny), labelled[0]
+    assert words.decode(first["response_ids"][: first["step_ends"][0]]) == "a ки\n"
+    call(command("fit", out, model=tiny, out=tmp_path / "head"))
+    [row] = score(data, reward=f"head:{tmp_path / 'head'}", limit=1)
+    assert len(row["scores"]["head"]["steps"]) == 2
 
 
 def test_a_broken_reference_fails_its_problem_and_gets_no_label(tiny, tmp_path, out):

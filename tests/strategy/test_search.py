@@ -140,6 +140,14 @@ def test_best_of_n_has_the_plain_runs_rollouts_and_selects_among_them(prm, tmp_p
         assert rules["pass"] == plain_run.summary["selection"][k]["pass"]
 
 
+def test_a_character_that_a_step_limit_splits_is_not_lost(tiny, problems, out):
+    options = {"model": tiny, "guide": "confidence", "step_tokens": 3, "max_tokens": 200}
+    rows = run(problems, out, **options).rows
+    assert any(ord(letter) in range(128, 0xFFFD) for row in rows for letter in row["response"])
+    for row in rows:
+        assert "".join("".join(row["steps"]).split()) == "".join(row["response"].split())
+
+
 def test_a_guide_that_fails_fails_its_problems_and_scores_nothing(tiny, problems, out, tmp_path):
     broken = checkpoints.save(tmp_path / "broken", rms_norm_eps=-1e9)
     done = run(problems, out, 1, model=tiny, strategy="beam", guide=f"confidence:{broken}", **SMALL)
