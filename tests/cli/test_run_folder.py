@@ -171,3 +171,16 @@ def test_a_terminal_gets_a_bar_and_a_pipe_gets_lines(tiny, problems, tmp_path):
     line = command("run", problems, model=tiny, out=tmp_path / "shown", **SMALL)
     subprocess.run(line, stderr=terminal, stdout=subprocess.DEVNULL, check=True)
     assert "====] 6/6 problems" in os.read(screen, 65536).decode()
+
+
+def test_a_folder_from_before_tools_and_search_resumes(tiny, problems, out):
+    whole = run(problems, out, model=tiny, n=2, max_tokens=8).bytes
+    manifest = json.loads((out / "run.json").read_text())
+    later = "chat_template_kwargs tool max_turns tool_parser tool_calls_in_reasoning strategy guide"
+    for key in [*later.split(), "width", "lookahead", "max_steps", "step_tokens", "completions"]:
+        del manifest["config"][key]
+    del manifest["config"]["bisect"], manifest["command"]
+    (out / "run.json").write_text(json.dumps(manifest))
+    (out / "spent.json").write_text('{"computed": 100, "seconds": 1.0}')
+    (out / "rollouts.jsonl").write_bytes(whole[: len(whole) // 2])
+    assert run(problems, out, model=tiny, n=2, max_tokens=8).bytes == whole
