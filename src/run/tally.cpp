@@ -32,7 +32,7 @@ std::optional<double> Tally::Mean::value() const {
 }
 
 Tally::Tally(int n, std::optional<std::string> verifier, std::optional<RewardTraits> guide)
-    : verifier_(std::move(verifier)), guide_(guide) {
+    : verifier_(std::move(verifier)), guide_(std::move(guide)) {
   for (int power = 1; power < 2 * n; power *= 2) ks_.push_back(std::min(power, n));
   rules_.resize(ks_.size());
 }

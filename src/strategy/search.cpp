@@ -23,8 +23,7 @@ class Search {
  public:
   Search(const Policy& policy, const SearchSetup& setup, const Trajectory& root,
          const Problem& asked)
-      : policy_(policy),
-        options_(setup.options),
+      : options_(setup.options),
         n_(setup.n),
         stepper_(policy, setup.rules),
         tree_(root, stepper_),
@@ -191,7 +190,6 @@ class Search {
     return nodes;
   }
 
-  const Policy& policy_;
   SearchOptions options_;
   int n_;
   Stepper stepper_;
