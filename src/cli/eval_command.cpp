@@ -8,17 +8,9 @@
 #include "rollmark/runner.h"
 
 namespace rollmark::cli {
-namespace {
-
-EvalSummary evaluate_with_display(const RunConfig& config, const std::stop_token& stop) {
-  ProgressDisplay display("rows");
-  return Runner(config, display.observer()).evaluate(stop);
-}
-
-}  // namespace
 
 int eval_command(const RunConfig& config, bool as_json, const std::stop_token& stop) {
-  const EvalSummary summary = evaluate_with_display(config, stop);
+  const EvalSummary summary = with_display("rows", &Runner::evaluate, config, stop);
   File::standard_output().append(as_json ? summary.json + '\n' : summary.table);
   if (summary.failed > 0) {
     fmt::print(stderr, "{} rows failed. The first: {}\n", summary.failed, summary.first_failure);

@@ -7,17 +7,9 @@
 #include "rollmark/runner.h"
 
 namespace rollmark::cli {
-namespace {
-
-FitSummary fit_with_display(const RunConfig& config, const std::stop_token& stop) {
-  ProgressDisplay display("rows");
-  return Runner(config, display.observer()).fit(stop);
-}
-
-}  // namespace
 
 int fit_command(const RunConfig& config, const std::stop_token& stop) {
-  const FitSummary summary = fit_with_display(config, stop);
+  const FitSummary summary = with_display("rows", &Runner::fit, config, stop);
   File::standard_output().append(
       fmt::format("head               {}\n"
                   "examples           {} fitted, {} held out\n"

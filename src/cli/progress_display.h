@@ -30,4 +30,12 @@ class ProgressDisplay {
   double next_line_seconds_ = 0;
 };
 
+/// Calls a function of Runner under a display, which has ended when it returns.
+template <typename Work>
+auto with_display(std::string unit, Work work, const RunConfig& config,
+                  const std::stop_token& stop) {
+  ProgressDisplay display(std::move(unit));
+  return (Runner(config, display.observer()).*work)(stop);
+}
+
 }  // namespace rollmark::cli

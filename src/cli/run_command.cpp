@@ -75,13 +75,6 @@ void print_summary(const Summary& summary, const std::string& folder) {
   print_row("run folder", folder);
 }
 
-using Work = Summary (Runner::*)(std::stop_token) const;
-
-Summary with_display(Work work, const RunConfig& config, const std::stop_token& stop) {
-  ProgressDisplay display("problems");
-  return (Runner(config, display.observer()).*work)(stop);
-}
-
 int report(const Summary& summary, const RunConfig& config) {
   if (summary.failed > 0) {
     fmt::print(stderr,
@@ -100,11 +93,11 @@ int report(const Summary& summary, const RunConfig& config) {
 
 int run_command(const RunConfig& config, const std::stop_token& stop) {
   if (!config.tools.specs.empty()) allow_time_to_release_tools();
-  return report(with_display(&Runner::run, config, stop), config);
+  return report(with_display("problems", &Runner::run, config, stop), config);
 }
 
 int label_command(const RunConfig& config, const std::stop_token& stop) {
-  return report(with_display(&Runner::label, config, stop), config);
+  return report(with_display("problems", &Runner::label, config, stop), config);
 }
 
 }  // namespace rollmark::cli

@@ -54,17 +54,29 @@ int room_left(const Policy& policy, const Sequence& sequence) {
   return std::min(policy.sampling.max_tokens - response, policy.max_context - size);
 }
 
-GenerateRequest next_request(const Policy& policy, const Problem& problem,
-                             const Trajectory& trajectory, int turn) {
-  const std::uint64_t seed = child_seed(problem_seed(policy.seed, problem.id), trajectory.sample);
-  GenerateRequest request{.prompt = trajectory.sequence.ids(),
+std::string response_text(const Policy& policy, std::span<const Token> response) {
+  // Not every vocabulary marks its end token as special.
+  if (!response.empty() && std::ranges::count(policy.engine.info().end_tokens, response.back()) > 0)
+    response = response.first(response.size() - 1);
+  return policy.chat.tokenizer().decode(response);
+}
+
+GenerateRequest request_for_rest(const Policy& policy, const Sequence& sequence,
+                                 std::uint64_t seed) {
+  GenerateRequest request{.prompt = sequence.ids(),
                           .sampling = policy.sampling,
-                          .seed = turn == 0 ? seed : child_seed(seed, turn),
+                          .seed = seed,
                           .keep_cached = false,
                           .stop = policy.stop,
                           .keep_until = policy.keep_until};
-  request.sampling.max_tokens = room_left(policy, trajectory.sequence);
+  request.sampling.max_tokens = room_left(policy, sequence);
   return request;
+}
+
+GenerateRequest next_request(const Policy& policy, const Problem& problem,
+                             const Trajectory& trajectory, int turn) {
+  const std::uint64_t seed = child_seed(problem_seed(policy.seed, problem.id), trajectory.sample);
+  return request_for_rest(policy, trajectory.sequence, turn == 0 ? seed : child_seed(seed, turn));
 }
 
 void move_to(RolloutState next, Trajectory& trajectory) {

@@ -28,7 +28,13 @@ Trajectory root_of(const Policy& policy, const Problem& problem);
 /// The ids that may still be added, within both the response's limit and the context.
 int room_left(const Policy& policy, const Sequence& sequence);
 
-/// Asks for all the room that is left. `turn` counts the assistant's, from 0.
+/// Without special tokens, or the token that ends it.
+std::string response_text(const Policy& policy, std::span<const Token> response);
+
+/// Asks for all the room that is left.
+GenerateRequest request_for_rest(const Policy& policy, const Sequence& sequence,
+                                 std::uint64_t seed);
+/// The same, on a sample's own stream. `turn` counts the assistant's, from 0.
 GenerateRequest next_request(const Policy& policy, const Problem& problem,
                              const Trajectory& trajectory, int turn = 0);
 

@@ -1,17 +1,10 @@
 #include "strategy/sample.h"
 
-#include <algorithm>
-
 namespace rollmark {
 namespace {
 
 void complete(const Policy& policy, Generation generation, Trajectory& trajectory) {
-  std::span<const Token> text_ids = generation.segment.ids;
-  // Not every vocabulary marks its end token as special.
-  if (std::ranges::count(policy.engine.info().end_tokens, text_ids.back()) > 0) {
-    text_ids = text_ids.first(text_ids.size() - 1);
-  }
-  trajectory.response = policy.chat.tokenizer().decode(text_ids);
+  trajectory.response = response_text(policy, generation.segment.ids);
   trajectory.messages.push_back({.role = "assistant", .content = trajectory.response});
   trajectory.sequence.append(std::move(generation.segment));
   trajectory.finish_reason = generation.finish_reason;

@@ -27,22 +27,17 @@ Segment part_of(const Segment& whole, std::ptrdiff_t first, std::ptrdiff_t end) 
 
 }  // namespace
 
+Stepper::Stepper(Policy policy, StepRules rules)
+    : policy_(std::move(policy)), rules_(std::move(rules)) {
+  policy_.keep_until = lease_.get_token();
+}
+
 std::string Stepper::text_of(std::span<const Token> response) const {
-  const std::vector<Token>& ends = policy_.engine.info().end_tokens;
-  if (!response.empty() && std::ranges::count(ends, response.back()) > 0)
-    response = response.first(response.size() - 1);
-  return policy_.chat.tokenizer().decode(response);
+  return response_text(policy_, response);
 }
 
 GenerateRequest Stepper::request_after(const Sequence& sequence, std::uint64_t seed) const {
-  GenerateRequest request{.prompt = sequence.ids(),
-                          .sampling = policy_.sampling,
-                          .seed = seed,
-                          .keep_cached = false,
-                          .stop = policy_.stop,
-                          .keep_until = lease_.get_token()};
-  request.sampling.max_tokens = room_left(policy_, sequence);
-  return request;
+  return request_for_rest(policy_, sequence, seed);
 }
 
 std::vector<Generation> Stepper::generate(std::vector<GenerateRequest> requests) {
@@ -59,9 +54,7 @@ std::vector<Generation> Stepper::generate(std::vector<GenerateRequest> requests)
 std::vector<Trajectory> Stepper::sample_whole(const Problem& problem, int count) {
   std::vector<int> numbers(count);
   std::iota(numbers.begin(), numbers.end(), 0);
-  Policy keeping = policy_;
-  keeping.keep_until = lease_.get_token();
-  std::vector<Trajectory> group = sample(keeping, problem, numbers);
+  std::vector<Trajectory> group = sample(policy_, problem, numbers);
   for (const Trajectory& whole : group) {
     if (whole.failed()) throw Error(ErrorCode::system, whole.error);
     cost_.requested += std::ssize(whole.sequence.prompt_ids());

@@ -36,7 +36,7 @@ struct Extension {
 /// Writes one problem's responses step by step, and counts what that costs.
 class Stepper {
  public:
-  Stepper(const Policy& policy, StepRules rules) : policy_(policy), rules_(std::move(rules)) {}
+  Stepper(Policy policy, StepRules rules);
 
   struct Request {
     Prefix prefix;
@@ -71,7 +71,8 @@ class Stepper {
   bool ends_on_stop(std::span<const Token> ids) const;
   bool ends_on_text(std::span<const Token> ids, std::string_view text) const;
 
-  const Policy& policy_;
+  /// With this object's lease.
+  Policy policy_;
   StepRules rules_;
   Cost cost_;
   std::stop_source lease_;
