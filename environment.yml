@@ -7,6 +7,7 @@ dependencies:
   - ccache=4.14
   - cli11=2.7.2
   - cmake=4.4.4
+  - cpp-httplib=0.43.2
   - fmt=12.2.0
   - gtest=1.17.0
   - indicators=2.3

@@ -5,6 +5,8 @@ find_package(hwy CONFIG REQUIRED)
 find_package(indicators CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(simdjson CONFIG REQUIRED)
+# Only its header: its CMake target would bring TLS and compression along.
+find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 # The python tool uses it where the PATH has none.

@@ -26,6 +26,7 @@ rollmark_layer(tool     rollmark_math rollmark_remote)
 rollmark_layer(strategy rollmark_text rollmark_tool rollmark_metrics)
 rollmark_layer(run      rollmark_io rollmark_hub rollmark_metrics rollmark_engine rollmark_reward
                         rollmark_remote rollmark_eval rollmark_strategy)
+rollmark_layer(server   rollmark_run)
 add_library(rollmark::rollmark ALIAS rollmark_run)
 
 # Kernels are built for AVX-512, AVX2 and the compiler's baseline; on Arm, for NEON.
@@ -38,6 +39,13 @@ set_source_files_properties(run/runner.cpp PROPERTIES
 set_source_files_properties(tool/sandbox.cpp PROPERTIES
   COMPILE_DEFINITIONS ROLLMARK_BWRAP="${BWRAP_PROGRAM}")
 
+# The description of the routes is compiled in, as a string.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS server/openapi.json)
+file(READ server/openapi.json openapi)
+file(CONFIGURE OUTPUT openapi.inc CONTENT "R\"json(@openapi@)json\"" @ONLY)
+target_include_directories(rollmark_server PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(rollmark_server SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(rollmark ${cli_sources})
-target_link_libraries(rollmark PRIVATE rollmark_run CLI11::CLI11 indicators::indicators)
+target_link_libraries(rollmark PRIVATE rollmark_server CLI11::CLI11 indicators::indicators)

@@ -1,9 +1,12 @@
 import os
 import shutil
+import threading
 
 import checkpoints
+import mock_server
 import pytest
 import reward_models
+import serve_client
 from driver import ROOT, write_rows
 
 
@@ -40,3 +43,34 @@ def shared():
 def words():
     """The tokenizer of the random reward models."""
     return reward_models.tokenizer()
+
+
+@pytest.fixture
+def mock():
+    """Starts mock inference servers, and stops them after the test."""
+    started = []
+
+    def start(**behaviour):
+        started.append(mock_server.Mock(**behaviour))
+        threading.Thread(target=started[-1].serve_forever, args=[0.01], daemon=True).start()
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def serve():
+    """Starts `rollmark serve`, and stops it after the test."""
+    started = []
+
+    def start(**options):
+        started.append(serve_client.Served(**options))
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.process.kill()
+        server.process.wait()

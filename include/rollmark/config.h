@@ -89,6 +89,40 @@ struct LabelOptions {
   bool bisect = false;
 };
 
+enum class ServerKind { vllm, sglang, llama, openai };
+
+/// Inference servers in place of the embedded engine. docs/servers.md describes each.
+struct ServerOptions {
+  /// All serve the same model. Empty: the embedded engine.
+  std::vector<std::string> urls{};
+  /// Unset: vLLM.
+  std::optional<ServerKind> kind{};
+  /// The kind that the servers were launched to give. Unset: their own default.
+  std::optional<LogprobKind> logprobs{};
+  /// Requests in flight, over all servers. Unset: by the kind and the number of servers.
+  std::optional<int> concurrency{};
+  /// The environment variable that holds the key. Empty: the kind's usual one, if that is set.
+  std::string key_variable{};
+  /// For one try of one request. Unset: 600, or more where responses may be long.
+  std::optional<double> timeout_seconds{};
+  int retries = 8;
+  /// How long all servers may be down before the run stops.
+  double patience_seconds = 20;
+};
+
+/// For `rollmark serve`. docs/serve.md describes each.
+struct ServeOptions {
+  std::string host = "127.0.0.1";
+  /// 0: any that is free.
+  int port = 8400;
+  /// The environment variable that holds the token.
+  std::string token_variable = "ROLLMARK_TOKEN";
+  std::uint64_t max_body = 64 << 20;
+  /// Responses to score or to sample: in one request, and under way in all.
+  int max_batch = 4096;
+  int max_queue = 8192;
+};
+
 /// Everything that the commands take. docs/run.md describes each option.
 struct RunConfig {
   DataOptions data{};
@@ -120,6 +154,8 @@ struct RunConfig {
   std::string chat_template_kwargs{};
   SearchOptions search{};
   LabelOptions label{};
+  ServerOptions server{};
+  ServeOptions serve{};
 };
 
 /// Reads a TOML file whose keys are the options' names. An unknown key is an error.

@@ -29,6 +29,10 @@ struct GenerateRequest {
   std::stop_token stop{};
   /// Without `keep_cached`: keeps its pages until this is stopped, or its source is gone.
   std::stop_token keep_until{};
+  /// Equal for the requests of one problem, which then go to one server.
+  std::uint64_t group = 0;
+  /// Its number within that group. A server's seeds are short, and this keeps them apart.
+  std::optional<int> sample{};
 };
 
 struct Generation {

@@ -161,6 +161,10 @@ class Runner {
   RunObserver observer_;
 };
 
+/// Joins the finished folders of all shards of a run into the folder that one run would have made.
+Summary merge(const std::vector<std::string>& folders, const std::string& out,
+              std::stop_token stop = {});
+
 /// The release, such as "0.1.0".
 const char* version();
 

@@ -15,7 +15,7 @@ enum class Origin { prompt, sampled, chat_template, tool };
 struct Segment {
   Origin origin = Origin::prompt;
   std::vector<Token> ids;
-  /// One for each id of a sampled segment; otherwise empty.
+  /// One for each id of a sampled segment; otherwise empty. NaN where a server gave none.
   std::vector<float> logprobs{};
   /// Counts the weight updates before a sampled segment was written.
   int policy_version = 0;

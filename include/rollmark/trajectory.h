@@ -65,6 +65,12 @@ struct ToolUse {
   std::map<std::string, std::optional<double>> rewards{};
 };
 
+/// Tokens as a server counts them. 0 where it does not say.
+struct Usage {
+  std::int64_t prompt_tokens = 0;
+  std::int64_t completion_tokens = 0;
+};
+
 /// A rollout goes from `running` to `calling_tools` and back any number of times, and may fail in
 /// any state. One that has been generated is `completed`, whatever its scores.
 enum class RolloutState { pending, running, calling_tools, completed, failed };
@@ -93,6 +99,8 @@ struct Trajectory {
   std::optional<ToolUse> tool_use{};
   /// Filled in a run that has a guide, or labels steps.
   std::vector<Step> steps{};
+  /// Set if a chat API wrote it. It is then not token-exact: its sequence is empty.
+  std::optional<Usage> text_only{};
 
   /// Whether it could not be generated or could not be scored.
   bool failed() const;

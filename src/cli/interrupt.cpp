@@ -14,6 +14,8 @@ std::atomic<int> grace_seconds = 2;
 
 void allow_time_to_release_tools() { grace_seconds = 15; }
 
+void allow_time_to_drain() { grace_seconds = 600; }
+
 std::stop_token watch_for_interrupt() {
   sigset_t signals;
   sigemptyset(&signals);

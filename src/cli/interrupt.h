@@ -13,5 +13,7 @@ std::stop_token watch_for_interrupt();
 
 /// Makes those two seconds fifteen.
 void allow_time_to_release_tools();
+/// Makes them ten minutes.
+void allow_time_to_drain();
 
 }  // namespace rollmark::cli

@@ -10,6 +10,7 @@
 #include "cli/interrupt.h"
 #include "cli/run_command.h"
 #include "cli/score_command.h"
+#include "cli/serve_command.h"
 #include "core/fail.h"
 #include "core/strings.h"
 #include "io/columns.h"
@@ -33,9 +34,13 @@ class Arguments {
     }
   }
 
+  bool is_chosen() const { return command_.parsed(); }
+
   RunConfig config() const {
     const std::vector<std::string> paths = data_paths();
     RunConfig config = config_file_.empty() ? RunConfig() : read_config(config_file_);
+    if (!paths.empty() && command_.get_name() == "serve")
+      fail(ErrorCode::usage, "serve takes no DATA, and was given {}. Clients send it.", paths[0]);
     if (!paths.empty()) config.data.paths = paths;
     for (const Option& option : run_options()) {
       if (!typed_.contains(option.key)) continue;
@@ -112,46 +117,61 @@ void share_one_heap_if_capped() {
   if (addresses.rlim_cur != RLIM_INFINITY) mallopt(M_ARENA_MAX, 1);
 }
 
+/// Each connection is a file, and the usual soft limit is only 1,024.
+void allow_many_connections() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 16384));
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+CLI::App& add_command(CLI::App& app, const char* name, const char* purpose, const char* example) {
+  return *app.add_subcommand(name, purpose)
+              ->footer(fmt::format("Example: rollmark {} {}", name, example));
+}
+
 int dispatch(int argc, char** argv, const std::stop_token& stop) {
   CLI::App app("Rolls a language model out on problems, and marks what it wrote.", "rollmark");
   app.set_version_flag("--version", fmt::format("rollmark {}", version()));
   app.require_subcommand(1, 1);
   app.get_formatter()->column_width(36);
 
-  CLI::App* run = app.add_subcommand("run", "Sample groups of rollouts and score them");
-  run->footer(
-      "Example: rollmark run examples/word_problems.jsonl --n 8 --reward math --out runs/first "
-      "--model HuggingFaceTB/SmolLM2-135M-Instruct");
-  Arguments run_arguments(*run);
-  CLI::App* score = app.add_subcommand("score", "Score responses that exist, and print each row");
-  score->footer("Example: rollmark score runs/first --reward math,strict=true > scored.jsonl");
-  Arguments score_arguments(*score);
-  CLI::App* eval = app.add_subcommand("eval", "Measure rewards against labels");
-  eval->footer(
-      "Example: rollmark eval examples/preferences.jsonl --reward whitebox --reward "
-      "model:cross-encoder/ms-marco-MiniLM-L6-v2");
-  Arguments eval_arguments(*eval);
-  const CLI::Option* json = eval->add_flag("--json", "Print every figure, as one JSON object");
-  CLI::App* label = app.add_subcommand("label", "Label steps by sampling their completions");
-  label->footer(
-      "Example: rollmark label examples/word_problems.jsonl --model "
-      "HuggingFaceTB/SmolLM2-135M-Instruct --out runs/labels");
-  Arguments label_arguments(*label);
-  CLI::App* fit = app.add_subcommand("fit", "Fit a step head or a reward head on a frozen model");
-  fit->footer(
-      "Example: rollmark fit runs/labels --model HuggingFaceTB/SmolLM2-135M-Instruct --out "
-      "heads/first");
-  Arguments fit_arguments(*fit);
+  Arguments run(add_command(app, "run", "Sample groups of rollouts and score them",
+                            "examples/word_problems.jsonl --n 8 --reward math --out runs/first "
+                            "--model HuggingFaceTB/SmolLM2-135M-Instruct"));
+  Arguments score(add_command(app, "score", "Score responses that exist, and print each row",
+                              "runs/first --reward math,strict=true > scored.jsonl"));
+  CLI::App& eval_app = add_command(app, "eval", "Measure rewards against labels",
+                                   "examples/preferences.jsonl --reward whitebox --reward "
+                                   "model:cross-encoder/ms-marco-MiniLM-L6-v2");
+  Arguments eval(eval_app);
+  const CLI::Option* json = eval_app.add_flag("--json", "Print every figure, as one JSON object");
+  Arguments label(add_command(app, "label", "Label steps by sampling their completions",
+                              "examples/word_problems.jsonl --model "
+                              "HuggingFaceTB/SmolLM2-135M-Instruct --out runs/labels"));
+  Arguments fit(
+      add_command(app, "fit", "Fit a step head or a reward head on a frozen model",
+                  "runs/labels --model HuggingFaceTB/SmolLM2-135M-Instruct --out heads/first"));
+  Arguments serve(
+      add_command(app, "serve", "Give rewards and rollouts over HTTP", "--reward math"));
+  CLI::App& merge =
+      add_command(app, "merge", "Join the shards of a run", "runs/shard-* --out runs/whole");
+  std::vector<std::string> shards;
+  std::string merged;
+  merge.add_option("DIR", shards, "The folder of each shard, in any order");
+  merge.add_option("--out", merged, "The folder for the whole run")->type_name("DIR");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : bad_input_status;
   }
-  if (eval->parsed()) return eval_command(eval_arguments.config(), json->count() > 0, stop);
-  if (score->parsed()) return score_command(score_arguments.config(), stop);
-  if (label->parsed()) return label_command(label_arguments.config(), stop);
-  if (fit->parsed()) return fit_command(fit_arguments.config(), stop);
-  return run_command(run_arguments.config(), stop);
+  if (merge.parsed()) return merge_command(shards, merged, stop);
+  if (eval.is_chosen()) return eval_command(eval.config(), json->count() > 0, stop);
+  if (score.is_chosen()) return score_command(score.config(), stop);
+  if (label.is_chosen()) return label_command(label.config(), stop);
+  if (fit.is_chosen()) return fit_command(fit.config(), stop);
+  if (serve.is_chosen()) return serve_command(serve.config(), stop);
+  return run_command(run.config(), stop);
 }
 
 }  // namespace
@@ -161,6 +181,7 @@ int main(int argc, char** argv) {
   // Past a limit on file size, a write should fail like one to a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
   rollmark::cli::share_one_heap_if_capped();
+  rollmark::cli::allow_many_connections();
   const std::stop_token stop = rollmark::cli::watch_for_interrupt();
   try {
     return rollmark::cli::dispatch(argc, argv, stop);

@@ -75,16 +75,17 @@ void print_summary(const Summary& summary, const std::string& folder) {
   print_row("run folder", folder);
 }
 
-int report(const Summary& summary, const RunConfig& config) {
+constexpr const char* how_to_retry =
+    "The same command tries them again. Other data or options need another --out.";
+
+int report(const Summary& summary, const std::string& out, std::string_view remedy = how_to_retry) {
   if (summary.failed > 0) {
-    fmt::print(stderr,
-               "{} rollouts failed. The first: {}\n"
-               "The same command tries them again. Other data or options need another --out.\n",
-               summary.failed, summary.first_failure);
+    fmt::print(stderr, "{} rollouts failed. The first: {}\n{}\n", summary.failed,
+               summary.first_failure, remedy);
   }
-  print_summary(summary, config.out);
+  print_summary(summary, out);
   if (std::fflush(stdout) != 0) {
-    fail(ErrorCode::system, "Cannot print the summary. It is in {}/summary.json.", config.out);
+    fail(ErrorCode::system, "Cannot print the summary. It is in {}/summary.json.", out);
   }
   return summary.failed > 0 ? 1 : 0;
 }
@@ -93,11 +94,17 @@ int report(const Summary& summary, const RunConfig& config) {
 
 int run_command(const RunConfig& config, const std::stop_token& stop) {
   if (!config.tools.specs.empty()) allow_time_to_release_tools();
-  return report(with_display("problems", &Runner::run, config, stop), config);
+  return report(with_display("problems", &Runner::run, config, stop), config.out);
 }
 
 int label_command(const RunConfig& config, const std::stop_token& stop) {
-  return report(with_display("problems", &Runner::label, config, stop), config);
+  return report(with_display("problems", &Runner::label, config, stop), config.out);
+}
+
+int merge_command(const std::vector<std::string>& folders, const std::string& out,
+                  const std::stop_token& stop) {
+  return report(merge(folders, out, stop), out,
+                "The shards' command, with this --out and no --shard, tries them again.");
 }
 
 }  // namespace rollmark::cli

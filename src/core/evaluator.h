@@ -16,6 +16,9 @@ enum class Readout {
   best_logprobs,  ///< At each position, that of the likeliest next token.
 };
 
+/// What a reward model's head scores.
+enum class HeadScope { sequence, tokens };
+
 struct EvaluateRequest {
   std::vector<Token> tokens;
   /// Not empty, and rising.

@@ -24,6 +24,17 @@ inline bool is_cancellation(const std::exception& error) {
   return ours != nullptr && ours->code() == ErrorCode::cancelled;
 }
 
+/// No server answers, so every further row would fail too.
+class ServersDown : public Error {
+ public:
+  explicit ServersDown(const std::string& message) : Error(ErrorCode::system, message) {}
+};
+
+/// Whether an error ends the whole job, and not only the row that met it.
+inline bool ends_the_job(const std::exception& error) {
+  return is_cancellation(error) || dynamic_cast<const ServersDown*>(&error) != nullptr;
+}
+
 /// Runs `work`, and says `where` in front of any Error that it throws.
 template <typename Work>
 auto at_place(std::string_view where, const Work& work) {

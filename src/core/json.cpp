@@ -76,6 +76,12 @@ const Json* find_member(const Json& object, std::string_view name) {
   return nullptr;
 }
 
+std::int64_t count_at(const Json& value, const char* pointer) {
+  const Json::json_pointer place(pointer);
+  const bool is_count = value.contains(place) && value[place].is_number_integer();
+  return is_count ? std::max<std::int64_t>(value[place].get<std::int64_t>(), 0) : 0;
+}
+
 Json number_or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
 
 std::string dump_json(const Json& value) {

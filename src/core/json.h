@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
@@ -26,6 +27,9 @@ std::optional<double> number_of(const Json& value);
 
 /// The member of this name in any letter case, unless it is null.
 const Json* find_member(const Json& object, std::string_view name);
+
+/// The whole number at a JSON pointer, or 0 if none is there.
+std::int64_t count_at(const Json& value, const char* pointer);
 
 Json number_or_null(const std::optional<double>& value);
 

@@ -11,7 +11,7 @@
 namespace rollmark {
 
 /// It decides which fields a rollout's row has.
-enum class RunKind { plain, tools, guided, labels };
+enum class RunKind { plain, tools, guided, labels, text };
 
 /// What is known of a rollout's steps.
 struct StepMarks {

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "rollmark/problem.h"
+#include "rollmark/trajectory.h"
 
 namespace rollmark {
 
@@ -29,6 +29,11 @@ struct ChatRequest {
   std::vector<std::string> verdicts{};
   bool wants_alternatives = false;
   std::stop_token stop{};
+  std::optional<double> top_p{};
+  std::optional<int> seed{};
+  std::vector<std::string> stop_texts{};
+  /// See `GenerateRequest::group`.
+  std::uint64_t group = 0;
 };
 
 struct ChatReply {
@@ -37,6 +42,7 @@ struct ChatReply {
   bool is_cut = false;
   /// The likeliest first tokens, with their log-probabilities.
   std::vector<std::pair<std::string, double>> alternatives{};
+  Usage usage{};
 };
 
 /// Thread-safe.

@@ -1,16 +1,13 @@
 #pragma once
 
 #include <exception>
-#include <functional>
 
+#include "core/finish_rule.h"
 #include "engine/sampler.h"
 #include "engine/scheduler.h"
 #include "rollmark/engine.h"
 
 namespace rollmark {
-
-/// The bytes that a token stands for. It lets the engine stop on a text with no tokenizer.
-using TokenBytes = std::function<std::string(Token)>;
 
 /// What bounds every request of one engine.
 struct JobLimits {

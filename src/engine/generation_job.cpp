@@ -9,7 +9,10 @@
 namespace rollmark {
 
 GenerationJob::GenerationJob(GenerateRequest request, const JobLimits& limits)
-    : EngineJob(request.stop), request_(std::move(request)), limits_(limits) {
+    : EngineJob(request.stop),
+      request_(std::move(request)),
+      limits_(limits),
+      finish_rule_(request_.sampling, limits.info, limits.token_bytes, request_.prompt.size()) {
   tokens = std::move(request_.prompt);
   try {
     check_request();
@@ -26,7 +29,7 @@ void GenerationJob::take_logits(int /*read*/, std::span<const float> logits, Sam
     tokens.push_back(draw.token);
     logprobs_.push_back(draw.logprob);
     if (request_.sampling.best_logprobs) best_logprobs_.push_back(sampler.best_logprob(logits));
-    finish_reason_ = finish_reason_after(draw.token);
+    finish_reason_ = finish_rule_.after(draw.token);
     if (!finish_reason_) await_next_token();
   } catch (...) {
     fail_with(std::current_exception());
@@ -71,22 +74,6 @@ void GenerationJob::check_request() const {
 
 std::span<const Token> GenerationJob::generated() const {
   return std::span(tokens).last(logprobs_.size());
-}
-
-std::optional<FinishReason> GenerationJob::finish_reason_after(Token token) {
-  const SamplingOptions& options = request_.sampling;
-  const auto is_among = [token](const std::vector<Token>& ids) {
-    return std::ranges::find(ids, token) != ids.end();
-  };
-  if (is_among(options.stop_ids)) return FinishReason::stop;
-  if (!options.ignore_eos && is_among(limits_.info.end_tokens)) return FinishReason::stop;
-  if (!options.stop.empty() &&
-      stop_matcher_.completes_any(options.stop, limits_.token_bytes(token))) {
-    return FinishReason::stop;
-  }
-  const bool is_full = std::ssize(tokens) >= limits_.info.max_context;
-  if (is_full || std::ssize(logprobs_) >= options.max_tokens) return FinishReason::length;
-  return std::nullopt;
 }
 
 }  // namespace rollmark

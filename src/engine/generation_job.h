@@ -3,8 +3,8 @@
 #include <future>
 #include <optional>
 
+#include "core/finish_rule.h"
 #include "engine/engine_job.h"
-#include "engine/stop_matcher.h"
 
 namespace rollmark {
 
@@ -25,13 +25,12 @@ class GenerationJob final : public EngineJob {
   void check_request() const;
   void await_next_token();
   std::span<const Token> generated() const;
-  std::optional<FinishReason> finish_reason_after(Token token);
 
   GenerateRequest request_;
   const JobLimits& limits_;
   std::vector<float> logprobs_;
   std::vector<float> best_logprobs_;
-  StopMatcher stop_matcher_;
+  FinishRule finish_rule_;
   std::optional<FinishReason> finish_reason_;
   std::promise<Generation> promise_;
 };

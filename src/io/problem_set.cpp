@@ -90,10 +90,18 @@ std::string explain_missing_reference(const Json& row, const std::string& place,
 
 }  // namespace
 
+ProblemRow read_problem(const Json& row, std::int64_t number, const DataOptions& options,
+                        RunKind kind) {
+  const auto columns = std::make_shared<const Json>(normalised(row, number, options, kind));
+  if (kind == RunKind::tools) tools_kwargs_of(*columns);
+  return {.problem = problem_of(*columns), .columns = columns};
+}
+
 ProblemSet::ProblemSet(const DataOptions& options, RunKind kind, std::string_view separator,
                        const std::stop_token& stop)
     : kind_(kind) {
   Fingerprint fingerprint;
+  Fingerprint of_all_shards;
   RowReader reader(options);
   for (RawRow raw; reader.next(raw);) {
     throw_if_stopped(stop);
@@ -123,14 +131,16 @@ ProblemSet::ProblemSet(const DataOptions& options, RunKind kind, std::string_vie
     } else if (number == 0) {
       missing_references_ = explain_missing_reference(row, place, options);
     }
+    const std::string text = dump_json(columns);
+    of_all_shards.add(text);
     if (number % options.shard.count == options.shard.index) {
-      const std::string text = dump_json(columns);
       entry->second.index = size();
       spool_.add(text);
       fingerprint.add(text);
     }
   }
   fingerprint_ = fingerprint.text();
+  whole_fingerprint_ = of_all_shards.text();
 }
 
 ProblemRow ProblemSet::at(std::size_t index) const {

@@ -25,6 +25,10 @@ struct ProblemRow {
   std::optional<Trajectory> solution{};
 };
 
+/// One problem by itself. `number` is its id if it has none. Throws if the row is no problem.
+ProblemRow read_problem(const Json& row, std::int64_t number, const DataOptions& options,
+                        RunKind kind);
+
 /// The problems of a run. All are checked before any work starts, and then wait in a temporary
 /// file, so memory holds only their ids and the input is read once, even from a pipe.
 class ProblemSet {
@@ -42,6 +46,8 @@ class ProblemSet {
 
   /// Equal for files that give the same problems, however they are saved.
   const std::string& fingerprint() const { return fingerprint_; }
+  /// The same, of all shards together.
+  const std::string& whole_fingerprint() const { return whole_fingerprint_; }
   /// If no problem has a reference: the message that says so. Otherwise empty.
   const std::string& missing_references() const { return missing_references_; }
   /// The names that `tools_kwargs` uses, up to a thousand, each with its first row.
@@ -58,6 +64,7 @@ class ProblemSet {
   Spool spool_;
   std::unordered_map<std::string, Origin> by_id_;
   std::string fingerprint_;
+  std::string whole_fingerprint_;
   std::string missing_references_;
   std::map<std::string, std::string> tools_named_;
 };

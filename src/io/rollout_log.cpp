@@ -10,17 +10,12 @@
 namespace rollmark {
 namespace {
 
-void add_row(const Json& row, RunKind kind, SteppedGroup& group) {
-  group.trajectories.push_back(from_row(row, kind == RunKind::tools));
-  read_step_fields(row, kind, group);
-}
-
 GroupLog::Identify rollout_places(RunKind kind, int n) {
   return [kind, n](const Json& row) -> GroupLog::Place {
     SteppedGroup group;
     add_row(row, kind, group);
     return {.sample = group.trajectories[0].sample,
-            .group_size = group.marks.empty() ? n : row["group"].at("size").get<int>(),
+            .group_size = group_size(row, kind, n),
             .failed = group.trajectories[0].failed()};
   };
 }
@@ -59,9 +54,7 @@ void RolloutLog::append(std::size_t problem, const ProblemRow& row, const Steppe
   if (trees_)
     trees_->append(problem, dump_json(tree_row((*row.columns)["id"], group.tree)) + '\n', false);
   std::string lines;
-  for (std::size_t i = 0; i < group.trajectories.size(); ++i) {
-    Json fields = to_row(*row.columns, group.trajectories[i]);
-    add_step_fields(group, i, kind_, fields);
+  for (const Json& fields : to_rows(*row.columns, group, kind_)) {
     append_json(fields, lines);
     lines += '\n';
   }

@@ -1,6 +1,7 @@
 #include "io/rollout_row.h"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
@@ -33,7 +34,9 @@ Enum named(const Json& value) {
 Sequence sequence_of(const Json& row) {
   const std::vector<Token> ids = row.at("response_ids");
   const std::vector<int> mask = row.at("loss_mask");
-  const std::vector<float> logprobs = row.at("logprobs");
+  std::vector<float> logprobs;
+  for (const Json& value : row.at("logprobs"))
+    logprobs.push_back(value.is_null() ? NAN : value.get<float>());
   if (mask.size() != ids.size() || logprobs.size() != ids.size()) {
     fail(ErrorCode::input, "its ids, loss mask and log-probabilities differ in length");
   }
@@ -49,6 +52,19 @@ Sequence sequence_of(const Json& row) {
     sequence.append(std::move(segment));
   }
   return sequence;
+}
+
+void mark_as_text(const Usage& usage, Json& row) {
+  for (const char* key : {"prompt_ids", "response_ids", "loss_mask", "logprobs"})
+    row[key] = nullptr;
+  row["token_exact"] = false;
+  row["usage"] = {{"prompt_tokens", usage.prompt_tokens},
+                  {"completion_tokens", usage.completion_tokens}};
+}
+
+Usage usage_of(const Json& row) {
+  return {.prompt_tokens = row.at("usage").at("prompt_tokens"),
+          .completion_tokens = row.at("usage").at("completion_tokens")};
 }
 
 std::vector<Score> scores_of(const Json& object) {
@@ -67,10 +83,55 @@ std::vector<Score> scores_of(const Json& object) {
   return scores;
 }
 
+Json to_row(const Json& columns, const Trajectory& trajectory) {
+  Json row = {{"id", columns["id"]}, {"sample", trajectory.sample}};
+  row.get_ref<Json::object_t&>().reserve(columns.size() + rollout_fields.size());
+  row.update(columns);
+  row["messages"] = messages_to_json(trajectory.messages);
+  row["response"] = trajectory.response;
+  row["prompt_ids"] = trajectory.sequence.prompt_ids();
+  row["response_ids"] = trajectory.sequence.response_ids();
+  row["loss_mask"] = trajectory.sequence.loss_mask();
+  row["logprobs"] = floats_to_json(trajectory.sequence.logprobs());
+  if (trajectory.text_only) mark_as_text(*trajectory.text_only, row);
+  if (trajectory.tool_use) row[tool_use_field] = tool_use_to_json(*trajectory.tool_use);
+  row["finish_reason"] = name_of(trajectory.finish_reason);
+  row["error"] = trajectory.error.empty() ? Json() : Json(trajectory.error);
+  row["reward"] = number_or_null(trajectory.reward);
+  row["scores"] = scores_to_json(trajectory.scores);
+  row["advantage"] = number_or_null(trajectory.advantage);
+  return row;
+}
+
+Trajectory from_row(const Json& row, RunKind kind) {
+  const bool has_tools = kind == RunKind::tools;
+  const bool is_text = kind == RunKind::text;
+  const std::optional<ToolUse> tool_use = has_tools ? stored_tool_use(row) : std::nullopt;
+  if (has_tools && !tool_use) fail(ErrorCode::input, "not a rollout with tools");
+  try {
+    const bool has_failed = row.at("finish_reason") == "error";
+    return {.sample = row.at("sample"),
+            .messages = messages_from_json(row.at("messages")),
+            .response = row.at("response"),
+            .sequence = is_text ? Sequence() : sequence_of(row),
+            .finish_reason = named<FinishReason>(row.at("finish_reason")),
+            .error = row.at("error").is_null() ? "" : row["error"].get<std::string>(),
+            .scores = scores_of(row.at("scores")),
+            .reward = optional_number(row.at("reward")),
+            .advantage = optional_number(row.at("advantage")),
+            .state = has_failed ? RolloutState::failed : RolloutState::completed,
+            .tool_use = tool_use,
+            .text_only = is_text ? std::optional(usage_of(row)) : std::nullopt};
+  } catch (const Json::exception& error) {
+    fail(ErrorCode::input, "not a rollout ({})", error.what());
+  }
+}
+
 }  // namespace
 
 bool is_rollout_field(std::string_view name, RunKind kind) {
   if (name == tool_use_field) return kind == RunKind::tools;
+  if (name == "token_exact" || name == "usage") return kind == RunKind::text;
   if (is_step_field(name, kind)) return true;
   return std::ranges::find(rollout_fields, name) != rollout_fields.end();
 }
@@ -98,25 +159,6 @@ Json scores_to_json(std::span<const Score> scores) {
   return object;
 }
 
-Json to_row(const Json& columns, const Trajectory& trajectory) {
-  Json row = {{"id", columns["id"]}, {"sample", trajectory.sample}};
-  row.get_ref<Json::object_t&>().reserve(columns.size() + rollout_fields.size());
-  row.update(columns);
-  row["messages"] = messages_to_json(trajectory.messages);
-  row["response"] = trajectory.response;
-  row["prompt_ids"] = trajectory.sequence.prompt_ids();
-  row["response_ids"] = trajectory.sequence.response_ids();
-  row["loss_mask"] = trajectory.sequence.loss_mask();
-  row["logprobs"] = floats_to_json(trajectory.sequence.logprobs());
-  if (trajectory.tool_use) row[tool_use_field] = tool_use_to_json(*trajectory.tool_use);
-  row["finish_reason"] = name_of(trajectory.finish_reason);
-  row["error"] = trajectory.error.empty() ? Json() : Json(trajectory.error);
-  row["reward"] = number_or_null(trajectory.reward);
-  row["scores"] = scores_to_json(trajectory.scores);
-  row["advantage"] = number_or_null(trajectory.advantage);
-  return row;
-}
-
 Sequence stored_sequence(const Json& row) {
   try {
     return row.contains("loss_mask") ? sequence_of(row) : Sequence();
@@ -125,25 +167,21 @@ Sequence stored_sequence(const Json& row) {
   }
 }
 
-Trajectory from_row(const Json& row, bool has_tools) {
-  const std::optional<ToolUse> tool_use = has_tools ? stored_tool_use(row) : std::nullopt;
-  if (has_tools && !tool_use) fail(ErrorCode::input, "not a rollout with tools");
-  try {
-    const bool has_failed = row.at("finish_reason") == "error";
-    return {.sample = row.at("sample"),
-            .messages = messages_from_json(row.at("messages")),
-            .response = row.at("response"),
-            .sequence = sequence_of(row),
-            .finish_reason = named<FinishReason>(row.at("finish_reason")),
-            .error = row.at("error").is_null() ? "" : row["error"].get<std::string>(),
-            .scores = scores_of(row.at("scores")),
-            .reward = optional_number(row.at("reward")),
-            .advantage = optional_number(row.at("advantage")),
-            .state = has_failed ? RolloutState::failed : RolloutState::completed,
-            .tool_use = tool_use};
-  } catch (const Json::exception& error) {
-    fail(ErrorCode::input, "not a rollout ({})", error.what());
-  }
+std::vector<Json> to_rows(const Json& columns, const SteppedGroup& group, RunKind kind) {
+  std::vector<Json> rows;
+  for (std::size_t i = 0; i < group.trajectories.size(); ++i)
+    add_step_fields(group, i, kind, rows.emplace_back(to_row(columns, group.trajectories[i])));
+  return rows;
+}
+
+void add_row(const Json& row, RunKind kind, SteppedGroup& group) {
+  group.trajectories.push_back(from_row(row, kind));
+  read_step_fields(row, kind, group);
+}
+
+int group_size(const Json& row, RunKind kind, int n) {
+  const bool has_steps = kind == RunKind::guided || kind == RunKind::labels;
+  return has_steps ? row.at("group").at("size").get<int>() : n;
 }
 
 }  // namespace rollmark

@@ -13,11 +13,14 @@ namespace rollmark {
 /// Whether a line has a field of this name, so that an input column cannot have it too.
 bool is_rollout_field(std::string_view name, RunKind kind);
 
-/// `columns` are those of a ProblemRow.
-Json to_row(const Json& columns, const Trajectory& trajectory);
+/// A row for each rollout. `columns` are those of a ProblemRow.
+std::vector<Json> to_rows(const Json& columns, const SteppedGroup& group, RunKind kind);
 
-/// Throws an Error if the row lacks a field, or its lists disagree in length.
-Trajectory from_row(const Json& row, bool has_tools);
+/// Adds a row's rollout to its group. Throws if it lacks a field, or its lists disagree in length.
+void add_row(const Json& row, RunKind kind, SteppedGroup& group);
+
+/// The rows of its group: `n`, unless the run has steps.
+int group_size(const Json& row, RunKind kind, int n);
 
 /// The tokens of a rollout's row. Empty for any other row, whatever columns it has.
 Sequence stored_sequence(const Json& row);

@@ -103,6 +103,13 @@ std::vector<Token> read_end_tokens(const Settings& settings) {
   return {settings.get<Token>("eos_token_id")};
 }
 
+void add_to(ModelOutline& outline, const Settings& settings) {
+  if (settings.has("vocab_size")) outline.vocabulary_size = settings.size("vocab_size", 1 << 22);
+  if (settings.has("max_position_embeddings"))
+    outline.max_context = settings.size("max_position_embeddings", most_positions);
+  if (auto ends = read_end_tokens(settings); !ends.empty()) outline.end_tokens = std::move(ends);
+}
+
 DecoderConfig read_config(const Settings& settings) {
   const Family& family = find_family(settings);
   refuse_unsupported(settings);
@@ -119,7 +126,6 @@ DecoderConfig read_config(const Settings& settings) {
   config.mlp_bias = family.type == "llama" && settings.get("mlp_bias", false);
   config.query_key_norms = family.type == "qwen3";
   config.windows = read_windows(settings, family, config.layers);
-  config.end_tokens = read_end_tokens(settings);
   return config;
 }
 
@@ -129,14 +135,23 @@ DecoderConfig read_decoder_config(const std::filesystem::path& folder) {
   const auto path = folder / "config.json";
   const Settings settings(read_json_object(path));
   DecoderConfig config = at_place(path.string(), [&] { return read_config(settings); });
-
-  const auto generation_path = folder / "generation_config.json";
-  if (std::filesystem::exists(generation_path)) {
-    const Settings generation(read_json_object(generation_path));
-    auto ends = at_place(generation_path.string(), [&] { return read_end_tokens(generation); });
-    if (!ends.empty()) config.end_tokens = std::move(ends);
-  }
+  config.end_tokens = read_outline(folder).end_tokens;
   return config;
+}
+
+ModelOutline read_outline(const std::filesystem::path& folder) {
+  ModelOutline outline;
+  for (const char* name : {"config.json", "generation_config.json"}) {
+    const auto path = folder / name;
+    if (!std::filesystem::exists(path)) continue;
+    const Settings settings(read_json_object(path));
+    at_place(path.string(), [&] {
+      // A model that also sees images keeps these apart.
+      if (settings.has("text_config")) add_to(outline, Settings(settings.get<Json>("text_config")));
+      add_to(outline, settings);
+    });
+  }
+  return outline;
 }
 
 }  // namespace rollmark

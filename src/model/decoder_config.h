@@ -43,4 +43,16 @@ struct DecoderConfig {
 /// generation_config.json. Refuses whatever the decoder would not compute as transformers does.
 DecoderConfig read_decoder_config(const std::filesystem::path& folder);
 
+/// Stands for a vocabulary or a context that nothing states.
+inline constexpr int unknown_size = 1 << 24;
+
+/// What a model of any family says of itself, where it does.
+struct ModelOutline {
+  std::optional<int> vocabulary_size;
+  std::optional<int> max_context;
+  std::vector<Token> end_tokens;
+};
+
+ModelOutline read_outline(const std::filesystem::path& folder);
+
 }  // namespace rollmark

@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <optional>
 
@@ -13,6 +14,7 @@ namespace rollmark {
 namespace {
 
 constexpr std::size_t most_reply_bytes = 64 << 20;
+constexpr long most_connections = 16384;
 
 std::size_t take_bytes(char* bytes, std::size_t /*one*/, std::size_t count, void* into) {
   auto& body = *static_cast<std::string*>(into);
@@ -21,24 +23,13 @@ std::size_t take_bytes(char* bytes, std::size_t /*one*/, std::size_t count, void
   return count;
 }
 
-CURLcode transfer(CURLM* pool, CURL* curl, const std::stop_token& stop) {
-  const std::stop_callback wake(stop, [pool] { curl_multi_wakeup(pool); });
-  curl_multi_add_handle(pool, curl);
-  int running = 1;
-  while (curl_multi_perform(pool, &running) == CURLM_OK && running > 0 && !stop.stop_requested())
-    curl_multi_poll(pool, nullptr, 0, /*timeout_ms=*/1000, nullptr);
-  int queued = 0;
-  const CURLMsg* done = curl_multi_info_read(pool, &queued);
-  const CURLcode code = done == nullptr ? CURLE_FAILED_INIT : done->data.result;
-  curl_multi_remove_handle(pool, curl);
-  return code;
-}
+using HeaderList = std::unique_ptr<curl_slist, void (*)(curl_slist*)>;
 
-auto header_list(const std::vector<std::string>& headers) {
+HeaderList header_list(const std::vector<std::string>& headers) {
   // Otherwise a large body waits for a reply that many servers never send.
   curl_slist* list = curl_slist_append(nullptr, "Expect:");
   for (const std::string& header : headers) list = curl_slist_append(list, header.c_str());
-  return std::unique_ptr<curl_slist, void (*)(curl_slist*)>(list, curl_slist_free_all);
+  return {list, curl_slist_free_all};
 }
 
 std::optional<std::string> url_part(CURLU* url, CURLUPart part) {
@@ -50,43 +41,115 @@ std::optional<std::string> url_part(CURLU* url, CURLUPart part) {
 
 }  // namespace
 
-HttpConnection::HttpConnection()
-    : pool_(curl_multi_init(), [](void* pool) { curl_multi_cleanup(pool); }),
-      handle_(curl_easy_init(), curl_easy_cleanup) {
-  CURL* curl = handle_.get();
-  if (curl == nullptr || !pool_) fail(ErrorCode::system, "libcurl cannot start.");
-  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_bytes);
-  curl_easy_setopt(curl, CURLOPT_USERAGENT, "rollmark");
-  curl_easy_setopt(curl, CURLOPT_CAPATH, "/etc/ssl/certs");
-  if (const char* file = std::getenv("SSL_CERT_FILE")) curl_easy_setopt(curl, CURLOPT_CAINFO, file);
+class HttpTransfers::Transfer {
+ public:
+  Transfer(CURLM* pool, HttpRequest request, Id number)
+      : id(number),
+        pool_(pool),
+        body_(std::move(request.body)),
+        headers_(header_list(request.headers)) {
+    CURL* curl = handle_.get();
+    if (curl == nullptr) fail(ErrorCode::system, "libcurl cannot start.");
+    curl_easy_setopt(curl, CURLOPT_PRIVATE, this);
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "rollmark");
+    curl_easy_setopt(curl, CURLOPT_CAPATH, "/etc/ssl/certs");
+    if (const char* file = std::getenv("SSL_CERT_FILE"))
+      curl_easy_setopt(curl, CURLOPT_CAINFO, file);
+    curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers_.get());
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body_.data());
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body_.size()));
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(1000 * request.timeout_seconds));
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_bytes);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &received_);
+    curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, request.needs_new_connection ? 1L : 0L);
+    if (body_.empty()) curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
+    curl_multi_add_handle(pool, curl);
+  }
+
+  ~Transfer() { curl_multi_remove_handle(pool_, handle_.get()); }
+
+  HttpReply reply(CURLcode code) {
+    if (code == CURLE_WRITE_ERROR)
+      return {.body = fmt::format("its reply is over {} MiB", most_reply_bytes >> 20)};
+    if (code != CURLE_OK) {
+      return {
+          .body = curl_easy_strerror(code),
+          .timed_out = code == CURLE_OPERATION_TIMEDOUT,
+          .is_unreachable = code == CURLE_COULDNT_CONNECT || code == CURLE_COULDNT_RESOLVE_HOST};
+    }
+    long status = 0;
+    curl_off_t retry_seconds = 0;
+    curl_easy_getinfo(handle_.get(), CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(handle_.get(), CURLINFO_RETRY_AFTER, &retry_seconds);
+    return {.status = static_cast<int>(status),
+            .body = std::move(received_),
+            .retry_seconds = static_cast<double>(retry_seconds)};
+  }
+
+  const Id id;
+
+ private:
+  CURLM* pool_;
+  std::string body_;
+  HeaderList headers_;
+  std::string received_;
+  std::unique_ptr<void, void (*)(void*)> handle_{curl_easy_init(), curl_easy_cleanup};
+};
+
+HttpTransfers::HttpTransfers()
+    : pool_(curl_multi_init(), [](void* pool) { curl_multi_cleanup(pool); }) {
+  if (!pool_) fail(ErrorCode::system, "libcurl cannot start.");
+  curl_multi_setopt(pool_.get(), CURLMOPT_MAXCONNECTS, most_connections);
 }
 
-HttpReply HttpConnection::send(const HttpRequest& request, const std::stop_token& stop) {
-  CURL* curl = handle_.get();
-  HttpReply reply;
-  const auto headers = header_list(request.headers);
-  curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
-  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
-  curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.data());
-  curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
-  curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(1000 * request.timeout_seconds));
-  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply.body);
-  if (request.body.empty()) curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
-  const CURLcode code = transfer(pool_.get(), curl, stop);
-  throw_if_stopped(stop);
-  if (code == CURLE_WRITE_ERROR)
-    return {.body = fmt::format("its reply is over {} MiB", most_reply_bytes >> 20)};
-  if (code != CURLE_OK)
-    return {.body = curl_easy_strerror(code), .timed_out = code == CURLE_OPERATION_TIMEDOUT};
+HttpTransfers::~HttpTransfers() = default;
 
-  long status = 0;
-  curl_off_t retry_seconds = 0;
-  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-  curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_seconds);
-  reply.status = static_cast<int>(status);
-  reply.retry_seconds = static_cast<double>(retry_seconds);
-  return reply;
+HttpTransfers::Id HttpTransfers::start(HttpRequest request) {
+  const Id id = next_id_++;
+  transfers_.emplace(id, std::make_unique<Transfer>(pool_.get(), std::move(request), id));
+  return id;
+}
+
+void HttpTransfers::cancel(Id id) { transfers_.erase(id); }
+
+std::vector<std::pair<HttpTransfers::Id, HttpReply>> HttpTransfers::wait(double seconds) {
+  int count = 0;
+  curl_multi_poll(pool_.get(), nullptr, 0, static_cast<int>(std::ceil(1000 * seconds)), nullptr);
+  if (const CURLMcode code = curl_multi_perform(pool_.get(), &count); code != CURLM_OK)
+    fail(ErrorCode::system, "libcurl failed: {}.", curl_multi_strerror(code));
+  std::vector<std::pair<Id, HttpReply>> ended;
+  while (const CURLMsg* message = curl_multi_info_read(pool_.get(), &count)) {
+    Transfer* transfer = nullptr;
+    curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
+    ended.emplace_back(transfer->id, transfer->reply(message->data.result));
+    transfers_.erase(ended.back().first);
+  }
+  return ended;
+}
+
+void HttpTransfers::wake() { curl_multi_wakeup(pool_.get()); }
+
+HttpReply HttpConnection::send(const HttpRequest& request, const std::stop_token& stop) {
+  const std::stop_callback wake(stop, [this] { transfers_.wake(); });
+  const HttpTransfers::Id id = transfers_.start(request);
+  while (true) {
+    auto ended = transfers_.wait(/*seconds=*/1);
+    if (stop.stop_requested()) transfers_.cancel(id);
+    throw_if_stopped(stop);
+    if (!ended.empty()) return std::move(ended[0].second);
+  }
+}
+
+HttpRequest json_request(std::string url, std::string body, const std::string& key,
+                         double timeout_seconds) {
+  HttpRequest request{.url = std::move(url),
+                      .headers = {"Content-Type: application/json"},
+                      .body = std::move(body),
+                      .timeout_seconds = timeout_seconds};
+  if (!key.empty()) request.headers.push_back("Authorization: Bearer " + key);
+  return request;
 }
 
 std::string url_path(const std::string& url) {
@@ -105,12 +168,13 @@ std::string url_path(const std::string& url) {
   return url_part(parts.get(), CURLUPART_PATH).value_or("/");
 }
 
-std::string key_from_environment(const std::string& variable, bool is_required) {
+std::string key_from_environment(const std::string& variable, bool is_required,
+                                 std::string_view option) {
   const char* value = std::getenv(variable.c_str());
   std::string key(trimmed(value == nullptr ? "" : value));
   if (is_required && key.empty()) {
-    fail(ErrorCode::usage,
-         "the variable that key_env names is not set. Export the key under that name.");
+    fail(ErrorCode::usage, "the variable that {} names is not set. Export the key under that name.",
+         option);
   }
   if (std::ranges::any_of(key, [](unsigned char byte) { return byte < ' '; })) {
     fail(ErrorCode::usage, "the key in the environment has a line break or a control character.");

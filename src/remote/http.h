@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <memory>
 #include <stop_token>
 #include <string>
@@ -14,6 +16,8 @@ struct HttpRequest {
   std::string body;
   /// 0: none.
   double timeout_seconds;
+  /// A connection that was kept may have been closed since.
+  bool needs_new_connection = false;
 };
 
 struct HttpReply {
@@ -23,27 +27,54 @@ struct HttpReply {
   /// From `Retry-After`, or 0.
   double retry_seconds = 0;
   bool timed_out = false;
+  /// Nothing listens there, or the host is unknown.
+  bool is_unreachable = false;
 };
 
-/// Keeps its connection open between requests, and follows no redirect. For one thread at a time.
+/// Any number of requests at once. It keeps connections open between them, and follows no redirect.
+/// For one thread at a time.
+class HttpTransfers {
+ public:
+  using Id = std::uint64_t;
+
+  HttpTransfers();
+  ~HttpTransfers();
+
+  Id start(HttpRequest request);
+  void cancel(Id id);
+  /// Works on the requests for at most this long, and gives those that have ended, if any.
+  std::vector<std::pair<Id, HttpReply>> wait(double seconds);
+  /// Ends a wait. Any thread may call it.
+  void wake();
+
+ private:
+  class Transfer;
+
+  std::unique_ptr<void, void (*)(void*)> pool_;
+  std::map<Id, std::unique_ptr<Transfer>> transfers_;
+  Id next_id_ = 0;
+};
+
+/// One request at a time.
 class HttpConnection {
  public:
-  HttpConnection();
-
   /// Throws only if it is stopped.
   HttpReply send(const HttpRequest& request, const std::stop_token& stop);
 
  private:
-  /// Unlike a plain transfer, one in a pool can be woken to stop.
-  std::unique_ptr<void, void (*)(void*)> pool_;
-  std::unique_ptr<void, void (*)(void*)> handle_;
+  HttpTransfers transfers_;
 };
+
+/// A POST of this JSON text, or a GET if that is empty. A key is sent as a bearer token.
+HttpRequest json_request(std::string url, std::string body, const std::string& key,
+                         double timeout_seconds);
 
 /// The path of an http or https address. Throws for any other, and for one that holds a password
 /// or a query, since an address is shown in messages and stored with a run.
 std::string url_path(const std::string& url);
 
 /// The key in an environment variable, fit for a header. Empty if it is unset and not required.
-std::string key_from_environment(const std::string& variable, bool is_required);
+std::string key_from_environment(const std::string& variable, bool is_required,
+                                 std::string_view option = "key_env");
 
 }  // namespace rollmark

@@ -1,12 +1,10 @@
 #include "remote/json_server.h"
 
 #include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
-#include <random>
 
 #include "core/fail.h"
-#include "core/strings.h"
+#include "remote/retrying.h"
 
 namespace rollmark {
 namespace {
@@ -14,35 +12,11 @@ namespace {
 /// After so many, a dead server must not cost each further row its time-outs.
 constexpr int failures_until_down = 8;
 constexpr double seconds_between_probes = 2;
-constexpr double longest_pause = 300;
-/// A shorter one is a stand-in such as "EMPTY" or "1", which a reply may hold by chance.
-constexpr std::size_t shortest_key = 8;
-
-std::chrono::steady_clock::time_point in_seconds(double seconds) {
-  return std::chrono::steady_clock::now() + std::chrono::milliseconds(std::llround(1000 * seconds));
-}
-
-/// From half a second, doubling up to 30, and up to half less so that clients spread out.
-double back_off(int tries) {
-  std::random_device source;
-  return std::min(std::ldexp(0.25, tries), 30.0) * std::uniform_real_distribution(0.5, 1.0)(source);
-}
-
-Json object_in(const std::string& body) {
-  try {
-    Json value = parse_json(body);
-    return value.is_object() ? value : Json();
-  } catch (const Error&) {
-    return {};
-  }
-}
+constexpr double first_back_off = 0.5;
+constexpr double longest_back_off = 30;
 
 bool is_good(const HttpReply& reply) {
   return reply.status == 200 && object_in(reply.body).is_object();
-}
-
-bool may_pass(const HttpReply& reply) {
-  return reply.status <= 200 || reply.status == 408 || reply.status == 429 || reply.status >= 500;
 }
 
 }  // namespace
@@ -58,11 +32,8 @@ JsonServer::~JsonServer() {
 }
 
 std::future<std::string> JsonServer::post(const Json& body, std::stop_token stop) {
-  HttpRequest request{.url = options_.url,
-                      .headers = {"Content-Type: application/json"},
-                      .body = dump_json(body),
-                      .timeout_seconds = options_.timeout_seconds};
-  if (!options_.key.empty()) request.headers.push_back("Authorization: Bearer " + options_.key);
+  HttpRequest request =
+      json_request(options_.url, dump_json(body), options_.key, options_.timeout_seconds);
   Task task([this, request = std::move(request), stop = std::move(stop)](
                 HttpConnection& connection, const std::stop_token& closing) {
     std::stop_source either;
@@ -100,7 +71,7 @@ std::string JsonServer::exchange(HttpConnection& connection, const HttpRequest& 
     if (is_done || !may_pass(reply)) failures_ = 0;
     if (is_done) {
       last_good_ = request;
-      return without_key(std::move(reply.body));
+      return without_key(std::move(reply.body), options_.key);
     }
     if (!may_pass(reply)) throw Error(ErrorCode::system, describe(reply));
 
@@ -111,7 +82,7 @@ std::string JsonServer::exchange(HttpConnection& connection, const HttpRequest& 
       fail(ErrorCode::system, "{} Tries: {}.", last_failure_, tries);
     }
     lock.unlock();
-    wait_until(in_seconds(back_off(tries)), stop);
+    wait_until(in_seconds(back_off(tries, first_back_off, longest_back_off)), stop);
   }
 }
 
@@ -147,11 +118,6 @@ void JsonServer::wait_while_down(HttpConnection& connection, const HttpRequest& 
   }
 }
 
-std::string JsonServer::without_key(std::string text) const {
-  if (options_.key.size() < shortest_key) return text;
-  return replaced(text, options_.key, "[key]");
-}
-
 void JsonServer::wait_until(Clock::time_point time, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   std::condition_variable_any never;
@@ -163,21 +129,7 @@ void JsonServer::wait_until(Clock::time_point time, const std::stop_token& stop)
 }
 
 std::string JsonServer::describe(const HttpReply& reply) const {
-  if (reply.status == 0)
-    return fmt::format("{}: {}. Check the server, or raise timeout.", options_.url, reply.body);
-  if (reply.status == 200)
-    return fmt::format("{}: its reply is not a whole JSON object.", options_.url);
-  Json cause = object_in(reply.body);
-  for (const char* key : {"error", "message"}) {
-    if (cause.contains(key)) cause = Json(cause[key]);
-  }
-  std::string text = cause.is_string() ? cause.get<std::string>() : reply.body;
-  if (!options_.key.empty()) text = replaced(text, options_.key, "[key]");
-  const std::string pause = reply.retry_seconds > longest_pause
-                                ? fmt::format(", with a Retry-After over {} s", longest_pause)
-                                : "";
-  return fmt::format("{}: status {}{} ({}).", options_.url, reply.status, pause,
-                     excerpt(trimmed(text), 300));
+  return describe_failure(options_.url, reply, options_.key, "timeout");
 }
 
 }  // namespace rollmark

@@ -14,7 +14,7 @@
 namespace rollmark {
 
 /// One route of a server that takes and gives JSON. Only for requests that are safe to repeat.
-/// Thread-safe.
+/// While the server is down, each request fails by itself: a ServerPool ends the job. Thread-safe.
 class JsonServer {
  public:
   struct Options {
@@ -42,7 +42,6 @@ class JsonServer {
   void note_failure(const HttpReply& reply);
   void wait_while_down(HttpConnection& connection, const HttpRequest& request,
                        const std::stop_token& stop);
-  std::string without_key(std::string text) const;
   void wait_until(Clock::time_point time, const std::stop_token& stop);
   std::string describe(const HttpReply& reply) const;
 

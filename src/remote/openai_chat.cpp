@@ -16,7 +16,7 @@ namespace {
 /// The most that OpenAI and vLLM give.
 constexpr int alternatives = 20;
 
-std::string route_of(const std::string& url) {
+std::string chat_route(const std::string& url) {
   const bool has_path = url_path(url) != "/";
   std::string base(trimmed(url, "/"));
   if (base.ends_with("/chat/completions")) return base;
@@ -46,6 +46,8 @@ ChatReply reply_of(const Json& body) {
     fail(ErrorCode::model, "The server's content filter stopped the reply.");
   ChatReply reply{.text = content.is_null() ? "" : content.get<std::string>(),
                   .is_cut = finish == "length"};
+  reply.usage = {.prompt_tokens = count_at(body, "/usage/prompt_tokens"),
+                 .completion_tokens = count_at(body, "/usage/completion_tokens")};
   const Json::json_pointer first_token("/logprobs/content/0/top_logprobs");
   if (!choice.contains(first_token)) return reply;
   for (const Json& entry : choice[first_token]) {
@@ -55,11 +57,33 @@ ChatReply reply_of(const Json& body) {
   return reply;
 }
 
+ChatReply checked_reply(const Json& body, std::string_view sender) {
+  try {
+    return reply_of(body);
+  } catch (const Json::exception& error) {
+    fail(ErrorCode::system, "{}: its reply is not a chat completion ({}). Check the address.",
+         sender, error.what());
+  }
+}
+
+Json chat_body(const ChatRequest& request, const std::string& model) {
+  Json body = {{"messages", messages_to_json(request.messages)},
+               {"temperature", request.temperature},
+               {"max_tokens", request.max_tokens}};
+  if (!model.empty()) body["model"] = model;
+  if (request.top_p) body["top_p"] = *request.top_p;
+  if (request.seed) body["seed"] = *request.seed;
+  if (!request.stop_texts.empty()) body["stop"] = request.stop_texts;
+  if (!request.verdicts.empty()) body["response_format"] = verdict_format(request.verdicts);
+  if (request.wants_alternatives) body.update({{"logprobs", true}, {"top_logprobs", alternatives}});
+  return body;
+}
+
 class OpenAiChat final : public TextChat {
  public:
   explicit OpenAiChat(const ChatServer& server)
       : model_(server.model),
-        url_(route_of(server.url)),
+        url_(chat_route(server.url)),
         server_({.url = url_,
                  .key = key_of(server),
                  .concurrency = server.concurrency,
@@ -67,20 +91,9 @@ class OpenAiChat final : public TextChat {
                  .retries = server.retries}) {}
 
   std::future<ChatReply> ask(const ChatRequest& request) override {
-    Json body = {{"messages", messages_to_json(request.messages)},
-                 {"temperature", request.temperature},
-                 {"max_tokens", request.max_tokens}};
-    if (!model_.empty()) body["model"] = model_;
-    if (!request.verdicts.empty()) body["response_format"] = verdict_format(request.verdicts);
-    if (request.wants_alternatives)
-      body.update({{"logprobs", true}, {"top_logprobs", alternatives}});
-    return deferred([this, text = server_.post(body, request.stop)]() mutable {
-      try {
-        return reply_of(parse_json(text.get()));
-      } catch (const Json::exception& error) {
-        fail(ErrorCode::system, "{}: its reply is not a chat completion ({}). Check the address.",
-             url_, error.what());
-      }
+    auto text = server_.post(chat_body(request, model_), request.stop);
+    return deferred([this, text = std::move(text)]() mutable {
+      return checked_reply(parse_json(text.get()), url_);
     });
   }
 
@@ -90,10 +103,32 @@ class OpenAiChat final : public TextChat {
   JsonServer server_;
 };
 
+class PooledChat final : public TextChat {
+ public:
+  PooledChat(ServerPool::Options options, std::string model)
+      : model_(std::move(model)), pool_(std::move(options)) {}
+
+  std::future<ChatReply> ask(const ChatRequest& request) override {
+    auto body = pool_.post(chat_body(request, model_), request.group, request.stop);
+    return deferred(
+        [body = std::move(body)]() mutable { return checked_reply(body.get(), "--server"); });
+  }
+
+ private:
+  std::string model_;
+  ServerPool pool_;
+};
+
 }  // namespace
 
 std::unique_ptr<TextChat> make_openai_chat(const ChatServer& server) {
   return std::make_unique<OpenAiChat>(server);
+}
+
+std::unique_ptr<TextChat> make_chat_pool(ServerPool::Options options, const std::string& model) {
+  for (std::string& url : options.urls) url = chat_route(url);
+  options.probe = dump_json(chat_body({.messages = {{"user", "Hello"}}, .temperature = 1}, model));
+  return std::make_unique<PooledChat>(std::move(options), model);
 }
 
 }  // namespace rollmark

@@ -3,10 +3,14 @@
 #include <memory>
 
 #include "core/text_chat.h"
+#include "remote/server_pool.h"
 
 namespace rollmark {
 
 /// Speaks OpenAI's chat completions. Throws if the address or the key is not valid.
 std::unique_ptr<TextChat> make_openai_chat(const ChatServer& server);
+
+/// The same over many servers, as a run's policy.
+std::unique_ptr<TextChat> make_chat_pool(ServerPool::Options options, const std::string& model);
 
 }  // namespace rollmark

@@ -21,6 +21,7 @@ double activated(double value, Head::Activation activation) {
 
 Head& Head::add_layer(const Model& model, const std::string& name, int outputs,
                       Activation activation) {
+  if (model.info().is_served) return *this;
   const Model::Shape wanted{outputs, model.info().hidden_size};
   const Model::Shape found = model.shape_of(name + ".weight");
   if (found != wanted) {
@@ -72,6 +73,7 @@ std::vector<double> softmax(std::vector<double> logits) {
 }
 
 std::string advice_for(const Model& model) {
+  if (model.info().is_served) return "On a server, prm takes format=qwen, trl or skywork.";
   const auto has = [&](const std::string& layer, int outputs) {
     return model.shape_of(layer + ".weight") == Model::Shape{outputs, model.info().hidden_size};
   };

@@ -14,6 +14,7 @@ class Head {
   enum class Activation { none, relu, tanh };
 
   /// Adds `name`.weight and any `name`.bias. Throws unless the model has it, with these outputs.
+  /// Does nothing for a served model.
   Head& add_layer(const Model& model, const std::string& name, int outputs,
                   Activation activation = Activation::none);
   /// The head that gives the logits of these tokens.

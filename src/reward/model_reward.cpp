@@ -150,6 +150,10 @@ Format take_format(Spec& spec, Scorer& scorer) {
   const std::string name =
       spec.take_choice("format", {"classifier", "starling", "apo", "cross-encoder"})
           .value_or(format_of(model));
+  if (model.info().is_served && name != "classifier") {
+    fail(ErrorCode::usage, "a server runs only the format classifier, not {}. Remove server=.",
+         name);
+  }
   if (name == "starling") return starling(spec, scorer);
   if (name == "apo") return apo(spec, scorer);
   return name == "classifier" ? classifier(spec, scorer) : cross_encoder(spec, scorer);
@@ -158,7 +162,7 @@ Format take_format(Spec& spec, Scorer& scorer) {
 class ModelReward final : public Reward {
  public:
   ModelReward(Spec& spec, Models& models)
-      : scorer_(spec, models), format_(take_format(spec, scorer_)) {}
+      : scorer_(spec, models, HeadScope::sequence), format_(take_format(spec, scorer_)) {}
 
   RewardTraits traits() const override { return {.prompt = Need::required, .waits = true}; }
 

@@ -9,7 +9,7 @@
 
 #include "core/evaluator.h"
 #include "core/text_chat.h"
-#include "rollmark/engine.h"
+#include "rollmark/config.h"
 #include "text/chat_format.h"
 #include "text/quoting.h"
 
@@ -26,6 +26,8 @@ struct ModelInfo {
   int max_context = 0;
   std::optional<Token> pad_id{};
   std::vector<Token> end_tokens{};
+  /// A server runs it and its head, so its "states" are the head's outputs.
+  bool is_served = false;
 };
 
 /// A checkpoint. Its body is loaded once all rewards have been checked, and before any is used.
@@ -68,6 +70,9 @@ class Models {
   virtual ~Models() = default;
 
   virtual Model& model(const std::string& name) = 0;
+  /// A reward model on servers. Only its config is read here.
+  virtual Model& served_model(const std::string& name, const ServerOptions& server,
+                              HeadScope scope) = 0;
   virtual const ModelText& text(const ModelName& name) = 0;
   /// The model that wrote the responses. Its name is empty if that is not known.
   virtual const ModelName& policy() const = 0;

@@ -67,6 +67,10 @@ PrmFormat with_layout(const Scorer& scorer, Head head, const Layout& layout) {
 /// The logits of the two tokens that may follow `context`.
 Head verdict_head(const Scorer& scorer, const std::string& context, const std::string& bad,
                   const std::string& good) {
+  if (scorer.info().is_served) {
+    fail(ErrorCode::usage, "this format reads logits, which servers do not give. {}",
+         advice_for(scorer.model()));
+  }
   if (!scorer.info().writes_text) {
     fail(ErrorCode::model, "this format reads the logits of a language model, and {} is a {}. {}",
          scorer.info().name, scorer.info().architecture, advice_for(scorer.model()));

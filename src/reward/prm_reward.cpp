@@ -17,7 +17,7 @@ constexpr std::size_t most_steps = 16384;
 class PrmReward final : public Reward {
  public:
   PrmReward(Spec& spec, Models& models)
-      : scorer_(spec, models),
+      : scorer_(spec, models, HeadScope::tokens),
         format_(take_prm_format(spec, scorer_)),
         separator_(spec.take("step_separator")) {
     scorer_.take_limit(spec);

@@ -123,7 +123,7 @@ Score await_score(const Part& part, PendingScore& pending) {
   try {
     return completed(part, pending.get());
   } catch (const std::exception& error) {
-    if (is_cancellation(error)) throw;
+    if (ends_the_job(error)) throw;
     return {.status = ScoreStatus::error, .reason = error.what()};
   }
 }
@@ -212,9 +212,11 @@ std::optional<double> RewardSet::total(const std::vector<Score>& scores) const {
   return sum;
 }
 
-std::optional<std::string> RewardSet::verifier() const {
-  for (const Part& part : parts_) {
-    if (part.kind == "math" && !part.calibrator) return part.name;
+std::optional<std::string> RewardSet::verifier(const RunConfig& config) {
+  for (const std::string& text : config.rewards) {
+    Spec spec(text);
+    if (spec.kind == "math" && !spec.take("calibration"))
+      return spec.take("name").value_or(spec.kind);
   }
   return std::nullopt;
 }

@@ -44,7 +44,7 @@ class RewardSet {
   std::vector<Score> errors(const std::string& reason) const;
 
   /// The name of the first reward that says right or wrong against a reference.
-  std::optional<std::string> verifier() const;
+  static std::optional<std::string> verifier(const RunConfig& config);
 
  private:
   void add(const std::string& text, const RunConfig& config, Models& models);

@@ -21,6 +21,22 @@ ModelName take_name(Spec& spec) {
           .chat_template = spec.take("template").value_or("")};
 }
 
+Model& take_model(Spec& spec, Models& models, HeadScope scope) {
+  const std::string name = take_name(spec).model;
+  if (!spec.take("server")) return models.model(name);
+  ServerOptions server{.urls = spec.take_list("server", "")};
+  const auto kind = spec.take_choice("server_kind", {"vllm", "sglang"});
+  server.kind = kind == "sglang" ? ServerKind::sglang : ServerKind::vllm;
+  if (server.kind == ServerKind::sglang && scope == HeadScope::tokens)
+    fail(ErrorCode::usage, "SGLang gives no score for each step. Use vLLM, or remove server=.");
+  server.key_variable = spec.take("key_env").value_or("");
+  if (spec.take("concurrency")) server.concurrency = spec.take_count("concurrency", 1, 1, 4096);
+  if (spec.take("timeout")) server.timeout_seconds = spec.take_number("timeout", 1, 0.01, 86400);
+  server.retries = spec.take_count("retries", server.retries, 0, 100);
+  server.patience_seconds = spec.take_number("patience", server.patience_seconds, 0, 86400);
+  return models.served_model(name, server, scope);
+}
+
 Token encoder_mark(const Scorer& scorer, const char* key, const char* usual) {
   const std::vector<Token> ids = scorer.chat().tokenizer().encode(usual);
   const std::optional<Token> id = scorer.special_id(key);
@@ -36,7 +52,13 @@ Token encoder_mark(const Scorer& scorer, const char* key, const char* usual) {
 Scorer::Scorer(Spec& spec, Models& models) : Scorer(take_name(spec), models) {}
 
 Scorer::Scorer(const ModelName& name, Models& models)
-    : model_(&models.model(name.model)),
+    : Scorer(models.model(name.model), name, models) {}
+
+Scorer::Scorer(Spec& spec, Models& models, HeadScope scope)
+    : Scorer(take_model(spec, models, scope), take_name(spec), models) {}
+
+Scorer::Scorer(Model& model, const ModelName& name, Models& models)
+    : model_(&model),
       text_(&models.text(name)),
       quoting_(text_->quoting),
       limit_(info().max_context) {}

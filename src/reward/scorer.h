@@ -16,6 +16,8 @@ class Scorer {
   /// Takes the spec's model, and its settings `tokenizer` and `template`.
   Scorer(Spec& spec, Models& models);
   Scorer(const ModelName& name, Models& models);
+  /// As the first, but the setting `server` may say where the model and its head run.
+  Scorer(Spec& spec, Models& models, HeadScope scope);
 
   /// Sets the limit from the setting `max_length`. The model's own bounds the fallback.
   void take_limit(Spec& spec, std::optional<int> fallback = {});
@@ -42,6 +44,8 @@ class Scorer {
   void note_cut(std::size_t tokens, std::string_view dropped, Score& score) const;
 
  private:
+  Scorer(Model& model, const ModelName& name, Models& models);
+
   EvaluateRequest window_at(const EvaluateRequest& whole, std::size_t first_read) const;
 
   Model* model_;

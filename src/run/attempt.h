@@ -4,7 +4,6 @@
 #include <mutex>
 
 #include "io/rollout_log.h"
-#include "reward/reward_set.h"
 #include "run/group_maker.h"
 #include "run/run_folder.h"
 
@@ -17,24 +16,20 @@ class Attempt {
     const RunConfig& config;
     const RunObserver& observer;
     const ProblemSet& problems;
-    const RewardSet& rewards;
     const RunFolder& folder;
     RolloutLog& log;
     const GroupMaker& maker;
-    const RewardSet& guide;
   };
 
   explicit Attempt(const Parts& parts);
 
   bool has_work() const { return !pending_.empty(); }
-  void run(Engine& engine, const ChatFormat& chat, const std::stop_token& stop);
+  void run(const std::stop_token& stop);
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  std::size_t problems_in_flight() const;
-  void finish_problem(const Policy& policy, std::size_t index);
-  void score(Group& scored) const;
+  void finish_problem(std::size_t index, const std::stop_token& stop);
   void store(std::size_t index, const ProblemRow& row, const SteppedGroup& group,
              std::int64_t generated);
   void save_spent();

@@ -4,7 +4,12 @@
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
+#include "core/seeds.h"
+#include "core/spec.h"
+#include "core/strings.h"
+#include "device/batch.h"
 #include "io/tool_columns.h"
+#include "metrics/advantages.h"
 #include "run/options.h"
 #include "run/scoring.h"
 #include "strategy/sample.h"
@@ -20,6 +25,44 @@ Guide guide_of(const RewardSet& set) {
     for (std::size_t i = 0; i < groups.size(); ++i) set.finish(std::move(pending[i]), groups[i]);
   };
   return {.score = score, .traits = set.parts()[0].traits, .aggregate = set.parts()[0].aggregate};
+}
+
+ChatFormat chat_format(const RunConfig& config, const GroupMaker::Parts& parts,
+                       const std::string& now, const RunObserver& observer) {
+  const PolicyFiles& files = parts.policy.files();
+  ChatFormat chat(files.tokenizer.value(), files.tokenizer_folder,
+                  {.template_file = config.chat_template,
+                   .now = now,
+                   .variables = config.chat_template_kwargs,
+                   .tools = parts.toolbox.schemas()});
+  if (chat.has_template()) return chat;
+  if (config.system || !parts.toolbox.tools().empty()) {
+    fail(ErrorCode::usage,
+         "{} needs a chat template, and the model has none. Give one with --chat-template.",
+         config.system ? "--system" : "--tool");
+  }
+  observer.on_note("The model has no chat template, so prompts go to it as plain text.");
+  return chat;
+}
+
+Problem with_system(const RunConfig& config, Problem problem) {
+  if (config.system && problem.messages.front().role != "system") {
+    problem.messages.insert(problem.messages.begin(),
+                            {.role = "system", .content = *config.system});
+  }
+  return problem;
+}
+
+/// With the question, since the clients of `serve` may all number their problems from 0.
+std::uint64_t group_key(const RunConfig& config, const Problem& problem) {
+  return problem_seed(problem_seed(config.seed, problem.id), problem.messages.back().content);
+}
+
+void add_advantages(const RunConfig& config, std::vector<Trajectory>& group) {
+  std::vector<std::optional<double>> rewards(group.size());
+  std::ranges::transform(group, rewards.begin(), &Trajectory::reward);
+  const auto values = advantages(rewards, config.advantage, config.advantage_epsilon);
+  for (std::size_t i = 0; i < group.size(); ++i) group[i].advantage = values[i];
 }
 
 }  // namespace
@@ -42,61 +85,121 @@ RewardSet make_guide(const RunConfig& config, Models& models) {
   return guide;
 }
 
-GroupMaker::GroupMaker(const Parts& parts, const std::vector<Token>& end_tokens,
+void check_tool_rewards(const RunConfig& config, const RewardSet& rewards, const Toolbox& toolbox) {
+  const std::vector<std::string> names = toolbox.names();
+  if (rewards.needs().reads_tools && names.empty())
+    fail(ErrorCode::usage, "--reward tool needs a tool. Give one with --tool.");
+  for (const std::string& text : config.rewards) {
+    const Spec spec(text);
+    if (spec.kind != "tool" || spec.model.empty() || std::ranges::count(names, spec.model) > 0)
+      continue;
+    fail(ErrorCode::usage, "--reward tool:{}: no tool has that name. The tools are: {}.",
+         spec.model, joined(names, ", "));
+  }
+}
+
+std::size_t problems_in_flight(const RunConfig& config, RunKind kind) {
+  const bool has_servers = !config.server.urls.empty();
+  const int rollouts = has_servers ? 2 * config.server.concurrency.value()
+                                   : std::max(config.engine.batch_tokens / 2, 32);
+  int most = has_servers ? 4096 : 512;
+  if (kind == RunKind::tools) most = std::max(most_tool_rollouts / config.n, 2);
+  // Each server needs problems of its own.
+  const int least = 2 * std::max<int>(1, static_cast<int>(config.server.urls.size()));
+  return std::max(std::min(divide_up(rollouts, config.n), most), least);
+}
+
+std::int64_t generated_tokens(const SteppedGroup& group) {
+  if (!group.marks.empty()) return group.policy.generated;
+  std::int64_t count = 0;
+  for (const Trajectory& trajectory : group.trajectories) {
+    if (trajectory.state == RolloutState::failed) continue;
+    count += std::ranges::count(trajectory.sequence.loss_mask(), 1);
+    count += trajectory.text_only.value_or(Usage()).completion_tokens;
+  }
+  return count;
+}
+
+GroupMaker::GroupMaker(const RunConfig& config, const Parts& parts, const std::string& now,
                        const RunObserver& observer)
-    : parts_(parts), rules_{step_separator_of(parts.config), parts.config.search.step_tokens} {
+    : parts_(parts), rules_{step_separator_of(config), config.search.step_tokens} {
+  if (parts.kind == RunKind::text) return;
+  chat_.emplace(chat_format(config, parts, now, observer));
   if (parts.kind == RunKind::guided) guide_ = guide_of(parts.guide);
-  if (guide_ && !parts.config.step_separator && !guide_->traits.step_separator.empty())
+  if (guide_ && !config.step_separator && !guide_->traits.step_separator.empty())
     rules_.separator = guide_->traits.step_separator;
-  if (parts.kind == RunKind::labels) quoting_.emplace(parts.chat.tokenizer());
+  if (parts.kind == RunKind::labels) quoting_.emplace(chat_->tokenizer());
   if (parts.kind != RunKind::tools) return;
-  tool_format_.emplace(parts.chat, parts.config.tools, end_tokens);
+  tool_format_.emplace(*chat_, config.tools, parts.policy.files().end_tokens);
   std::ranges::for_each(tool_format_->notes(), observer.on_note);
 }
 
-Problem GroupMaker::with_system(Problem problem) const {
-  const std::optional<std::string>& system = parts_.config.system;
-  if (system && problem.messages.front().role != "system")
-    problem.messages.insert(problem.messages.begin(), {.role = "system", .content = *system});
-  return problem;
+SteppedGroup GroupMaker::make(const RunConfig& config, const ProblemRow& row, SteppedGroup earlier,
+                              const std::stop_token& stop) const {
+  SteppedGroup group = roll_out(config, row, std::move(earlier), stop);
+  // Rewards see the row as `score` would read it, without the policy's system message.
+  Group scored{.problem = row.problem,
+               .columns = row.columns,
+               .trajectories = std::move(group.trajectories),
+               .caller = {.stop = stop}};
+  parts_.rewards.finish(parts_.rewards.start(scored), scored);
+  group.trajectories = std::move(scored.trajectories);
+  add_advantages(config, group.trajectories);
+  return group;
 }
 
-SteppedGroup GroupMaker::make(const Policy& policy, const ProblemRow& row,
-                              SteppedGroup earlier) const {
-  const RunConfig& config = parts_.config;
+SteppedGroup GroupMaker::roll_out(const RunConfig& config, const ProblemRow& row,
+                                  SteppedGroup earlier, const std::stop_token& stop) const {
+  const Problem problem = with_system(config, row.problem);
   if (guide_) {
-    SteppedGroup group = search(policy, {*guide_, config.search, rules_, config.n},
-                                with_system(row.problem), row.problem);
+    SteppedGroup group = search(policy_for(config, problem, stop),
+                                {*guide_, config.search, rules_, config.n}, problem, row.problem);
     place_step_rewards(group, config.advantage, config.advantage_epsilon);
     return group;
   }
   if (quoting_) {
-    const auto grade_all = [&](const auto& responses) {
-      return grade(row, responses, policy.stop);
-    };
-    return label(policy, {grade_all, *quoting_, config.label, rules_, config.n},
-                 with_system(row.problem), row.solution);
+    const auto grade_all = [&](const auto& responses) { return grade(row, responses, stop); };
+    return label(policy_for(config, problem, stop),
+                 {grade_all, *quoting_, config.label, rules_, config.n}, problem, row.solution);
   }
-  sample_missing(policy, row, earlier.trajectories);
+  std::vector<Trajectory>& group = earlier.trajectories;
+  std::vector<int> missing;
+  for (int number = 0; number < config.n; ++number) {
+    if (group.empty() || group[number].state == RolloutState::failed) missing.push_back(number);
+  }
+  group.resize(config.n);
+  std::vector<Trajectory> made = sample_some(config, row, missing, stop);
+  for (std::size_t i = 0; i < made.size(); ++i) group[missing[i]] = std::move(made[i]);
   return earlier;
 }
 
-void GroupMaker::sample_missing(const Policy& policy, const ProblemRow& row,
-                                std::vector<Trajectory>& group) const {
-  std::vector<int> missing;
-  for (int number = 0; number < parts_.config.n; ++number) {
-    if (group.empty() || group[number].state == RolloutState::failed) missing.push_back(number);
+Policy GroupMaker::policy_for(const RunConfig& config, const Problem& problem,
+                              const std::stop_token& stop) const {
+  Policy policy{.engine = parts_.policy.engine(),
+                .chat = *chat_,
+                .sampling = config.sampling,
+                .seed = config.seed,
+                .max_context = config.max_context.value(),
+                .stop = stop,
+                .group = group_key(config, problem)};
+  policy.sampling.best_logprobs =
+      parts_.rewards.needs().reads_tokens || parts_.guide.needs().reads_tokens;
+  return policy;
+}
+
+std::vector<Trajectory> GroupMaker::sample_some(const RunConfig& config, const ProblemRow& row,
+                                                std::span<const int> numbers,
+                                                const std::stop_token& stop) const {
+  const Problem problem = with_system(config, row.problem);
+  if (parts_.kind == RunKind::text) {
+    const TextPolicy policy{parts_.policy.chat_api(), config.sampling, group_key(config, problem),
+                            stop};
+    return sample_texts(policy, problem, numbers);
   }
-  group.resize(parts_.config.n);
-  const Problem problem = with_system(row.problem);
-  std::vector<Trajectory> made;
-  if (tool_format_) {
-    const ToolSetup tools{parts_.toolbox, *tool_format_, parts_.config.tools.max_turns};
-    made = sample_with_tools(policy, tools, problem, tools_kwargs_of(*row.columns), missing);
-  } else {
-    made = sample(policy, problem, missing);
-  }
-  for (std::size_t i = 0; i < made.size(); ++i) group[missing[i]] = std::move(made[i]);
+  const Policy policy = policy_for(config, problem, stop);
+  if (!tool_format_) return sample(policy, problem, numbers);
+  const ToolSetup tools{parts_.toolbox, *tool_format_, config.tools.max_turns};
+  return sample_with_tools(policy, tools, problem, tools_kwargs_of(*row.columns), numbers);
 }
 
 std::vector<bool> GroupMaker::grade(const ProblemRow& row,

@@ -4,44 +4,63 @@
 
 #include "io/problem_set.h"
 #include "reward/reward_set.h"
+#include "run/policy_model.h"
 #include "strategy/label.h"
 #include "strategy/search.h"
 #include "strategy/tool_loop.h"
 
 namespace rollmark {
 
-/// Rolls a problem out in the way that the run's options ask for. Thread-safe.
+/// Rolls a problem out in the way that the options ask for, and scores it. Thread-safe.
 class GroupMaker {
  public:
   struct Parts {
-    const RunConfig& config;
     RunKind kind;
-    const ChatFormat& chat;
+    const PolicyModel& policy;
     const Toolbox& toolbox;
     const RewardSet& rewards;
     /// Has one part in a guided run.
     const RewardSet& guide;
   };
 
-  /// Throws if the chat template cannot serve the tools.
-  GroupMaker(const Parts& parts, const std::vector<Token>& end_tokens, const RunObserver& observer);
+  /// `now` is the clock of the chat template. Throws if that template cannot serve the options.
+  GroupMaker(const RunConfig& config, const Parts& parts, const std::string& now,
+             const RunObserver& observer);
 
-  /// Keeps the `earlier` rollouts that did not fail, if each stands alone.
-  SteppedGroup make(const Policy& policy, const ProblemRow& row, SteppedGroup earlier) const;
+  /// Keeps the `earlier` rollouts that did not fail, if each stands alone. The config may differ
+  /// from the first in its n, seed and sampling. The policy must have been loaded.
+  SteppedGroup make(const RunConfig& config, const ProblemRow& row, SteppedGroup earlier,
+                    const std::stop_token& stop) const;
 
  private:
-  void sample_missing(const Policy& policy, const ProblemRow& row,
-                      std::vector<Trajectory>& group) const;
+  SteppedGroup roll_out(const RunConfig& config, const ProblemRow& row, SteppedGroup earlier,
+                        const std::stop_token& stop) const;
+  Policy policy_for(const RunConfig& config, const Problem& problem,
+                    const std::stop_token& stop) const;
+  std::vector<Trajectory> sample_some(const RunConfig& config, const ProblemRow& row,
+                                      std::span<const int> numbers,
+                                      const std::stop_token& stop) const;
   std::vector<bool> grade(const ProblemRow& row, const std::vector<std::string>& responses,
                           const std::stop_token& stop) const;
-  Problem with_system(Problem problem) const;
 
   Parts parts_;
   StepRules rules_;
+  /// Unset for a chat API.
+  std::optional<ChatFormat> chat_;
   std::optional<ToolFormat> tool_format_;
   std::optional<Guide> guide_;
   std::optional<Quoting> quoting_;
 };
+
+/// Throws if a reward needs a tool that is not there.
+void check_tool_rewards(const RunConfig& config, const RewardSet& rewards, const Toolbox& toolbox);
+
+/// Enough to keep the engine or the servers busy while groups wait for their longest rollout. More
+/// would only take memory, and lose more work to an interruption.
+std::size_t problems_in_flight(const RunConfig& config, RunKind kind);
+
+/// Those that were sampled, also for steps that were not kept.
+std::int64_t generated_tokens(const SteppedGroup& group);
 
 /// The run's guide, as a set of at most one reward. Throws if that reward cannot guide.
 RewardSet make_guide(const RunConfig& config, Models& models);

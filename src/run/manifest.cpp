@@ -5,8 +5,7 @@
 #include <ctime>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/sampling.h"
+#include "run/model_files.h"
 #include "text/tokenizer_config.h"
 
 namespace rollmark {
@@ -15,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::map<std::string, std::string> fingerprints(const RunConfig& config, const ProblemSet& problems,
-                                                const ModelFiles& model,
+                                                const PolicyFiles& model,
                                                 const std::stop_token& stop) {
   std::vector<fs::path> of_model{model.folder / "config.json",
                                  model.folder / "generation_config.json"};
@@ -24,11 +23,16 @@ std::map<std::string, std::string> fingerprints(const RunConfig& config, const P
   of_tokenizer.reserve(tokenizer_files.size() + 1);
   if (problems.has_tools()) of_tokenizer.push_back(model.tokenizer_folder / tool_template_file);
   for (const char* name : tokenizer_files) of_tokenizer.push_back(model.tokenizer_folder / name);
+  // A chat API has no files here, so its model is known by name alone.
+  const bool has_files = !model.folder.empty();
   return {{"data", problems.fingerprint()},
-          {"model", fingerprint_of(of_model, stop)},
-          {"tokenizer", fingerprint_of(of_tokenizer, stop)},
+          {"data_of_all_shards", problems.whole_fingerprint()},
+          {"model", has_files ? fingerprint_of(of_model, stop) : config.engine.model},
+          {"tokenizer", has_files ? fingerprint_of(of_tokenizer, stop) : ""},
           {"chat_template", fingerprint_of({config.chat_template}, stop)}};
 }
+
+}  // namespace
 
 std::string local_time() {
   const std::time_t now = std::time(nullptr);
@@ -37,24 +41,14 @@ std::string local_time() {
   return fmt::format("{:%Y-%m-%dT%H:%M:%S}", parts);
 }
 
-}  // namespace
-
-Manifest make_manifest(RunConfig config, const ProblemSet& problems, const ModelFiles& model,
-                       const Toolbox& toolbox, const std::stop_token& stop) {
-  if (!config.engine.dtype) config.engine.dtype = model.checkpoint.main_dtype();
-  if (!config.max_context) config.max_context = model.config.max_context;
-  if (*config.max_context > model.config.max_context) {
-    fail(ErrorCode::usage, "--max-context is {}, but the model's context is {} tokens. Lower it.",
-         *config.max_context, model.config.max_context);
-  }
-  for (const Token id : config.sampling.stop_ids) {
-    check_token(id, model.config.vocabulary_size, "--stop-id");
-  }
+Manifest make_manifest(const RunConfig& config, const ProblemSet& problems,
+                       const PolicyFiles& model, const Toolbox& toolbox,
+                       const std::stop_token& stop) {
   // With its numbers spelled as run.json gives them back.
   const std::string tools = problems.has_tools() ? dump_json(Json::parse(toolbox.schemas())) : "";
   return {.config = config,
           .fingerprints = fingerprints(config, problems, model, stop),
-          .model_folder = fs::absolute(model.folder),
+          .model_folder = model.folder.empty() ? fs::path() : fs::absolute(model.folder),
           .started = local_time(),
           .tools = tools,
           .command = problems.kind() == RunKind::labels ? "label" : "run"};

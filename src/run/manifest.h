@@ -1,15 +1,18 @@
 #pragma once
 
 #include "io/problem_set.h"
-#include "run/model_files.h"
+#include "run/policy_model.h"
 #include "run/run_folder.h"
 #include "tool/toolbox.h"
 
 namespace rollmark {
 
-/// Describes a run that starts now. Options left to the model get the model's values, and those
-/// that the model cannot serve are refused.
-Manifest make_manifest(RunConfig config, const ProblemSet& problems, const ModelFiles& model,
-                       const Toolbox& toolbox, const std::stop_token& stop);
+/// For a config that the policy has completed. It lacks what the rewards add.
+Manifest make_manifest(const RunConfig& config, const ProblemSet& problems,
+                       const PolicyFiles& model, const Toolbox& toolbox,
+                       const std::stop_token& stop);
+
+/// Now, as chat templates take it.
+std::string local_time();
 
 }  // namespace rollmark

@@ -31,13 +31,13 @@ std::set<std::string> shard_names(const fs::path& index) {
   return names;
 }
 
+}  // namespace
+
 std::vector<Token> end_token_of_tokenizer(const fs::path& folder) {
   const std::string spelling = special_tokens(read_tokenizer_config(folder)).value("eos_token", "");
   const std::vector<Token> ids = Tokenizer(folder).encode(spelling);
   return ids.size() == 1 ? ids : std::vector<Token>();
 }
-
-}  // namespace
 
 fs::path find_tokenizer_files(ModelSource& source) {
   if (!source.find(tokenizer_files.front())) {

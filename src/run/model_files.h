@@ -29,6 +29,9 @@ ModelFiles find_model(const EngineOptions& options, const std::stop_token& stop,
 std::filesystem::path find_tokenizer_files(ModelSource& source);
 std::vector<std::filesystem::path> find_weight_files(ModelSource& source);
 
+/// For a model whose config names none. Empty if the tokenizer has none either.
+std::vector<Token> end_token_of_tokenizer(const std::filesystem::path& folder);
+
 /// Of the files that exist, and then of `more`.
 std::string fingerprint_of(const std::vector<std::filesystem::path>& files,
                            const std::stop_token& stop, std::string_view more = {});

@@ -6,6 +6,7 @@
 #include "core/fingerprint.h"
 #include "core/names.h"
 #include "remote/openai_chat.h"
+#include "run/served_model.h"
 #include "run/stored_model.h"
 #include "text/tokenizer_config.h"
 
@@ -21,6 +22,7 @@ constexpr const char* fixed_time = "2024-07-26T12:00:00";
 /// `--model`, or else the model of the run whose folder is being read.
 ModelName policy_of(const RunConfig& config) {
   ModelName name{config.engine.model, config.engine.tokenizer, config.chat_template};
+  if (config.data.paths.empty()) return name;
   const fs::path manifest = fs::path(config.data.paths[0]) / "run.json";
   std::error_code ignored;
   if (!name.model.empty() || !fs::exists(manifest, ignored)) return name;
@@ -62,6 +64,13 @@ Model& ModelStore::model(const std::string& name) {
   files_.insert(files_.end(), model->weight_files().begin(), model->weight_files().end());
   contents_ += name_of(options_.dtype.value_or(model->saved_dtype()));
   return *(models_[folder] = std::move(model));
+}
+
+Model& ModelStore::served_model(const std::string& name, const ServerOptions& server,
+                                HeadScope scope) {
+  const ModelSource& source = source_of(name, "config.json");
+  files_.push_back(source.folder() / "config.json");
+  return *served_.emplace_back(make_served_model(source, server, scope, note_));
 }
 
 const ModelText& ModelStore::text(const ModelName& name) {

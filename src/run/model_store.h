@@ -25,6 +25,8 @@ class ModelStore final : public Models {
   ~ModelStore() override;
 
   Model& model(const std::string& name) override;
+  Model& served_model(const std::string& name, const ServerOptions& server,
+                      HeadScope scope) override;
   const ModelText& text(const ModelName& name) override;
   const ModelName& policy() const override { return policy_; }
   std::string file(const std::string& path) override;
@@ -56,6 +58,7 @@ class ModelStore final : public Models {
   std::shared_ptr<cpu::ComputePool> pool_;
   /// By folder.
   std::map<std::filesystem::path, std::unique_ptr<StoredModel>> models_;
+  std::vector<std::unique_ptr<Model>> served_;
 };
 
 }  // namespace rollmark

@@ -145,7 +145,10 @@ inline Json write(OneSpec<const std::string> one) { return one.spec; }
 inline Json write(const Shard& shard) { return fmt::format("{}/{}", shard.index, shard.count); }
 
 inline Json write(ByteSize<const std::uint64_t> size) {
-  return size.bytes == 0 ? Json() : Json(fmt::format("{}B", size.bytes));
+  constexpr std::uint64_t mebibyte = 1 << 20;
+  if (size.bytes == 0) return nullptr;
+  if (size.bytes % mebibyte == 0) return fmt::format("{}MiB", size.bytes / mebibyte);
+  return fmt::format("{}B", size.bytes);
 }
 
 template <typename Value>

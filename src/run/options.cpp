@@ -3,17 +3,11 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/sampling.h"
-#include "engine/embedded_engine.h"
 #include "run/option_values.h"
-#include "text/calls/call_parser.h"
 #include "text/steps.h"
 
 namespace rollmark {
 namespace {
-
-constexpr int most_samples = 65536;
-constexpr int most_turns = 1000;
 
 using enum Option::OnResume;
 
@@ -84,6 +78,37 @@ void add_model_options(Table& table) {
   table.add("batch_tokens", "N", "The most tokens in one pass", FIELD(engine.batch_tokens), free);
   table.add("kv_memory", "SIZE", "Cache limit, such as 4GiB (default: a quarter of the memory)",
             kv_memory, free);
+}
+
+void add_server_options(Table& table) {
+  table.heading("Server");
+  table.add("server", "URL...", "An inference server, in place of the embedded engine",
+            FIELD(server.urls), free);
+  table.add("server_kind", "vllm|sglang|llama|openai", "Its protocol (default: vllm)",
+            FIELD(server.kind));
+  table.add("server_logprobs", "raw|tempered|processed",
+            "The kind that it was launched to give (default: its own)", FIELD(server.logprobs));
+  table.add("concurrency", "N", "Requests in flight over all servers (default: by their kind)",
+            FIELD(server.concurrency), free);
+  table.add("server_key_env", "NAME", "The environment variable that holds its key",
+            FIELD(server.key_variable), free);
+  table.add("server_timeout", "SECONDS", "For one try of one request (default: 600 or more)",
+            FIELD(server.timeout_seconds), free);
+  table.add("server_retries", "N", "Further tries of a request", FIELD(server.retries), free);
+  table.add("server_patience", "SECONDS", "How long all servers may be down",
+            FIELD(server.patience_seconds), free);
+}
+
+void add_serving_options(Table& table) {
+  const auto max_body = [](auto& config) { return option_values::ByteSize{config.serve.max_body}; };
+  table.heading("Serving");
+  table.add("host", "ADDRESS", "Any but loopback needs a token", FIELD(serve.host), free);
+  table.add("port", "N", "0 is any that is free", FIELD(serve.port), free);
+  table.add("token_env", "NAME", "The environment variable that holds the token",
+            FIELD(serve.token_variable), free);
+  table.add("max_body", "SIZE", "The largest request", max_body, free);
+  table.add("max_batch", "N", "The most responses in one request", FIELD(serve.max_batch), free);
+  table.add("max_queue", "N", "The most responses under way", FIELD(serve.max_queue), free);
 }
 
 void add_sampling_options(Table& table) {
@@ -178,45 +203,6 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return costs.back();
 }
 
-void require(bool holds, std::string_view message) {
-  if (!holds) fail(ErrorCode::usage, "{}", message);
-}
-
-void validate_steps(const RunConfig& config) {
-  const SearchOptions& search = config.search;
-  const auto require_range = [](const char* flag, int value, int least, int most) {
-    require(value >= least && value <= most,
-            fmt::format("{} must be from {} to {}.", flag, least, most));
-  };
-  require_range("--width", search.width, 1, most_samples);
-  require_range("--lookahead", search.lookahead, 0, 100);
-  require_range("--max-steps", search.max_steps, 1, 16384);
-  require_range("--step-tokens", search.step_tokens, 1, 1 << 24);
-  require_range("--completions", config.label.completions, 1, 1024);
-  const bool has_tools = !config.tools.specs.empty() || !config.tools.own.empty();
-  require(search.guide.empty() || !has_tools,
-          "--guide and --tool do not work together. Remove one.");
-  require(search.strategy != Strategy::sample || search.lookahead == 0,
-          "--lookahead needs --strategy beam or dvts.");
-  if (search.strategy == Strategy::sample) return;
-  require(!search.guide.empty(),
-          fmt::format("--strategy {} needs a --guide, such as prm:MODEL,format=F or head:DIR.",
-                      name_of(search.strategy)));
-  require(config.n % search.width == 0,
-          fmt::format("--width {} does not divide --n {}. Change one.", search.width, config.n));
-}
-
-void validate_template_variables(const std::string& text) {
-  if (text.empty()) return;
-  const Json variables = at_place("--chat-template-kwargs", [&] { return parse_json(text); });
-  require(variables.is_object(), "--chat-template-kwargs must be a JSON object.");
-  for (const char* key : {"messages", "add_generation_prompt", "tools"}) {
-    require(!variables.contains(key),
-            fmt::format("--chat-template-kwargs cannot set \"{}\", which the run sets. Remove it.",
-                        key));
-  }
-}
-
 }  // namespace
 
 std::string Option::flag() const { return key == "data" ? "DATA" : "--" + replaced(key, "_", "-"); }
@@ -225,15 +211,18 @@ bool Option::applies_to(std::string_view command) const {
   const auto is_among = [command](std::initializer_list<std::string_view> commands) {
     return std::ranges::count(commands, command) > 0;
   };
+  if (group == "Serving") return command == "serve";
+  if (key == "data" || key == "limit" || key == "shard") return command != "serve";
   if (key == "label_field") return is_among({"eval", "fit"});
   if (key == "response_field") return command != "run";
   if (key == "seed") return command != "score";
   if (key == "out") return is_among({"run", "label", "fit"});
   if (key == "reward" || key == "aggregate") return command != "fit";
-  if (group == "Sampling" || key == "step_tokens" || key == "chat_template_kwargs")
-    return is_among({"run", "label"});
+  if (group == "Sampling" || group == "Server" || key == "step_tokens" ||
+      key == "chat_template_kwargs")
+    return is_among({"run", "label", "serve"});
   if (group == "Tools" || group == "Search" || key.starts_with("advantage"))
-    return command == "run";
+    return is_among({"run", "serve"});
   if (group == "Labels") return command == "label";
   return group != "Evaluation" || command == "eval";
 }
@@ -243,11 +232,13 @@ const std::vector<Option>& run_options() {
     Table table;
     add_data_options(table);
     add_model_options(table);
+    add_server_options(table);
     add_sampling_options(table);
     add_search_options(table);
     add_tool_options(table);
     add_reward_options(table);
     add_eval_options(table);
+    add_serving_options(table);
     return table.options;
   }();
   return options;
@@ -284,27 +275,10 @@ std::string step_separator_of(const RunConfig& config) {
   return config.step_separator ? with_newlines(*config.step_separator) : std::string(blank_line);
 }
 
-void validate(const RunConfig& config) {
-  const Shard& shard = config.data.shard;
-  require(!config.data.paths.empty(), "DATA is missing. Give a file, a glob or -.");
-  require(config.device == "cpu", "--device must be cpu: this build has no other back end.");
-  require(config.n >= 1 && config.n <= most_samples,
-          fmt::format("--n must be from 1 to {}.", most_samples));
-  require(config.data.limit.value_or(1) >= 1, "--limit must be at least 1.");
-  require(shard.index >= 0 && shard.index < shard.count, "--shard I/N needs I from 0 to N - 1.");
-  require(config.max_context.value_or(2) >= 2, "--max-context must be at least 2.");
-  require(config.advantage_epsilon >= 0, "--advantage-epsilon must not be negative.");
-  require(config.step_separator != "", "--step-separator must not be empty.");
-  require(config.eval.bins >= 1 && config.eval.bins <= 1000, "--bins must be from 1 to 1000.");
-  require(config.eval.threshold >= 0 && config.eval.threshold <= 1,
-          "--threshold must be from 0 to 1.");
-  require(config.tools.max_turns >= 1 && config.tools.max_turns <= most_turns,
-          fmt::format("--max-turns must be from 1 to {}.", most_turns));
-  if (!config.tools.parser.empty()) CallParser::check_name(config.tools.parser);
-  validate_template_variables(config.chat_template_kwargs);
-  validate_steps(config);
-  validate(config.engine);
-  validate(config.sampling);
+RunKind kind_of(const RunConfig& config) {
+  if (config.server.kind == ServerKind::openai) return RunKind::text;
+  if (!config.tools.specs.empty() || !config.tools.own.empty()) return RunKind::tools;
+  return config.search.guide.empty() ? RunKind::plain : RunKind::guided;
 }
 
 }  // namespace rollmark

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/json.h"
+#include "core/stepped_group.h"
 #include "rollmark/config.h"
 
 namespace rollmark {
@@ -49,7 +50,7 @@ RunConfig config_from_json(const Json& values);
 /// As given, with a newline for each `\n`, or else a blank line.
 std::string step_separator_of(const RunConfig& config);
 
-/// Throws, naming the option, if one is out of range.
-void validate(const RunConfig& config);
+/// Of the command `run`.
+RunKind kind_of(const RunConfig& config);
 
 }  // namespace rollmark

@@ -1,7 +1,5 @@
 #include "run/run_folder.h"
 
-#include <fmt/ranges.h>
-
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
@@ -45,7 +43,8 @@ Manifest manifest_from_json(const Json& stored) {
           .model_folder = stored.at("model_folder"),
           .started = stored.at("started"),
           .tools = stored.contains("tools") ? dump_json(stored["tools"]) : "",
-          .command = stored.value("command", "run")};
+          .command = stored.value("command", "run"),
+          .guide_is_probability = stored.value("guide_is_probability", false)};
 }
 
 /// The option's value, without what may change between attempts.
@@ -56,7 +55,8 @@ Json shaping_value(const Option& option, const RunConfig& config) {
     return specs;
   }
   const auto without_connection = [](const std::string& text) {
-    return Spec(text).without({"server", "key_env", "concurrency", "timeout", "retries"});
+    return Spec(text).without(
+        {"server", "key_env", "concurrency", "timeout", "retries", "patience"});
   };
   if (option.key == "guide") return without_connection(config.search.guide);
   if (option.key != "reward") return option.get(config);
@@ -98,9 +98,32 @@ std::vector<std::string> changes(const Manifest& earlier, const Manifest& now,
 
 }  // namespace
 
+RunKind Manifest::kind() const {
+  if (command == "label") return RunKind::labels;
+  return tools.empty() ? kind_of(config) : RunKind::tools;
+}
+
+std::string differences(const Manifest& earlier, const Manifest& now) {
+  if (earlier.command != now.command) return fmt::format("rollmark {} made it", earlier.command);
+  // Options first: another --limit also gives other data, but it is the cause to name.
+  std::vector<std::string> found = changes(earlier, now, Option::OnResume::fixed);
+  if (found.empty()) found = changes(earlier, now, Option::OnResume::by_content);
+  return joined(found, "; ");
+}
+
+Manifest read_manifest(const fs::path& folder) {
+  const fs::path file = folder / "run.json";
+  const Json stored = read_json_object(file);
+  try {
+    return at_place(file.string(), [&] { return manifest_from_json(stored); });
+  } catch (const Json::exception& error) {
+    fail(ErrorCode::input, "{}: it is damaged ({})", file.string(), error.what());
+  }
+}
+
 RunFolder::RunFolder(fs::path path) : path_(std::move(path)), lock_(lock_folder(path_)) {}
 
-std::optional<Manifest> RunFolder::read_manifest() const {
+std::optional<Manifest> RunFolder::earlier_manifest() const {
   const fs::path file = path_ / "run.json";
   if (!fs::exists(file)) {
     for (const char* name : {"rollouts.jsonl", "summary.json", "spent.json"}) {
@@ -113,8 +136,7 @@ std::optional<Manifest> RunFolder::read_manifest() const {
     return std::nullopt;
   }
   try {
-    const Json stored = read_json_object(file);
-    return at_place(file.string(), [&] { return manifest_from_json(stored); });
+    return read_manifest(path_);
   } catch (const std::exception& error) {
     fail(ErrorCode::input,
          "{}: cannot resume it ({}). Restore run.json, use the release that wrote it, or give "
@@ -130,6 +152,9 @@ void RunFolder::write_manifest(const Manifest& manifest) const {
       {"model_folder", manifest.model_folder}, {"config", config_to_json(manifest.config)},
       {"fingerprints", manifest.fingerprints}};
   if (!manifest.tools.empty()) stored["tools"] = Json::parse(manifest.tools);
+  if (manifest.kind() == RunKind::text) stored["token_exact"] = false;
+  if (manifest.kind() == RunKind::guided)
+    stored["guide_is_probability"] = manifest.guide_is_probability;
   write_json_file(path_ / "run.json", stored);
 }
 
@@ -138,18 +163,15 @@ void RunFolder::check_same_run(const Manifest& earlier, const Manifest& now) con
     fail(ErrorCode::usage, "{}: rollmark {} made it. Give another folder with --out.",
          path_.string(), earlier.command);
   }
-  // Options first: another --limit also gives other data, but it is the cause to name.
-  for (const auto kind : {Option::OnResume::fixed, Option::OnResume::by_content}) {
-    const std::vector<std::string> found = changes(earlier, now, kind);
-    if (found.empty()) continue;
-    fail(ErrorCode::usage,
-         "{}: it holds another run: {}. Undo that to resume it, or give another folder with --out.",
-         path_.string(), fmt::join(found, "; "));
-  }
+  const std::string found = differences(earlier, now);
+  if (found.empty()) return;
+  fail(ErrorCode::usage,
+       "{}: it holds another run: {}. Undo that to resume it, or give another folder with --out.",
+       path_.string(), found);
 }
 
-Spent RunFolder::read_spent() const {
-  const fs::path file = path_ / "spent.json";
+Spent read_spent(const fs::path& folder) {
+  const fs::path file = folder / "spent.json";
   if (!fs::exists(file)) return {};
   try {
     const Json stored = read_json_object(file);

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/file.h"
+#include "core/stepped_group.h"
 #include "rollmark/runner.h"
 
 namespace rollmark {
@@ -23,7 +24,17 @@ struct Manifest {
   std::string tools{};
   /// `run` or `label`.
   std::string command = "run";
+  /// The guide's values lie from 0 to 1, so votes are weighted by them as they are.
+  bool guide_is_probability = false;
+
+  RunKind kind() const;
 };
+
+/// What keeps two manifests from leading to the same rows. Empty if nothing does.
+std::string differences(const Manifest& earlier, const Manifest& now);
+
+/// Reads a folder without locking it.
+Manifest read_manifest(const std::filesystem::path& folder);
 
 /// What the rows cannot tell, summed over all attempts.
 struct Spent {
@@ -34,6 +45,8 @@ struct Spent {
   double guide_seconds = 0;
 };
 
+Spent read_spent(const std::filesystem::path& folder);
+
 /// A run's folder, locked for as long as this object lives.
 class RunFolder {
  public:
@@ -41,18 +54,18 @@ class RunFolder {
   explicit RunFolder(std::filesystem::path path);
 
   /// The manifest of an earlier attempt, if there was one.
-  std::optional<Manifest> read_manifest() const;
+  std::optional<Manifest> earlier_manifest() const;
   void write_manifest(const Manifest& manifest) const;
   /// Throws, naming what changed, unless the two manifests lead to the same rows.
   void check_same_run(const Manifest& earlier, const Manifest& now) const;
 
-  Spent read_spent() const;
   void write_spent(const Spent& spent) const;
 
   void write_summary(const Summary& summary) const;
   void remove_summary() const;
 
   std::filesystem::path rollouts_path() const { return path_ / "rollouts.jsonl"; }
+  const std::filesystem::path& path() const { return path_; }
 
  private:
   std::filesystem::path path_;

@@ -1,13 +1,16 @@
 #include "rollmark/runner.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "core/fail.h"
 #include "run/evaluation.h"
 #include "run/fitting.h"
+#include "run/merging.h"
 #include "run/options.h"
 #include "run/rolling.h"
 #include "run/scoring.h"
+#include "run/validation.h"
 
 namespace rollmark {
 namespace {
@@ -27,6 +30,15 @@ void require_model_and_out(const RunConfig& config) {
     fail(ErrorCode::usage, "--out is missing. Give a folder for the results.");
 }
 
+template <typename Event>
+std::function<void(Event)> taking_turns(std::function<void(Event)> callback,
+                                        const std::shared_ptr<std::mutex>& turn) {
+  return [callback = std::move(callback), turn](Event event) {
+    const std::lock_guard lock(*turn);
+    if (callback) callback(event);
+  };
+}
+
 auto with_one_error_type(const auto& work) {
   try {
     return work();
@@ -41,20 +53,28 @@ auto with_one_error_type(const auto& work) {
 
 Runner::Runner(RunConfig config, RunObserver observer)
     : config_(std::move(config)), observer_(std::move(observer)) {
+  if (config_.data.paths.empty())
+    fail(ErrorCode::usage, "DATA is missing. Give a file, a glob or -.");
   validate(config_);
-  if (!observer_.on_note) observer_.on_note = [](const std::string&) {};
-  if (!observer_.on_progress) observer_.on_progress = [](const Progress&) {};
+  // Notes about servers come from threads of their own.
+  const auto turn = std::make_shared<std::mutex>();
+  observer_.on_note = taking_turns(std::move(observer_.on_note), turn);
+  observer_.on_progress = taking_turns(std::move(observer_.on_progress), turn);
 }
 
 Summary Runner::run(std::stop_token stop) const {
   require_model_and_out(config_);
-  RunKind kind = config_.search.guide.empty() ? RunKind::plain : RunKind::guided;
-  if (!config_.tools.specs.empty() || !config_.tools.own.empty()) kind = RunKind::tools;
-  return with_one_error_type([&] { return fill_folder(config_, kind, observer_, stop); });
+  return with_one_error_type(
+      [&] { return fill_folder(config_, kind_of(config_), observer_, stop); });
 }
 
 Summary Runner::label(std::stop_token stop) const {
   require_model_and_out(config_);
+  if (config_.server.kind == ServerKind::openai) {
+    fail(
+        ErrorCode::usage,
+        "label continues token ids, and --server-kind openai has none. Use vllm, sglang or llama.");
+  }
   // One config file may serve both commands.
   RunConfig config = with_some_reward(config_);
   config.tools = {};
@@ -77,6 +97,11 @@ EvalSummary Runner::evaluate(std::stop_token stop) const {
     fail(ErrorCode::usage, "--reward is missing. Name the reward to measure.");
   return with_one_error_type(
       [&] { return evaluate_rewards(with_some_reward(config_), observer_, stop); });
+}
+
+Summary merge(const std::vector<std::string>& folders, const std::string& out,
+              std::stop_token stop) {
+  return with_one_error_type([&] { return merge_shards(folders, out, stop); });
 }
 
 const char* version() { return ROLLMARK_VERSION; }

@@ -18,16 +18,8 @@ AnyConfig read_any_config(ModelSource& source) {
 
 ModelInfo info_of(const std::string& name, const std::filesystem::path& folder,
                   const AnyConfig& config) {
-  const auto path = folder / "config.json";
-  const Settings settings(read_json_object(path));
-  ModelInfo info{.name = name,
-                 .architecture = "",
-                 .is_encoder = std::holds_alternative<EncoderConfig>(config)};
-  at_place(path.string(), [&] {
-    const auto classes = settings.get<std::vector<std::string>>("architectures", {});
-    info.architecture = classes.empty() ? settings.get<std::string>("model_type") : classes[0];
-    if (settings.has("pad_token_id")) info.pad_id = settings.get<Token>("pad_token_id");
-  });
+  ModelInfo info = read_identity(name, folder);
+  info.is_encoder = std::holds_alternative<EncoderConfig>(config);
   std::visit(
       [&info](const auto& sizes) {
         info.hidden_size = sizes.hidden_size;
@@ -41,6 +33,18 @@ ModelInfo info_of(const std::string& name, const std::filesystem::path& folder,
 }
 
 }  // namespace
+
+ModelInfo read_identity(const std::string& name, const std::filesystem::path& folder) {
+  const auto path = folder / "config.json";
+  const Settings settings(read_json_object(path));
+  ModelInfo info{.name = name, .architecture = ""};
+  at_place(path.string(), [&] {
+    const auto classes = settings.get<std::vector<std::string>>("architectures", {});
+    info.architecture = classes.empty() ? settings.get<std::string>("model_type") : classes[0];
+    if (settings.has("pad_token_id")) info.pad_id = settings.get<Token>("pad_token_id");
+  });
+  return info;
+}
 
 StoredModel::StoredModel(ModelSource& source)
     : config_(read_any_config(source)),

@@ -10,6 +10,9 @@
 
 namespace rollmark {
 
+/// With the name, the architecture and the pad id.
+ModelInfo read_identity(const std::string& name, const std::filesystem::path& folder);
+
 /// A decoder or an encoder whose files are here, and its engine once it is loaded.
 class StoredModel final : public Model {
  public:

@@ -8,6 +8,7 @@
 #include "core/strings.h"
 #include "metrics/logistic.h"
 #include "metrics/selection.h"
+#include "reward/reward_set.h"
 #include "rollmark/math.h"
 
 namespace rollmark {
@@ -31,8 +32,11 @@ std::optional<double> Tally::Mean::value() const {
   return sum / count;
 }
 
-Tally::Tally(int n, std::optional<std::string> verifier, std::optional<RewardTraits> guide)
-    : verifier_(std::move(verifier)), guide_(std::move(guide)) {
+Tally::Tally(const Manifest& manifest)
+    : verifier_(RewardSet::verifier(manifest.config)),
+      has_guide_(manifest.kind() == RunKind::guided),
+      guide_is_probability_(manifest.guide_is_probability) {
+  const int n = manifest.config.n;
   for (int power = 1; power < 2 * n; power *= 2) ks_.push_back(std::min(power, n));
   rules_.resize(ks_.size());
 }
@@ -52,7 +56,7 @@ void Tally::add_steps(const SteppedGroup& group) {
   counts_.policy.generated += group.policy.generated;
   counts_.guide.requested += group.guide.requested;
   counts_.guide.generated += group.guide.generated;
-  if (guide_) return;
+  if (has_guide_) return;
   for (const StepMarks& marks : group.marks) {
     LabelSummary& labels = counts_.labels ? *counts_.labels : counts_.labels.emplace();
     labels.steps += std::ssize(marks.labels);
@@ -73,6 +77,10 @@ void Tally::add_rollout(const std::string& problem_id, const Trajectory& traject
 
 void Tally::add_requests(const Trajectory& trajectory) {
   if (trajectory.finish_reason == FinishReason::error) return;
+  if (trajectory.text_only) {
+    counts_.policy.requested += trajectory.text_only->prompt_tokens;
+    counts_.policy.generated += trajectory.text_only->completion_tokens;
+  }
   std::int64_t before = 0;
   for (const auto& segment : trajectory.sequence.segments()) {
     if (segment->origin == Origin::sampled) {
@@ -99,10 +107,10 @@ void Tally::add_accuracy(const SteppedGroup& group) {
     if (trajectory.failed() || score == trajectory.scores.end()) continue;
     Ballot& ballot =
         ballots.emplace_back(Ballot{.answer = score->answer, .correct = score->value == 1.0});
-    if (!guide_) continue;
+    if (!has_guide_) continue;
     ballot.score = group.marks.at(trajectory.sample).guide.value().value.value();
     // Sums of unbounded scores would punish an answer for each vote below 0.
-    ballot.weight = guide_->is_probability ? ballot.score : sigmoid(ballot.score);
+    ballot.weight = guide_is_probability_ ? ballot.score : sigmoid(ballot.score);
   }
   if (ballots.empty()) return;
 
@@ -118,8 +126,12 @@ void Tally::add_accuracy(const SteppedGroup& group) {
   }
 }
 
-Summary Tally::summary() const {
+Summary Tally::summary(const Spent& spent) const {
   Summary summary = counts_;
+  summary.policy.computed = spent.computed_tokens;
+  summary.policy.seconds = spent.seconds - spent.guide_seconds;
+  summary.guide.computed = spent.guide_tokens;
+  summary.guide.seconds = spent.guide_seconds;
   summary.mean_reward = reward_.value();
   summary.majority_vote = rules_.back().majority.value();
   const auto estimate = [](const Mean& mean) { return share_of(mean.sum, mean.count); };
@@ -130,8 +142,8 @@ Summary Tally::summary() const {
         {.k = ks_[i],
          .pass = estimate(rules.pass),
          .majority_vote = estimate(rules.majority),
-         .best_score = guide_ ? std::optional(estimate(rules.best)) : std::nullopt,
-         .weighted_vote = guide_ ? std::optional(estimate(rules.weighted)) : std::nullopt});
+         .best_score = has_guide_ ? std::optional(estimate(rules.best)) : std::nullopt,
+         .weighted_vote = has_guide_ ? std::optional(estimate(rules.weighted)) : std::nullopt});
   }
   return summary;
 }

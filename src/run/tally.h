@@ -3,20 +3,18 @@
 #include <optional>
 #include <string>
 
-#include "core/reward.h"
 #include "core/stepped_group.h"
+#include "run/run_folder.h"
 
 namespace rollmark {
 
 /// Builds a summary from groups, one at a time.
 class Tally {
  public:
-  /// `verifier` names the score that says right or wrong, if there is one. `guide` is unset in a
-  /// run with none.
-  Tally(int n, std::optional<std::string> verifier, std::optional<RewardTraits> guide);
+  explicit Tally(const Manifest& manifest);
 
   void add(const std::string& problem_id, const SteppedGroup& group);
-  Summary summary() const;
+  Summary summary(const Spent& spent) const;
 
  private:
   struct Mean {
@@ -40,10 +38,12 @@ class Tally {
   void add_steps(const SteppedGroup& group);
   void add_accuracy(const SteppedGroup& group);
 
+  /// The name of the score that says right or wrong, if there is one.
   std::optional<std::string> verifier_;
+  bool has_guide_;
+  bool guide_is_probability_;
   Summary counts_;
   Mean reward_;
-  std::optional<RewardTraits> guide_;
   std::vector<int> ks_;
   /// One for each k.
   std::vector<Rules> rules_;

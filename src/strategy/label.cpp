@@ -180,7 +180,7 @@ SteppedGroup label(const Policy& policy, const LabelSetup& setup, const Problem&
     for (const Trajectory& solution : group.trajectories)
       group.marks.push_back(labelling.marks_of(solution));
   } catch (const std::exception& error) {
-    if (is_cancellation(error)) throw;
+    if (ends_the_job(error)) throw;
     group = failed_group(root, count, error.what());
   }
   group.policy = labelling.cost();

@@ -68,7 +68,8 @@ GenerateRequest request_for_rest(const Policy& policy, const Sequence& sequence,
                           .seed = seed,
                           .keep_cached = false,
                           .stop = policy.stop,
-                          .keep_until = policy.keep_until};
+                          .keep_until = policy.keep_until,
+                          .group = policy.group};
   request.sampling.max_tokens = room_left(policy, sequence);
   return request;
 }
@@ -76,7 +77,10 @@ GenerateRequest request_for_rest(const Policy& policy, const Sequence& sequence,
 GenerateRequest next_request(const Policy& policy, const Problem& problem,
                              const Trajectory& trajectory, int turn) {
   const std::uint64_t seed = child_seed(problem_seed(policy.seed, problem.id), trajectory.sample);
-  return request_for_rest(policy, trajectory.sequence, turn == 0 ? seed : child_seed(seed, turn));
+  GenerateRequest request =
+      request_for_rest(policy, trajectory.sequence, turn == 0 ? seed : child_seed(seed, turn));
+  request.sample = trajectory.sample;
+  return request;
 }
 
 void move_to(RolloutState next, Trajectory& trajectory) {
@@ -91,7 +95,7 @@ void attempt(Trajectory& trajectory, const std::function<void()>& work) {
   try {
     work();
   } catch (const std::exception& error) {
-    if (is_cancellation(error)) throw;
+    if (ends_the_job(error)) throw;
     move_to(RolloutState::failed, trajectory);
     trajectory.finish_reason = FinishReason::error;
     trajectory.error = error.what();

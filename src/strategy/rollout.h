@@ -20,6 +20,8 @@ struct Policy {
   std::stop_token stop;
   /// What is sampled stays cached until then.
   std::stop_token keep_until{};
+  /// Names the problem: see `GenerateRequest::group`.
+  std::uint64_t group = 0;
 };
 
 /// A pending rollout that holds the prompt, or a failed one if the prompt cannot be used.
@@ -41,7 +43,7 @@ GenerateRequest next_request(const Policy& policy, const Problem& problem,
 /// Throws if a rollout cannot go from its state to that one.
 void move_to(RolloutState next, Trajectory& trajectory);
 
-/// Runs `work`, and fails the rollout with the cause if it throws. Only cancellation passes.
+/// Runs `work`, and fails the rollout with the cause if it throws. What ends the job passes.
 void attempt(Trajectory& trajectory, const std::function<void()>& work);
 
 }  // namespace rollmark

@@ -1,5 +1,7 @@
 #include "strategy/sample.h"
 
+#include "core/seeds.h"
+
 namespace rollmark {
 namespace {
 
@@ -9,6 +11,15 @@ void complete(const Policy& policy, Generation generation, Trajectory& trajector
   trajectory.sequence.append(std::move(generation.segment));
   trajectory.finish_reason = generation.finish_reason;
   trajectory.computed_tokens = generation.computed_tokens;
+  move_to(RolloutState::completed, trajectory);
+}
+
+void complete(ChatReply reply, Trajectory& trajectory) {
+  trajectory.response = std::move(reply.text);
+  trajectory.messages.push_back({.role = "assistant", .content = trajectory.response});
+  trajectory.finish_reason = reply.is_cut ? FinishReason::length : FinishReason::stop;
+  trajectory.text_only = reply.usage;
+  trajectory.computed_tokens = reply.usage.prompt_tokens + reply.usage.completion_tokens;
   move_to(RolloutState::completed, trajectory);
 }
 
@@ -29,6 +40,29 @@ std::vector<Trajectory> sample(const Policy& policy, const Problem& problem,
   auto futures = policy.engine.generate(std::move(requests));
   for (std::size_t i = 0; i < group.size(); ++i)
     attempt(group[i], [&] { complete(policy, futures[i].get(), group[i]); });
+  return group;
+}
+
+std::vector<Trajectory> sample_texts(const TextPolicy& policy, const Problem& problem,
+                                     std::span<const int> numbers) {
+  std::vector<Trajectory> group(numbers.size());
+  std::vector<std::future<ChatReply>> replies;
+  for (std::size_t i = 0; i < group.size(); ++i) {
+    group[i].sample = numbers[i];
+    group[i].messages = problem.messages;
+    group[i].text_only.emplace();
+    move_to(RolloutState::running, group[i]);
+    replies.push_back(policy.chat.ask({.messages = problem.messages,
+                                       .temperature = policy.sampling.temperature,
+                                       .max_tokens = policy.sampling.max_tokens,
+                                       .stop = policy.stop,
+                                       .top_p = policy.sampling.top_p,
+                                       .seed = server_seed(policy.group, numbers[i]),
+                                       .stop_texts = policy.sampling.stop,
+                                       .group = policy.group}));
+  }
+  for (std::size_t i = 0; i < group.size(); ++i)
+    attempt(group[i], [&] { complete(replies[i].get(), group[i]); });
   return group;
 }
 

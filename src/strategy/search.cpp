@@ -216,7 +216,7 @@ SteppedGroup search(const Policy& policy, const SearchSetup& setup, const Proble
       group = search.result(strategy == Strategy::beam ? search.beam() : search.dvts());
     }
   } catch (const std::exception& error) {
-    if (is_cancellation(error)) throw;
+    if (ends_the_job(error)) throw;
     group = failed_group(root, setup.n, error.what());
   }
   search.add_tree_and_cost(group);

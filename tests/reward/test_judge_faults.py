@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from driver import call, command, evaluate, refusal, run, scores_of, write_rows
-from llama_server import free_port
+from loopback import free_port
 
 ROW = {"prompt": "2 + 2?", "response": "4"}
 

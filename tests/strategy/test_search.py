@@ -180,3 +180,24 @@ def test_a_head_for_another_model_is_refused_unless_its_own_is_named(tiny, probl
     description = tmp_path / "head" / "head.json"
     description.write_text(json.dumps(json.loads(description.read_text()) | {"format_version": 2}))
     assert "Update rollmark" in refusal("score", out, reward=head)
+
+
+def test_votes_are_weighted_by_a_guides_probabilities_as_they_are(tmp_path, tiny, mock, out):
+    """One 4 at 0.95 outweighs two 5s at 0.05. After a further sigmoid it would not."""
+
+    def answer(body, reply):
+        ids = checkpoints.byte_tokenizer().encode("4" if body is policy.requests[0] else "5")
+        choice = {"token_ids": [*ids, 1], "logprobs": {"token_logprobs": [-1, -1]}}
+        return {"choices": [choice | {"finish_reason": "stop"}]}
+
+    def judge(body):
+        has_four = checkpoints.byte_tokenizer().encode("4")[0] in body["input"]
+        return {"data": [{"data": [[3 if has_four else -3]] * len(body["input"])}]}
+
+    policy, prm = mock(edit=answer), mock(routes={"/pooling": judge})
+    data = write_rows(tmp_path / "one.jsonl", [{"prompt": "2 + 2?", "answer": 4}])
+    guide = f"prm:{tiny},format=trl,server={prm.url}"
+    rules = run(data, out, model=tiny, server=policy.url, guide=guide, n=3).summary["selection"][
+        "3"
+    ]
+    assert (rules["weighted_vote"]["value"], rules["majority_vote"]["value"]) == (1, 0)

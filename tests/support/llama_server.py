@@ -2,14 +2,11 @@
 
 import contextlib
 import json
-import socket
-import subprocess
 import sys
-import time
-import urllib.request
 from pathlib import Path
 
 import gguf
+from loopback import launched
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 
@@ -62,31 +59,14 @@ def write_gguf(model, path):
     writer.close()
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-def is_up(url):
-    with contextlib.suppress(OSError), urllib.request.urlopen(url + "/health", timeout=5):
-        return True
-    return False
-
-
 @contextlib.contextmanager
 def serving(model, folder, *options):
     """Yields the server's address."""
-    path, log, port = folder / "model.gguf", folder / "server.log", free_port()
+    path = folder / "model.gguf"
     write_gguf(model, path)
     line = [Path(sys.executable).with_name("llama-server"), "-m", path, "-c", "2048", *options]
-    line += ["--host", "127.0.0.1", "--port", str(port)]
-    with log.open("w") as file, subprocess.Popen(line, stdout=file, stderr=file) as process:
-        try:
-            url, deadline = f"http://127.0.0.1:{port}", time.monotonic() + 120
-            while not is_up(url):
-                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
-                time.sleep(0.1)
+    try:
+        with launched(line, folder / "server.log") as url:
             yield url
-        finally:
-            process.kill()
-            path.unlink()
+    finally:
+        path.unlink()

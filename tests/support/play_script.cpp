@@ -32,7 +32,7 @@ Json play(const Json& script) {
   const Problem problem{.id = "0", .messages = messages_from_json(script["messages"])};
   const std::array numbers{0};
   const auto group = sample_with_tools(policy, {toolbox, format, 8}, problem, nullptr, numbers);
-  return to_row({{"id", 0}, {"notes", format.notes()}}, group[0]);
+  return to_rows({{"id", 0}, {"notes", format.notes()}}, {group}, RunKind::tools)[0];
 }
 
 Json answer(const std::string& line) {

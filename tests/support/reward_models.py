@@ -36,9 +36,9 @@ def save(folder, auto_class, family="llama", **settings):
     return model.eval()
 
 
-def save_with_head(folder, architecture, root, head, family="llama"):
+def save_with_head(folder, architecture, root, head, family="llama", **settings):
     """For classes that transformers lacks: a backbone under `root`, and these tensors' shapes."""
-    backbone = save(folder, AutoModel, family)
+    backbone = save(folder, AutoModel, family, **settings)
     tensors = {name: 0.15 * torch.randn(shape) for name, shape in head.items()}
     weights = load_file(folder / "model.safetensors")
     save_file({root + name: value for name, value in weights.items()} | tensors, folder / "new")

@@ -1,0 +1,24 @@
+#include "cli/serve_command.h"
+
+#include <fmt/format.h>
+
+#include <csignal>
+
+#include "cli/interrupt.h"
+#include "server/server.h"
+
+namespace rollmark::cli {
+
+int serve_command(const RunConfig& config, const std::stop_token& stop) {
+  std::signal(SIGPIPE, SIG_IGN);
+  const auto note = [](const std::string& line) { std::fprintf(stderr, "%s\n", line.c_str()); };
+  const auto announce = [](const std::string& address) {
+    allow_time_to_drain();
+    fmt::print("Listening on {}\n", address);
+    std::fflush(stdout);
+  };
+  server::serve(config, note, announce, stop);
+  return 0;
+}
+
+}  // namespace rollmark::cli

@@ -1,0 +1,71 @@
+#include "remote/protocols/protocol.h"
+
+#include <climits>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "core/fail.h"
+#include "core/strings.h"
+
+namespace rollmark {
+
+const Protocol& protocol_of(ServerKind kind) {
+  if (kind == ServerKind::llama) return llama_protocol;
+  return kind == ServerKind::sglang ? sglang_protocol : vllm_protocol;
+}
+
+std::string server_root(const std::string& url, std::string_view route) {
+  std::string_view root = trimmed(url, "/");
+  for (const std::string_view ending : {route, std::string_view("/v1")}) {
+    if (url_path(std::string(root)).ends_with(ending)) root.remove_suffix(ending.size());
+  }
+  return std::string(root);
+}
+
+std::vector<Token> read_ids(const Json& list) {
+  std::vector<Token> ids;
+  for (const Json& id : list.get_ref<const Json::array_t&>()) {
+    if (!id.is_number_integer() || id < 0 || id > INT_MAX)
+      fail(ErrorCode::system, "The server gave {} as a token id.", excerpt(dump_json(id)));
+    ids.push_back(id);
+  }
+  return ids;
+}
+
+float read_logprob(const Json& value) {
+  // Rounding may lift that of a certain token just above 0.
+  constexpr double highest = 1e-2;
+  if (value.is_null()) return NAN;
+  const std::optional<double> number = number_of(value);
+  if (!number || *number > highest) {
+    fail(ErrorCode::system,
+         "The server gave {} as a log-probability. Launch it to give those, and not logits.",
+         excerpt(dump_json(value)));
+  }
+  return static_cast<float>(*number);
+}
+
+ServerFacts read_model_list(const Json& reply) {
+  ServerFacts facts;
+  for (const Json& model : reply.at("data")) {
+    facts.models.push_back(model.at("id"));
+    const std::int64_t context = count_at(model, "/max_model_len");
+    if (context > 1 && context <= INT_MAX) facts.max_context = context;
+  }
+  return facts;
+}
+
+Json ask_to_tokenize_prompt(const std::string& text) {
+  return {{"prompt", text}, {"add_special_tokens", false}};
+}
+
+void mark_aborted(HttpReply& reply) {
+  reply = {.status = 503, .body = "the server aborted the request"};
+}
+
+void refuse_disagreement() {
+  fail(ErrorCode::system,
+       "The log-probabilities in the server's reply are not those of its token ids.");
+}
+
+}  // namespace rollmark

@@ -1,0 +1,67 @@
+// How each kind of server takes token ids and gives them back. docs/servers.md compares them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/finish_rule.h"
+#include "core/json.h"
+#include "remote/http.h"
+#include "rollmark/config.h"
+
+namespace rollmark {
+
+struct Completion {
+  std::vector<Token> ids;
+  /// NaN where the server gave none.
+  std::vector<float> logprobs;
+  /// The server did not find that the response was over.
+  bool is_cut = false;
+  /// Of the prompt: how many the server read, and how many of those it had cached. 0 if unknown.
+  std::int64_t prompt_tokens = 0;
+  std::int64_t cached_tokens = 0;
+};
+
+/// What a server says of itself.
+struct ServerFacts {
+  /// The most tokens, prompt plus response.
+  std::optional<int> max_context{};
+  std::vector<std::string> models{};
+};
+
+/// The readers throw Json::exception for a reply of another shape.
+struct Protocol {
+  const char* route;
+  /// Sends every sampling field, since servers have defaults of their own. The request's stop ids
+  /// include the model's end tokens.
+  Json (*write)(const GenerateRequest& request, int seed);
+  Completion (*read)(const Json& reply, const GenerateRequest& request, const TokenBytes& bytes);
+  /// See `ServerPool::Options::correct`.
+  void (*correct)(HttpReply& reply, const Json& body);
+
+  const char* facts_route;
+  ServerFacts (*read_facts)(const Json& reply);
+  /// The body for `/tokenize`.
+  Json (*ask_to_tokenize)(const std::string& text);
+};
+
+extern const Protocol vllm_protocol;
+extern const Protocol sglang_protocol;
+extern const Protocol llama_protocol;
+
+/// Not for `openai`.
+const Protocol& protocol_of(ServerKind kind);
+
+/// An address without a route that its user may have added: `/v1`, or this one.
+std::string server_root(const std::string& url, std::string_view route);
+
+/// For the protocols themselves.
+std::vector<Token> read_ids(const Json& list);
+float read_logprob(const Json& value);
+ServerFacts read_model_list(const Json& reply);
+Json ask_to_tokenize_prompt(const std::string& text);
+/// Makes it a failure that may pass.
+void mark_aborted(HttpReply& reply);
+[[noreturn]] void refuse_disagreement();
+
+}  // namespace rollmark

@@ -1,0 +1,69 @@
+#include <nlohmann/json.hpp>
+
+#include "core/fail.h"
+#include "remote/protocols/protocol.h"
+
+namespace rollmark {
+namespace {
+
+Json write(const GenerateRequest& request, int seed) {
+  const SamplingOptions& sampling = request.sampling;
+  return {{"prompt", request.prompt},
+          {"max_tokens", sampling.max_tokens},
+          {"n", 1},
+          {"seed", seed},
+          {"temperature", sampling.temperature},
+          {"top_k", sampling.top_k == 0 ? -1 : sampling.top_k},
+          {"top_p", sampling.top_p},
+          {"min_p", sampling.min_p},
+          {"repetition_penalty", 1.0},
+          {"presence_penalty", 0.0},
+          {"frequency_penalty", 0.0},
+          {"stop", sampling.stop},
+          {"stop_token_ids", sampling.stop_ids},
+          {"ignore_eos", sampling.ignore_eos},
+          {"skip_special_tokens", false},
+          {"add_special_tokens", false},
+          {"logprobs", 0},
+          {"return_token_ids", true},
+          {"return_tokens_as_token_ids", true},
+          {"stream", false}};
+}
+
+Completion read(const Json& reply, const GenerateRequest& request, const TokenBytes& /*bytes*/) {
+  const Json& choice = reply.at("choices").at(0);
+  if (choice.value("token_ids", Json()).is_null()) {
+    fail(
+        ErrorCode::system,
+        "The server's reply has no token_ids. Use vLLM 0.10.2 or newer, or another --server-kind.");
+  }
+  const Json prompt = choice.value("prompt_token_ids", Json());
+  if (!prompt.is_null() && read_ids(prompt) != request.prompt)
+    fail(ErrorCode::system, "The server changed the prompt's ids. Launch it not to truncate.");
+  Completion completion{
+      .ids = read_ids(choice["token_ids"]),
+      .logprobs = {},
+      .is_cut = choice.at("finish_reason").get<std::string>() != "stop",
+      .cached_tokens = count_at(reply, "/usage/prompt_tokens_details/cached_tokens")};
+  for (const Json& value : choice.at("logprobs").at("token_logprobs"))
+    completion.logprobs.push_back(read_logprob(value));
+  return completion;
+}
+
+void correct(HttpReply& reply, const Json& body) {
+  const Json::json_pointer finish("/choices/0/finish_reason");
+  if (body.contains(finish) && (body[finish] == "abort" || body[finish] == "error"))
+    mark_aborted(reply);
+}
+
+}  // namespace
+
+const Protocol vllm_protocol{.route = "/v1/completions",
+                             .write = write,
+                             .read = read,
+                             .correct = correct,
+                             .facts_route = "/v1/models",
+                             .read_facts = read_model_list,
+                             .ask_to_tokenize = ask_to_tokenize_prompt};
+
+}  // namespace rollmark

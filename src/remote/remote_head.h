@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "core/evaluator.h"
+#include "remote/server_pool.h"
+#include "rollmark/config.h"
+
+namespace rollmark {
+
+/// A reward model on servers, which apply its head too. In place of states it gives the head's
+/// outputs, before any activation: one for a sequence, or for each token two, of which the second
+/// means "correct".
+std::unique_ptr<Evaluator> make_remote_head(ServerKind kind, HeadScope scope,
+                                            ServerPool::Options options);
+
+}  // namespace rollmark

@@ -1,0 +1,67 @@
+#include "remote/retrying.h"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <random>
+
+#include "core/fail.h"
+#include "core/strings.h"
+
+namespace rollmark {
+namespace {
+
+/// A shorter one is a stand-in such as "EMPTY" or "1", which a reply may hold by chance.
+constexpr std::size_t shortest_key = 8;
+
+}  // namespace
+
+std::chrono::steady_clock::time_point in_seconds(double seconds) {
+  return std::chrono::steady_clock::now() + std::chrono::milliseconds(std::llround(1000 * seconds));
+}
+
+double back_off(int tries, double first, double longest) {
+  std::random_device source;
+  const double jitter = std::uniform_real_distribution(0.5, 1.0)(source);
+  return std::min(std::ldexp(first, tries - 1), longest) * jitter;
+}
+
+Json object_in(const std::string& body) {
+  try {
+    Json value = parse_json(body);
+    if (value.is_object()) return value;
+    return {};
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+bool may_pass(const HttpReply& reply) {
+  return reply.status <= 200 || reply.status == 408 || reply.status == 429 || reply.status >= 500;
+}
+
+std::string without_key(std::string text, const std::string& key) {
+  if (key.size() < shortest_key) return text;
+  return replaced(text, key, "[key]");
+}
+
+std::string describe_failure(const std::string& url, const HttpReply& reply, const std::string& key,
+                             std::string_view timeout_option) {
+  if (reply.timed_out)
+    return fmt::format("{}: {}. Check the server, or raise {}.", url, reply.body, timeout_option);
+  if (reply.status == 0) return fmt::format("{}: {}. Check the server.", url, reply.body);
+  if (reply.status == 200) return fmt::format("{}: its reply is not a whole JSON object.", url);
+  Json cause = object_in(reply.body);
+  for (const char* name : {"error", "message"}) {
+    if (cause.contains(name)) cause = Json(cause[name]);
+  }
+  std::string text = cause.is_string() ? cause.get<std::string>() : reply.body;
+  if (!key.empty()) text = replaced(text, key, "[key]");
+  const std::string pause = reply.retry_seconds > longest_pause
+                                ? fmt::format(", with a Retry-After over {} s", longest_pause)
+                                : "";
+  return fmt::format("{}: status {}{} ({}).", url, reply.status, pause,
+                     excerpt(trimmed(text), 300));
+}
+
+}  // namespace rollmark

@@ -1,0 +1,108 @@
+#include "remote/roster.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "remote/retrying.h"
+
+namespace rollmark {
+namespace {
+
+constexpr int failures_until_doubt = 8;
+constexpr double seconds_between_probes = 1;
+constexpr std::size_t most_homes = 1 << 15;
+
+}  // namespace
+
+Roster::Roster(std::size_t servers, double patience_seconds)
+    : servers_(servers), patience_seconds_(patience_seconds) {}
+
+std::optional<std::size_t> Roster::take_place(std::uint64_t group,
+                                              std::optional<std::size_t> shunned) {
+  std::optional<std::size_t> server = home_of(group);
+  if (!server || is_down(*server)) {
+    server = least_busy(shunned);
+    if (server) set_home(group, *server);
+  } else if (server == shunned) {
+    server = least_busy(shunned);
+  }
+  if (!server || !is_ready(*server)) return std::nullopt;
+  ++servers_[*server].load;
+  return server;
+}
+
+void Roster::note_failure(std::size_t server, const HttpReply& reply, bool is_last) {
+  Server& failed = servers_[server];
+  if (reply.retry_seconds <= longest_pause)
+    failed.paused_until = std::max(failed.paused_until, in_seconds(reply.retry_seconds));
+  const bool is_in_doubt =
+      ++failed.failures >= failures_until_doubt || is_last || reply.is_unreachable;
+  if (is_in_doubt && failed.state == State::up) failed.state = State::doubted;
+}
+
+std::vector<std::size_t> Roster::start_probes() {
+  std::vector<std::size_t> due;
+  for (std::size_t i = 0; i < servers_.size(); ++i) {
+    Server& server = servers_[i];
+    if (server.state == State::up || server.is_being_probed || Clock::now() < server.paused_until)
+      continue;
+    server.is_being_probed = true;
+    due.push_back(i);
+  }
+  return due;
+}
+
+void Roster::note_up(std::size_t server) {
+  servers_[server].state = State::up;
+  servers_[server].failures = 0;
+  servers_[server].is_being_probed = false;
+}
+
+void Roster::note_down(std::size_t server, const HttpReply& reply) {
+  Server& failed = servers_[server];
+  if (!is_down(server)) failed.end_of_patience = in_seconds(patience_seconds_);
+  if (!may_pass(reply) || reply.retry_seconds > longest_pause) failed.end_of_patience = {};
+  failed.state = State::down;
+  failed.is_being_probed = false;
+  failed.paused_until =
+      in_seconds(std::clamp(reply.retry_seconds, seconds_between_probes, longest_pause));
+}
+
+std::size_t Roster::doubted() const {
+  return std::ranges::count(servers_, State::doubted, &Server::state);
+}
+
+bool Roster::is_hopeless() const {
+  return std::ranges::all_of(servers_, [](const Server& server) {
+    return server.state == State::down && Clock::now() >= server.end_of_patience;
+  });
+}
+
+bool Roster::is_ready(std::size_t server) const {
+  return servers_[server].state == State::up && Clock::now() >= servers_[server].paused_until;
+}
+
+std::optional<std::size_t> Roster::least_busy(std::optional<std::size_t> shunned) const {
+  const auto rank = [&](std::size_t i) {
+    return std::tuple(i == shunned, servers_[i].load, servers_[i].last_turn);
+  };
+  std::optional<std::size_t> best;
+  for (std::size_t i = 0; i < servers_.size(); ++i) {
+    if (is_ready(i) && (!best || rank(i) < rank(*best))) best = i;
+  }
+  return best;
+}
+
+std::optional<std::size_t> Roster::home_of(std::uint64_t group) {
+  if (auto older = older_homes_.extract(group)) homes_.insert(std::move(older));
+  const auto found = homes_.find(group);
+  return found == homes_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Roster::set_home(std::uint64_t group, std::size_t server) {
+  if (homes_.size() >= most_homes) older_homes_ = std::exchange(homes_, {});
+  homes_[group] = server;
+  servers_[server].last_turn = ++turns_;
+}
+
+}  // namespace rollmark

@@ -1,0 +1,157 @@
+#include "run/policy_model.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/sampling.h"
+#include "core/strings.h"
+#include "remote/capabilities.h"
+#include "remote/openai_chat.h"
+#include "remote/remote_engine.h"
+#include "remote/survey.h"
+#include "text/tokenizer_config.h"
+
+namespace rollmark {
+namespace {
+
+void check_context(const RunConfig& config, int context, std::string_view owner) {
+  if (config.max_context.value() <= context) return;
+  fail(ErrorCode::usage, "--max-context is {}, but the {}'s context is {} tokens. Lower it.",
+       *config.max_context, owner, context);
+}
+
+void check_stop_ids(const RunConfig& config, int vocabulary_size) {
+  for (const Token id : config.sampling.stop_ids) check_token(id, vocabulary_size, "--stop-id");
+}
+
+class EmbeddedPolicy final : public PolicyModel {
+ public:
+  EmbeddedPolicy(const ModelFiles& model, ModelStore& models)
+      : saved_dtype_(model.checkpoint.main_dtype()) {
+    files_ = {model.folder, model.tokenizer_folder, model.weight_files,
+              Tokenizer(model.tokenizer_folder), model.config.end_tokens};
+    model_ = &models.add_policy(model, *files_.tokenizer);
+  }
+
+  void complete(RunConfig& config) override {
+    const ModelInfo& info = model_->info();
+    config.engine.dtype = config.engine.dtype.value_or(saved_dtype_);
+    config.max_context = config.max_context.value_or(info.max_context);
+    check_context(config, info.max_context, "model");
+    check_stop_ids(config, info.vocabulary_size);
+  }
+
+  void load(const RunConfig& /*config*/) override {}
+  Engine& engine() const override { return model_->engine(); }
+
+ private:
+  Dtype saved_dtype_;
+  Model* model_;
+};
+
+class ServedPolicy final : public PolicyModel {
+ public:
+  ServedPolicy(const RunConfig& config, bool has_tools, const ModelSource::Note& note,
+               const std::stop_token& stop)
+      : protocol_(protocol_of(config.server.kind.value())),
+        options_(pool_options(config.server, {}, note)),
+        stop_(stop) {
+    const EngineOptions& names = config.engine;
+    ModelSource source(names.tokenizer.empty() ? names.model : names.tokenizer,
+                       tokenizer_files.front(), stop, note);
+    files_.tokenizer_folder = find_tokenizer_files(source);
+    if (has_tools) source.find(tool_template_file);
+    source.find("config.json");
+    source.find("generation_config.json");
+    // Beside --tokenizer, the model's name may be one that only the server knows.
+    files_.folder = std::filesystem::is_directory(names.model) ? std::filesystem::path(names.model)
+                                                               : source.folder();
+    files_.tokenizer.emplace(files_.tokenizer_folder);
+    outline_ = read_outline(files_.folder);
+    files_.end_tokens = outline_.end_tokens;
+    if (files_.end_tokens.empty())
+      files_.end_tokens = end_token_of_tokenizer(files_.tokenizer_folder);
+  }
+
+  void complete(RunConfig& config) override {
+    if (!config.max_context) config.max_context = context();
+    check_stop_ids(config, outline_.vocabulary_size.value_or(unknown_size));
+  }
+
+  void load(const RunConfig& config) override {
+    if (engine_) return;
+    if (facts().max_context) check_context(config, context(), "server");
+    const auto bytes = [tokenizer = *files_.tokenizer](Token id) { return tokenizer.bytes(id); };
+    const EngineInfo info{.vocabulary_size = outline_.vocabulary_size.value_or(unknown_size),
+                          .max_context = config.max_context.value(),
+                          .end_tokens = files_.end_tokens};
+    engine_ = make_remote_engine(protocol_, options_, {served_name(config), info, bytes});
+  }
+
+  Engine& engine() const override { return *engine_; }
+
+ private:
+  const ServerFacts& facts() {
+    const auto encode = [this](const std::string& text) { return files_.tokenizer->encode(text); };
+    if (!facts_) facts_ = survey(protocol_, options_, encode, stop_);
+    return *facts_;
+  }
+
+  int context() {
+    return facts().max_context.value_or(outline_.max_context.value_or(unknown_size));
+  }
+
+  /// Only vLLM takes one. Empty where the server has a single model, whatever it calls that.
+  std::string served_name(const RunConfig& config) {
+    const std::vector<std::string>& names = facts().models;
+    const std::string& wanted = config.engine.model;
+    if (config.server.kind != ServerKind::vllm) return "";
+    if (names.size() == 1 && names[0] != wanted)
+      options_.note(fmt::format("The server calls its model {}.", excerpt(names[0], 300)));
+    if (names.size() == 1) return "";
+    if (names.empty() || std::ranges::count(names, wanted) > 0) return wanted;
+    fail(ErrorCode::usage,
+         "--model {}: the server's models are {}. Name one, and its tokenizer with --tokenizer.",
+         wanted, excerpt(joined(names, ", "), 300));
+  }
+
+  const Protocol& protocol_;
+  ServerPool::Options options_;
+  std::stop_token stop_;
+  ModelOutline outline_;
+  std::optional<ServerFacts> facts_;
+  std::unique_ptr<Engine> engine_;
+};
+
+class ChatPolicy final : public PolicyModel {
+ public:
+  ChatPolicy(const RunConfig& config, const ModelSource::Note& note)
+      : chat_(make_chat_pool(pool_options(config.server, {}, note), config.engine.model)) {
+    note("A chat API gives no token ids, so these rollouts are text, and not token-exact.");
+  }
+
+  void complete(RunConfig& /*config*/) override {}
+  void load(const RunConfig& /*config*/) override {}
+  TextChat& chat_api() const override { return *chat_; }
+
+ private:
+  std::unique_ptr<TextChat> chat_;
+};
+
+}  // namespace
+
+Engine& PolicyModel::engine() const { fail(ErrorCode::usage, "A chat API has no token ids."); }
+
+TextChat& PolicyModel::chat_api() const { fail(ErrorCode::usage, "The model is no chat API."); }
+
+std::unique_ptr<PolicyModel> find_policy(const RunConfig& config, RunKind kind, ModelStore& models,
+                                         const ModelSource::Note& note,
+                                         const std::stop_token& stop) {
+  const bool has_tools = kind == RunKind::tools;
+  if (kind == RunKind::text) return std::make_unique<ChatPolicy>(config, note);
+  if (!config.server.urls.empty())
+    return std::make_unique<ServedPolicy>(config, has_tools, note, stop);
+  return std::make_unique<EmbeddedPolicy>(find_model(config.engine, stop, note, has_tools), models);
+}
+
+}  // namespace rollmark

@@ -1,0 +1,155 @@
+#include "run/service.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "core/fail.h"
+#include "core/names.h"
+#include "core/seeds.h"
+#include "core/strings.h"
+#include "core/workers.h"
+#include "io/rollout_row.h"
+#include "io/scored_row.h"
+#include "remote/capabilities.h"
+#include "run/manifest.h"
+#include "run/options.h"
+#include "run/scoring.h"
+#include "run/validation.h"
+
+namespace rollmark {
+namespace {
+
+constexpr Names<8> callers_options{"n",     "seed",  "temperature", "top_k",
+                                   "top_p", "min_p", "max_tokens",  "stop"};
+/// Each is looked for after every token, on the thread that all callers share.
+constexpr std::size_t most_stops = 64;
+constexpr std::size_t most_stop_bytes = 1024;
+
+RunConfig checked(RunConfig config) {
+  config.data.paths.clear();
+  validate(config);
+  if (config.rewards.empty()) config.rewards = {"math"};
+  const bool writes = !config.server.urls.empty() || kind_of(config) != RunKind::plain;
+  if (writes && config.engine.model.empty())
+    fail(ErrorCode::usage, "--model is missing, and --server, --tool and --guide need one.");
+  return checked_for_server(std::move(config));
+}
+
+template <typename Work>
+auto at_row(std::size_t index, const Json& row, const Work& work) {
+  try {
+    if (!row.is_object()) fail(ErrorCode::input, "it is not a JSON object.");
+    return work();
+  } catch (const Error& error) {
+    fail(error.code(), "rows[{}]: {}", index, error.what());
+  }
+}
+
+void check_stops(const std::vector<std::string>& stops) {
+  const auto is_long = [](const std::string& text) { return text.size() > most_stop_bytes; };
+  if (stops.size() <= most_stops && std::ranges::none_of(stops, is_long)) return;
+  fail(ErrorCode::usage, "stop takes up to {} texts of up to {} bytes.", most_stops,
+       most_stop_bytes);
+}
+
+}  // namespace
+
+Service::Service(const RunConfig& config, const ModelSource::Note& note,
+                 const std::stop_token& stop)
+    : config_(checked(config)),
+      toolbox_(config_.tools, stop),
+      models_(config_, stop, note),
+      rewards_(config_, models_),
+      guide_(make_guide(config_, models_)) {
+  refuse_pairs(rewards_);
+  check_tool_rewards(config_, rewards_, toolbox_);
+  if (rewards_.parts().empty() && config_.engine.model.empty())
+    fail(ErrorCode::usage,
+         "There is nothing to serve. Give a --reward other than none, or a --model.");
+  if (!config_.engine.model.empty()) {
+    const RunKind kind = kind_of(config_);
+    policy_ = find_policy(config_, kind, models_, note, stop);
+    policy_->complete(config_);
+    maker_.emplace(config_, GroupMaker::Parts{kind, *policy_, toolbox_, rewards_, guide_},
+                   local_time(), RunObserver{.on_note = note});
+    policy_->load(config_);
+  }
+  models_.load();
+}
+
+std::vector<Trajectory> Service::score(Json rows, const DataOptions& columns,
+                                       const std::stop_token& stop) const {
+  if (rewards_.parts().empty())
+    fail(ErrorCode::usage, "This server has no reward. Start it with a --reward.");
+  std::vector<Group> groups;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const auto row = std::make_shared<const Json>(std::move(rows[i]));
+    groups.push_back(at_row(i, *row, [&] { return response_row(row, columns, rewards_.needs()); }));
+    groups.back().caller.stop = stop;
+  }
+  std::vector<RewardSet::Pending> pending;
+  for (const Group& group : groups) {
+    throw_if_stopped(stop);
+    pending.push_back(rewards_.start(group));
+  }
+  std::vector<Trajectory> scored;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    throw_if_stopped(stop);
+    rewards_.finish(std::move(pending[i]), groups[i]);
+    Trajectory& trajectory = scored.emplace_back(std::move(groups[i].trajectories[0]));
+    if (!trajectory.error.empty()) trajectory.scores = rewards_.errors(trajectory.error);
+  }
+  return scored;
+}
+
+RunConfig Service::with_sampling(const Json& options) const {
+  if (!maker_) fail(ErrorCode::usage, "This server has no model. Start it with --model.");
+  RunConfig config = config_;
+  config.seed = server_seed(child_seed(config_.seed, 0), seeds_given_++);
+  for (const auto& [key, value] : options.items()) {
+    if (std::ranges::count(callers_options, key) == 0) {
+      fail(ErrorCode::usage, "A request cannot set \"{}\". Beside rows, it may set: {}.",
+           excerpt(key), fmt::join(callers_options, ", "));
+    }
+    if (!value.is_null()) at_place(key, [&] { nearest_option(key).set(config, value); });
+  }
+  check_stops(config.sampling.stop);
+  validate(config);
+  return checked_for_server(std::move(config));
+}
+
+ProblemRow Service::problem_at(const Json& rows, std::size_t index) const {
+  return at_row(index, rows[index], [&] {
+    ProblemRow row =
+        read_problem(rows[index], static_cast<std::int64_t>(index), config_.data, kind_of(config_));
+    if (rewards_.needs().reference == Need::required && !row.problem.reference)
+      fail(ErrorCode::input, "the reward needs a right answer. Give one as \"reference\".");
+    return row;
+  });
+}
+
+Service::Rollouts Service::roll_out(const Json& rows, const RunConfig& config,
+                                    const std::stop_token& stop) const {
+  std::vector<ProblemRow> problems;
+  for (std::size_t i = 0; i < rows.size(); ++i) problems.push_back(problem_at(rows, i));
+  const RunKind kind = kind_of(config);
+  std::vector<SteppedGroup> groups(problems.size());
+  std::stop_source abandon;
+  const std::stop_callback forward(stop, [&abandon] { abandon.request_stop(); });
+  for_each_index(problems.size(), problems_in_flight(config, kind), abandon, [&](std::size_t i) {
+    groups[i] = maker_->make(config, problems[i], {}, abandon.get_token());
+  });
+
+  Rollouts made;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    std::ranges::move(to_rows(*problems[i].columns, groups[i], kind),
+                      std::back_inserter(made.rows));
+    made.failed += std::ranges::count_if(groups[i].trajectories, &Trajectory::failed);
+    made.generated_tokens += generated_tokens(groups[i]);
+  }
+  return made;
+}
+
+}  // namespace rollmark

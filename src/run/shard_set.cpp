@@ -1,0 +1,78 @@
+#include "run/shard_set.h"
+
+#include <map>
+
+#include "core/fail.h"
+#include "core/strings.h"
+
+namespace rollmark {
+namespace {
+
+namespace fs = std::filesystem;
+
+using FoldersByShard = std::map<int, std::vector<std::string>>;
+
+Manifest manifest_of(const std::string& folder) {
+  if (fs::is_regular_file(fs::path(folder) / "run.json")) return read_manifest(folder);
+  fail(ErrorCode::input, "{}: it has no run.json. Give the --out folder of each shard.", folder);
+}
+
+/// The first release did not record the whole data, so its shards' data cannot be compared.
+Manifest unsharded(Manifest manifest) {
+  if (manifest.config.data.shard.count > 1)
+    manifest.fingerprints["data"] = manifest.fingerprints["data_of_all_shards"];
+  manifest.config.data.shard = {};
+  return manifest;
+}
+
+void refuse_gaps(const FoldersByShard& by_shard, int count) {
+  constexpr std::size_t most_named = 32;
+  std::vector<std::string> missing;
+  for (int index = 0; index < count && missing.size() < most_named; ++index) {
+    if (!by_shard.contains(index)) missing.push_back(fmt::format("{}/{}", index, count));
+  }
+  if (missing.size() + by_shard.size() < static_cast<std::size_t>(count))
+    missing.emplace_back("and more");
+  std::vector<std::string> faults;
+  if (!missing.empty()) faults.push_back("Missing shards: " + joined(missing, ", ") + ".");
+  for (const auto& [index, folders] : by_shard) {
+    if (folders.size() == 1) continue;
+    faults.push_back(
+        fmt::format("The shard {}/{} is repeated: {}.", index, count, joined(folders, " and ")));
+  }
+  if (!faults.empty())
+    fail(ErrorCode::input, "{} Give one folder for each shard.", joined(faults, " "));
+}
+
+}  // namespace
+
+ShardSet gather_shards(const std::vector<std::string>& folders) {
+  const Manifest first = manifest_of(folders.at(0));
+  const int count = first.config.data.shard.count;
+  ShardSet set{.folders = {}, .manifest = unsharded(first)};
+  FoldersByShard by_shard;
+  for (const std::string& folder : folders) {
+    const Manifest manifest = manifest_of(folder);
+    const Shard& shard = manifest.config.data.shard;
+    if (shard.count != count) {
+      fail(ErrorCode::input, "{} is the shard {}/{}, and {} is one of {}. Give those of one run.",
+           folder, shard.index, shard.count, folders[0], count);
+    }
+    if (const std::string found = differences(set.manifest, unsharded(manifest)); !found.empty()) {
+      fail(ErrorCode::input, "{} and {} hold different runs. From the first to the second: {}.",
+           folders[0], folder, found);
+    }
+    by_shard[shard.index].push_back(folder);
+    if (shard.index == 0) set.manifest = unsharded(manifest);
+  }
+  refuse_gaps(by_shard, count);
+  for (const auto& [index, named] : by_shard) {
+    if (fs::exists(set.folders.emplace_back(named[0]) / "summary.json")) continue;
+    fail(ErrorCode::input,
+         "{}: the shard {}/{} is not finished. Run its command again to resume it.", named[0],
+         index, count);
+  }
+  return set;
+}
+
+}  // namespace rollmark

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "run/service.h"
+#include "server/allowance.h"
+#include "server/exchange.h"
+#include "server/metrics.h"
+
+namespace rollmark::server {
+
+struct Route {
+  bool is_post;
+  /// Throws a Refusal or an Error.
+  std::function<Answer(const Call&)> answer;
+};
+
+/// What the server offers. openapi.json describes each route. Thread-safe.
+class Routes {
+ public:
+  Routes(const Service& service, Metrics& metrics);
+
+  /// They refer to this object.
+  std::map<std::string, Route> by_path();
+
+ private:
+  Answer score(const Call& call);
+  Answer rollouts(const Call& call);
+  Answer openrlhf(const Call& call);
+  Answer slime(const Call& call);
+
+  void admit(std::int64_t responses, Allowance::Share& share) const;
+  std::vector<Trajectory> scored(Json rows, const DataOptions& columns, const Call& call);
+  /// For a protocol that has no way to say "failed" but the status.
+  std::vector<Trajectory> all_scored(Json rows, const Call& call);
+
+  const Service& service_;
+  Metrics& metrics_;
+  Allowance queue_;
+};
+
+}  // namespace rollmark::server

@@ -1,0 +1,16 @@
+// Trainers send text that was decoded with its special tokens.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace rollmark::server {
+
+/// Without the spellings of the end and padding tokens that close it.
+std::string_view without_end_marks(std::string_view response);
+
+/// What follows the prompt in a query. Decoding may have added a start token or moved white space.
+/// Nothing if the prompt is not there: to grade the whole query would reward the prompt's examples.
+std::optional<std::string_view> response_after(std::string_view prompt, std::string_view query);
+
+}  // namespace rollmark::server
