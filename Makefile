@@ -23,7 +23,7 @@ export CCACHE_NOHASHDIR := 1
 CXX_FILES = $(shell find include src tests bench examples bridge/include -name '*.h' -o -name '*.cpp')
 
 .PHONY: build demo test test-full test-sanitizers test-fuzz lint format clean tools test-tools
-.PHONY: bench bench-engine bench-grader bench-rewards bench-tools bench-search
+.PHONY: math-verify bench bench-engine bench-grader bench-rewards bench-tools bench-search bench-servers
 
 tools:
 	@scripts/prefix.sh environment.yml
@@ -82,7 +82,7 @@ format: tools test-tools
 	$(TEST_TOOLS)/bin/ruff format --quiet
 	cd bridge && $(CARGO) fmt
 
-bench: bench-engine bench-grader bench-rewards bench-tools bench-search
+bench: bench-engine bench-grader bench-rewards bench-tools bench-search bench-servers
 
 bench-engine: configure-release test-tools
 	$(CMAKE) --build build -j $(JOBS) --target rollmark bench_groups bench_ceiling
@@ -90,8 +90,10 @@ bench-engine: configure-release test-tools
 	$(PYTHON) bench/memory.py --model $(MODEL)
 
 # Math-Verify is not on conda-forge.
-bench-grader: build test-tools
+math-verify: test-tools
 	$(PYTHON) -m pip install --quiet --upgrade --target build/peers math-verify==0.9.0
+
+bench-grader: build math-verify
 	PYTHONPATH=build/peers $(PYTHON) bench/grading.py
 	$(PYTHON) bench/grading_limits.py
 
@@ -105,6 +107,10 @@ bench-tools: configure-release test-tools
 
 bench-search: build test-tools
 	$(PYTHON) bench/search.py --model $(MODEL)
+
+bench-servers: build math-verify
+	$(PYTHON) bench/remote.py --model $(MODEL)
+	PYTHONPATH=build/peers $(PYTHON) bench/serving.py
 
 clean:
 	rm -rf build
