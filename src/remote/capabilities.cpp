@@ -109,6 +109,7 @@ ServerPool::Options pool_options(const ServerOptions& server, const OptionNames&
   const int servers = static_cast<int>(server.urls.size());
   return {.urls = server.urls,
           .key = key_from_environment(variable, is_named, names.key),
+          .key_variable = variable,
           .concurrency = server.concurrency.value_or(usual.concurrency * servers),
           .timeout_seconds = server.timeout_seconds.value_or(usual_timeout),
           .retries = server.retries,

@@ -61,6 +61,11 @@ class HttpTransfers::Transfer {
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body_.data());
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body_.size()));
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(1000 * request.timeout_seconds));
+    // A host that vanishes closes nothing, and a request may be allowed many minutes.
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 30L);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPIDLE, 15L);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPINTVL, 5L);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_bytes);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &received_);
     curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, request.needs_new_connection ? 1L : 0L);

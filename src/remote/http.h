@@ -29,6 +29,8 @@ struct HttpReply {
   bool timed_out = false;
   /// Nothing listens there, or the host is unknown.
   bool is_unreachable = false;
+  /// With the status 0: trying again will not help.
+  bool is_lasting = false;
 };
 
 /// Any number of requests at once. It keeps connections open between them, and follows no redirect.

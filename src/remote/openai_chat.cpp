@@ -9,6 +9,8 @@
 #include "core/reward.h"
 #include "core/strings.h"
 #include "remote/json_server.h"
+#include "remote/protocols/protocol.h"
+#include "remote/retrying.h"
 
 namespace rollmark {
 namespace {
@@ -103,19 +105,32 @@ class OpenAiChat final : public TextChat {
   JsonServer server_;
 };
 
+/// A key that is short, or one plain word, is a stand-in that a response may hold by chance.
+bool holds_secret(const std::string& text, const std::string& key) {
+  const bool is_word =
+      key.size() < 20 &&
+      std::ranges::all_of(key, [](unsigned char byte) { return std::isalpha(byte) != 0; });
+  return !is_word && without_key(text, key) != text;
+}
+
 class PooledChat final : public TextChat {
  public:
   PooledChat(ServerPool::Options options, std::string model)
-      : model_(std::move(model)), pool_(std::move(options)) {}
+      : model_(std::move(model)), key_(options.key), pool_(std::move(options)) {}
 
   std::future<ChatReply> ask(const ChatRequest& request) override {
     auto body = pool_.post(chat_body(request, model_), request.group, request.stop);
-    return deferred(
-        [body = std::move(body)]() mutable { return checked_reply(body.get(), "--server"); });
+    return deferred([this, body = std::move(body)]() mutable {
+      ChatReply reply = checked_reply(body.get(), "--server");
+      if (holds_secret(reply.text, key_))
+        fail(ErrorCode::system, "The server's reply holds the key, so it is not kept.");
+      return reply;
+    });
   }
 
  private:
   std::string model_;
+  std::string key_;
   ServerPool pool_;
 };
 
@@ -128,6 +143,7 @@ std::unique_ptr<TextChat> make_openai_chat(const ChatServer& server) {
 std::unique_ptr<TextChat> make_chat_pool(ServerPool::Options options, const std::string& model) {
   for (std::string& url : options.urls) url = chat_route(url);
   options.probe = dump_json(chat_body({.messages = {{"user", "Hello"}}, .temperature = 1}, model));
+  options.correct = correct_choice;
   return std::make_unique<PooledChat>(std::move(options), model);
 }
 

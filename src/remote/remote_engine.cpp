@@ -38,7 +38,7 @@ class RemoteEngine final : public Engine {
 
  private:
   ServerPool::Options completed(ServerPool::Options options) const {
-    for (std::string& url : options.urls) url = server_root(url, protocol_.route) + protocol_.route;
+    for (std::string& url : options.urls) url += protocol_.route;
     options.probe = dump_json(body_of({.prompt = {0}, .sampling = {.max_tokens = 1}}));
     options.correct = protocol_.correct;
     return options;

@@ -16,7 +16,7 @@ struct RemoteModel {
 
 /// An engine whose work is done by servers. It takes no logits processor, and fills no
 /// `best_logprobs`. Its futures finish their work in whoever waits for them, so it must outlive
-/// that wait.
+/// that wait. The addresses have no route.
 std::unique_ptr<Engine> make_remote_engine(const Protocol& protocol, ServerPool::Options options,
                                            RemoteModel model);
 

@@ -71,8 +71,11 @@ class RemoteHead final : public Evaluator {
 
  private:
   ServerPool::Options completed(ServerPool::Options options) const {
-    const char* route = scope_ == HeadScope::sequence ? "/classify" : "/pooling";
-    for (std::string& url : options.urls) url = server_root(url, route) + route;
+    const char* member = kind_ == ServerKind::sglang ? "/embedding" : "/data";
+    options.correct = [member](HttpReply& reply, const Json& body) {
+      require_member(reply, body, member);
+    };
+    for (std::string& url : options.urls) url += head_route(scope_);
     options.probe = dump_json(body_of({0}));
     return options;
   }
@@ -103,6 +106,10 @@ class RemoteHead final : public Evaluator {
 };
 
 }  // namespace
+
+const char* head_route(HeadScope scope) {
+  return scope == HeadScope::sequence ? "/classify" : "/pooling";
+}
 
 std::unique_ptr<Evaluator> make_remote_head(ServerKind kind, HeadScope scope,
                                             ServerPool::Options options) {

@@ -37,6 +37,7 @@ Json object_in(const std::string& body) {
 }
 
 bool may_pass(const HttpReply& reply) {
+  if (reply.is_lasting) return false;
   return reply.status <= 200 || reply.status == 408 || reply.status == 429 || reply.status >= 500;
 }
 
@@ -47,6 +48,7 @@ std::string without_key(std::string text, const std::string& key) {
 
 std::string describe_failure(const std::string& url, const HttpReply& reply, const std::string& key,
                              std::string_view timeout_option) {
+  if (reply.is_lasting) return fmt::format("{}: {}", url, reply.body);
   if (reply.timed_out)
     return fmt::format("{}: {}. Check the server, or raise {}.", url, reply.body, timeout_option);
   if (reply.status == 0) return fmt::format("{}: {}. Check the server.", url, reply.body);

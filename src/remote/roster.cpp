@@ -10,6 +10,7 @@ namespace {
 
 constexpr int failures_until_doubt = 8;
 constexpr double seconds_between_probes = 1;
+constexpr double seconds_of_loyalty = 5;
 constexpr std::size_t most_homes = 1 << 15;
 
 }  // namespace
@@ -18,17 +19,23 @@ Roster::Roster(std::size_t servers, double patience_seconds)
     : servers_(servers), patience_seconds_(patience_seconds) {}
 
 std::optional<std::size_t> Roster::take_place(std::uint64_t group,
-                                              std::optional<std::size_t> shunned) {
+                                              std::optional<std::size_t> shunned,
+                                              const Numbers& barred) {
   std::optional<std::size_t> server = home_of(group);
-  if (!server || is_down(*server)) {
-    server = least_busy(shunned);
+  if (!server || !keeps_its_groups(*server)) {
+    server = least_busy(shunned, barred);
     if (server) set_home(group, *server);
-  } else if (server == shunned) {
-    server = least_busy(shunned);
+  } else if (server == shunned || std::ranges::count(barred, *server) > 0) {
+    server = least_busy(shunned, barred);
   }
   if (!server || !is_ready(*server)) return std::nullopt;
   ++servers_[*server].load;
   return server;
+}
+
+void Roster::note_answer(std::size_t server) {
+  servers_[server].failures = 0;
+  servers_[server].has_answered = true;
 }
 
 void Roster::note_failure(std::size_t server, const HttpReply& reply, bool is_last) {
@@ -37,16 +44,19 @@ void Roster::note_failure(std::size_t server, const HttpReply& reply, bool is_la
     failed.paused_until = std::max(failed.paused_until, in_seconds(reply.retry_seconds));
   const bool is_in_doubt =
       ++failed.failures >= failures_until_doubt || is_last || reply.is_unreachable;
-  if (is_in_doubt && failed.state == State::up) failed.state = State::doubted;
+  if (!is_in_doubt || failed.state != State::up) return;
+  failed.state = State::doubted;
+  failed.end_of_loyalty = in_seconds(seconds_of_loyalty);
 }
 
-std::vector<std::size_t> Roster::start_probes() {
-  std::vector<std::size_t> due;
+Roster::Numbers Roster::start_probes() {
+  Numbers due;
   for (std::size_t i = 0; i < servers_.size(); ++i) {
     Server& server = servers_[i];
     if (server.state == State::up || server.is_being_probed || Clock::now() < server.paused_until)
       continue;
     server.is_being_probed = true;
+    server.has_answered = false;
     due.push_back(i);
   }
   return due;
@@ -68,27 +78,42 @@ void Roster::note_down(std::size_t server, const HttpReply& reply) {
       in_seconds(std::clamp(reply.retry_seconds, seconds_between_probes, longest_pause));
 }
 
+bool Roster::are_all_down_but(const Numbers& these) const {
+  for (std::size_t i = 0; i < servers_.size(); ++i) {
+    if (!is_down(i) && std::ranges::count(these, i) == 0) return false;
+  }
+  return true;
+}
+
 std::size_t Roster::doubted() const {
   return std::ranges::count(servers_, State::doubted, &Server::state);
 }
 
 bool Roster::is_hopeless() const {
   return std::ranges::all_of(servers_, [](const Server& server) {
-    return server.state == State::down && Clock::now() >= server.end_of_patience;
+    return server.state == State::down && server.load == 0 &&
+           Clock::now() >= server.end_of_patience;
   });
+}
+
+bool Roster::keeps_its_groups(std::size_t server) const {
+  const Server& home = servers_[server];
+  return home.state == State::up || (!is_down(server) && Clock::now() < home.end_of_loyalty);
 }
 
 bool Roster::is_ready(std::size_t server) const {
   return servers_[server].state == State::up && Clock::now() >= servers_[server].paused_until;
 }
 
-std::optional<std::size_t> Roster::least_busy(std::optional<std::size_t> shunned) const {
+std::optional<std::size_t> Roster::least_busy(std::optional<std::size_t> shunned,
+                                              const Numbers& barred) const {
   const auto rank = [&](std::size_t i) {
     return std::tuple(i == shunned, servers_[i].load, servers_[i].last_turn);
   };
   std::optional<std::size_t> best;
   for (std::size_t i = 0; i < servers_.size(); ++i) {
-    if (is_ready(i) && (!best || rank(i) < rank(*best))) best = i;
+    if (!is_ready(i) || std::ranges::count(barred, i) > 0) continue;
+    if (!best || rank(i) < rank(*best)) best = i;
   }
   return best;
 }

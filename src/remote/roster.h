@@ -17,24 +17,33 @@ namespace rollmark {
 class Roster {
  public:
   using Clock = std::chrono::steady_clock;
+  using Numbers = std::vector<std::size_t>;
 
   Roster(std::size_t servers, double patience_seconds);
 
   /// Takes a place on the group's own server, or on the least busy one if it has none that is up.
-  /// Nothing if the request must wait. It goes to `shunned` only if no other server is ready.
-  std::optional<std::size_t> take_place(std::uint64_t group, std::optional<std::size_t> shunned);
+  /// Nothing if the request must wait. It goes to `shunned` only if no other server is ready, and
+  /// never to one that is `barred`.
+  std::optional<std::size_t> take_place(std::uint64_t group, std::optional<std::size_t> shunned,
+                                        const Numbers& barred);
   void leave_place(std::size_t server) { --servers_[server].load; }
 
-  void note_answer(std::size_t server) { servers_[server].failures = 0; }
+  void note_answer(std::size_t server);
   /// `is_last` says that the request has no try left. Its server is then probed.
   void note_failure(std::size_t server, const HttpReply& reply, bool is_last);
 
   /// The servers to probe now. Each must get a verdict.
-  std::vector<std::size_t> start_probes();
+  Numbers start_probes();
   void note_up(std::size_t server);
   void note_down(std::size_t server, const HttpReply& reply);
+  /// A probe may time out in the queue of a server that is merely busy. So it counts for nothing
+  /// if requests have been answered since it was sent, or may still be.
+  bool has_answered_since_probe(std::size_t server) const { return servers_[server].has_answered; }
+  bool is_idle(std::size_t server) const { return servers_[server].load == 0; }
+  void probe_again(std::size_t server) { servers_[server].is_being_probed = false; }
 
   bool is_down(std::size_t server) const { return servers_[server].state == State::down; }
+  bool are_all_down_but(const Numbers& these) const;
   /// Servers that await a verdict.
   std::size_t doubted() const;
   /// Whether all are down, and have been for too long or for a cause that will not pass.
@@ -51,13 +60,18 @@ class Roster {
     /// Counts up as groups are given out, so that idle servers take turns.
     std::uint64_t last_turn = 0;
     bool is_being_probed = false;
+    bool has_answered = false;
+    /// While it is doubted, its groups wait for it until then.
+    Clock::time_point end_of_loyalty{};
     /// It gets neither requests nor probes before this.
     Clock::time_point paused_until{};
     Clock::time_point end_of_patience{};
   };
 
   bool is_ready(std::size_t server) const;
-  std::optional<std::size_t> least_busy(std::optional<std::size_t> shunned) const;
+  std::optional<std::size_t> least_busy(std::optional<std::size_t> shunned,
+                                        const Numbers& barred) const;
+  bool keeps_its_groups(std::size_t server) const;
   std::optional<std::size_t> home_of(std::uint64_t group);
   void set_home(std::uint64_t group, std::size_t server);
 

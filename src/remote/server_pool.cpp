@@ -17,7 +17,7 @@ constexpr int tries_until_moving = 3;
 /// A request that makes servers crash must not be pardoned for ever.
 constexpr std::size_t spare_pardons = 3;
 
-/// The server works, and will never take this request.
+/// The server works, but will never take this request.
 bool is_refusal(const HttpReply& reply) {
   return reply.status == 400 || reply.status == 413 || reply.status == 422;
 }
@@ -39,6 +39,8 @@ struct ServerPool::Job {
   std::size_t server = 0;
   HttpTransfers::Id transfer = 0;
   std::string failure;
+  /// Another server may still take it.
+  Roster::Numbers refused_by;
 
   int failed_tries = 0;
   std::size_t pardons = 0;
@@ -77,19 +79,34 @@ std::future<Json> ServerPool::post(const Json& body, std::uint64_t group,
 
 void ServerPool::work(const std::stop_token& closing) {
   const std::stop_callback wake(closing, [this] { transfers_.wake(); });
+  for (const std::size_t server : options_.unvetted) roster_.note_down(server, {});
   while (!closing.stop_requested()) {
-    try {
+    std::vector<std::pair<HttpTransfers::Id, HttpReply>> ended;
+    guarded([&] {
       take_in();
-      for (auto& [id, reply] : transfers_.wait(send())) {
-        if (const auto job = jobs_by_transfer_.extract(id)) settle(job.mapped(), std::move(reply));
-        if (const auto probe = probes_.extract(id)) settle_probe(probe.mapped(), std::move(reply));
-      }
-    } catch (...) {
-      fail_all(std::current_exception());
+      collect_vettings();
+      ended = transfers_.wait(send());
+    });
+    for (auto& transfer : ended) {
+      guarded([&] {
+        if (const auto job = jobs_by_transfer_.extract(transfer.first)) {
+          settle(job.mapped(), std::move(transfer.second));
+        } else if (const auto probe = probes_.extract(transfer.first)) {
+          settle_probe(probe.mapped(), std::move(transfer.second), closing);
+        }
+      });
     }
   }
   take_in();
   fail_all(error_of(ErrorCode::cancelled, "the connection to the servers was closed"));
+}
+
+void ServerPool::guarded(const std::function<void()>& step) {
+  try {
+    step();
+  } catch (...) {
+    fail_all(std::current_exception());
+  }
 }
 
 void ServerPool::take_in() {
@@ -125,24 +142,32 @@ double ServerPool::send() {
   for (auto next = waiting_.begin(); next != waiting_.end();) {
     if (std::cmp_greater_equal(sent_.size() + probe_places, options_.concurrency)) break;
     const auto job = next++;
-    if (job->is_spent || now < job->not_before) continue;
-    const bool moves = job->failed_tries >= tries_until_moving;
-    const auto server =
-        roster_.take_place(job->group, moves ? std::optional(job->server) : std::nullopt);
-    if (!server) continue;
-    job->server = *server;
-    job->transfer = transfers_.start(
-        json_request(options_.urls[*server], job->body, options_.key, options_.timeout_seconds));
-    jobs_by_transfer_[job->transfer] = job;
-    sent_.splice(sent_.end(), waiting_, job);
+    if (!job->is_spent && now >= job->not_before) dispatch(job);
   }
-  return waiting_.empty() ? 1 : 0.02;
+  return waiting_.empty() && vettings_.empty() ? 1 : 0.02;
+}
+
+void ServerPool::dispatch(Jobs::iterator job) {
+  if (!job->refused_by.empty() && roster_.are_all_down_but(job->refused_by)) {
+    job->promise.set_exception(error_of(ErrorCode::system, job->failure));
+    waiting_.erase(job);
+    return;
+  }
+  const bool moves = job->failed_tries >= tries_until_moving;
+  const auto server = roster_.take_place(
+      job->group, moves ? std::optional(job->server) : std::nullopt, job->refused_by);
+  if (!server) return;
+  job->server = *server;
+  job->transfer = transfers_.start(
+      json_request(options_.urls[*server], job->body, options_.key, options_.timeout_seconds));
+  jobs_by_transfer_[job->transfer] = job;
+  sent_.splice(sent_.end(), waiting_, job);
 }
 
 /// Null unless the reply is a success.
 Json ServerPool::read(HttpReply& reply) const {
-  Json body = object_in(without_key(reply.body, options_.key));
-  if (options_.correct) options_.correct(reply, body);
+  Json body = object_in(reply.body);
+  if (options_.correct && body.is_object()) options_.correct(reply, body);
   if (reply.status == 200) return body;
   return {};
 }
@@ -150,14 +175,16 @@ Json ServerPool::read(HttpReply& reply) const {
 void ServerPool::settle(Jobs::iterator job, HttpReply reply) {
   roster_.leave_place(job->server);
   Json body = read(reply);
-  if (body.is_object() || is_refusal(reply)) {
-    roster_.note_answer(job->server);
-    if (body.is_object()) {
-      job->promise.set_value(std::move(body));
-    } else {
-      job->promise.set_exception(error_of(ErrorCode::system, describe(job->server, reply)));
-    }
+  if (body.is_object() || is_refusal(reply)) roster_.note_answer(job->server);
+  if (body.is_object()) {
+    job->promise.set_value(std::move(body));
     sent_.erase(job);
+    return;
+  }
+  waiting_.splice(waiting_.begin(), sent_, job);
+  if (is_refusal(reply)) {
+    job->failure = describe(job->server, reply);
+    job->refused_by.push_back(job->server);
     return;
   }
   job->is_spent = ++job->failed_tries > options_.retries || !may_pass(reply) ||
@@ -166,27 +193,57 @@ void ServerPool::settle(Jobs::iterator job, HttpReply reply) {
   job->not_before = in_seconds(back_off(job->failed_tries, first_back_off, longest_back_off));
   roster_.note_failure(job->server, reply, job->is_spent);
   if (roster_.is_down(job->server)) pardon(*job);
-  waiting_.splice(waiting_.begin(), sent_, job);
 }
 
-void ServerPool::settle_probe(std::size_t server, HttpReply reply) {
-  const bool was_down = roster_.is_down(server);
-  const bool is_up = read(reply).is_object() || is_refusal(reply);
-  if (is_up) {
-    roster_.note_up(server);
+void ServerPool::settle_probe(std::size_t server, HttpReply reply, const std::stop_token& closing) {
+  const bool is_up = read(reply).is_object() || is_refusal(reply) ||
+                     (reply.timed_out && roster_.has_answered_since_probe(server));
+  if (is_up && roster_.is_down(server) && options_.vet) {
+    vettings_[server] =
+        std::async(std::launch::async, options_.vet, options_.urls[server], closing);
+  } else if (is_up) {
+    give_verdict(server, std::nullopt);
+  } else if (reply.timed_out && !roster_.is_idle(server)) {
+    roster_.probe_again(server);
   } else {
-    roster_.note_down(server, reply);
+    give_verdict(server, reply);
   }
+}
+
+void ServerPool::collect_vettings() {
+  for (auto next = vettings_.begin(); next != vettings_.end();) {
+    if (next->second.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
+      ++next;
+      continue;
+    }
+    auto vetting = vettings_.extract(next++);
+    std::optional<HttpReply> fault;
+    try {
+      vetting.mapped().get();
+    } catch (const std::exception& error) {
+      fault = {.body = error.what(), .is_lasting = true};
+    }
+    give_verdict(vetting.key(), fault);
+  }
+}
+
+void ServerPool::give_verdict(std::size_t server, const std::optional<HttpReply>& fault) {
+  const bool was_down = roster_.is_down(server);
+  fault ? roster_.note_down(server, *fault) : roster_.note_up(server);
   waiting_.remove_if([&](Job& job) {
     if (job.failed_tries == 0 || job.server != server) return false;
-    if (!is_up) pardon(job);
+    if (fault) pardon(job);
     if (job.is_spent) job.promise.set_exception(error_of(ErrorCode::system, job.failure));
     return job.is_spent;
   });
-  if (is_up && was_down) options_.note(fmt::format("{} is back.", options_.urls[server]));
-  if (!is_up && !was_down) options_.note("A server is down: " + describe(server, reply));
-  if (!is_up && roster_.is_hopeless())
-    fail_all(std::make_exception_ptr(ServersDown("No server works. " + describe(server, reply))));
+  const std::string cause = fault ? describe(server, *fault) : "";
+  if (fault && roster_.is_hopeless())
+    fail_all(std::make_exception_ptr(ServersDown("No server works. " + cause)));
+  if (!fault && was_down) options_.note(fmt::format("{} is back.", options_.urls[server]));
+  const bool is_news =
+      told_[server].empty() || (fault && fault->is_lasting && told_[server] != cause);
+  if (!fault || is_news) told_[server] = cause;
+  if (fault && is_news) options_.note("A server is down: " + cause);
 }
 
 /// Gives a job its tries back.
@@ -210,7 +267,7 @@ void ServerPool::fail_all(const std::exception_ptr& error) {
 std::string ServerPool::describe(std::size_t server, const HttpReply& reply) const {
   std::string text =
       describe_failure(options_.urls[server], reply, options_.key, options_.timeout_option);
-  if (reply.status == 401) text += " Check the key in the environment.";
+  if (reply.status == 401) text += fmt::format(" Check the key in {}.", options_.key_variable);
   if (reply.status == 404) text += " Check the address, the kind of server and the model.";
   return text;
 }

@@ -23,6 +23,7 @@ class ServerPool {
     std::vector<std::string> urls;
     /// Sent as a bearer token unless it is empty. It appears in no message.
     std::string key;
+    std::string key_variable;
     int concurrency;
     double timeout_seconds;
     int retries;
@@ -34,6 +35,10 @@ class ServerPool {
     std::string probe{};
     /// Gives a reply the status that it should have had. May be empty.
     std::function<void(HttpReply&, const Json& body)> correct{};
+    /// Throws an Error if a server that was down has come back as another. It may block.
+    std::function<void(const std::string& url, const std::stop_token&)> vet{};
+    /// These start as down.
+    Roster::Numbers unvetted{};
   };
 
   explicit ServerPool(Options options);
@@ -47,12 +52,18 @@ class ServerPool {
   using Jobs = std::list<Job>;
 
   void work(const std::stop_token& closing);
+  /// What `step` throws fails all requests, and leaves the pool working.
+  void guarded(const std::function<void()>& step);
   void take_in();
   /// Returns the seconds after which there may be more to send.
   double send();
   Json read(HttpReply& reply) const;
   void settle(Jobs::iterator job, HttpReply reply);
-  void settle_probe(std::size_t server, HttpReply reply);
+  void settle_probe(std::size_t server, HttpReply reply, const std::stop_token& closing);
+  void collect_vettings();
+  /// The server is up unless there is a fault.
+  void give_verdict(std::size_t server, const std::optional<HttpReply>& fault);
+  void dispatch(Jobs::iterator job);
   void pardon(Job& job) const;
   void fail_all(const std::exception_ptr& error);
   std::string describe(std::size_t server, const HttpReply& reply) const;
@@ -69,6 +80,9 @@ class ServerPool {
   Jobs sent_;
   std::map<HttpTransfers::Id, Jobs::iterator> jobs_by_transfer_;
   std::map<HttpTransfers::Id, std::size_t> probes_;
+  std::map<std::size_t, std::future<void>> vettings_;
+  /// For each server that is down, the cause that the user has heard.
+  std::map<std::size_t, std::string> told_;
   std::jthread thread_;
 };
 

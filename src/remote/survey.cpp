@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "core/fail.h"
+#include "core/strings.h"
 #include "core/workers.h"
 #include "remote/retrying.h"
 
@@ -16,27 +17,51 @@ constexpr int most_tries = 4;
 /// Plain words, which runtimes that share a vocabulary all split alike.
 constexpr const char* sample_text = "The answer to this problem is not a number";
 
+struct Findings {
+  bool is_reachable = false;
+  /// Also if only to say that it has no such route.
+  bool has_answered = false;
+  ServerFacts facts{};
+};
+
+bool is_final(const HttpReply& reply) {
+  return reply.status == 200 || reply.status == 501 || !may_pass(reply);
+}
+
+void check_models(const ServerFacts& one, const ServerFacts& others) {
+  if (one.models.empty() || others.models.empty() || one.models == others.models) return;
+  fail(ErrorCode::model,
+       "it serves {}, and another server {}. Launch all on one model, under one name.",
+       excerpt(joined(one.models, ", "), 300), excerpt(joined(others.models, ", "), 300));
+}
+
+void check_context(const ServerFacts& facts, int context) {
+  if (facts.max_context.value_or(context) >= context) return;
+  fail(ErrorCode::usage,
+       "The run's --max-context is {}, but the server's context is {} tokens. Launch the server "
+       "with a longer one, or start a run with a shorter one.",
+       context, *facts.max_context);
+}
+
 class Interview {
  public:
-  Interview(const Protocol& protocol, const ServerPool::Options& options, const std::string& url,
+  Interview(const Protocol& protocol, const ServerPool::Options& options, std::string root,
             std::stop_token stop)
-      : protocol_(protocol),
-        options_(options),
-        root_(server_root(url, protocol.route)),
-        stop_(std::move(stop)) {}
+      : protocol_(protocol), options_(options), root_(std::move(root)), stop_(std::move(stop)) {}
 
-  /// Nothing if the server cannot be reached. Routers and proxies may not pass these routes on.
-  std::optional<ServerFacts> facts(const Encode& encode) {
+  /// Routers and proxies may not pass these routes on.
+  Findings hold(const Encode& encode) {
     const HttpReply reply = ask(protocol_.facts_route, "");
-    if (reply.is_unreachable) return std::nullopt;
-    if (reply.status != 200) return ServerFacts();
+    Findings findings{.is_reachable = !reply.is_unreachable, .has_answered = is_final(reply)};
+    if (reply.status != 200) return findings;
     try {
-      ServerFacts facts = protocol_.read_facts(object_in(without_key(reply.body, options_.key)));
-      if (facts.max_context) check_vocabulary(encode);
-      return facts;
+      findings.facts = protocol_.read_facts(object_in(without_key(reply.body, options_.key)));
     } catch (const Json::exception&) {
-      return ServerFacts();
+      return findings;
     }
+    std::ranges::sort(findings.facts.models);
+    if (findings.facts.max_context) findings.has_answered = check_vocabulary(encode);
+    return findings;
   }
 
  private:
@@ -46,22 +71,23 @@ class Interview {
     const auto end_of_patience = in_seconds(options_.patience_seconds);
     for (int tries = 1;; ++tries) {
       HttpReply reply = connection_.send(request, stop_);
-      const bool is_done = reply.status == 200 || reply.status == 501 || reply.is_unreachable;
+      const bool is_done = is_final(reply) || reply.is_unreachable;
       const bool is_loading = reply.status == 503 && Roster::Clock::now() < end_of_patience;
-      if (is_done || !may_pass(reply) || (tries >= most_tries && !is_loading)) return reply;
+      if (is_done || (tries >= most_tries && !is_loading)) return reply;
       std::this_thread::sleep_until(in_seconds(back_off(tries, 0.05, 0.5)));
     }
   }
 
-  void check_vocabulary(const Encode& encode) {
+  /// False if it gave no answer.
+  bool check_vocabulary(const Encode& encode) {
     const HttpReply reply = ask("/tokenize", dump_json(protocol_.ask_to_tokenize(sample_text)));
     const Json body = object_in(reply.body);
-    if (reply.status != 200 || !body.contains("tokens") || !body["tokens"].is_array()) return;
-    if (body["tokens"] == Json(encode(sample_text))) return;
+    if (reply.status != 200 || !body.contains("tokens") || !body["tokens"].is_array())
+      return is_final(reply);
+    if (body["tokens"] == Json(encode(sample_text))) return true;
     fail(ErrorCode::model,
-         "{}: its model has another vocabulary than the tokenizer here, so every id would be "
-         "wrong. Name the model that it serves with --model.",
-         root_);
+         "its model has another vocabulary than the tokenizer here, so every id would be wrong. "
+         "Name the model that it serves.");
   }
 
   const Protocol& protocol_;
@@ -73,28 +99,60 @@ class Interview {
 
 }  // namespace
 
-ServerFacts survey(const Protocol& protocol, const ServerPool::Options& options,
-                   const Encode& encode, const std::stop_token& stop) {
+Survey::Survey(const Protocol& protocol, const char* route, ServerPool::Options options,
+               Encode encode, const std::stop_token& stop)
+    : protocol_(&protocol),
+      route_(route),
+      options_(std::move(options)),
+      encode_(std::move(encode)) {
+  for (std::string& url : options_.urls) url = server_root(url, route);
+  const auto end_of_patience = in_seconds(options_.patience_seconds);
+  for (int tries = 1; !ask_all(stop); ++tries) {
+    if (Roster::Clock::now() >= end_of_patience) {
+      throw ServersDown(fmt::format(
+          "No server works. Nothing answers at {}: start the server, or correct its address.",
+          options_.urls[0]));
+    }
+    if (tries == 1) {
+      options_.note(fmt::format("Nothing answers at {}. Waiting for up to {} s.", options_.urls[0],
+                                options_.patience_seconds));
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(250));
+  }
+}
+
+bool Survey::ask_all(const std::stop_token& stop) {
   constexpr std::size_t most_threads = 64;
-  std::vector<std::optional<ServerFacts>> answers(options.urls.size());
+  const std::vector<std::string>& urls = options_.urls;
+  std::vector<Findings> all(urls.size());
   std::stop_source abandon;
   const std::stop_callback forward(stop, [&abandon] { abandon.request_stop(); });
-  for_each_index(answers.size(), most_threads, abandon, [&](std::size_t i) {
-    answers[i] = Interview(protocol, options, options.urls[i], abandon.get_token()).facts(encode);
+  for_each_index(urls.size(), most_threads, abandon, [&](std::size_t i) {
+    Interview interview(*protocol_, options_, urls[i], abandon.get_token());
+    all[i] = at_place(urls[i], [&] { return interview.hold(encode_); });
   });
-  std::erase(answers, std::nullopt);
-  if (answers.empty()) {
-    throw ServersDown(fmt::format(
-        "No server works. Nothing answers at {}: start the server, or correct --server.",
-        options.urls[0]));
+  if (std::ranges::none_of(all, &Findings::is_reachable)) return false;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const ServerFacts& own = all[i].facts;
+    if (!all[i].has_answered) options_.unvetted.push_back(i);
+    at_place(urls[i], [&] { check_models(own, facts_); });
+    if (facts_.models.empty()) facts_.models = own.models;
+    if (own.max_context && *own.max_context < facts_.max_context.value_or(INT_MAX))
+      facts_.max_context = own.max_context;
   }
-  ServerFacts all;
-  for (const std::optional<ServerFacts>& facts : answers) {
-    if (all.models.empty()) all.models = facts->models;
-    if (facts->max_context && *facts->max_context < all.max_context.value_or(INT_MAX))
-      all.max_context = facts->max_context;
-  }
-  return all;
+  return true;
+}
+
+ServerPool::Options Survey::pool_options(int context) const {
+  check_context(facts_, context);
+  ServerPool::Options options = options_;
+  options.vet = [*this, context](const std::string& url, const std::stop_token& stop) {
+    const Findings findings =
+        Interview(*protocol_, options_, server_root(url, route_), stop).hold(encode_);
+    check_models(findings.facts, facts_);
+    check_context(findings.facts, context);
+  };
+  return options;
 }
 
 }  // namespace rollmark

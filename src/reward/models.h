@@ -71,7 +71,7 @@ class Models {
 
   virtual Model& model(const std::string& name) = 0;
   /// A reward model on servers. Only its config is read here.
-  virtual Model& served_model(const std::string& name, const ServerOptions& server,
+  virtual Model& served_model(const ModelName& name, const ServerOptions& server,
                               HeadScope scope) = 0;
   virtual const ModelText& text(const ModelName& name) = 0;
   /// The model that wrote the responses. Its name is empty if that is not known.

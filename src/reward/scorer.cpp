@@ -22,8 +22,8 @@ ModelName take_name(Spec& spec) {
 }
 
 Model& take_model(Spec& spec, Models& models, HeadScope scope) {
-  const std::string name = take_name(spec).model;
-  if (!spec.take("server")) return models.model(name);
+  const ModelName name = take_name(spec);
+  if (!spec.take("server")) return models.model(name.model);
   ServerOptions server{.urls = spec.take_list("server", "")};
   const auto kind = spec.take_choice("server_kind", {"vllm", "sglang"});
   server.kind = kind == "sglang" ? ServerKind::sglang : ServerKind::vllm;

@@ -78,6 +78,7 @@ class Merger {
         tally_(shards.manifest) {}
 
   Summary merge() {
+    out_.write_manifest(shards_.manifest);
     if (kind_ == RunKind::guided) {
       interleave("trees.jsonl", [](ShardFile& from, File& to) {
         from.copy_line(to, [](const Json& row) { std::ignore = row.at("nodes"); });
@@ -92,7 +93,6 @@ class Merger {
     } else {
       merge_rollouts(nullptr);
     }
-    out_.write_manifest(shards_.manifest);
     const Spent spent = total_spent();
     out_.write_spent(spent);
     Summary summary = tally_.summary(spent);
@@ -123,7 +123,7 @@ class Merger {
       const bool is_first = group.trajectories.empty();
       if (is_first) id = text_of(row.at("id"));
       if (is_first && !ids_.insert(id).second)
-        fail(ErrorCode::input, "the id \"{}\" is repeated", excerpt(id));
+        fail(ErrorCode::input, "an earlier shard or line has the id \"{}\" too", excerpt(id));
       add_row(row, kind_, group);
       if (text_of(row.at("id")) != id || row["sample"] != group.trajectories.size() - 1)
         fail(ErrorCode::input, "a rollout of the problem \"{}\" is missing", excerpt(id));
@@ -171,8 +171,10 @@ Summary merge_shards(const std::vector<std::string>& folders, const std::string&
   ShardSet shards = gather_shards(folders);
   shards.manifest.config.out = out;
   const RunFolder merged(out);
-  if (const auto earlier = merged.earlier_manifest())
-    merged.check_same_run(*earlier, shards.manifest);
+  // They may have been retried or added to since an earlier merge.
+  if (merged.has_rollouts()) {
+    fail(ErrorCode::usage, "{}: it already holds rollouts. Delete it, or give another --out.", out);
+  }
   return Merger(shards, merged, stop).merge();
 }
 

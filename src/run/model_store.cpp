@@ -66,11 +66,12 @@ Model& ModelStore::model(const std::string& name) {
   return *(models_[folder] = std::move(model));
 }
 
-Model& ModelStore::served_model(const std::string& name, const ServerOptions& server,
+Model& ModelStore::served_model(const ModelName& name, const ServerOptions& server,
                                 HeadScope scope) {
-  const ModelSource& source = source_of(name, "config.json");
+  const ModelSource& source = source_of(name.model, "config.json");
   files_.push_back(source.folder() / "config.json");
-  return *served_.emplace_back(make_served_model(source, server, scope, note_));
+  return *served_.emplace_back(
+      std::make_unique<ServedModel>(source, text(name).chat.tokenizer(), server, scope, note_));
 }
 
 const ModelText& ModelStore::text(const ModelName& name) {
@@ -119,6 +120,7 @@ Model& ModelStore::add_policy(const ModelFiles& files, const Tokenizer& tokenize
 }
 
 void ModelStore::load() {
+  for (const auto& model : served_) model->connect(stop_);
   for (const auto& [folder, model] : models_) {
     if (model->is_loaded()) continue;
     if (!pool_) pool_ = make_compute_pool(options_);

@@ -15,6 +15,7 @@ namespace cpu {
 class ComputePool;
 }
 
+class ServedModel;
 class StoredModel;
 
 /// The models of one command, the policy among them. Each is loaded once, and all take turns on
@@ -25,8 +26,7 @@ class ModelStore final : public Models {
   ~ModelStore() override;
 
   Model& model(const std::string& name) override;
-  Model& served_model(const std::string& name, const ServerOptions& server,
-                      HeadScope scope) override;
+  Model& served_model(const ModelName& name, const ServerOptions& server, HeadScope scope) override;
   const ModelText& text(const ModelName& name) override;
   const ModelName& policy() const override { return policy_; }
   std::string file(const std::string& path) override;
@@ -58,7 +58,7 @@ class ModelStore final : public Models {
   std::shared_ptr<cpu::ComputePool> pool_;
   /// By folder.
   std::map<std::filesystem::path, std::unique_ptr<StoredModel>> models_;
-  std::vector<std::unique_ptr<Model>> served_;
+  std::vector<std::unique_ptr<ServedModel>> served_;
 };
 
 }  // namespace rollmark

@@ -14,12 +14,6 @@
 namespace rollmark {
 namespace {
 
-void check_context(const RunConfig& config, int context, std::string_view owner) {
-  if (config.max_context.value() <= context) return;
-  fail(ErrorCode::usage, "--max-context is {}, but the {}'s context is {} tokens. Lower it.",
-       *config.max_context, owner, context);
-}
-
 void check_stop_ids(const RunConfig& config, int vocabulary_size) {
   for (const Token id : config.sampling.stop_ids) check_token(id, vocabulary_size, "--stop-id");
 }
@@ -37,7 +31,10 @@ class EmbeddedPolicy final : public PolicyModel {
     const ModelInfo& info = model_->info();
     config.engine.dtype = config.engine.dtype.value_or(saved_dtype_);
     config.max_context = config.max_context.value_or(info.max_context);
-    check_context(config, info.max_context, "model");
+    if (*config.max_context > info.max_context) {
+      fail(ErrorCode::usage, "--max-context is {}, but the model's context is {} tokens. Lower it.",
+           *config.max_context, info.max_context);
+    }
     check_stop_ids(config, info.vocabulary_size);
   }
 
@@ -80,38 +77,44 @@ class ServedPolicy final : public PolicyModel {
 
   void load(const RunConfig& config) override {
     if (engine_) return;
-    if (facts().max_context) check_context(config, context(), "server");
     const auto bytes = [tokenizer = *files_.tokenizer](Token id) { return tokenizer.bytes(id); };
     const EngineInfo info{.vocabulary_size = outline_.vocabulary_size.value_or(unknown_size),
                           .max_context = config.max_context.value(),
                           .end_tokens = files_.end_tokens};
-    engine_ = make_remote_engine(protocol_, options_, {served_name(config), info, bytes});
+    engine_ = make_remote_engine(protocol_, survey().pool_options(info.max_context),
+                                 {served_name(config), info, bytes});
   }
 
   Engine& engine() const override { return *engine_; }
 
  private:
-  const ServerFacts& facts() {
-    const auto encode = [this](const std::string& text) { return files_.tokenizer->encode(text); };
-    if (!facts_) facts_ = survey(protocol_, options_, encode, stop_);
-    return *facts_;
+  const Survey& survey() {
+    const auto encode = [words = *files_.tokenizer](const auto& text) {
+      return words.encode(text);
+    };
+    if (!survey_) survey_.emplace(protocol_, protocol_.route, options_, encode, stop_);
+    return *survey_;
   }
 
   int context() {
-    return facts().max_context.value_or(outline_.max_context.value_or(unknown_size));
+    return survey().facts().max_context.value_or(outline_.max_context.value_or(unknown_size));
   }
 
-  /// Only vLLM takes one. Empty where the server has a single model, whatever it calls that.
+  /// Only vLLM takes one. It may know its only model by a path of its own. But a name that is not
+  /// also where the tokenizer comes from can only be meant as the server's, such as an adapter's.
   std::string served_name(const RunConfig& config) {
-    const std::vector<std::string>& names = facts().models;
+    const std::vector<std::string>& names = survey().facts().models;
     const std::string& wanted = config.engine.model;
     if (config.server.kind != ServerKind::vllm) return "";
-    if (names.size() == 1 && names[0] != wanted)
-      options_.note(fmt::format("The server calls its model {}.", excerpt(names[0], 300)));
-    if (names.size() == 1) return "";
     if (names.empty() || std::ranges::count(names, wanted) > 0) return wanted;
+    if (names.size() == 1 &&
+        (config.engine.tokenizer.empty() || std::filesystem::is_directory(wanted))) {
+      options_.note(fmt::format("The server calls its model {}.", excerpt(names[0], 300)));
+      return names[0];
+    }
     fail(ErrorCode::usage,
-         "--model {}: the server's models are {}. Name one, and its tokenizer with --tokenizer.",
+         "--model {}: the server has only {}. Name one of its models, and that model's tokenizer "
+         "with --tokenizer.",
          wanted, excerpt(joined(names, ", "), 300));
   }
 
@@ -119,7 +122,7 @@ class ServedPolicy final : public PolicyModel {
   ServerPool::Options options_;
   std::stop_token stop_;
   ModelOutline outline_;
-  std::optional<ServerFacts> facts_;
+  std::optional<Survey> survey_;
   std::unique_ptr<Engine> engine_;
 };
 

@@ -103,7 +103,9 @@ Summary fill_folder(const RunConfig& given, RunKind kind, const RunObserver& obs
 
   const auto policy = find_policy(wanted, kind, models, observer.on_note, stop);
   const RunFolder folder(wanted.out);
-  const std::optional<Manifest> earlier = folder.earlier_manifest();
+  std::optional<Manifest> earlier = folder.earlier_manifest();
+  // A run on servers that never got a row must not stand in the way of its corrected command.
+  if (earlier && !earlier->config.server.urls.empty() && !folder.has_rollouts()) earlier.reset();
   // A folder is read and compared without asking its servers.
   if (earlier && !wanted.server.urls.empty() && !wanted.max_context)
     wanted.max_context = earlier->config.max_context;

@@ -33,6 +33,13 @@ File lock_folder(const fs::path& path) {
   return lock;
 }
 
+/// Where run.json does not say, the guide's kind mostly does.
+bool guide_is_probability(const Json& stored) {
+  Spec guide(stored.at("config").value("guide", ""));
+  const bool by_kind = guide.kind == "prm" || guide.kind == "judge" || guide.kind == "confidence";
+  return stored.value("guide_is_probability", by_kind || guide.take("calibration"));
+}
+
 Manifest manifest_from_json(const Json& stored) {
   if (const int version = stored.at("format_version"); version != format_version) {
     fail(ErrorCode::input, "its format_version is {}, and this release of rollmark reads {}",
@@ -44,7 +51,7 @@ Manifest manifest_from_json(const Json& stored) {
           .started = stored.at("started"),
           .tools = stored.contains("tools") ? dump_json(stored["tools"]) : "",
           .command = stored.value("command", "run"),
-          .guide_is_probability = stored.value("guide_is_probability", false)};
+          .guide_is_probability = guide_is_probability(stored)};
 }
 
 /// The option's value, without what may change between attempts.
@@ -194,6 +201,10 @@ void RunFolder::write_spent(const Spent& spent) const {
 
 void RunFolder::write_summary(const Summary& summary) const {
   write_json_file(path_ / "summary.json", summary_to_json(summary));
+}
+
+bool RunFolder::has_rollouts() const {
+  return fs::exists(rollouts_path()) && fs::file_size(rollouts_path()) > 0;
 }
 
 void RunFolder::remove_summary() const { fs::remove(path_ / "summary.json"); }

@@ -64,6 +64,7 @@ class RunFolder {
   void write_summary(const Summary& summary) const;
   void remove_summary() const;
 
+  bool has_rollouts() const;
   std::filesystem::path rollouts_path() const { return path_ / "rollouts.jsonl"; }
   const std::filesystem::path& path() const { return path_; }
 

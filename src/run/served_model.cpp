@@ -3,46 +3,34 @@
 #include "core/fail.h"
 #include "remote/capabilities.h"
 #include "remote/remote_head.h"
+#include "remote/survey.h"
 #include "run/stored_model.h"
 
 namespace rollmark {
-namespace {
 
-class ServedModel final : public Model {
- public:
-  ServedModel(ModelInfo info, std::unique_ptr<Evaluator> head)
-      : info_(std::move(info)), head_(std::move(head)) {}
+ServedModel::ServedModel(const ModelSource& source, Tokenizer tokenizer,
+                         const ServerOptions& server, HeadScope scope,
+                         const ModelSource::Note& note)
+    : info_(read_identity(source.name(), source.folder())),
+      tokenizer_(std::move(tokenizer)),
+      kind_(server.kind.value()),
+      scope_(scope),
+      options_(pool_options(server, {"key_env", "timeout"}, note)) {
+  info_.is_served = true;
+  info_.hidden_size = scope == HeadScope::sequence ? 1 : 2;
+  info_.max_context = read_outline(source.folder()).max_context.value_or(unknown_size);
+}
 
-  const ModelInfo& info() const override { return info_; }
-  Evaluator& evaluator() override { return *head_; }
+void ServedModel::connect(const std::stop_token& stop) {
+  if (head_) return;
+  const auto encode = [words = tokenizer_](const auto& text) { return words.encode(text); };
+  const Survey survey(protocol_of(kind_), head_route(scope_), options_, encode, stop);
+  // A text that is too long for the server fails by itself.
+  head_ = make_remote_head(kind_, scope_, survey.pool_options(/*context=*/0));
+}
 
-  Shape shape_of(const std::string& /*tensor*/) const override { return {}; }
-  std::vector<float> tensor(const std::string& /*name*/, const Shape& /*shape*/) const override {
-    refuse();
-  }
-  std::vector<float> output_row(Token /*id*/) const override { refuse(); }
-  Engine& engine() override { refuse(); }
-
- private:
-  [[noreturn]] void refuse() const {
-    fail(ErrorCode::usage, "this needs the weights of {}. Remove server=.", info_.name);
-  }
-
-  ModelInfo info_;
-  std::unique_ptr<Evaluator> head_;
-};
-
-}  // namespace
-
-std::unique_ptr<Model> make_served_model(const ModelSource& source, const ServerOptions& server,
-                                         HeadScope scope, const ModelSource::Note& note) {
-  ModelInfo info = read_identity(source.name(), source.folder());
-  info.is_served = true;
-  info.hidden_size = scope == HeadScope::sequence ? 1 : 2;
-  info.max_context = read_outline(source.folder()).max_context.value_or(unknown_size);
-  ServerPool::Options options = pool_options(server, {"key_env", "timeout"}, note);
-  return std::make_unique<ServedModel>(
-      std::move(info), make_remote_head(server.kind.value(), scope, std::move(options)));
+void ServedModel::refuse() const {
+  fail(ErrorCode::usage, "this needs the weights of {}. Remove server=.", info_.name);
 }
 
 }  // namespace rollmark

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <unordered_set>
 
 #include "core/fail.h"
 #include "core/names.h"
@@ -113,7 +114,14 @@ RunConfig Service::with_sampling(const Json& options) const {
       fail(ErrorCode::usage, "A request cannot set \"{}\". Beside rows, it may set: {}.",
            excerpt(key), fmt::join(callers_options, ", "));
     }
-    if (!value.is_null()) at_place(key, [&] { nearest_option(key).set(config, value); });
+    // Clients of vLLM and SGLang turn top-k off with -1.
+    const Json given = key == "top_k" && value == -1 ? Json(0) : value;
+    if (!given.is_null()) at_place(key, [&] { nearest_option(key).set(config, given); });
+  }
+  if (config.sampling.max_tokens > config_.sampling.max_tokens) {
+    fail(ErrorCode::usage,
+         "max_tokens may be at most {}. Start the server with a higher --max-tokens.",
+         config_.sampling.max_tokens);
   }
   check_stops(config.sampling.stop);
   validate(config);
@@ -133,7 +141,15 @@ ProblemRow Service::problem_at(const Json& rows, std::size_t index) const {
 Service::Rollouts Service::roll_out(const Json& rows, const RunConfig& config,
                                     const std::stop_token& stop) const {
   std::vector<ProblemRow> problems;
-  for (std::size_t i = 0; i < rows.size(); ++i) problems.push_back(problem_at(rows, i));
+  std::unordered_set<std::string> ids;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const std::string& id = problems.emplace_back(problem_at(rows, i)).problem.id;
+    if (ids.insert(id).second) continue;
+    fail(ErrorCode::input,
+         "rows[{}]: the id \"{}\" is repeated, which would repeat its rollouts. Send the row once "
+         "with a larger n, or give each its own id.",
+         i, excerpt(id));
+  }
   const RunKind kind = kind_of(config);
   std::vector<SteppedGroup> groups(problems.size());
   std::stop_source abandon;

@@ -17,12 +17,21 @@ Manifest manifest_of(const std::string& folder) {
   fail(ErrorCode::input, "{}: it has no run.json. Give the --out folder of each shard.", folder);
 }
 
-/// The first release did not record the whole data, so its shards' data cannot be compared.
+/// The fingerprint of the data is empty for a shard that did not record that of all shards.
 Manifest unsharded(Manifest manifest) {
   if (manifest.config.data.shard.count > 1)
     manifest.fingerprints["data"] = manifest.fingerprints["data_of_all_shards"];
   manifest.config.data.shard = {};
   return manifest;
+}
+
+/// `whole` takes the first fingerprint of the data that any shard has.
+std::string differences_from(Manifest& whole, Manifest shard) {
+  std::string& known = whole.fingerprints["data"];
+  std::string& own = shard.fingerprints["data"];
+  if (known.empty()) known = own;
+  if (own.empty()) own = known;
+  return differences(whole, shard);
 }
 
 void refuse_gaps(const FoldersByShard& by_shard, int count) {
@@ -58,12 +67,13 @@ ShardSet gather_shards(const std::vector<std::string>& folders) {
       fail(ErrorCode::input, "{} is the shard {}/{}, and {} is one of {}. Give those of one run.",
            folder, shard.index, shard.count, folders[0], count);
     }
-    if (const std::string found = differences(set.manifest, unsharded(manifest)); !found.empty()) {
+    if (const std::string found = differences_from(set.manifest, unsharded(manifest));
+        !found.empty()) {
       fail(ErrorCode::input, "{} and {} hold different runs. From the first to the second: {}.",
            folders[0], folder, found);
     }
     by_shard[shard.index].push_back(folder);
-    if (shard.index == 0) set.manifest = unsharded(manifest);
+    if (shard.index == 0) set.manifest.started = manifest.started;
   }
   refuse_gaps(by_shard, count);
   for (const auto& [index, named] : by_shard) {

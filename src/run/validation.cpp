@@ -57,14 +57,15 @@ void validate_template_variables(const std::string& text) {
 
 void validate_server(const ServerOptions& server) {
   for (const std::string& url : server.urls) at_place("--server", [&] { url_path(url); });
-  require(!server.urls.empty() || (!server.kind && !server.logprobs),
-          "--server-kind and --server-logprobs need a --server. Give its address.");
+  require(
+      !server.urls.empty() || (!server.kind && !server.logprobs && server.key_variable.empty()),
+      "--server-kind, --server-logprobs and --server-key-env need a --server. Give its address.");
   require_range("--concurrency", server.concurrency.value_or(1), 1, 4096);
   require_range("--server-timeout", server.timeout_seconds.value_or(1), 0.01, 86400);
   require_range("--server-retries", server.retries, 0, 100);
   require_range("--server-patience", server.patience_seconds, 0, 86400);
   // A key that was given in place of its variable's name must not reach run.json.
-  if (!server.urls.empty() && !server.key_variable.empty())
+  if (!server.key_variable.empty())
     key_from_environment(server.key_variable, true, "--server-key-env");
 }
 

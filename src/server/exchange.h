@@ -5,12 +5,17 @@
 #include <stop_token>
 #include <string>
 
+#include "server/allowance.h"
+
 namespace rollmark::server {
 
 struct Call {
   std::string body;
-  /// The parameter `shape` of its address, if it has one.
+  /// The parameters of its address that have these names, or empty.
   std::string shape;
+  std::string end;
+  /// Its part of the memory that all requests share, which holds its body so far.
+  Allowance::Share& bytes;
   /// Stopped when the client leaves.
   std::stop_token stop;
 };
@@ -30,5 +35,9 @@ class Refusal : public std::runtime_error {
  private:
   int status_;
 };
+
+inline Refusal too_many_bytes() {
+  return {429, "Too many large requests are under way. Try again soon."};
+}
 
 }  // namespace rollmark::server

@@ -37,16 +37,15 @@ bool wants_shape(const Call& call, std::string_view other, std::string_view usua
   throw Refusal(400, fmt::format("shape must be {} or {}.", usual, other));
 }
 
-Json trainer_row(Json prompt, std::string_view response, Json label) {
+Json trainer_row(Json prompt, std::string_view response, Json label, const Call& call) {
   Json row = Json::object();
   row["prompt"] = std::move(prompt);
-  row["response"] = without_end_marks(response);
+  row["response"] = without_end_marks(response, call.end);
   row["reference"] = std::move(label);
   return row;
 }
 
-Json openrlhf_rows(Json body) {
-  const Json queries = take_list(body, "query");
+Json openrlhf_rows(const Json& queries, Json body, const Call& call) {
   const Json prompts = take_list(body, "prompts");
   Json labels = body.value("labels", Json()).is_null() ? Json::array() : take_list(body, "labels");
   if (prompts.size() != queries.size() || (!labels.empty() && labels.size() != queries.size()))
@@ -62,7 +61,7 @@ Json openrlhf_rows(Json body) {
                                      "cannot be found. Send the prompt followed by the response.",
                                      i));
     }
-    rows.push_back(trainer_row(prompts[i], *response, std::move(labels[i])));
+    rows.push_back(trainer_row(prompts[i], *response, std::move(labels[i]), call));
   }
   return rows;
 }
@@ -112,6 +111,11 @@ Answer Routes::rollouts(const Call& call) {
   const RunConfig config = service_.with_sampling(body);
   Allowance::Share share(queue_);
   admit(static_cast<std::int64_t>(rows.size()) * config.n, share);
+  // Each rollout repeats its problem.
+  const std::int64_t repeated = std::ssize(call.body) * config.n;
+  if (std::cmp_greater(repeated, config.serve.max_body))
+    throw Refusal(413, "The body's size times n is over --max-body. Split it, or raise that.");
+  if (!call.bytes.take(repeated - std::ssize(call.body))) throw too_many_bytes();
   Service::Rollouts made = service_.roll_out(rows, config, call.stop);
   metrics_.rollouts += std::ssize(made.rows);
   metrics_.failed_rollouts += made.failed;
@@ -125,9 +129,13 @@ Answer Routes::rollouts(const Call& call) {
 
 Answer Routes::openrlhf(const Call& call) {
   const bool wants_number = wants_shape(call, "number", "list");
+  Json body = object_of(call);
+  const Json queries = take_list(body, "query");
+  check_batch(static_cast<std::int64_t>(queries.size()));
   Json rewards = Json::array();
   Json parts = Json::object();
-  for (const Trajectory& response : all_scored(openrlhf_rows(object_of(call)), call)) {
+  for (const Trajectory& response :
+       all_scored(openrlhf_rows(queries, std::move(body), call), call)) {
     rewards.push_back(response.reward.value());
     for (const Score& score : response.scores) parts[score.name].push_back(score.value.value());
   }
@@ -144,7 +152,8 @@ Answer Routes::slime(const Call& call) {
   if (!body["response"].is_string()) throw Refusal(400, "The body needs a text \"response\".");
   const std::string text = body["response"];
   Json rows = Json::array();
-  rows.push_back(trainer_row(body.value("prompt", Json()), text, body.value("label", Json())));
+  rows.push_back(
+      trainer_row(body.value("prompt", Json()), text, body.value("label", Json()), call));
   const Trajectory response = all_scored(std::move(rows), call).front();
   if (!wants_object) return {dump_json(response.reward.value())};
   Json reply;
@@ -153,7 +162,7 @@ Answer Routes::slime(const Call& call) {
   return {dump_json(reply)};
 }
 
-void Routes::admit(std::int64_t responses, Allowance::Share& share) const {
+void Routes::check_batch(std::int64_t responses) const {
   const ServeOptions& limits = service_.config().serve;
   if (const int most = std::min(limits.max_batch, limits.max_queue); responses > most) {
     throw Refusal(413, fmt::format("The request has {} responses, and the limit is {}. Split it, "
@@ -161,6 +170,10 @@ void Routes::admit(std::int64_t responses, Allowance::Share& share) const {
                                    responses, most,
                                    most == limits.max_batch ? "--max-batch" : "--max-queue"));
   }
+}
+
+void Routes::admit(std::int64_t responses, Allowance::Share& share) const {
+  check_batch(responses);
   if (!share.take(responses))
     throw Refusal(429, "The queue is full. Try again soon, or raise --max-queue.");
 }

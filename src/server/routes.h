@@ -30,6 +30,7 @@ class Routes {
   Answer openrlhf(const Call& call);
   Answer slime(const Call& call);
 
+  void check_batch(std::int64_t responses) const;
   void admit(std::int64_t responses, Allowance::Share& share) const;
   std::vector<Trajectory> scored(Json rows, const DataOptions& columns, const Call& call);
   /// For a protocol that has no way to say "failed" but the status.

@@ -196,7 +196,8 @@ class HttpServer {
     Allowance::Share bytes(bodies_);
     std::string body = reader == nullptr ? "" : read_body(*reader, bytes);
     const Departures::Watch watch(departures_, request.is_connection_closed);
-    Answer reply = route.answer({std::move(body), request.get_param_value("shape"), watch.token()});
+    Answer reply = route.answer({std::move(body), request.get_param_value("shape"),
+                                 request.get_param_value("end"), bytes, watch.token()});
     response.set_content(std::move(reply.body), reply.type);
   }
 
@@ -209,7 +210,7 @@ class HttpServer {
       return true;
     });
     if (!is_whole) throw Refusal(400, "The body did not arrive whole.");
-    if (!has_room) throw Refusal(429, "Too many large requests are under way. Try again soon.");
+    if (!has_room) throw too_many_bytes();
     return body;
   }
 

@@ -10,22 +10,11 @@ namespace rollmark::server {
 namespace {
 
 /// The trainer's tokenizer is not known here, so these are the spellings of the common families.
-constexpr std::array<std::string_view, 16> end_marks{"<|im_end|>",
-                                                     "<|endoftext|>",
-                                                     "<|eot_id|>",
-                                                     "<|eom_id|>",
-                                                     "<|end_of_text|>",
-                                                     "<|end|>",
-                                                     "<|return|>",
-                                                     "<|user|>",
-                                                     "</s>",
-                                                     "<end_of_turn>",
-                                                     "<turn|>",
-                                                     "<eos>",
-                                                     "<pad>",
-                                                     "[PAD]",
-                                                     "<|pad|>",
-                                                     "<｜end▁of▁sentence｜>"};
+constexpr std::array<std::string_view, 20> end_marks{
+    "<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|eom_id|>",   "<|end_of_text|>",
+    "<|end|>",    "<|return|>",    "<|user|>",   "</s>",         "<end_of_turn>",
+    "<turn|>",    "<eos>",         "<pad>",      "[PAD]",        "<|pad|>",
+    "<seed:eos>", "[|endofturn|]", "[e~[",       "<SPECIAL_12>", "<｜end▁of▁sentence｜>"};
 constexpr std::array<std::string_view, 7> start_marks{
     "<s>",           "<bos>",        "<|begin_of_text|>",      "<|startoftext|>",
     "<|endoftext|>", "[gMASK]<sop>", "<｜begin▁of▁sentence｜>"};
@@ -46,24 +35,40 @@ std::optional<std::string_view> after_but_for_spaces(std::string_view start,
   return text;
 }
 
+/// Finds the prompt's last bytes, which a chat template wrote, as often as the prompt has them.
+std::optional<std::string_view> after_ending(std::string_view prompt, std::string_view query) {
+  constexpr std::size_t size = 8;
+  if (prompt.size() < size) return std::nullopt;
+  const std::string_view ending = prompt.substr(prompt.size() - size);
+  std::size_t next = 0;
+  for (auto at = prompt.find(ending); at != prompt.npos; at = prompt.find(ending, at + 1)) {
+    next = query.find(ending, next);
+    if (next++ == query.npos) return std::nullopt;
+  }
+  return query.substr(next - 1 + size);
+}
+
 }  // namespace
 
-std::string_view without_end_marks(std::string_view response) {
+std::string_view without_end_marks(std::string_view response, std::string_view own_mark) {
   while (true) {
     const std::string_view text = response.substr(0, response.find_last_not_of(" \n") + 1);
     const auto mark = std::ranges::find_if(
         end_marks, [text](std::string_view end) { return text.ends_with(end); });
-    if (mark == end_marks.end()) return response;
-    response = text.substr(0, text.size() - mark->size());
+    const std::string_view last = mark == end_marks.end() ? own_mark : *mark;
+    if (last.empty() || !text.ends_with(last)) return response;
+    response = text.substr(0, text.size() - last.size());
   }
 }
 
 std::optional<std::string_view> response_after(std::string_view prompt, std::string_view query) {
   if (const auto response = after_but_for_spaces(prompt, query)) return response;
   for (const std::string_view mark : start_marks) {
-    if (consume(query, mark)) return after_but_for_spaces(prompt, query);
+    if (consume(query, mark)) break;
   }
-  return std::nullopt;
+  if (const auto response = after_but_for_spaces(prompt, query)) return response;
+  const bool is_ascii = std::ranges::all_of(prompt, [](unsigned char byte) { return byte < 128; });
+  return is_ascii ? std::nullopt : after_ending(prompt, query);
 }
 
 }  // namespace rollmark::server

@@ -6,10 +6,12 @@
 
 namespace rollmark::server {
 
-/// Without the spellings of the end and padding tokens that close it.
-std::string_view without_end_marks(std::string_view response);
+/// Without the spellings of the end and padding tokens that close it: the common ones, and
+/// `own_mark` unless that is empty.
+std::string_view without_end_marks(std::string_view response, std::string_view own_mark);
 
-/// What follows the prompt in a query. Decoding may have added a start token or moved white space.
+/// What follows the prompt in a query. Decoding may have added a start token, moved white space or
+/// normalised accents.
 /// Nothing if the prompt is not there: to grade the whole query would reward the prompt's examples.
 std::optional<std::string_view> response_after(std::string_view prompt, std::string_view query);
 

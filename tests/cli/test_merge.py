@@ -62,6 +62,7 @@ def test_failed_rows_are_carried_over_and_the_merged_folder_tries_them_again(mak
     assert "rollouts failed" in call(command("merge", *shards, out=out), status=1).stderr
     make(out.name, server=mock().url)
     clean = make("clean", server=mock().url)
+    assert "already holds rollouts" in refusal("merge", *shards, out=out)
     assert (out / "rollouts.jsonl").read_bytes() == (clean / "rollouts.jsonl").read_bytes()
 
 
@@ -83,7 +84,7 @@ def test_missing_repeated_and_foreign_shards_are_named(make, tmp_path, out):
         assert cause in refusal("merge", first, second, folder, out=out)
     assert not out.exists()
     assert "both a shard and --out" in refusal("merge", first, second, third, out=third)
-    assert "holds another run" in refusal("merge", first, second, third, out=tmp_path / "seed")
+    assert "already holds rollouts" in refusal("merge", first, second, third, out=tmp_path / "seed")
 
 
 @pytest.mark.parametrize(
@@ -100,7 +101,7 @@ def test_a_damaged_or_unfinished_shard_leaves_no_merged_file(make, out, damage, 
     path = shards[1] / "rollouts.jsonl"
     path.write_text("".join(damage([line + "\n" for line in path.read_text().split("\n")[:-1]])))
     assert f"{path}, {cause}" in refusal("merge", *shards, out=out)
-    assert [path.name for path in out.iterdir()] == [".lock"]
+    assert not list(out.glob("*.jsonl*"))
     (shards[1] / "summary.json").unlink()
     assert "1/3 is not finished" in refusal("merge", *shards, out=out)
     make("shard1", shard="1/3")
@@ -109,7 +110,7 @@ def test_a_damaged_or_unfinished_shard_leaves_no_merged_file(make, out, damage, 
 
 def test_shards_that_lack_the_fingerprint_of_all_the_data_still_merge(make, out):
     shards = three_shards(make)
-    for shard in shards:
+    for shard in shards[:2]:
         manifest = json.loads((shard / "run.json").read_text())
         del manifest["fingerprints"]["data_of_all_shards"]
         (shard / "run.json").write_text(json.dumps(manifest))

@@ -65,11 +65,77 @@ def test_one_of_two_servers_is_killed_midway(roll, mock):
     assert done.bytes == roll("clean", mock()).bytes
 
 
-@pytest.mark.parametrize("fault", [500, 429, "silence", "reset", 404])
+@pytest.mark.parametrize("fault", [500, 429, "silence", "reset", 404, 400])
 def test_the_work_of_a_sick_server_moves_even_with_no_retries(roll, mock, fault):
     sick = mock(fault=lambda body: fault)
     done = roll("two", sick, mock(), limit=20, server_retries=0, server_timeout=1)
     assert sick.requests and done.bytes == roll("clean", mock(), limit=20).bytes
+
+
+@pytest.mark.parametrize("reply", [{"error": {"message": "out of memory"}}, {"choices": [{}]}])
+def test_the_work_of_a_server_whose_successes_are_none_moves(roll, mock, reply):
+    done = roll("two", mock(edit=lambda *_: reply), mock(fault=slow(0.02)), limit=20)
+    assert "A server is down" in done.stderr and done.bytes == roll("clean", mock(), limit=20).bytes
+
+
+def test_a_wrong_kind_stops_the_run_and_leaves_the_folder_to_the_right_one(roll, mock):
+    server = mock(routes={"/v1/completions": lambda body: {"choices": [{"text": "a"}]}})
+    assert "no token_ids" in roll("out", server, status=2).stderr
+    roll("out", server, server_kind="llama")
+
+
+@pytest.mark.parametrize("kind", ["vllm", "sglang", "openai"])
+def test_an_aborted_request_is_sent_again(roll, mock, kind):
+    def abort_first(body, reply):
+        if body is server.requests[0] and kind == "sglang":
+            reply["meta_info"]["finish_reason"] = {"type": "abort"}
+        elif body is server.requests[0]:
+            reply["choices"][0]["finish_reason"] = "abort"
+        return reply
+
+    server = mock(edit=abort_first)
+    roll(
+        "out", server, limit=1, server_kind=kind, logprobs="tempered" if kind == "sglang" else "raw"
+    )
+    assert server.requests.count(server.requests[0]) == 2
+
+
+def test_a_server_whose_probe_waits_behind_real_work_is_not_down(roll, mock):
+    def busy(body):
+        time.sleep(5 if is_probe(body) else 0.1 * len(server.requests))
+        return 409 if body is server.requests[0] else None
+
+    server = mock(fault=busy)
+    options = {"limit": 1, "server_timeout": 2, "server_patience": 0}
+    done = roll("out", server, status=1, **options)
+    assert done.summary["failed"] == 1 and "down" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [({"id": "other"}, "it serves other"), ({"max_model_len": 50}, "context is 50")],
+)
+def test_a_server_that_joins_late_is_checked_too(roll, mock, change, cause):
+    def describing(model):
+        return {"/v1/models": lambda body: {"data": [model]}}
+
+    model = {"id": "m", "max_model_len": 200}
+    first = mock(routes=describing(model), fault=slow(0.05))
+    late = mock(routes=describing(model | change))
+    late.fault = lambda body: "reset" if len(first.requests) < 50 else None
+    assert cause in roll("out", first, late, concurrency=16).stderr
+    assert all(is_probe(body) for body in late.requests if body)
+
+
+def test_servers_of_two_models_or_without_the_named_one_are_refused(mock, tiny, problems, out):
+    def serving(name):
+        return mock(routes={"/v1/models": lambda body: {"data": [{"id": name}]}}).url
+
+    both = [serving("base"), serving("other")]
+    assert "it serves other" in refusal("run", problems, model=tiny, server=both, out=out)
+    adapter = {"model": "adapter", "tokenizer": tiny, "out": out}
+    assert "has only base" in refusal("run", problems, server=both[0], **adapter)
+    run(problems, server=serving("adapter"), **adapter)
 
 
 def test_a_problem_stays_on_one_server_and_the_faster_one_gets_more(roll, mock):
@@ -136,7 +202,7 @@ def test_retry_after_is_obeyed(roll, mock):
 
 
 def test_a_server_that_was_never_there_claims_no_folder(roll):
-    done = roll("out", f"http://127.0.0.1:{free_port()}", status=2)
+    done = roll("out", f"http://127.0.0.1:{free_port()}", server_patience=1, status=2)
     assert "Nothing answers" in done.stderr and not (done.folder / "run.json").exists()
 
 
@@ -158,12 +224,22 @@ def test_a_key_is_sent_and_never_kept_even_if_a_server_repeats_it(roll, mock, st
     assert KEY not in stored + done.stdout + done.stderr
 
 
+@pytest.mark.parametrize(("key", "response"), [(KEY, ""), ("anything", "It is anything")])
+def test_a_response_is_never_edited_but_one_that_holds_a_key_is_not_kept(roll, mock, key, response):
+    server = mock(edit=lambda *_: {"choices": [{"message": {"content": f"It is {key}"}}]})
+    options = {"server_kind": "openai", "env": {"OPENAI_API_KEY": key}, "limit": 1}
+    assert (
+        roll("out", server, status=0 if response else 1, **options).rows[0]["response"] == response
+    )
+
+
 @pytest.mark.parametrize(
     "options",
     [
         {"server": f"http://me:{KEY}@127.0.0.1:9"},
         {"server": f"http://127.0.0.1:9/?key={KEY}"},
         {"server": "http://127.0.0.1:9", "server_key_env": KEY},
+        {"server_key_env": KEY},
     ],
 )
 def test_a_key_on_the_command_line_is_refused_unrepeated(tiny, problems, out, options):

@@ -148,7 +148,9 @@ def test_a_reply_that_contradicts_itself_fails_its_row_alone(roll, mock, tiny, k
     done = roll(server, kind, model=tiny, status=1)
     (failed,) = [row for row in done.rows if row["finish_reason"] == "error"]
     assert cause in failed["error"] and failed["response_ids"] == [] and failed["reward"] is None
-    assert roll(server, kind, model=tiny).summary["failed"] == 0 and len(server.requests) == 5
+    sent = len(server.requests)
+    assert roll(server, kind, model=tiny).summary["failed"] == 0
+    assert len(server.requests) == sent + 1
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,17 @@ def test_a_classifier_is_sent_the_ids_of_its_template(tmp_path, mock, model, wor
     assert sglang.requests == [{"input_ids": ids}]
 
 
+def test_a_server_of_another_vocabulary_is_refused(tmp_path, mock, model):
+    models = {"data": [{"id": "m", "max_model_len": 100}]}
+    server = mock(
+        routes={"/v1/models": lambda body: models, "/tokenize": lambda body: {"tokens": [1]}}
+    )
+    data = write_rows(tmp_path / "rows.jsonl", [ROW])
+    assert "another vocabulary" in refusal(
+        "score", data, reward=f"model:{model},server={server.url}"
+    )
+
+
 def test_a_prm_takes_a_row_for_each_token_or_for_each_step(tmp_path, mock, model, words):
     tag = words.convert_tokens_to_ids("<extra_0>")
 

@@ -88,8 +88,8 @@ def test_a_client_that_leaves_hangs_up_on_the_inference_server(serve, mock, tiny
 
 
 def test_clients_share_the_engine_and_one_that_leaves_frees_it(serve):
-    server = serve(model=REAL_MODEL, ignore_eos=True, n=16)
-    long = server.send("/v1/rollouts", ONE | {"max_tokens": 8000})
+    server = serve(model=REAL_MODEL, ignore_eos=True, n=16, max_tokens=8000)
+    long = server.send("/v1/rollouts", ONE)
     wait_until(lambda: server.metric("rollmark_queue_responses") == 16)
     assert server.ask("/v1/rollouts", ONE | {"max_tokens": 2})["failed"] == 0
     assert server.metric("rollmark_queue_responses") == 16

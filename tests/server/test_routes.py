@@ -68,6 +68,15 @@ def test_openrlhf_is_graded_on_the_response_alone(serve):
 
     respelt = openrlhf("") | {"query": ["<s> " + PROMPT.replace("\n", " \n") + "42</s></s>"]}
     assert server.ask("/get_reward", respelt)["rewards"] == [1]
+    decomposed, composed = (
+        PROMPT * 2 + f"{word}\n" + PROMPT for word in ("Cafe\u0301", "Caf\u00e9")
+    )
+    normalised = {
+        "query": [composed + "42", composed],
+        "prompts": [decomposed] * 2,
+        "labels": [42] * 2,
+    }
+    assert server.ask("/get_reward", normalised)["rewards"] == [1, 0]
     assert "does not start" in server.refusal("/get_reward", respelt | {"query": ["42"]}, 400)
     assert "one length" in server.refusal("/get_reward", respelt | {"labels": [1, 2]}, 400)
 
@@ -77,6 +86,7 @@ def test_slime_gets_a_number_or_an_object(serve):
     body = {"prompt": [{"role": "user", "content": "?"}], "response": "42<|im_end|>", "label": 42}
     assert server.ask("/slime", body) == 2
     assert server.ask("/slime", body | {"label": "41"}) == 0
+    assert server.ask("/slime?end=x1x", body | {"response": "42x1x"}) == 2
     assert server.ask("/slime?shape=object", body) == {"reward": 2, "math": 1}
 
 
@@ -124,6 +134,9 @@ def test_bad_requests_are_told_their_cause_and_harm_no_other(serve, tiny):
         ("/v1/rollouts", {"rows": [{"prompt": "Hi"}]}, 400, "reference"),
         ("/v1/rollouts", {"rows": rows, "temperature": -1}, 400, "temperature"),
         ("/v1/rollouts", {"rows": rows, "n": "many"}, 400, "whole number"),
+        ("/v1/rollouts", {"rows": [rows[0] | {"id": 1}] * 2}, 400, "repeated"),
+        ("/v1/rollouts", {"rows": rows, "max_tokens": 1025}, 400, "--max-tokens"),
+        ("/v1/rollouts", {"rows": [{"prompt": "a" * 20_000}], "n": 4096}, 413, "times n"),
         ("/slime", {"label": 1}, 400, "response"),
         ("/nothing", None, 404, "openapi"),
     ]:

@@ -114,8 +114,9 @@ Completion read(const Json& reply, const GenerateRequest& request, const TokenBy
   return completion;
 }
 
-/// It cannot return text that is not UTF-8, and the same seed would write that text again.
-void correct(HttpReply& reply, const Json& /*body*/) {
+void correct(HttpReply& reply, const Json& body) {
+  require_member(reply, body, "/tokens");
+  // It cannot return text that is not UTF-8, and the same seed would write that text again.
   if (reply.status != 500 || reply.body.find("Failed to parse input") == std::string::npos) return;
   reply = {.status = 422,
            .body = "the model wrote text that is not UTF-8, which llama-server cannot return"};

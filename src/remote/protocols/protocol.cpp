@@ -63,6 +63,26 @@ void mark_aborted(HttpReply& reply) {
   reply = {.status = 503, .body = "the server aborted the request"};
 }
 
+bool require_member(HttpReply& reply, const Json& body, const char* pointer) {
+  const Json::json_pointer place(pointer);
+  if (reply.status != 200) return false;
+  if (body.contains(place) && !body[place].is_null()) return true;
+  if (body.contains("error")) {
+    reply.status = 502;
+  } else {
+    reply = {.body = fmt::format("its reply has no {}. Check the kind of server and its version.",
+                                 place.back()),
+             .is_lasting = true};
+  }
+  return false;
+}
+
+void correct_choice(HttpReply& reply, const Json& body) {
+  const Json::json_pointer finish("/choices/0/finish_reason");
+  if (!require_member(reply, body, "/choices") || !body.contains(finish)) return;
+  if (body[finish] == "abort" || body[finish] == "error") mark_aborted(reply);
+}
+
 void refuse_disagreement() {
   fail(ErrorCode::system,
        "The log-probabilities in the server's reply are not those of its token ids.");

@@ -62,6 +62,10 @@ ServerFacts read_model_list(const Json& reply);
 Json ask_to_tokenize_prompt(const std::string& text);
 /// Makes it a failure that may pass.
 void mark_aborted(HttpReply& reply);
+/// Makes a success that lacks this member a failure of the server. False if it is no success now.
+bool require_member(HttpReply& reply, const Json& body, const char* pointer);
+/// For the replies that have `choices`.
+void correct_choice(HttpReply& reply, const Json& body);
 [[noreturn]] void refuse_disagreement();
 
 }  // namespace rollmark

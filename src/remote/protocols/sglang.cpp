@@ -48,18 +48,19 @@ Completion read(const Json& reply, const GenerateRequest& /*request*/,
 
 void correct(HttpReply& reply, const Json& body) {
   const Json::json_pointer finish("/meta_info/finish_reason");
-  if (!body.contains(finish / "type") || body[finish / "type"] != "abort") return;
-  mark_aborted(reply);
-  if (count_at(body[finish], "/status_code") == 400)
+  if (!body.contains(finish / "type") || body[finish / "type"] != "abort") {
+    require_member(reply, body, "/output_ids");
+  } else if (count_at(body[finish], "/status_code") == 400) {
     reply = {.status = 400, .body = dump_json(body[finish])};
+  } else {
+    mark_aborted(reply);
+  }
 }
 
 /// It refuses a request that would fill the context's last place.
 ServerFacts read_facts(const Json& reply) {
   ServerFacts facts = read_model_list(reply);
   if (facts.max_context) --*facts.max_context;
-  // Its own route takes no model's name.
-  facts.models.clear();
   return facts;
 }
 

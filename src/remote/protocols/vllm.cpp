@@ -32,11 +32,6 @@ Json write(const GenerateRequest& request, int seed) {
 
 Completion read(const Json& reply, const GenerateRequest& request, const TokenBytes& /*bytes*/) {
   const Json& choice = reply.at("choices").at(0);
-  if (choice.value("token_ids", Json()).is_null()) {
-    fail(
-        ErrorCode::system,
-        "The server's reply has no token_ids. Use vLLM 0.10.2 or newer, or another --server-kind.");
-  }
   const Json prompt = choice.value("prompt_token_ids", Json());
   if (!prompt.is_null() && read_ids(prompt) != request.prompt)
     fail(ErrorCode::system, "The server changed the prompt's ids. Launch it not to truncate.");
@@ -51,9 +46,8 @@ Completion read(const Json& reply, const GenerateRequest& request, const TokenBy
 }
 
 void correct(HttpReply& reply, const Json& body) {
-  const Json::json_pointer finish("/choices/0/finish_reason");
-  if (body.contains(finish) && (body[finish] == "abort" || body[finish] == "error"))
-    mark_aborted(reply);
+  correct_choice(reply, body);
+  require_member(reply, body, "/choices/0/token_ids");
 }
 
 }  // namespace
