@@ -1,16 +1,20 @@
 #include "cli/serve_command.h"
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <csignal>
 
 #include "cli/interrupt.h"
+#include "core/machine.h"
 #include "server/server.h"
 
 namespace rollmark::cli {
 
 int serve_command(const RunConfig& config, const std::stop_token& stop) {
   std::signal(SIGPIPE, SIG_IGN);
+  // By default there are eight heaps for each core, and each creeps up to its own peak.
+  mallopt(M_ARENA_MAX, cores_allowed());
   const auto note = [](const std::string& line) { std::fprintf(stderr, "%s\n", line.c_str()); };
   const auto announce = [](const std::string& address) {
     allow_time_to_drain();

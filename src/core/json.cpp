@@ -1,5 +1,8 @@
 #include "core/json.h"
 
+#include <fmt/compile.h>
+
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -13,16 +16,19 @@ namespace {
 constexpr auto replace_bad_bytes = Json::error_handler_t::replace;
 
 /// Python's spelling: the shortest that reads back the same, and never like an integer.
-std::string spell(double number) {
-  std::string text = fmt::format("{}", number);
-  if (text.find_first_of(".e") == std::string::npos) text += ".0";
-  return text;
+void write_real(double number, std::string& out) {
+  fmt::memory_buffer buffer;
+  fmt::format_to(fmt::appender(buffer), FMT_COMPILE("{}"), number);
+  const std::string_view text(buffer.data(), buffer.size());
+  out += text;
+  if (std::ranges::none_of(text, [](char mark) { return mark == '.' || mark == 'e'; })) out += ".0";
 }
 
 void write_array(const Json& array, std::string& out) {
   out += '[';
-  for (const Json& item : array) {
-    if (&item != &array.front()) out += ',';
+  const auto& items = array.get_ref<const Json::array_t&>();
+  for (const Json& item : items) {
+    if (&item != items.data()) out += ',';
     append_json(item, out);
   }
   out += ']';
@@ -51,9 +57,11 @@ void append_json(const Json& value, std::string& out) {
   } else if (is_long_number(value)) {
     out.append(value.get_binary().begin(), value.get_binary().end());
   } else if (value.is_number_float() && std::isfinite(value.get<double>())) {
-    out += spell(value.get<double>());
+    write_real(value.get<double>(), out);
   } else if (value.is_number_unsigned()) {
-    out += fmt::format_int(value.get<std::uint64_t>()).str();
+    out += fmt::format_int(value.get<std::uint64_t>()).c_str();
+  } else if (value.is_number_integer()) {
+    out += fmt::format_int(value.get<std::int64_t>()).c_str();
   } else {
     out += value.dump();
   }

@@ -11,6 +11,9 @@ namespace {
 
 using Value = simdjson::ondemand::value;
 
+/// A thread keeps its buffers, and a server has many threads.
+constexpr std::size_t largest_kept_buffer = 1 << 18;
+
 Json read_value(Value value, std::size_t depth);
 
 void check_depth(std::size_t depth) {
@@ -25,21 +28,21 @@ bool is_pythons_own(std::string_view token) {
 
 /// JSON's grammar of numbers, with no limit on their size.
 bool is_number(std::string_view token) {
-  const auto skip = [&token](std::string_view marks) {
-    const bool is_there = !token.empty() && marks.find(token[0]) != std::string_view::npos;
+  const auto skip = [&token](char one, char other) {
+    const bool is_there = token.starts_with(one) || token.starts_with(other);
     if (is_there) token.remove_prefix(1);
     return is_there;
   };
-  const auto skip_digits = [&skip] {
-    const bool has_one = skip("0123456789");
-    while (skip("0123456789")) {
-    }
-    return has_one;
+  const auto skip_digits = [&token] {
+    const std::size_t size = token.size();
+    while (!token.empty() && token[0] >= '0' && token[0] <= '9') token.remove_prefix(1);
+    return token.size() < size;
   };
-  skip("-");
-  if ((!skip("0") && !skip_digits()) || (skip(".") && !skip_digits())) return false;
-  if (!skip("eE")) return token.empty();
-  skip("+-");
+  consume(token, "-");
+  if (!consume(token, "0") && !skip_digits()) return false;
+  if (consume(token, ".") && !skip_digits()) return false;
+  if (!skip('e', 'E')) return token.empty();
+  skip('+', '-');
   return skip_digits() && token.empty();
 }
 
@@ -74,7 +77,7 @@ Json read_value(Value value, std::size_t depth) {
   if (first != '{' && first != '[') return read_atom(trimmed(value.raw_json_token()));
   check_depth(depth - 1);
   if (first == '{') return read_object(value.get_object(), depth);
-  Json list = Json::array();
+  Json::array_t list;
   for (auto item : value.get_array()) list.push_back(read_value(item.value(), depth + 1));
   return list;
 }
@@ -105,7 +108,9 @@ Json read_value(Value value, std::size_t depth) {
 }  // namespace
 
 Json parse_json(std::string_view text) {
-  thread_local simdjson::ondemand::parser parser;
+  thread_local simdjson::ondemand::parser kept;
+  simdjson::ondemand::parser passing;
+  simdjson::ondemand::parser& parser = text.size() <= largest_kept_buffer ? kept : passing;
   // Inside an array, a lone number or string is a value like any other.
   std::string padded;
   padded.reserve(text.size() + 2 + simdjson::SIMDJSON_PADDING);
@@ -123,7 +128,7 @@ Json parse_json(std::string_view text) {
 bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text); }
 
 void append_json_string(std::string_view text, std::string& out) {
-  if (!is_utf8(text)) {
+  if (text.size() > largest_kept_buffer || !is_utf8(text)) {
     out += Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
     return;
   }

@@ -7,7 +7,12 @@
 
 namespace rollmark {
 
-std::string_view trimmed(std::string_view text) { return trimmed(text, " \t\r\n\f\v"); }
+std::string_view trimmed(std::string_view text) {
+  const auto is_space = [](char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); };
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
 
 std::string_view trimmed(std::string_view text, std::string_view dropped) {
   const std::size_t first = text.find_first_not_of(dropped);

@@ -17,7 +17,7 @@ class RolloutLog {
   std::int64_t damaged_lines() const;
   std::filesystem::path damaged_path() const { return rows_.damaged_path(); }
 
-  /// The problem's group, without its tree. Empty if it has none.
+  /// The problem's group, without its tree. Empty if it has none. Several threads may read at once.
   SteppedGroup read(std::size_t problem) const;
   void append(std::size_t problem, const ProblemRow& row, const SteppedGroup& group);
 

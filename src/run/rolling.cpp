@@ -5,11 +5,13 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "core/machine.h"
 #include "remote/capabilities.h"
 #include "run/attempt.h"
 #include "run/manifest.h"
 #include "run/model_store.h"
 #include "run/options.h"
+#include "run/ordered_work.h"
 #include "run/scoring.h"
 #include "run/tally.h"
 
@@ -32,10 +34,17 @@ RunConfig with_default_reward(RunConfig config, const ProblemSet& problems,
 Summary summarise(const Attempt::Parts& run, const Manifest& manifest,
                   const std::stop_token& stop) {
   Tally tally(manifest);
-  for (std::size_t index = 0; index < run.problems.size(); ++index) {
-    throw_if_stopped(stop);
-    tally.add(run.problems.at(index).problem.id, run.log.read(index));
-  }
+  std::size_t next = 0;
+  const auto next_problem = [&]() -> Work {
+    if (next == run.problems.size()) return nullptr;
+    return [&, index = next++](const std::stop_token&) -> Delivery {
+      return [&tally, id = run.problems.at(index).problem.id, group = run.log.read(index)] {
+        tally.add(id, group);
+      };
+    };
+  };
+  const int threads = run.config.engine.threads;
+  work_in_order(threads != 0 ? threads : cores_allowed(), next_problem, stop);
   return tally.summary(read_spent(run.folder.path()));
 }
 

@@ -18,7 +18,9 @@ constexpr const char* openapi_text =
     ;
 
 Json object_of(const Call& call) {
-  Json body = at_place("The body", [&] { return parse_json(call.body); });
+  std::string_view text = call.body;
+  consume(text, "\uFEFF");
+  Json body = at_place("The body", [&] { return parse_json(text); });
   if (!body.is_object()) throw Refusal(400, "The body must be a JSON object. See /openapi.json.");
   return body;
 }
