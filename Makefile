@@ -7,6 +7,7 @@ SHELL := bash
 export ROLLMARK_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rollmark
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 600
+PREFIX ?= /usr/local
 MODEL := HuggingFaceTB/SmolLM2-135M-Instruct
 ENCODER := sentence-transformers/all-MiniLM-L6-v2
 
@@ -16,12 +17,15 @@ PYTHON := $(TEST_TOOLS)/bin/python
 CMAKE := $(TOOLS)/bin/cmake
 CARGO := PATH="$(TOOLS)/bin:$$PATH" CARGO_TARGET_DIR="$(ROLLMARK_CACHE)/cargo" \
 	CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=cc cargo
+# A build by pip then has the same flags, and so finds its objects in ccache.
+export CMAKE_ARGS ?= -DROLLMARK_WERROR=$(if $(CI),ON,OFF)
 # With paths made relative, clones share ccache's results.
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
 
-CXX_FILES = $(shell find include src tests bench examples bridge/include -name '*.h' -o -name '*.cpp')
+CXX_FILES = $(shell find include src python tests bench examples bridge/include -name '*.h' -o -name '*.cpp')
 
+.PHONY: package install dist
 .PHONY: build demo test test-full test-sanitizers test-fuzz lint format clean tools test-tools
 .PHONY: math-verify bench bench-engine bench-grader bench-rewards bench-tools bench-search bench-servers
 
@@ -30,6 +34,7 @@ tools:
 
 test-tools:
 	@scripts/prefix.sh tests/environment.yml
+	@scripts/requirements.sh $(TEST_TOOLS) tests/requirements.txt
 
 # A prefix in the environment's CMAKE_PREFIX_PATH is searched before ours.
 configure-%: tools
@@ -37,17 +42,32 @@ configure-%: tools
 		--log-level=WARNING -DCMAKE_MAKE_PROGRAM="$(TOOLS)/bin/ninja" \
 		-DCMAKE_CXX_COMPILER_LAUNCHER="$(TOOLS)/bin/ccache" \
 		-DROLLMARK_CARGO_DIR="$(ROLLMARK_CACHE)/cargo" -DROLLMARK_WERROR=$(if $(CI),ON,OFF) \
+		-DROLLMARK_PYTHON=OFF \
 		$(if $(filter-out $(TOOLS),$(file <build/.$*-tools)),--fresh)
 	@echo "$(TOOLS)" > build/.$*-tools
 
 build: configure-release
 	$(CMAKE) --build build -j $(JOBS) --target rollmark
 
+# The Python package, as a wheel holds it, in build/package.
+package: test-tools configure-release
+	@$(CMAKE) -B build --log-level=WARNING -DROLLMARK_PYTHON=ON -DPython_EXECUTABLE="$(PYTHON)"
+	$(CMAKE) --build build -j $(JOBS) --target rollmark _native
+	@rm -rf build/package
+	@$(CMAKE) --install build --component python --prefix "$(CURDIR)/build/package" >/dev/null
+
+install: build
+	$(CMAKE) --install build --prefix "$(abspath $(PREFIX))"
+
+dist: test-tools
+	rm -rf dist
+	$(PYTHON) -m build
+
 demo: build
 	rm -rf build/demo
 	build/bin/rollmark run examples/word_problems.jsonl --config examples/demo.toml --out build/demo
 
-test: configure-release test-tools
+test: package
 	$(CMAKE) --build build -j $(JOBS)
 	$(TOOLS)/bin/ctest --test-dir build --output-on-failure
 	$(PYTHON) -m pytest -m "not full"
@@ -68,7 +88,7 @@ test-fuzz: test-tools configure-fuzz
 test-full: test test-sanitizers test-fuzz
 	$(PYTHON) -m pytest -m full
 
-lint: configure-release test-tools
+lint: package
 	@$(TEST_TOOLS)/bin/clang-format --dry-run --Werror $(CXX_FILES)
 	$(TEST_TOOLS)/bin/ruff format --check --quiet
 	$(TEST_TOOLS)/bin/ruff check --quiet
@@ -93,8 +113,8 @@ bench-engine: configure-release test-tools
 math-verify: test-tools
 	$(PYTHON) -m pip install --quiet --upgrade --target build/peers math-verify==0.9.0
 
-bench-grader: build math-verify
-	PYTHONPATH=build/peers $(PYTHON) bench/grading.py
+bench-grader: package math-verify
+	PYTHONPATH=build/peers:build/package $(PYTHON) bench/grading.py
 	$(PYTHON) bench/grading_limits.py
 
 bench-rewards: build test-tools
@@ -113,4 +133,4 @@ bench-servers: build math-verify
 	PYTHONPATH=build/peers $(PYTHON) bench/serving.py
 
 clean:
-	rm -rf build
+	rm -rf build build-wheel dist

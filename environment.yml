@@ -17,6 +17,7 @@ dependencies:
   - ninja=1.13.2
   - nlohmann_json=3.12.0
   - onednn=3.13.4=omp_*
+  - patchelf=0.19.2
   - rapidcheck=2023.4.13
   - rust=1.96.0
   - simdjson=4.6.11

@@ -1,4 +1,4 @@
-"""`rollmark score` beside Math-Verify, on the real responses of the shared data."""
+"""`rollmark score` and `verify_math` beside Math-Verify, on the shared real responses."""
 
 import json
 import logging
@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import rollmark
 from common import SHARED_MATH, cpu_name, score_seconds
 from math_verify import parse, verify
 
@@ -21,6 +22,14 @@ def time_peer(row: dict[str, str]) -> tuple[float, bool]:
     reference = parse(f"\\boxed{{{row['reference']}}}")
     correct = verify(reference, parse(row["response"]))
     return time.perf_counter() - start, correct
+
+
+def time_python(rows: list[dict[str, str]], cores: list[int]) -> float:
+    responses, references = ([row[key] for row in rows] for key in ("response", "reference"))
+    os.sched_setaffinity(0, cores)
+    start = time.perf_counter()
+    rollmark.verify_math(responses, references)
+    return time.perf_counter() - start
 
 
 def main() -> None:
@@ -48,6 +57,10 @@ def main() -> None:
     print(f"Math-Verify, one core: {peer_rate:8.0f} rows/s, {peer_errors} errors")
     print(f"rollmark, one core:    {one:8.0f} rows/s, {errors} errors, {one / peer_rate:.0f} x")
     print(f"rollmark, two cores:   {two:8.0f} rows/s, {two / one:.2f} x one core")
+    for count in (1, 2):
+        runs = [time_python([rows[i] for i in kept], cores[:count]) for _ in range(REPEATS)]
+        rate = len(kept) / statistics.median(runs)
+        print(f"verify_math, {count} of them: {rate:7.0f} rows/s, {rate / peer_rate:.0f} x")
 
 
 if __name__ == "__main__":

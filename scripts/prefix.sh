@@ -11,9 +11,13 @@ if [ "$1" = --path ]; then
   exit
 fi
 
+# A build by pip names a Python that has py-rattler already.
 create_with_rattler() {
-  python3 -m pip install --quiet --upgrade --target "$cache/rattler" py-rattler pyyaml
-  PYTHONPATH=$cache/rattler python3 "$(dirname "$0")/create_prefix.py" "$file" "$prefix"
+  if [ -z "${RATTLER_PYTHON:-}" ]; then
+    python3 -m pip install --quiet --upgrade --target "$cache/rattler" py-rattler pyyaml
+    export PYTHONPATH=$cache/rattler
+  fi
+  "${RATTLER_PYTHON:-python3}" "$(dirname "$0")/create_prefix.py" "$file" "$prefix"
 }
 
 create() {

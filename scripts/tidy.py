@@ -50,7 +50,8 @@ def main() -> int:
     tidy, build = sys.argv[1:]
     passed = Path(os.environ["ROLLMARK_CACHE"]) / "tidy"
     passed.mkdir(exist_ok=True)
-    entries = json.loads((Path(build) / "compile_commands.json").read_text())
+    compiled = json.loads((Path(build) / "compile_commands.json").read_text())
+    entries = [entry for entry in compiled if "/nanobind/src/" not in entry["file"]]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(lambda entry: passes(tidy, build, entry, passed), entries))
     print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")

@@ -3,6 +3,7 @@ function(rollmark_layer folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(rollmark_${folder} STATIC ${sources})
   target_link_libraries(rollmark_${folder} PUBLIC ${ARGN})
+  set(layers ${layers} rollmark_${folder} PARENT_SCOPE)
 endfunction()
 
 rollmark_layer(core fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
@@ -14,6 +15,7 @@ target_include_directories(rollmark_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 rollmark_layer(hub      rollmark_core rollmark_bridge)
 rollmark_layer(text     rollmark_core rollmark_bridge)
 rollmark_layer(io       rollmark_text)
+rollmark_layer(export   rollmark_io)
 rollmark_layer(math     rollmark_core rollmark::flint)
 rollmark_layer(metrics  rollmark_core)
 rollmark_layer(device   rollmark_core rollmark::dnnl hwy::hwy)
@@ -25,7 +27,7 @@ rollmark_layer(eval     rollmark_metrics)
 rollmark_layer(tool     rollmark_math rollmark_remote)
 rollmark_layer(strategy rollmark_text rollmark_tool rollmark_metrics)
 rollmark_layer(run      rollmark_io rollmark_hub rollmark_metrics rollmark_engine rollmark_reward
-                        rollmark_remote rollmark_eval rollmark_strategy)
+                        rollmark_remote rollmark_eval rollmark_strategy rollmark_export)
 rollmark_layer(server   rollmark_run)
 add_library(rollmark::rollmark ALIAS rollmark_run)
 
@@ -46,6 +48,23 @@ file(CONFIGURE OUTPUT openapi.inc CONTENT "R\"json(@openapi@)json\"" @ONLY)
 target_include_directories(rollmark_server PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(rollmark_server SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
 
+# All layers as one library, which is what gets installed.
+list(TRANSFORM layers REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
+add_library(rollmark_shared SHARED ${objects})
+set_target_properties(rollmark_shared PROPERTIES
+  OUTPUT_NAME rollmark EXPORT_NAME rollmark LINKER_LANGUAGE CXX INTERFACE_LINK_LIBRARIES "")
+target_link_libraries(rollmark_shared PRIVATE rollmark_server)
+target_link_options(rollmark_shared PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions)
+target_include_directories(rollmark_shared INTERFACE $<INSTALL_INTERFACE:include>)
+target_compile_features(rollmark_shared INTERFACE cxx_std_20)
+
+# The command line and the Python module use that library, and its inner headers too.
+add_library(rollmark_front_end INTERFACE)
+target_include_directories(rollmark_front_end INTERFACE
+  ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(rollmark_front_end INTERFACE
+  rollmark_shared fmt::fmt-header-only nlohmann_json::nlohmann_json)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(rollmark ${cli_sources})
-target_link_libraries(rollmark PRIVATE rollmark_server CLI11::CLI11 indicators::indicators)
+target_link_libraries(rollmark PRIVATE rollmark_front_end CLI11::CLI11 indicators::indicators)

@@ -72,7 +72,8 @@ using RmPoll = bool (*)(void* context, uint64_t done_bytes, uint64_t total_bytes
 RmStatus rm_hub_fetch(RmText model, RmText revision, RmText file, bool cache_only, RmPoll poll,
                       void* context, RmBuffer* out);
 
-// The readers below serve one thread at a time. Each duplicates the descriptor that it is given.
+// The readers and the writer below serve one thread at a time. Each duplicates the descriptor that
+// it is given.
 
 struct RmTextStream;
 
@@ -103,4 +104,23 @@ RmStatus rm_parquet_open(int descriptor, RmParquet** rows, RmBuffer* out);
 /// Gives the next row as a JSON object, or nothing at the end.
 RmStatus rm_parquet_next(RmParquet* rows, RmBuffer* out);
 void rm_parquet_free(RmParquet* rows);
+
+struct RmParquetWriter;
+
+/// One leaf of the schema. Its values are RmTexts, 64-bit integers, doubles or bools.
+struct RmColumn {
+  const void* values;
+  size_t value_count;
+  const int16_t* definitions;
+  const int16_t* repetitions;
+  size_t level_count;
+};
+
+/// `schema` is in Parquet's notation: message NAME { ... }.
+RmStatus rm_parquet_create(int descriptor, RmText schema, RmParquetWriter** writer, RmBuffer* out);
+/// Writes one group of rows.
+RmStatus rm_parquet_write(RmParquetWriter* writer, const RmColumn* columns, size_t count,
+                          RmBuffer* out);
+RmStatus rm_parquet_finish(RmParquetWriter* writer, RmBuffer* out);
+void rm_parquet_writer_free(RmParquetWriter* writer);
 }

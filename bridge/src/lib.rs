@@ -5,7 +5,7 @@ mod ffi;
 mod hub;
 mod jinja;
 mod parquet;
-
+mod parquet_writer;
 mod template;
 mod text_stream;
 mod tokenizer;

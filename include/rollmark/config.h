@@ -2,6 +2,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <future>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,6 +13,7 @@
 #include "rollmark/engine.h"
 #include "rollmark/sampling.h"
 #include "rollmark/tool.h"
+#include "rollmark/trajectory.h"
 
 namespace rollmark {
 
@@ -38,6 +42,8 @@ struct DataOptions {
   std::string response_field{};
   std::string reference_field{};
   std::string label_field{};
+  /// Rows in memory, each the text of one JSON object. If set, they are read in place of `paths`.
+  std::shared_ptr<const std::vector<std::string>> rows{};
 };
 
 /// docs/eval.md describes each.
@@ -123,6 +129,27 @@ struct ServeOptions {
   int max_queue = 8192;
 };
 
+enum class ExportFormat { sft, preference, stepwise, apo, verl, csv };
+
+/// docs/export.md describes each.
+struct ExportOptions {
+  std::optional<ExportFormat> format{};
+  std::optional<double> min_reward{};
+  /// A pair's rewards differ by more than 0, and by at least this.
+  double min_margin = 0;
+  /// Unset: all examples, or one pair.
+  std::optional<int> per_problem{};
+  /// Texts in place of messages.
+  bool plain_text = false;
+  Token pad_id = 0;
+};
+
+/// Starts to score one response, on any thread. `columns` is the row that it comes from, as a JSON
+/// object. The arguments last only for the call. What it throws, at once or from the future,
+/// becomes the status `error`. The future should end soon after the token is stopped.
+using RewardFunction = std::function<std::future<double>(
+    const Problem&, const Trajectory&, const std::string& columns, std::stop_token)>;
+
 /// Everything that the commands take. docs/run.md describes each option.
 struct RunConfig {
   DataOptions data{};
@@ -130,7 +157,7 @@ struct RunConfig {
   std::string out{};
   EngineOptions engine{};
   std::string device = "cpu";
-  /// A Jinja file to use in place of the model's template.
+  /// A Jinja file to use in place of the model's template, or `none` for plain prompts.
   std::string chat_template{};
   /// The system message of each problem that has none of its own.
   std::optional<std::string> system{};
@@ -156,6 +183,9 @@ struct RunConfig {
   LabelOptions label{};
   ServerOptions server{};
   ServeOptions serve{};
+  /// The caller's own, which `rewards` and the guide name as `function:NAME`.
+  std::map<std::string, RewardFunction> reward_functions{};
+  ExportOptions exporting{};
 };
 
 /// Reads a TOML file whose keys are the options' names. An unknown key is an error.

@@ -114,6 +114,14 @@ struct FitSummary {
   double log_loss = 0;
 };
 
+struct ExportSummary {
+  std::int64_t rollouts = 0;
+  /// Rollouts that could not be generated or scored. Only the CSV summary has them.
+  std::int64_t failed = 0;
+  /// The rows of the file.
+  std::int64_t written = 0;
+};
+
 struct Progress {
   std::int64_t problems = 0;
   /// Problems finished, those of an earlier attempt included.
@@ -155,6 +163,9 @@ class Runner {
 
   /// Fits a head on the frozen model, and saves it in the folder `out`.
   FitSummary fit(std::stop_token stop = {}) const;
+
+  /// Writes the data's scored rollouts to the file `out`, for a trainer. It is whole or not there.
+  ExportSummary export_rollouts(std::stop_token stop = {}) const;
 
  private:
   RunConfig config_;

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/eval_command.h"
+#include "cli/export_command.h"
 #include "cli/fit_command.h"
 #include "cli/interrupt.h"
 #include "cli/run_command.h"
@@ -154,6 +155,8 @@ int dispatch(int argc, char** argv, const std::stop_token& stop) {
                   "runs/labels --model HuggingFaceTB/SmolLM2-135M-Instruct --out heads/first"));
   Arguments serve(
       add_command(app, "serve", "Give rewards and rollouts over HTTP", "--reward math"));
+  Arguments exporting(add_command(app, "export", "Write a run's rollouts as a training file",
+                                  "runs/first --format preference --out pairs.parquet"));
   CLI::App& merge =
       add_command(app, "merge", "Join the shards of a run", "runs/shard-* --out runs/whole");
   std::vector<std::string> shards;
@@ -170,6 +173,7 @@ int dispatch(int argc, char** argv, const std::stop_token& stop) {
   if (score.is_chosen()) return score_command(score.config(), stop);
   if (label.is_chosen()) return label_command(label.config(), stop);
   if (fit.is_chosen()) return fit_command(fit.config(), stop);
+  if (exporting.is_chosen()) return export_command(exporting.config(), stop);
   if (serve.is_chosen()) return serve_command(serve.config(), stop);
   return run_command(run.config(), stop);
 }

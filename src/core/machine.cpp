@@ -1,5 +1,6 @@
 #include "core/machine.h"
 
+#include <dlfcn.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -54,6 +55,14 @@ std::uint64_t memory_allowed() {
     }
   }
   return static_cast<std::uint64_t>(bytes);
+}
+
+std::string bundled_file(const char* name) {
+  Dl_info library{};
+  if (dladdr(reinterpret_cast<const void*>(&numbers_in), &library) == 0) return "";
+  const fs::path path = fs::path(library.dli_fname).parent_path() / "rollmark" / name;
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored) ? path : "";
 }
 
 }  // namespace rollmark

@@ -79,4 +79,8 @@ std::vector<std::string> find_data_files(const std::vector<std::string>& paths) 
   return files;
 }
 
+fs::path run_json_of(const DataOptions& data) {
+  return data.rows || data.paths.empty() ? fs::path() : fs::path(data.paths[0]) / "run.json";
+}
+
 }  // namespace rollmark

@@ -144,7 +144,11 @@ ProblemSet::ProblemSet(const DataOptions& options, RunKind kind, std::string_vie
 }
 
 ProblemRow ProblemSet::at(std::size_t index) const {
-  auto columns = std::make_shared<Json>(parse_json(spool_.at(index)));
+  return problem_from_columns(spool_.at(index));
+}
+
+ProblemRow problem_from_columns(std::string_view json) {
+  auto columns = std::make_shared<Json>(parse_json(json));
   ProblemRow row{.problem = problem_of(*columns), .columns = columns};
   if (const Json solution = columns->value(solution_column, Json()); !solution.is_null())
     row.solution = solution_from(solution);

@@ -29,6 +29,9 @@ struct ProblemRow {
 ProblemRow read_problem(const Json& row, std::int64_t number, const DataOptions& options,
                         RunKind kind);
 
+/// Reads the `columns` of a ProblemRow back.
+ProblemRow problem_from_columns(std::string_view json);
+
 /// The problems of a run. All are checked before any work starts, and then wait in a temporary
 /// file, so memory holds only their ids and the input is read once, even from a pipe.
 class ProblemSet {

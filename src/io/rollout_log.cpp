@@ -27,6 +27,18 @@ GroupLog::Place tree_place(const Json& row) {
 
 }  // namespace
 
+GroupLines lines_of(const ProblemRow& row, const SteppedGroup& group, RunKind kind) {
+  GroupLines lines{.rollouts = "",
+                   .has_failure = std::ranges::any_of(group.trajectories, &Trajectory::failed)};
+  if (kind == RunKind::guided)
+    lines.tree = dump_json(tree_row((*row.columns)["id"], group.tree)) + '\n';
+  for (const Json& fields : to_rows(*row.columns, group, kind)) {
+    append_json(fields, lines.rollouts);
+    lines.rollouts += '\n';
+  }
+  return lines;
+}
+
 RolloutLog::RolloutLog(const std::filesystem::path& path, const ProblemSet& problems, int n,
                        const std::stop_token& stop)
     : folder_(path.parent_path()),
@@ -50,15 +62,9 @@ SteppedGroup RolloutLog::read(std::size_t problem) const {
   return group;
 }
 
-void RolloutLog::append(std::size_t problem, const ProblemRow& row, const SteppedGroup& group) {
-  if (trees_)
-    trees_->append(problem, dump_json(tree_row((*row.columns)["id"], group.tree)) + '\n', false);
-  std::string lines;
-  for (const Json& fields : to_rows(*row.columns, group, kind_)) {
-    append_json(fields, lines);
-    lines += '\n';
-  }
-  rows_.append(problem, lines, std::ranges::any_of(group.trajectories, &Trajectory::failed));
+void RolloutLog::append(std::size_t problem, const GroupLines& lines) {
+  if (trees_) trees_->append(problem, lines.tree, false);
+  rows_.append(problem, lines.rollouts, lines.has_failure);
 }
 
 void RolloutLog::finish(const std::stop_token& stop) {

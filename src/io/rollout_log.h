@@ -5,6 +5,16 @@
 
 namespace rollmark {
 
+/// A problem's group as the files hold it.
+struct GroupLines {
+  std::string rollouts;
+  /// Empty in a run with no guide.
+  std::string tree{};
+  bool has_failure = false;
+};
+
+GroupLines lines_of(const ProblemRow& row, const SteppedGroup& group, RunKind kind);
+
 /// rollouts.jsonl and, in a run with a guide, trees.jsonl beside it. Not thread-safe.
 class RolloutLog {
  public:
@@ -19,7 +29,7 @@ class RolloutLog {
 
   /// The problem's group, without its tree. Empty if it has none. Several threads may read at once.
   SteppedGroup read(std::size_t problem) const;
-  void append(std::size_t problem, const ProblemRow& row, const SteppedGroup& group);
+  void append(std::size_t problem, const GroupLines& lines);
 
   /// Leaves one group for each problem, in input order, safe on the disk. In a run that labels,
   /// also writes labels.jsonl.

@@ -63,7 +63,10 @@ std::unique_ptr<FormatReader> open_format(File file, const DataOptions& options)
 
 }  // namespace
 
-std::string RawRow::place() const { return fmt::format("{}, {} {}", file, unit, number); }
+std::string RawRow::place() const {
+  return file.empty() ? fmt::format("rows[{}]", index)
+                      : fmt::format("{}, {} {}", file, unit, number);
+}
 
 Json RawRow::parse() const {
   if (!is_utf8(json)) at_place(place(), refuse_other_encoding);
@@ -77,13 +80,15 @@ Json RawRow::parse() const {
   }
 }
 
-RowReader::RowReader(const DataOptions& options)
-    : options_(options), files_(find_data_files(options.paths)) {}
+RowReader::RowReader(const DataOptions& options) : options_(options) {
+  if (!options.rows) files_ = find_data_files(options.paths);
+}
 
 RowReader::~RowReader() = default;
 
 bool RowReader::next(RawRow& row) {
   if (count_ == options_.limit) return false;
+  if (options_.rows) return next_in_memory(row);
   while (!format_ || !next_in_file(row)) {
     if (opened_ == files_.size() && count_ > 0) return false;
     if (opened_ == files_.size()) {
@@ -96,7 +101,15 @@ bool RowReader::next(RawRow& row) {
   return true;
 }
 
-bool RowReader::is_ready() const { return format_ && format_->is_ready(); }
+bool RowReader::is_ready() const { return options_.rows || (format_ && format_->is_ready()); }
+
+bool RowReader::next_in_memory(RawRow& row) {
+  if (count_ == std::ssize(*options_.rows)) return false;
+  row = {.json = (*options_.rows)[count_], .index = count_, .file = {}};
+  ++count_;
+  if (row.json.size() > max_row_bytes) at_place(row.place(), refuse_long_row);
+  return true;
+}
 
 void RowReader::open_next_file() {
   const std::string& path = files_[opened_++];

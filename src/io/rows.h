@@ -19,11 +19,12 @@ struct RawRow {
   std::string json;
   /// Its number from 0 among all the rows.
   std::int64_t index = 0;
+  /// Empty for a row in memory.
   std::string_view file;
-  const char* unit = "";
+  std::string_view unit{};
   std::int64_t number = 0;
 
-  /// Such as "problems.jsonl, line 14".
+  /// Such as "problems.jsonl, line 14", or "rows[13]".
   std::string place() const;
   /// Throws an Error that names the place.
   Json parse() const;
@@ -43,6 +44,7 @@ class RowReader {
  private:
   void open_next_file();
   bool next_in_file(RawRow& row);
+  bool next_in_memory(RawRow& row);
 
   const DataOptions& options_;
   std::vector<std::string> files_;

@@ -108,6 +108,10 @@ Dtype StoredTensor::dtype() const {
 
 void StoredTensor::read(std::uint64_t first, std::span<float> into) const {
   const std::size_t width = size_of(dtype());
+  if (memory != nullptr) {
+    cpu::widen(memory + first * width, dtype(), into);
+    return;
+  }
   const std::string bytes = file->read_at(offset + first * width, into.size() * width);
   cpu::widen(reinterpret_cast<const std::byte*>(bytes.data()), dtype(), into);
 }

@@ -15,13 +15,15 @@ namespace rollmark {
 
 using Shape = std::vector<std::int64_t>;
 
-/// Where a tensor lies in a safetensors file.
+/// Where a tensor lies in a safetensors file, or in memory.
 struct StoredTensor {
   std::shared_ptr<const File> file;
   std::uint64_t offset = 0;
   Shape shape;
   /// The format's name for the type, such as BF16.
   std::string type;
+  /// If set, there is no file. Its owner keeps it until the model is loaded.
+  const std::byte* memory = nullptr;
 
   /// Throws for a type that is not a supported float.
   Dtype dtype() const;
@@ -46,6 +48,10 @@ class Checkpoint {
   const StoredTensor& tensor(const std::string& name, const Shape& shape) const;
   std::vector<float> vector(const std::string& name, int size) const;
   std::vector<float> values(const std::string& name, const Shape& shape) const;
+
+  /// These change only this list, never a file.
+  void put(const std::string& name, const StoredTensor& tensor) { tensors_[name] = tensor; }
+  void remove(const std::string& name) { tensors_.erase(name); }
 
   /// The type that holds most of the weights.
   Dtype main_dtype() const;

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "core/fail.h"
+#include "core/machine.h"
 #include "core/strings.h"
 
 namespace rollmark {
@@ -39,6 +40,12 @@ std::optional<std::string> url_part(CURLU* url, CURLUPart part) {
   return text;
 }
 
+/// libcurl's own default is a file of the prefix that it was built with.
+std::string certificates() {
+  const char* named = std::getenv("SSL_CERT_FILE");
+  return named != nullptr ? named : bundled_file("cacert.pem");
+}
+
 }  // namespace
 
 class HttpTransfers::Transfer {
@@ -54,8 +61,8 @@ class HttpTransfers::Transfer {
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "rollmark");
     curl_easy_setopt(curl, CURLOPT_CAPATH, "/etc/ssl/certs");
-    if (const char* file = std::getenv("SSL_CERT_FILE"))
-      curl_easy_setopt(curl, CURLOPT_CAINFO, file);
+    if (const std::string file = certificates(); !file.empty())
+      curl_easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
     curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers_.get());
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body_.data());

@@ -19,5 +19,6 @@ std::unique_ptr<Reward> make_judge_reward(Spec& spec, Models& models);
 std::unique_ptr<Reward> make_confidence_reward(Spec& spec, Models& models);
 std::unique_ptr<Reward> make_tool_reward(Spec& spec, Models& models);
 std::unique_ptr<Reward> make_head_reward(Spec& spec, Models& models);
+std::unique_ptr<Reward> make_function_reward(Spec& spec, const RunConfig& config);
 
 }  // namespace rollmark

@@ -20,7 +20,8 @@ using Part = RewardSet::Part;
 
 constexpr double largest_weight = 1e12;
 
-std::unique_ptr<Reward> make_reward(Spec& spec, Models& models) {
+std::unique_ptr<Reward> make_reward(Spec& spec, const RunConfig& config, Models& models) {
+  if (spec.kind == "function") return make_function_reward(spec, config);
   static const std::map<std::string, decltype(&make_math_reward)> makers{
       {"math", make_math_reward},
       {"whitebox", make_whitebox_reward},
@@ -152,11 +153,11 @@ void RewardSet::add(const std::string& text, const RunConfig& config, Models& mo
   Spec spec(text);
   if (config.step_separator) spec.set_default("step_separator", *config.step_separator);
   Part part{.kind = spec.kind,
-            .name = spec.take("name").value_or(spec.kind),
+            .name = spec.take("name").value_or(spec.kind == "function" ? spec.model : spec.kind),
             .weight = spec.take_number("weight", 1, -largest_weight, largest_weight),
             .aggregate = config.aggregate,
             .calibrator = read_calibrator(spec, models),
-            .reward = make_reward(spec, models),
+            .reward = make_reward(spec, config, models),
             .traits = {}};
   part.traits = part.reward->traits();
   if (part.calibrator) match_calibrator(*part.calibrator, part.traits);

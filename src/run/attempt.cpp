@@ -19,9 +19,9 @@ void Attempt::run(const std::stop_token& stop) {
   start_ = Clock::now();
   parts_.observer.on_progress(progress_);
   try {
-    for_each_index(
-        pending_.size(), problems_in_flight(parts_.config, parts_.problems.kind()), abandon,
-        [&](std::size_t place) { finish_problem(pending_[place], abandon.get_token()); });
+    for_each_index(pending_.size(), parts_.in_flight, abandon, [&](std::size_t place) {
+      finish_problem(pending_[place], abandon.get_token());
+    });
   } catch (const Error& error) {
     if (ends_the_job(error)) save_spent();
     throw;
@@ -34,26 +34,16 @@ void Attempt::finish_problem(std::size_t index, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   SteppedGroup earlier = parts_.log.read(index);
   lock.unlock();
-
-  // A group with steps is made anew, and any other keeps its rollouts.
-  const std::int64_t kept = earlier.marks.empty() ? generated_tokens(earlier) : 0;
-  const SteppedGroup group = parts_.maker.make(parts_.config, row, std::move(earlier), stop);
-  store(index, row, group, generated_tokens(group) - kept);
+  store(index, parts_.make(row, std::move(earlier), stop));
 }
 
-void Attempt::store(std::size_t index, const ProblemRow& row, const SteppedGroup& group,
-                    std::int64_t generated) {
+void Attempt::store(std::size_t index, const GroupRecord& record) {
   const std::lock_guard lock(mutex_);
-  parts_.log.append(index, row, group);
-  spent_.computed_tokens += group.policy.computed;
-  for (const Trajectory& trajectory : group.trajectories) {
-    if (group.marks.empty()) spent_.computed_tokens += trajectory.computed_tokens;
-  }
-  spent_.guide_tokens += group.guide.computed;
-  spent_.guide_seconds += group.guide.seconds;
+  parts_.log.append(index, record.lines);
+  spent_.add(record.spent);
   if (Clock::now() - last_save_ > std::chrono::milliseconds(200)) save_spent();
   ++progress_.done;
-  progress_.generated += generated;
+  progress_.generated += record.generated;
   progress_.seconds = seconds();
   parts_.observer.on_progress(progress_);
 }

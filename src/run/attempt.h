@@ -3,8 +3,7 @@
 #include <chrono>
 #include <mutex>
 
-#include "io/rollout_log.h"
-#include "run/group_maker.h"
+#include "run/group_record.h"
 #include "run/run_folder.h"
 
 namespace rollmark {
@@ -13,12 +12,14 @@ namespace rollmark {
 class Attempt {
  public:
   struct Parts {
-    const RunConfig& config;
     const RunObserver& observer;
     const ProblemSet& problems;
     const RunFolder& folder;
     RolloutLog& log;
-    const GroupMaker& maker;
+    std::function<GroupRecord(const ProblemRow&, SteppedGroup earlier, const std::stop_token&)>
+        make;
+    /// Problems under way at once.
+    std::size_t in_flight;
   };
 
   explicit Attempt(const Parts& parts);
@@ -30,8 +31,7 @@ class Attempt {
   using Clock = std::chrono::steady_clock;
 
   void finish_problem(std::size_t index, const std::stop_token& stop);
-  void store(std::size_t index, const ProblemRow& row, const SteppedGroup& group,
-             std::int64_t generated);
+  void store(std::size_t index, const GroupRecord& record);
   void save_spent();
   double seconds() const;
 

@@ -10,6 +10,7 @@
 #include "core/names.h"
 #include "core/seeds.h"
 #include "core/strings.h"
+#include "io/data_files.h"
 #include "metrics/calibration_error.h"
 #include "metrics/logistic.h"
 #include "run/head_examples.h"
@@ -146,7 +147,7 @@ Json figures_of(const FitSummary& summary) {
 
 /// The user's, or else that of the folder which the labels come from.
 std::string separator_for(RunConfig config) {
-  const fs::path manifest = fs::path(config.data.paths[0]) / "run.json";
+  const fs::path manifest = run_json_of(config.data);
   std::error_code ignored;
   if (!config.step_separator && fs::exists(manifest, ignored)) {
     const Json stored =

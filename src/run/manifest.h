@@ -1,18 +1,21 @@
 #pragma once
 
-#include "io/problem_set.h"
-#include "run/policy_model.h"
+#include "run/equipment.h"
 #include "run/run_folder.h"
-#include "tool/toolbox.h"
 
 namespace rollmark {
 
-/// For a config that the policy has completed. It lacks what the rewards add.
-Manifest make_manifest(const RunConfig& config, const ProblemSet& problems,
-                       const PolicyFiles& model, const Toolbox& toolbox,
-                       const std::stop_token& stop);
-
-/// Now, as chat templates take it.
+/// As chat templates take it.
 std::string local_time();
+
+/// Of a run that starts now. It lacks what only files can tell: fingerprints and the model's
+/// folder.
+Manifest make_manifest(const RunConfig& config, RunKind kind, const Equipment& equipment);
+
+/// Of all that the run reads but its data.
+std::map<std::string, std::string> fingerprints_of(const Manifest& manifest,
+                                                   const PolicyFiles& model,
+                                                   const Equipment& equipment,
+                                                   const std::stop_token& stop);
 
 }  // namespace rollmark

@@ -138,13 +138,7 @@ class Merger {
 
   Spent total_spent() const {
     Spent total;
-    for (const fs::path& folder : shards_.folders) {
-      const Spent spent = read_spent(folder);
-      total.computed_tokens += spent.computed_tokens;
-      total.seconds += spent.seconds;
-      total.guide_tokens += spent.guide_tokens;
-      total.guide_seconds += spent.guide_seconds;
-    }
+    for (const fs::path& folder : shards_.folders) total.add(read_spent(folder));
     return total;
   }
 

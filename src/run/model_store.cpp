@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/fingerprint.h"
 #include "core/names.h"
+#include "io/data_files.h"
 #include "remote/openai_chat.h"
 #include "run/served_model.h"
 #include "run/stored_model.h"
@@ -22,8 +23,7 @@ constexpr const char* fixed_time = "2024-07-26T12:00:00";
 /// `--model`, or else the model of the run whose folder is being read.
 ModelName policy_of(const RunConfig& config) {
   ModelName name{config.engine.model, config.engine.tokenizer, config.chat_template};
-  if (config.data.paths.empty()) return name;
-  const fs::path manifest = fs::path(config.data.paths[0]) / "run.json";
+  const fs::path manifest = run_json_of(config.data);
   std::error_code ignored;
   if (!name.model.empty() || !fs::exists(manifest, ignored)) return name;
   const Json stored = read_json_object(manifest);
@@ -60,6 +60,7 @@ Model& ModelStore::model(const std::string& name) {
   const fs::path folder = fs::canonical(source.folder());
   if (models_.contains(folder)) return *models_[folder];
   auto model = std::make_unique<StoredModel>(source);
+  model->serves_a_reward = true;
   files_.push_back(folder / "config.json");
   files_.insert(files_.end(), model->weight_files().begin(), model->weight_files().end());
   contents_ += name_of(options_.dtype.value_or(model->saved_dtype()));
@@ -112,7 +113,7 @@ std::unique_ptr<TextChat> ModelStore::connect(const ChatServer& server) {
 
 std::string ModelStore::fingerprint() const { return fingerprint_of(files_, stop_, contents_); }
 
-Model& ModelStore::add_policy(const ModelFiles& files, const Tokenizer& tokenizer) {
+StoredModel& ModelStore::add_policy(const ModelFiles& files, const Tokenizer& tokenizer) {
   std::unique_ptr<StoredModel>& model = models_[fs::canonical(files.folder)];
   if (!model) model = std::make_unique<StoredModel>(options_.model, files);
   model->serve_as_policy(files, tokenizer);

@@ -39,7 +39,7 @@ class ModelStore final : public Models {
   std::string fingerprint() const;
 
   /// Adds the policy, which the run samples from with this tokenizer.
-  Model& add_policy(const ModelFiles& files, const Tokenizer& tokenizer);
+  StoredModel& add_policy(const ModelFiles& files, const Tokenizer& tokenizer);
   /// Loads the models that are not loaded yet.
   void load();
 

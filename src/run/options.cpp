@@ -48,7 +48,9 @@ void add_data_options(Table& table) {
   table.heading("Data");
   table.add("data", "DATA...", "Files, a glob, a run folder, or - for standard input",
             FIELD(data.paths), by_content);
-  table.add("out", "DIR", "The folder for the results. run and label resume it", FIELD(out), free);
+  table.add("out", "DIR",
+            "The folder for the results, which run and label resume. For export, a file",
+            FIELD(out), free);
   table.add("limit", "N", "Read only the first N rows", FIELD(data.limit));
   table.add("shard", "I/N", "Take the rows whose number mod N is I", FIELD(data.shard));
   table.add("id_field", "NAME", "The column of ids", FIELD(data.id_field));
@@ -67,7 +69,7 @@ void add_model_options(Table& table) {
             by_content);
   table.add("tokenizer", "M", "Take the tokenizer from another model", FIELD(engine.tokenizer),
             by_content);
-  table.add("chat_template", "FILE", "A Jinja template in place of the model's",
+  table.add("chat_template", "FILE", "A Jinja template in place of the model's, or none",
             FIELD(chat_template), by_content);
   table.add("chat_template_kwargs", "JSON", "Further variables for the template",
             [](auto& config) { return option_values::JsonObject{config.chat_template_kwargs}; });
@@ -187,6 +189,21 @@ void add_eval_options(Table& table) {
             FIELD(eval.calibration_method), free);
 }
 
+void add_export_options(Table& table) {
+  table.heading("Export");
+  table.add("format", "sft|preference|stepwise|apo|verl|csv", "The layout of the rows",
+            FIELD(exporting.format), free);
+  table.add("min_reward", "R", "The least reward of an example, or of a pair's chosen side",
+            FIELD(exporting.min_reward), free);
+  table.add("min_margin", "R", "The least difference of a pair's rewards",
+            FIELD(exporting.min_margin), free);
+  table.add("per_problem", "N", "The most examples or pairs (default: all examples, one pair)",
+            FIELD(exporting.per_problem), free);
+  table.add("plain_text", "", "Texts in place of messages, for a model with no chat template",
+            FIELD(exporting.plain_text), free);
+  table.add("pad_id", "ID", "The token that pads verl's batches", FIELD(exporting.pad_id), free);
+}
+
 #undef FIELD
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
@@ -212,6 +229,11 @@ bool Option::applies_to(std::string_view command) const {
     return std::ranges::count(commands, command) > 0;
   };
   if (group == "Serving") return command == "serve";
+  if (command == "export") {
+    return group == "Export" || key == "data" || key == "out" || key == "id_field" ||
+           key == "prompt_field" || key == "response_field";
+  }
+  if (group == "Export") return false;
   if (key == "data" || key == "limit" || key == "shard") return command != "serve";
   if (key == "label_field") return is_among({"eval", "fit"});
   if (key == "response_field") return command != "run";
@@ -239,6 +261,7 @@ const std::vector<Option>& run_options() {
     add_reward_options(table);
     add_eval_options(table);
     add_serving_options(table);
+    add_export_options(table);
     return table.options;
   }();
   return options;
@@ -259,8 +282,7 @@ Json config_to_json(const RunConfig& config) {
   return values;
 }
 
-RunConfig config_from_json(const Json& values) {
-  RunConfig config;
+RunConfig config_from_json(const Json& values, RunConfig config) {
   for (const auto& [key, value] : values.items()) {
     const Option& option = nearest_option(key);
     if (option.key != key) {

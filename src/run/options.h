@@ -44,8 +44,11 @@ const Option& nearest_option(std::string_view key);
 /// The value of each option of a run, by key.
 Json config_to_json(const RunConfig& config);
 
-/// Absent keys keep their defaults. An unknown key is an error that suggests the nearest one.
-RunConfig config_from_json(const Json& values);
+/// Absent keys keep their values. An unknown key is an error that suggests the nearest one.
+RunConfig config_from_json(const Json& values, RunConfig config = {});
+
+/// The keys and values of a TOML file, once they have been checked.
+Json read_config_values(const std::filesystem::path& file);
 
 /// As given, with a newline for each `\n`, or else a blank line.
 std::string step_separator_of(const RunConfig& config);

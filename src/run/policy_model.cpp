@@ -1,6 +1,7 @@
 #include "run/policy_model.h"
 
 #include <algorithm>
+#include <random>
 
 #include "core/fail.h"
 #include "core/sampling.h"
@@ -9,6 +10,7 @@
 #include "remote/openai_chat.h"
 #include "remote/remote_engine.h"
 #include "remote/survey.h"
+#include "run/stored_model.h"
 #include "text/tokenizer_config.h"
 
 namespace rollmark {
@@ -27,6 +29,21 @@ class EmbeddedPolicy final : public PolicyModel {
     model_ = &models.add_policy(model, *files_.tokenizer);
   }
 
+  EmbeddedPolicy(const EmbeddedPolicy& earlier, const WeightUpdate& update,
+                 const std::stop_token& stop)
+      : saved_dtype_(earlier.saved_dtype_),
+        model_(earlier.model_),
+        replaced_(names_replaced(earlier.replaced_, update, model_->decoder_config())),
+        updated_(model_->engine_with(update, stop)) {
+    files_ = earlier.files_;
+    files_.update_mark = fmt::format("+update-{:x}", std::random_device()());
+    version_ = earlier.version_ + 1;
+  }
+
+  ~EmbeddedPolicy() override {
+    if (!updated_) model_->retire_as_policy();
+  }
+
   void complete(RunConfig& config) override {
     const ModelInfo& info = model_->info();
     config.engine.dtype = config.engine.dtype.value_or(saved_dtype_);
@@ -39,11 +56,18 @@ class EmbeddedPolicy final : public PolicyModel {
   }
 
   void load(const RunConfig& /*config*/) override {}
-  Engine& engine() const override { return model_->engine(); }
+  Engine& engine() const override { return updated_ ? *updated_ : model_->engine(); }
+
+  std::unique_ptr<PolicyModel> with_weights(const WeightUpdate& update,
+                                            const std::stop_token& stop) const override {
+    return std::make_unique<EmbeddedPolicy>(*this, update, stop);
+  }
 
  private:
   Dtype saved_dtype_;
-  Model* model_;
+  StoredModel* model_;
+  std::set<std::string> replaced_;
+  std::unique_ptr<Engine> updated_;
 };
 
 class ServedPolicy final : public PolicyModel {
@@ -146,6 +170,12 @@ class ChatPolicy final : public PolicyModel {
 Engine& PolicyModel::engine() const { fail(ErrorCode::usage, "A chat API has no token ids."); }
 
 TextChat& PolicyModel::chat_api() const { fail(ErrorCode::usage, "The model is no chat API."); }
+
+std::unique_ptr<PolicyModel> PolicyModel::with_weights(const WeightUpdate& /*update*/,
+                                                       const std::stop_token& /*stop*/) const {
+  fail(ErrorCode::usage,
+       "Only the embedded engine takes new weights. Update the server itself, or remove --server.");
+}
 
 std::unique_ptr<PolicyModel> find_policy(const RunConfig& config, RunKind kind, ModelStore& models,
                                          const ModelSource::Note& note,

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/stepped_group.h"
+#include "model/weight_update.h"
 #include "run/model_store.h"
 
 namespace rollmark {
@@ -16,6 +17,8 @@ struct PolicyFiles {
   std::vector<std::filesystem::path> weight_files{};
   std::optional<Tokenizer> tokenizer{};
   std::vector<Token> end_tokens{};
+  /// Unique to an update of the weights, which the files then no longer hold.
+  std::string update_mark{};
 };
 
 /// The model that writes the rollouts: on the embedded engine, on servers, or behind a chat API.
@@ -34,8 +37,16 @@ class PolicyModel {
   virtual Engine& engine() const;
   virtual TextChat& chat_api() const;
 
+  /// The same loaded model with new weights and an empty cache. This one stays as it is.
+  /// Throws for a policy on a server.
+  virtual std::unique_ptr<PolicyModel> with_weights(const WeightUpdate& update,
+                                                    const std::stop_token& stop) const;
+  /// Counts the updates of its weights.
+  int version() const { return version_; }
+
  protected:
   PolicyFiles files_;
+  int version_ = 0;
 };
 
 /// Downloads what is missing. The config has passed `checked_for_server`.

@@ -9,27 +9,12 @@
 #include "remote/capabilities.h"
 #include "run/attempt.h"
 #include "run/manifest.h"
-#include "run/model_store.h"
 #include "run/options.h"
 #include "run/ordered_work.h"
-#include "run/scoring.h"
 #include "run/tally.h"
 
 namespace rollmark {
 namespace {
-
-RunConfig with_default_reward(RunConfig config, const ProblemSet& problems,
-                              const RunObserver& observer) {
-  const std::string& missing = problems.missing_references();
-  if (!missing.empty() && !config.data.reference_field.empty())
-    throw Error(ErrorCode::input, missing);
-  if (!config.rewards.empty()) return config;
-  if (missing.empty()) config.rewards = {"math"};
-  observer.on_note(missing.empty()
-                       ? "No --reward given: using math. For no reward, give --reward none."
-                       : "No --reward given and no references: rollouts stay unscored.");
-  return config;
-}
 
 Summary summarise(const Attempt::Parts& run, const Manifest& manifest,
                   const std::stop_token& stop) {
@@ -43,7 +28,7 @@ Summary summarise(const Attempt::Parts& run, const Manifest& manifest,
       };
     };
   };
-  const int threads = run.config.engine.threads;
+  const int threads = manifest.config.engine.threads;
   work_in_order(threads != 0 ? threads : cores_allowed(), next_problem, stop);
   return tally.summary(read_spent(run.folder.path()));
 }
@@ -69,19 +54,6 @@ void do_remaining(const Attempt::Parts& run, const std::function<void()>& load,
   }
 }
 
-void check_rewards(const RunConfig& config, const RewardSet& rewards, const ProblemSet& problems,
-                   const Toolbox& toolbox) {
-  if (config.n == 1) refuse_pairs(rewards);
-  if (rewards.needs().reference == Need::required && !problems.missing_references().empty()) {
-    throw Error(ErrorCode::input, problems.missing_references());
-  }
-  check_tool_rewards(config, rewards, toolbox);
-}
-
-bool gives_probabilities(const RewardSet::Part& part) {
-  return part.traits.is_probability || part.calibrator;
-}
-
 void warn_about_tools(const RunConfig& config, const ProblemSet& problems, const Toolbox& toolbox,
                       const RunObserver& observer) {
   const std::vector<std::string> names = toolbox.names();
@@ -96,21 +68,49 @@ void warn_about_tools(const RunConfig& config, const ProblemSet& problems, const
     observer.on_note("With --ignore-eos, a turn's calls run only if --stop or --stop-id ends it.");
 }
 
+void assign_work(const FolderJob& job, const Manifest& manifest, const GroupMaker& maker,
+                 Attempt::Parts& run) {
+  const RunKind kind = job.problems.kind();
+  run.in_flight = problems_in_flight(manifest.config, kind);
+  if (job.crew == nullptr) {
+    run.make = [&, kind](const ProblemRow& row, SteppedGroup earlier, const std::stop_token& stop) {
+      // A group with steps is made anew, and any other keeps its rollouts.
+      const std::int64_t kept = earlier.marks.empty() ? generated_tokens(earlier) : 0;
+      GroupRecord record =
+          record_of(row, maker.make(manifest.config, row, std::move(earlier), stop), kind);
+      record.generated -= kept;
+      return record;
+    };
+    return;
+  }
+  run.in_flight = job.crew->tasks_in_flight(run.in_flight);
+  run.make = [&](const ProblemRow& row, const SteppedGroup&, const std::stop_token& stop) {
+    return job.crew->make(manifest, row, stop);
+  };
+}
+
 }  // namespace
 
 Summary fill_folder(const RunConfig& given, RunKind kind, const RunObserver& observer,
-                    const std::stop_token& stop) {
+                    const std::stop_token& stop, const Crew* crew) {
   const RunConfig config = checked_for_server(given);
-  const Toolbox toolbox(config.tools, stop);
   const ProblemSet problems(config.data, kind, step_separator_of(config), stop);
-  if (problems.size() == 0) observer.on_note("No row falls into this shard.");
-  RunConfig wanted = with_default_reward(config, problems, observer);
-  ModelStore models(wanted, stop, observer.on_note);
-  const RewardSet rewards(wanted, models);
-  check_rewards(wanted, rewards, problems, toolbox);
-  const RewardSet guide = make_guide(wanted, models);
+  const RunConfig wanted = with_default_reward(config, problems, observer);
+  Equipment equipment(wanted, observer.on_note, stop);
+  check_rewards(wanted, equipment.rewards, problems, equipment.toolbox);
+  const auto policy = find_policy(wanted, kind, equipment.models, observer.on_note, stop);
+  const auto load = [&](const RunConfig& completed) {
+    if (crew != nullptr) return;
+    policy->load(completed);
+    equipment.models.load();
+  };
+  return fill_folder(wanted, {problems, equipment, *policy, load, crew}, observer, stop);
+}
 
-  const auto policy = find_policy(wanted, kind, models, observer.on_note, stop);
+Summary fill_folder(RunConfig wanted, const FolderJob& job, const RunObserver& observer,
+                    const std::stop_token& stop) {
+  const ProblemSet& problems = job.problems;
+  if (problems.size() == 0) observer.on_note("No row falls into this shard.");
   const RunFolder folder(wanted.out);
   std::optional<Manifest> earlier = folder.earlier_manifest();
   // A run on servers that never got a row must not stand in the way of its corrected command.
@@ -118,17 +118,18 @@ Summary fill_folder(const RunConfig& given, RunKind kind, const RunObserver& obs
   // A folder is read and compared without asking its servers.
   if (earlier && !wanted.server.urls.empty() && !wanted.max_context)
     wanted.max_context = earlier->config.max_context;
-  policy->complete(wanted);
-  Manifest manifest = make_manifest(wanted, problems, policy->files(), toolbox, stop);
-  manifest.fingerprints["reward"] = models.fingerprint();
-  manifest.guide_is_probability = kind == RunKind::guided && gives_probabilities(guide.parts()[0]);
-  const GroupMaker maker(wanted, {kind, *policy, toolbox, rewards, guide},
-                         earlier.value_or(manifest).started, observer);
-  if (problems.has_tools()) warn_about_tools(wanted, problems, toolbox, observer);
-  const auto load = [&] {
-    policy->load(wanted);
-    models.load();
-  };
+  job.policy.complete(wanted);
+  Manifest manifest = make_manifest(wanted, problems.kind(), job.equipment);
+  manifest.fingerprints = fingerprints_of(manifest, job.policy.files(), job.equipment, stop);
+  manifest.fingerprints["data"] = problems.fingerprint();
+  manifest.fingerprints["data_of_all_shards"] = problems.whole_fingerprint();
+  if (const auto& model = job.policy.files().folder; !model.empty())
+    manifest.model_folder = std::filesystem::absolute(model);
+  if (earlier) manifest.started = earlier->started;
+  const GroupMaker maker(wanted, job.equipment.parts_for(wanted, problems.kind(), job.policy),
+                         manifest.started, observer);
+  if (problems.has_tools()) warn_about_tools(wanted, problems, job.equipment.toolbox, observer);
+  const auto load = [&] { job.load(wanted); };
   if (earlier) {
     folder.check_same_run(*earlier, manifest);
   } else {
@@ -138,7 +139,8 @@ Summary fill_folder(const RunConfig& given, RunKind kind, const RunObserver& obs
   }
 
   RolloutLog log(folder.rollouts_path(), problems, wanted.n, stop);
-  const Attempt::Parts run{wanted, observer, problems, folder, log, maker};
+  Attempt::Parts run{observer, problems, folder, log, nullptr, 0};
+  assign_work(job, manifest, maker, run);
   do_remaining(run, load, stop);
   log.finish(stop);
   Summary summary = summarise(run, manifest, stop);

@@ -177,6 +177,13 @@ void RunFolder::check_same_run(const Manifest& earlier, const Manifest& now) con
        path_.string(), found);
 }
 
+void Spent::add(const Spent& more) {
+  computed_tokens += more.computed_tokens;
+  seconds += more.seconds;
+  guide_tokens += more.guide_tokens;
+  guide_seconds += more.guide_seconds;
+}
+
 Spent read_spent(const fs::path& folder) {
   const fs::path file = folder / "spent.json";
   if (!fs::exists(file)) return {};

@@ -43,6 +43,8 @@ struct Spent {
   double seconds = 0;
   std::int64_t guide_tokens = 0;
   double guide_seconds = 0;
+
+  void add(const Spent& more);
 };
 
 Spent read_spent(const std::filesystem::path& folder);

@@ -1,9 +1,9 @@
 #include "rollmark/runner.h"
 
-#include <algorithm>
 #include <mutex>
 
 #include "core/fail.h"
+#include "export/export.h"
 #include "run/evaluation.h"
 #include "run/fitting.h"
 #include "run/merging.h"
@@ -14,14 +14,6 @@
 
 namespace rollmark {
 namespace {
-
-RunConfig with_some_reward(RunConfig config) {
-  if (config.rewards.empty()) config.rewards = {"math"};
-  if (std::ranges::count(config.rewards, "none") == std::ssize(config.rewards)) {
-    fail(ErrorCode::usage, "There is nothing to score with. Give a --reward other than none.");
-  }
-  return config;
-}
 
 void require_model_and_out(const RunConfig& config) {
   if (config.engine.model.empty())
@@ -53,8 +45,10 @@ auto with_one_error_type(const auto& work) {
 
 Runner::Runner(RunConfig config, RunObserver observer)
     : config_(std::move(config)), observer_(std::move(observer)) {
-  if (config_.data.paths.empty())
+  if (config_.data.paths.empty() && !config_.data.rows)
     fail(ErrorCode::usage, "DATA is missing. Give a file, a glob or -.");
+  if (config_.data.rows && config_.data.rows->empty())
+    fail(ErrorCode::input, "There are no rows. Give at least one.");
   validate(config_);
   // Notes about servers come from threads of their own.
   const auto turn = std::make_shared<std::mutex>();
@@ -97,6 +91,10 @@ EvalSummary Runner::evaluate(std::stop_token stop) const {
     fail(ErrorCode::usage, "--reward is missing. Name the reward to measure.");
   return with_one_error_type(
       [&] { return evaluate_rewards(with_some_reward(config_), observer_, stop); });
+}
+
+ExportSummary Runner::export_rollouts(std::stop_token stop) const {
+  return with_one_error_type([&] { return write_export(config_, stop); });
 }
 
 Summary merge(const std::vector<std::string>& folders, const std::string& out,

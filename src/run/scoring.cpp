@@ -1,7 +1,6 @@
 #include "run/scoring.h"
 
 #include <deque>
-#include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
@@ -9,6 +8,7 @@
 #include "io/columns.h"
 #include "io/rows.h"
 #include "io/scored_row.h"
+#include "run/crew.h"
 #include "run/model_store.h"
 #include "run/ordered_work.h"
 
@@ -23,28 +23,30 @@ constexpr std::size_t slow_batch_rows = 32;
 constexpr int slow_batches = 8;
 constexpr std::size_t rows_to_find_columns = 100;
 
-/// Scored rows, and their share of the summary.
-struct Results {
-  std::string lines;
-  ScoreSummary counts;
-  double reward_sum = 0;
-  /// A broken row ends the batch, and is reported after the rows before it are written.
-  std::exception_ptr failure;
-};
-
-struct StartedRow {
-  std::shared_ptr<Json> row;
-  std::unique_ptr<Group> group;
-  RewardSet::Pending pending;
-};
-
 class Scoring {
  public:
-  Scoring(const RunConfig& config, const RewardSet& rewards, const Runner::Output& output)
-      : data_(config.data), rewards_(rewards), reader_(config.data), output_(output) {
+  Scoring(const RunConfig& config, const RewardSet& rewards, const Runner::Output& output,
+          const Crew* crew)
+      : data_(config.data),
+        rewards_(rewards),
+        scorer_(config.data, rewards),
+        crew_(crew),
+        threads_(scoring_threads(config, rewards)),
+        reader_(config.data),
+        output_(output) {
+    refuse_pairs(rewards);
     check_columns();
   }
 
+  ScoreSummary run(const std::stop_token& stop) {
+    const auto threads = crew_ == nullptr ? threads_ : crew_->tasks_in_flight(threads_);
+    work_in_order(static_cast<int>(threads), [this] { return next_batch(); }, stop);
+    const std::int64_t scored = summary_.rows - summary_.failed;
+    if (scored > 0) summary_.mean_reward = reward_sum_ / static_cast<double>(scored);
+    return summary_;
+  }
+
+ private:
   Work next_batch() {
     if (read_failure_ && looked_at_.empty()) std::rethrow_exception(read_failure_);
     std::vector<RawRow> batch;
@@ -62,17 +64,12 @@ class Scoring {
     }
     if (batch.empty() && !read_failure_) return nullptr;
     return [this, batch = std::move(batch)](const std::stop_token& stop) -> Delivery {
-      return [this, results = score(batch, stop)] { deliver(results); };
+      ScoredBatch scored =
+          crew_ == nullptr ? scorer_.score(batch, stop) : crew_->score(batch, stop);
+      return [this, results = std::move(scored)] { deliver(results); };
     };
   }
 
-  ScoreSummary summary() {
-    const std::int64_t scored = summary_.rows - summary_.failed;
-    if (scored > 0) summary_.mean_reward = reward_sum_ / static_cast<double>(scored);
-    return summary_;
-  }
-
- private:
   bool read(RawRow& row) {
     try {
       return !read_failure_ && reader_.next(row);
@@ -115,71 +112,20 @@ class Scoring {
     });
   }
 
-  Results score(const std::vector<RawRow>& batch, const std::stop_token& stop) const {
-    Results results;
-    std::vector<StartedRow> waiting;
-    try {
-      std::unique_lock turn(starting_, std::defer_lock);
-      if (rewards_.needs().waits) turn.lock();
-      for (const RawRow& raw : batch) {
-        StartedRow started = start_row(raw, stop);
-        if (rewards_.needs().waits) {
-          waiting.push_back(std::move(started));
-        } else {
-          finish_row(raw, started, results);
-        }
-      }
-    } catch (const Error&) {
-      results.failure = std::current_exception();
-    }
-    for (std::size_t i = 0; i < waiting.size(); ++i) finish_row(batch[i], waiting[i], results);
-    return results;
-  }
-
-  StartedRow start_row(const RawRow& raw, const std::stop_token& stop) const {
-    StartedRow started{.row = std::make_shared<Json>(raw.parse()), .group = {}, .pending = {}};
-    try {
-      started.group = std::make_unique<Group>(response_row(started.row, data_, rewards_.needs()));
-    } catch (const Error& error) {
-      fail(error.code(), "{}: {}", raw.place(), error.what());
-    }
-    started.group->caller.stop = stop;
-    started.pending = rewards_.start(*started.group);
-    return started;
-  }
-
-  void finish_row(const RawRow& raw, StartedRow& started, Results& results) const {
-    rewards_.finish(std::move(started.pending), *started.group);
-    Json& row = *started.row;
-    Trajectory& trajectory = started.group->trajectories[0];
-    if (!trajectory.error.empty()) trajectory.scores = rewards_.errors(trajectory.error);
-    // Shards could not be put together again without the rows' numbers.
-    if (data_.shard.count > 1 && !find_column(row, Meaning::id, data_.id_field))
-      row["id"] = raw.index;
-    add_scores(row, trajectory);
-    append_json(row, results.lines);
-    results.lines += '\n';
-
-    ScoreSummary& counts = results.counts;
-    ++counts.rows;
-    results.reward_sum += trajectory.reward.value_or(0);
-    if (trajectory.reward || counts.failed++ > 0) return;
-    counts.first_failure = fmt::format("{}: {}", raw.place(), first_error(trajectory));
-  }
-
-  void deliver(const Results& results) {
+  void deliver(const ScoredBatch& results) {
     if (!results.lines.empty()) output_(results.lines);
     if (summary_.failed == 0) summary_.first_failure = results.counts.first_failure;
     summary_.rows += results.counts.rows;
     summary_.failed += results.counts.failed;
     reward_sum_ += results.reward_sum;
-    if (results.failure) std::rethrow_exception(results.failure);
+    if (results.failure) throw Error(*results.failure);
   }
 
   const DataOptions& data_;
   const RewardSet& rewards_;
-  /// Batches join a model's queue whole, so the first is printed without waiting for the others.
-  mutable std::mutex starting_;
+  BatchScorer scorer_;
+  const Crew* crew_;
+  std::size_t threads_;
 
   RowReader reader_;
   std::deque<RawRow> looked_at_;
@@ -193,15 +139,26 @@ class Scoring {
 }  // namespace
 
 ScoreSummary score_rows(const RunConfig& config, const RunObserver& observer,
-                        const Runner::Output& output, const std::stop_token& stop) {
+                        const Runner::Output& output, const std::stop_token& stop,
+                        const Crew* crew) {
   ModelStore models(config, stop, observer.on_note);
   const RewardSet rewards(config, models);
-  refuse_pairs(rewards);
-  Scoring scoring(config, rewards, output);
-  models.load();
-  work_in_order(
-      scoring_threads(config, rewards), [&scoring] { return scoring.next_batch(); }, stop);
-  return scoring.summary();
+  Scoring scoring(config, rewards, output, crew);
+  if (crew == nullptr) models.load();
+  return scoring.run(stop);
+}
+
+ScoreSummary score_rows(const RunConfig& config, const RewardSet& rewards,
+                        const Runner::Output& output, const std::stop_token& stop) {
+  return Scoring(config, rewards, output, nullptr).run(stop);
+}
+
+RunConfig with_some_reward(RunConfig config) {
+  if (config.rewards.empty()) config.rewards = {"math"};
+  if (std::ranges::count(config.rewards, "none") == std::ssize(config.rewards)) {
+    fail(ErrorCode::usage, "There is nothing to score with. Give a --reward other than none.");
+  }
+  return config;
 }
 
 int scoring_threads(const RunConfig& config, const RewardSet& rewards) {

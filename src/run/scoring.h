@@ -5,9 +5,19 @@
 
 namespace rollmark {
 
-/// Does the work of `Runner::score`.
+class Crew;
+
+/// Does the work of `Runner::score`. With a crew, it loads no model itself.
 ScoreSummary score_rows(const RunConfig& config, const RunObserver& observer,
+                        const Runner::Output& output, const std::stop_token& stop,
+                        const Crew* crew = nullptr);
+
+/// The same, with rewards whose models are loaded.
+ScoreSummary score_rows(const RunConfig& config, const RewardSet& rewards,
                         const Runner::Output& output, const std::stop_token& stop);
+
+/// With `math` where no reward is given. Throws if the only one is `none`.
+RunConfig with_some_reward(RunConfig config);
 
 /// How many batches to have under way: enough to keep the cores, or a server, busy.
 int scoring_threads(const RunConfig& config, const RewardSet& rewards);

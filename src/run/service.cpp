@@ -59,48 +59,45 @@ void check_stops(const std::vector<std::string>& stops) {
 
 Service::Service(const RunConfig& config, const ModelSource::Note& note,
                  const std::stop_token& stop)
-    : config_(checked(config)),
-      toolbox_(config_.tools, stop),
-      models_(config_, stop, note),
-      rewards_(config_, models_),
-      guide_(make_guide(config_, models_)) {
-  refuse_pairs(rewards_);
-  check_tool_rewards(config_, rewards_, toolbox_);
-  if (rewards_.parts().empty() && config_.engine.model.empty())
+    : config_(checked(config)), equipment_(config_, note, stop) {
+  refuse_pairs(equipment_.rewards);
+  check_tool_rewards(config_, equipment_.rewards, equipment_.toolbox);
+  if (equipment_.rewards.parts().empty() && config_.engine.model.empty())
     fail(ErrorCode::usage,
          "There is nothing to serve. Give a --reward other than none, or a --model.");
   if (!config_.engine.model.empty()) {
     const RunKind kind = kind_of(config_);
-    policy_ = find_policy(config_, kind, models_, note, stop);
+    policy_ = find_policy(config_, kind, equipment_.models, note, stop);
     policy_->complete(config_);
-    maker_.emplace(config_, GroupMaker::Parts{kind, *policy_, toolbox_, rewards_, guide_},
-                   local_time(), RunObserver{.on_note = note});
+    maker_.emplace(config_, equipment_.parts_for(config_, kind, *policy_), local_time(),
+                   RunObserver{.on_note = note});
     policy_->load(config_);
   }
-  models_.load();
+  equipment_.models.load();
 }
 
 std::vector<Trajectory> Service::score(Json rows, const DataOptions& columns,
                                        const std::stop_token& stop) const {
-  if (rewards_.parts().empty())
+  if (equipment_.rewards.parts().empty())
     fail(ErrorCode::usage, "This server has no reward. Start it with a --reward.");
   std::vector<Group> groups;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const auto row = std::make_shared<const Json>(std::move(rows[i]));
-    groups.push_back(at_row(i, *row, [&] { return response_row(row, columns, rewards_.needs()); }));
+    groups.push_back(
+        at_row(i, *row, [&] { return response_row(row, columns, equipment_.rewards.needs()); }));
     groups.back().caller.stop = stop;
   }
   std::vector<RewardSet::Pending> pending;
   for (const Group& group : groups) {
     throw_if_stopped(stop);
-    pending.push_back(rewards_.start(group));
+    pending.push_back(equipment_.rewards.start(group));
   }
   std::vector<Trajectory> scored;
   for (std::size_t i = 0; i < groups.size(); ++i) {
     throw_if_stopped(stop);
-    rewards_.finish(std::move(pending[i]), groups[i]);
+    equipment_.rewards.finish(std::move(pending[i]), groups[i]);
     Trajectory& trajectory = scored.emplace_back(std::move(groups[i].trajectories[0]));
-    if (!trajectory.error.empty()) trajectory.scores = rewards_.errors(trajectory.error);
+    if (!trajectory.error.empty()) trajectory.scores = equipment_.rewards.errors(trajectory.error);
   }
   return scored;
 }
@@ -132,7 +129,7 @@ ProblemRow Service::problem_at(const Json& rows, std::size_t index) const {
   return at_row(index, rows[index], [&] {
     ProblemRow row =
         read_problem(rows[index], static_cast<std::int64_t>(index), config_.data, kind_of(config_));
-    if (rewards_.needs().reference == Need::required && !row.problem.reference)
+    if (equipment_.rewards.needs().reference == Need::required && !row.problem.reference)
       fail(ErrorCode::input, "the reward needs a right answer. Give one as \"reference\".");
     return row;
   });

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <optional>
 
-#include "run/group_maker.h"
+#include "run/equipment.h"
 
 namespace rollmark {
 
@@ -38,10 +38,7 @@ class Service {
   ProblemRow problem_at(const Json& rows, std::size_t index) const;
 
   RunConfig config_;
-  Toolbox toolbox_;
-  ModelStore models_;
-  RewardSet rewards_;
-  RewardSet guide_;
+  Equipment equipment_;
   std::unique_ptr<PolicyModel> policy_;
   std::optional<GroupMaker> maker_;
   mutable std::atomic<int> seeds_given_ = 0;

@@ -69,7 +69,7 @@ std::vector<float> StoredModel::tensor(const std::string& name, const Shape& sha
 }
 
 std::vector<float> StoredModel::output_row(Token id) const {
-  const std::string layer = output_layer_name(std::get<DecoderConfig>(config_), checkpoint_);
+  const std::string layer = output_layer_name(decoder_config(), checkpoint_);
   std::vector<float> row(info_.hidden_size);
   checkpoint_.tensor(layer + ".weight", {info_.vocabulary_size, info_.hidden_size})
       .read(id * row.size(), row);
@@ -84,12 +84,26 @@ void StoredModel::serve_as_policy(const ModelFiles& files, const Tokenizer& toke
 
 void StoredModel::load(const EngineOptions& options, const std::shared_ptr<cpu::ComputePool>& pool,
                        const std::stop_token& stop) {
+  options_ = options;
+  options_.dtype = options.dtype.value_or(saved_dtype());
+  pool_ = pool;
   if (const auto* encoder = std::get_if<EncoderConfig>(&config_)) {
     evaluator_ = make_encoder_engine(*encoder, checkpoint_, options, pool, stop);
   } else {
-    evaluator_ = make_embedded_engine(std::get<DecoderConfig>(config_), checkpoint_, options,
-                                      token_bytes_, stop, pool);
+    evaluator_ =
+        make_embedded_engine(decoder_config(), checkpoint_, options, token_bytes_, stop, pool);
   }
+}
+
+void StoredModel::retire_as_policy() {
+  if (!serves_a_reward) evaluator_.reset();
+}
+
+std::unique_ptr<Engine> StoredModel::engine_with(const WeightUpdate& update,
+                                                 const std::stop_token& stop) const {
+  const DecoderConfig& config = decoder_config();
+  return make_embedded_engine(config, updated(checkpoint_, config, update), options_, token_bytes_,
+                              stop, pool_);
 }
 
 }  // namespace rollmark

@@ -5,6 +5,7 @@
 #include "engine/embedded_engine.h"
 #include "hub/model_source.h"
 #include "model/encoder_config.h"
+#include "model/weight_update.h"
 #include "reward/models.h"
 #include "run/model_files.h"
 
@@ -28,6 +29,7 @@ class StoredModel final : public Model {
   Engine& engine() override { return dynamic_cast<Engine&>(*evaluator_); }
 
   const std::vector<std::filesystem::path>& weight_files() const { return weight_files_; }
+  const DecoderConfig& decoder_config() const { return std::get<DecoderConfig>(config_); }
   Dtype saved_dtype() const { return checkpoint_.main_dtype(); }
   /// Lets it stop on texts, and end where the policy does.
   void serve_as_policy(const ModelFiles& files, const Tokenizer& tokenizer);
@@ -35,6 +37,14 @@ class StoredModel final : public Model {
   bool is_loaded() const { return evaluator_ != nullptr; }
   void load(const EngineOptions& options, const std::shared_ptr<cpu::ComputePool>& pool,
             const std::stop_token& stop);
+  /// Frees the weights and the cache, unless a reward needs them.
+  void retire_as_policy();
+
+  /// Another engine of this loaded decoder, with some tensors replaced.
+  std::unique_ptr<Engine> engine_with(const WeightUpdate& update,
+                                      const std::stop_token& stop) const;
+
+  bool serves_a_reward = false;
 
  private:
   std::variant<DecoderConfig, EncoderConfig> config_;
@@ -43,6 +53,8 @@ class StoredModel final : public Model {
   Checkpoint checkpoint_;
   TokenBytes token_bytes_;
   std::unique_ptr<Evaluator> evaluator_;
+  EngineOptions options_;
+  std::shared_ptr<cpu::ComputePool> pool_;
 };
 
 }  // namespace rollmark

@@ -98,6 +98,9 @@ void validate(const RunConfig& config) {
   validate_steps(config);
   validate_server(config.server);
   validate_serving(config.serve);
+  require_range("--per-problem", config.exporting.per_problem.value_or(1), 1, most_samples);
+  require(config.exporting.min_margin >= 0, "--min-margin must not be negative.");
+  require(config.exporting.pad_id >= 0, "--pad-id must not be negative.");
   validate(config.engine);
   validate(config.sampling);
 }

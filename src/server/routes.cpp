@@ -8,7 +8,7 @@
 #include "io/columns.h"
 #include "io/rollout_row.h"
 #include "run/scoring.h"
-#include "server/trainer_text.h"
+#include "text/trainer_text.h"
 
 namespace rollmark::server {
 namespace {

@@ -14,6 +14,7 @@ namespace {
 std::optional<ChatTemplate> load_template(const std::filesystem::path& folder,
                                           const ChatOptions& options) {
   const std::filesystem::path& file = options.template_file;
+  if (file == "none" && !std::filesystem::exists(file)) return std::nullopt;
   const auto source =
       file.empty() ? read_chat_template(folder, !options.tools.empty()) : read_file(file);
   if (!source) return std::nullopt;

@@ -11,7 +11,7 @@
 namespace rollmark {
 
 struct ChatOptions {
-  /// Replaces the tokenizer's template unless it is empty.
+  /// Replaces the tokenizer's template unless it is empty. `none` is no template.
   std::filesystem::path template_file{};
   /// The clock for templates that print the date.
   std::string now{};

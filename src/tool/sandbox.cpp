@@ -9,8 +9,12 @@
 #include <cstddef>
 #include <utility>
 
+#include "core/machine.h"
+
 namespace rollmark {
 namespace {
+
+using std::string_literals::operator""s;
 
 #if defined(__x86_64__)
 constexpr std::uint32_t architecture = AUDIT_ARCH_X86_64;
@@ -90,8 +94,10 @@ Command Sandbox::around(Command command) const {
 }
 
 std::string find_bwrap() {
-  const std::string on_path = find_program("bwrap");
-  return on_path.empty() ? find_program(ROLLMARK_BWRAP) : on_path;
+  for (const std::string& name : {"bwrap"s, bundled_file("bwrap"), ROLLMARK_BWRAP ""s}) {
+    if (std::string found = find_program(name); !found.empty()) return found;
+  }
+  return "";
 }
 
 }  // namespace rollmark

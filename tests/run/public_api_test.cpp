@@ -42,5 +42,18 @@ TEST(PublicApi, AProcessorThatThrowsFailsItsRolloutsAndNotTheRun) {
   EXPECT_THAT(summary.first_failure, testing::HasSubstr("no such token"));
 }
 
+TEST(PublicApi, AFunctionScoresRowsInMemoryAndItsExceptionFailsOneRow) {
+  const std::vector<std::string> rows{R"({"response": "four"})", R"({"response": ""})"};
+  RunConfig config{.data = {.paths = {}, .rows = std::make_shared<decltype(rows)>(rows)},
+                   .rewards = {"function:size,weight=2"}};
+  config.reward_functions["size"] = [](auto&, const Trajectory& trajectory, auto&, auto) {
+    if (trajectory.response.empty()) throw std::length_error("it is empty");
+    return std::async([size = trajectory.response.size()] { return static_cast<double>(size); });
+  };
+  const ScoreSummary summary = Runner(config).score([](std::string_view) {});
+  EXPECT_EQ(summary.mean_reward, 8);
+  EXPECT_EQ(summary.first_failure, "rows[1]: it is empty");
+}
+
 }  // namespace
 }  // namespace rollmark

@@ -3,11 +3,14 @@
 import json
 import os
 import subprocess
+import sys
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = ROOT / "build" / "bin" / "rollmark"
+PACKAGE = {"PYTHONPATH": str(ROOT / "build" / "package")}
 REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 REAL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 REAL_CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -41,6 +44,12 @@ def call(line, status=0, env=None, **popen):
     )
     assert result.returncode == status, result.stderr
     return result
+
+
+def python(*parts, arguments=(), status=0):
+    """Runs a script that may import rollmark."""
+    script = "\n".join(map(textwrap.dedent, parts))
+    return call([sys.executable, "-c", script, *map(str, arguments)], status, PACKAGE)
 
 
 @dataclass

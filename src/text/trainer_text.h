@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-namespace rollmark::server {
+namespace rollmark {
 
 /// Without the spellings of the end and padding tokens that close it: the common ones, and
 /// `own_mark` unless that is empty.
@@ -15,4 +15,4 @@ std::string_view without_end_marks(std::string_view response, std::string_view o
 /// Nothing if the prompt is not there: to grade the whole query would reward the prompt's examples.
 std::optional<std::string_view> response_after(std::string_view prompt, std::string_view query);
 
-}  // namespace rollmark::server
+}  // namespace rollmark

@@ -1,4 +1,4 @@
-#include "server/trainer_text.h"
+#include "text/trainer_text.h"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 
 #include "core/strings.h"
 
-namespace rollmark::server {
+namespace rollmark {
 namespace {
 
 /// The trainer's tokenizer is not known here, so these are the spellings of the common families.
@@ -71,4 +71,4 @@ std::optional<std::string_view> response_after(std::string_view prompt, std::str
   return is_ascii ? std::nullopt : after_ending(prompt, query);
 }
 
-}  // namespace rollmark::server
+}  // namespace rollmark

@@ -1,0 +1,17 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB native_sources CONFIGURE_DEPENDS native/*.cpp)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE ${native_sources})
+target_include_directories(_native PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(_native PRIVATE rollmark_front_end)
+target_compile_options(nanobind-static PRIVATE -w)
+set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
+
+# The package is an installation of its own: the program in bin/, and the libraries in lib/.
+install(TARGETS _native DESTINATION rollmark COMPONENT python EXCLUDE_FROM_ALL)
+install(DIRECTORY rollmark DESTINATION . COMPONENT python EXCLUDE_FROM_ALL
+  PATTERN __pycache__ EXCLUDE)
+rollmark_install_runtime(rollmark/ COMPONENT python EXCLUDE_FROM_ALL)

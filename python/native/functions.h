@@ -1,0 +1,36 @@
+#pragma once
+
+#include "native/mailbox.h"
+#include "native/process_bound.h"
+#include "run/crew.h"
+
+namespace rollmark::python {
+
+/// The user's functions, in the forms that a config takes. Each `add` returns the number under
+/// which the mailbox brings that function's calls. python/rollmark/_functions.py answers them.
+class Functions {
+ public:
+  Functions() : mailbox_(std::make_shared<Mailbox>()) {}
+
+  const ProcessBound<Mailbox>& mailbox() const { return mailbox_; }
+
+  /// `settings` is a JSON object of limits, such as `timeout`.
+  int add_reward(const std::string& name, const std::string& settings);
+  int add_tool(const std::string& schema, const std::string& settings);
+  int add_processor(const std::string& settings);
+  int add_crew(int workers);
+
+  /// Changes a config, and may outlive this object. `stop` ends the calls of logits processors.
+  std::function<void(RunConfig&, const std::stop_token& stop)> installer() const;
+  const std::optional<Crew>& crew() const { return crew_; }
+  RunObserver observer() const;
+
+ private:
+  ProcessBound<Mailbox> mailbox_;
+  std::map<std::string, RewardFunction> rewards_;
+  std::vector<std::shared_ptr<Tool>> tools_;
+  std::vector<int> processors_;
+  std::optional<Crew> crew_;
+};
+
+}  // namespace rollmark::python

@@ -1,0 +1,141 @@
+"""Runs the calls that the library makes of Python functions.
+
+Every thread here is a daemon, so a function that hangs cannot keep the interpreter from ending.
+"""
+
+import asyncio
+import contextlib
+import inspect
+import os
+import queue
+import select
+import threading
+import traceback
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import Future
+from typing import Any, NamedTuple
+
+from rollmark import _json, _native
+
+MOST_TRACEBACK = 16_000
+IDLE_SECONDS = 5
+PACKAGE = os.path.dirname(__file__) + os.sep
+
+
+class Pending(NamedTuple):
+    """What a function returned, which may be awaitable, and how that becomes the answer."""
+
+    result: Any
+    to_answer: Callable[[Any], bytes]
+
+
+Handler = Callable[[bytes], Pending]
+
+loops: dict[int, asyncio.AbstractEventLoop] = {}
+
+
+def start_daemon(target: Callable[[], object]) -> None:
+    threading.Thread(target=target, name="rollmark", daemon=True).start()
+
+
+def event_loop() -> asyncio.AbstractEventLoop:
+    """One for the whole process, since async clients bind themselves to the first they see."""
+    if os.getpid() not in loops:
+        made = asyncio.new_event_loop()
+        if loops.setdefault(os.getpid(), made) is made:
+            start_daemon(made.run_forever)
+        else:
+            made.close()
+    return loops[os.getpid()]
+
+
+def traceback_of(error: BaseException) -> bytes:
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename.startswith(PACKAGE):
+        frames = frames.tb_next
+    text = "".join(traceback.format_exception(type(error), error, frames)).strip()
+    if len(text) > MOST_TRACEBACK:
+        text = f"{text[: MOST_TRACEBACK // 2]}\n...\n{text[-MOST_TRACEBACK // 2 :]}"
+    return _json.utf8(text)
+
+
+class Dispatcher:
+    """Takes calls until it is stopped, and runs each on an idle thread, or else a new one."""
+
+    def __init__(self, mailbox: _native.Functions, handlers: dict[int, Handler]) -> None:
+        self._mailbox = mailbox
+        self._handlers = handlers
+        self._is_stopped = False
+        self._queue: queue.SimpleQueue[tuple[int, int, bytes]] = queue.SimpleQueue()
+        self._idle = threading.Semaphore(0)
+        self._lock = threading.Lock()
+        # The calls whose answers are wanted, each with its coroutine once it has one.
+        self._wanted: dict[int, Future[None] | None] = {}
+        start_daemon(self._take_calls)
+
+    def stop(self) -> None:
+        """Takes effect once the mailbox is closed."""
+        self._is_stopped = True
+
+    def _take_calls(self) -> None:
+        poll = select.poll()
+        poll.register(self._mailbox, select.POLLIN)
+        while self._wanted or not self._is_stopped:
+            poll.poll(100 if self._wanted else None)
+            calls, withdrawn = self._mailbox.take()
+            for number in withdrawn:
+                if task := self._forget(number):
+                    task.cancel()
+            for call in calls:
+                self._start(call)
+
+    def _start(self, call: tuple[int, int, bytes]) -> None:
+        self._wanted[call[0]] = None
+        with self._failing(call[0]):
+            if not self._idle.acquire(blocking=False):
+                start_daemon(self._work)
+            self._queue.put(call)
+
+    def _work(self) -> None:
+        while True:
+            try:
+                self._run(*self._queue.get(timeout=IDLE_SECONDS))
+                self._idle.release()
+            except queue.Empty:
+                if self._idle.acquire(blocking=False):
+                    return
+
+    def _run(self, number: int, function: int, request: bytes) -> None:
+        with self._failing(number):
+            result, to_answer = self._handlers[function](request)
+            if not inspect.isawaitable(result):
+                self._answer(number, to_answer(result))
+                return
+            finishing = self._finish(number, result, to_answer)
+            task = asyncio.run_coroutine_threadsafe(finishing, event_loop())
+            with self._lock:
+                if number in self._wanted:
+                    self._wanted[number] = task
+                else:
+                    task.cancel()
+
+    async def _finish(
+        self, number: int, result: Awaitable[Any], to_answer: Callable[[Any], bytes]
+    ) -> None:
+        with self._failing(number):
+            self._answer(number, to_answer(await result))
+
+    @contextlib.contextmanager
+    def _failing(self, number: int) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:  # Even sys.exit fails only its row.
+            self._answer(number, traceback_of(error), has_failed=True)
+
+    def _answer(self, number: int, text: bytes, has_failed: bool = False) -> None:
+        self._forget(number)
+        self._mailbox.answer(number, text, has_failed)
+
+    def _forget(self, number: int) -> "Future[None] | None":
+        with self._lock:
+            return self._wanted.pop(number, None)

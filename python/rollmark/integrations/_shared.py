@@ -1,0 +1,114 @@
+"""What the trainers' adapters have in common."""
+
+import asyncio
+import math
+import os
+import threading
+import weakref
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any, Literal
+
+from rollmark import _json, _native, _options
+from rollmark._errors import RewardError, UsageError
+from rollmark._session import Session
+from rollmark._stream import Trajectories, collect, lines_of_work
+from rollmark._trajectory import Trajectory
+from rollmark._work import turn
+
+Rows = Sequence[Mapping[str, Any]]
+
+# A config that also serves runs may name other data, and other columns for these.
+OWN_DATA = {"prompt_field": "prompt", "response_field": "response", "id_field": "", "shard": "0/1"}
+CONFIG_VARIABLE = "ROLLMARK_CONFIG"
+
+
+def trainer_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Reads any config file now, so that the adapter can be sent to a machine that lacks it."""
+    merged = _options.merged(options)
+    return {key: value for key, value in merged.items() if key not in ("data", "limit", "out")}
+
+
+class LazySession:
+    """Opens when it is first needed in each process, so it may be pickled or forked."""
+
+    def __init__(self, options: Mapping[str, Any], writes: bool) -> None:
+        self._arguments = (options, writes)
+        self._locks: dict[int, threading.Lock] = {}
+        self._sessions: dict[int, Session] = {}
+
+    def get(self) -> Session:
+        process = os.getpid()
+        with self._locks.setdefault(process, threading.Lock()):
+            if process not in self._sessions:
+                session = Session(*self._arguments)
+                session.load()
+                weakref.finalize(self, session.close)
+                self._sessions[process] = session
+        return self._sessions[process]
+
+    async def get_async(self) -> Session:
+        is_open = os.getpid() in self._sessions
+        return self.get() if is_open else await asyncio.to_thread(self.get)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._arguments
+
+
+def score_all(session: Session, rows: Rows, **options: Any) -> list[Trajectory]:
+    work = session.score(rows, options)
+    return list(Trajectories(lines_of_work(work), work.stop))
+
+
+class TrainerReward:
+    def __init__(self, on_failure: float | Literal["raise"] | None, options: Mapping[str, Any]):
+        is_number = isinstance(on_failure, Real) and math.isfinite(on_failure)
+        if not is_number and on_failure not in ("raise", None):
+            raise UsageError(f'on_failure is {on_failure!r}. Give a number, or "raise".')
+        self._on_failure = on_failure
+        self._options = {**trainer_options(options), **OWN_DATA}
+        self._session = LazySession(self._options, writes=False)
+
+    def _score(self, rows: Rows, **options: Any) -> list[Trajectory]:
+        return score_all(self._session.get(), rows, **options)
+
+    async def _score_async(self, rows: Rows, **options: Any) -> list[Trajectory]:
+        session = await self._session.get_async()
+        async with turn():
+            return await collect(session.score(rows, options))
+
+    def _number(self, row: Trajectory) -> float:
+        if row.reward is not None:
+            return row.reward
+        if self._on_failure is None or self._on_failure == "raise":
+            raise RewardError(
+                f"The reward failed: {row.failure}\n"
+                "Mend that, or give on_failure a number to stand for a failure."
+            )
+        return float(self._on_failure)
+
+    def _parts(self, row: Trajectory) -> dict[str, float]:
+        """For a trainer's log, which takes the same names for every row. A failed part is NaN."""
+        values = {name: score.value for name, score in row.scores.items()}
+        parts = {name: math.nan if value is None else value for name, value in values.items()}
+        return {**parts, "failed": float(row.reward is None)}
+
+
+def columns_in(fields: Any) -> dict[str, Any]:
+    """Without what rewards cannot read, such as images, or would mistake for our own fields."""
+    if not isinstance(fields, Mapping):
+        return {}
+    own = ("prompt", "response", "finish_reason", "reward", "scores")
+    return {
+        key: value
+        for key, value in fields.items()
+        if isinstance(key, str) and key.lower() not in own and _json.fits(value)
+    }
+
+
+def without_end_marks(response: bytes, end_token: str) -> str:
+    return _native.without_end_marks(response, end_token).decode(errors="replace")
+
+
+def options_from_environment() -> dict[str, Any]:
+    return {"config": os.environ.get(CONFIG_VARIABLE) or None}

@@ -1,0 +1,75 @@
+"""A `reward_func` for OpenRLHF. This file itself may be given as its reward's path."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from rollmark import _json, _native
+from rollmark._errors import InputError
+from rollmark.integrations._shared import TrainerReward, options_from_environment, without_end_marks
+
+__all__ = ["Reward", "reward_func"]
+
+
+class Reward(TrainerReward):
+    """A `reward_func`, with a Runner's options.
+
+    A failure raises RewardError, unless `on_failure` is a number. `end_token` is the policy's, if
+    it is none of the common ones.
+    """
+
+    def __init__(
+        self,
+        reward: Any = None,
+        *,
+        on_failure: float | Literal["raise"] = "raise",
+        end_token: str = "",
+        **options: Any,
+    ) -> None:
+        super().__init__(on_failure, {"reward": reward, **options})
+        self._end_token = end_token
+
+    def __call__(
+        self,
+        queries: Sequence[str],
+        prompts: Sequence[str],
+        labels: Sequence[Any] | None = None,
+        **others: Any,
+    ) -> dict[str, Any]:
+        """Gives lists or, for the one sample that OpenRLHF sends, the numbers that it needs."""
+        references = [None] * len(queries) if labels is None else labels
+        rows = [
+            {"prompt": prompt, "response": self._response(prompt, query), "reference": reference}
+            for query, prompt, reference in zip(queries, prompts, references, strict=True)
+        ]
+        scored = self._score(rows, reference_field="reference")
+        rewards = [self._number(row) for row in scored]
+        parts = [self._parts(row) for row in scored]
+        if len(rows) == 1:
+            return {"rewards": rewards[0], "scores": rewards[0], "extra_logs": parts[0]}
+        logs = {name: [part[name] for part in parts] for name in (parts[0] if parts else ())}
+        return {"rewards": rewards, "scores": rewards, "extra_logs": logs}
+
+    def _response(self, prompt: str, query: str) -> str:
+        response = _native.response_after(_json.utf8(prompt), _json.utf8(query))
+        if response is None:
+            raise InputError(
+                f"The query {query!r:.60} does not start with its prompt, so its response cannot "
+                "be found. Give the prompt followed by the response."
+            )
+        return without_end_marks(response, self._end_token)
+
+
+@functools.cache
+def shared_reward() -> Reward:
+    return Reward(**options_from_environment())
+
+
+def reward_func(
+    queries: Sequence[str],
+    prompts: Sequence[str],
+    labels: Sequence[Any] | None = None,
+    **others: Any,
+) -> dict[str, Any]:
+    """The reward of the config file that ROLLMARK_CONFIG names, or else `math`."""
+    return shared_reward()(queries, prompts, labels)

@@ -1,0 +1,186 @@
+"""A reward function and a `rollout_func` for TRL's GRPOTrainer."""
+
+import contextlib
+import tempfile
+import weakref
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+from rollmark._errors import Error, UsageError
+from rollmark._runner import Runner
+from rollmark._trajectory import Trajectory
+from rollmark.integrations._shared import OWN_DATA, TrainerReward, columns_in, trainer_options
+
+__all__ = ["Reward", "Rollouts"]
+
+# TRL hands this column from the rollouts to the reward functions.
+ROLLOUT_COLUMN = "rollmark"
+ROLLOUT_FIELDS = (
+    *("response", "messages", "finish_reason", "error", "tool_use"),
+    *("prompt_ids", "response_ids", "loss_mask", "logprobs"),
+)
+NO_COLUMNS = ("completion_ids", "environments", ROLLOUT_COLUMN)
+
+
+def last_reply(completion: Any) -> Any:
+    if isinstance(completion, str):
+        return completion
+    replies = [message for message in completion if message["role"] == "assistant"]
+    return [{"role": "assistant", "content": replies[-1].get("content") if replies else ""}]
+
+
+class Reward(TrainerReward):
+    """An item of `reward_funcs`. It takes a Runner's options, and gives their weighted sum.
+
+    A row whose reward failed gets None, or `on_failure` if that is a number.
+    """
+
+    def __init__(
+        self,
+        reward: Any = None,
+        *,
+        name: str = "rollmark",
+        on_failure: float | Literal["raise"] | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(on_failure, {"reward": reward, **options})
+        self.__name__ = name
+
+    def __call__(
+        self, prompts: Sequence[Any], completions: Sequence[Any], **given: Any
+    ) -> list[float | None]:
+        columns = {
+            key: values
+            for key, values in given.items()
+            if key not in NO_COLUMNS and isinstance(values, list) and len(values) == len(prompts)
+        }
+        rows = []
+        for index, (prompt, completion) in enumerate(zip(prompts, completions, strict=True)):
+            row = columns_in({key: values[index] for key, values in columns.items()})
+            row.update(prompt=prompt, response=last_reply(completion))
+            rows.append({**row, **given[ROLLOUT_COLUMN][index]} if ROLLOUT_COLUMN in given else row)
+        scored = self._score(rows)
+        if log_metric := given.get("log_metric"):
+            self._log(scored, log_metric)
+        skips = self._on_failure is None
+        return [row.reward if skips else self._number(row) for row in scored]
+
+    def _log(self, scored: list[Trajectory], log_metric: Any) -> None:
+        for row in scored:
+            for name, value in self._parts(row).items():
+                log_metric(f"rewards/{self.__name__}/{name}", value)
+
+
+@contextlib.contextmanager
+def merged_parameters(model: Any) -> Iterator[dict[str, Any]]:
+    """By the names of the saved model, with any PEFT adapter merged in for the while."""
+    if not hasattr(model, "merge_adapter"):
+        yield dict(model.named_parameters())
+        return
+    model.merge_adapter()
+    try:
+        yield {
+            name.replace(".base_layer", "").replace(".modules_to_save.default", ""): tensor
+            for name, tensor in model.get_base_model().named_parameters()
+            if model.prefix not in name and "original_module" not in name
+        }
+    finally:
+        model.unmerge_adapter()
+
+
+def sampling_of(trainer: Any) -> dict[str, Any]:
+    args = trainer.args
+    if args.repetition_penalty != 1 or args.generation_kwargs or trainer.tools:
+        raise UsageError(
+            "These rollouts have no repetition_penalty or generation_kwargs, and run their own "
+            "tools. Remove those from the trainer, and give tools as Rollouts(tool=[...])."
+        )
+    return {
+        "temperature": args.temperature,
+        "top_p": args.top_p,
+        "top_k": max(args.top_k or 0, 0),
+        "min_p": args.min_p or 0,
+        "max_tokens": args.max_completion_length,
+        "chat_template_kwargs": args.chat_template_kwargs,
+        "seed": args.seed,
+    }
+
+
+class Rollouts:
+    """A `rollout_func` on the embedded engine, which gets the trainer's weights after each step.
+
+    It takes a Runner's options, such as `tool`. The model, its tokenizer and the options of
+    sampling are the trainer's.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        self._options = trainer_options(options)
+        self._runner: Runner | None = None
+        self._state: Any = None
+        self._step = 0
+        self._calls = 0
+
+    def __call__(self, prompts: Sequence[Any], trainer: Any) -> dict[str, Any]:
+        options = sampling_of(trainer)
+        runner = self._runner_in_step(trainer)
+        if isinstance(prompts[0], str):
+            options["chat_template"] = "none"
+        # TRL has repeated each prompt already. The ids give each copy its own random stream.
+        call = f"{trainer.accelerator.process_index}/{trainer.state.global_step}/{self._calls}"
+        self._calls += 1
+        rows = [{"id": f"{call}/{index}", "prompt": prompt} for index, prompt in enumerate(prompts)]
+        rollouts = list(runner.run(rows, **options))
+        failures = [rollout.failure for rollout in rollouts if rollout.failure]
+        can_skip = all(isinstance(reward, Reward) for reward in trainer.reward_funcs)
+        if failures and (len(failures) == len(rollouts) or not can_skip):
+            raise Error(
+                f"{len(failures)} of {len(rollouts)} rollouts failed. The first: {failures[0]}"
+            )
+        return batch_of(rollouts, trainer.processing_class.eos_token_id)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (), {"_options": self._options}
+
+    def _runner_in_step(self, trainer: Any) -> Runner:
+        model = trainer.accelerator.unwrap_model(trainer.model)
+        self._runner = self._runner or self._open(trainer, model)
+        # Training, or loading a checkpoint, gives the trainer a new state.
+        has_moved = trainer.state is not self._state or trainer.state.global_step != self._step
+        if has_moved or not trainer.is_in_train:
+            with merged_parameters(model) as parameters:
+                self._runner.update_weights(parameters)
+        if has_moved:
+            self._state, self._step, self._calls = trainer.state, trainer.state.global_step, 0
+        return self._runner
+
+    def _open(self, trainer: Any, model: Any) -> Runner:
+        folder = tempfile.TemporaryDirectory(prefix="rollmark-")
+        weakref.finalize(self, folder.cleanup)
+        trainer.processing_class.save_pretrained(folder.name)
+        dtypes = {"torch.bfloat16": "bf16", "torch.float16": "f16"}
+        options = {
+            "model": model.config.name_or_path,
+            "tokenizer": folder.name,
+            "dtype": dtypes.get(str(model.dtype), "f32"),
+            "stop_id": trainer.processing_class.eos_token_id,
+            **self._options,
+            **OWN_DATA,
+            "reference_field": "",
+            "reward": "none",
+            "logprobs": "tempered",
+            "n": 1,
+        }
+        return Runner(**options)
+
+
+def batch_of(rollouts: list[Trajectory], end_id: int) -> dict[str, Any]:
+    """TRL needs a token in each row, so a failed rollout has one, which is masked."""
+    blank = {"response_ids": [end_id], "logprobs": [0.0], "loss_mask": [0]}
+    rows = [{**rollout, **blank} if rollout.failure else rollout for rollout in rollouts]
+    return {
+        "prompt_ids": [row["prompt_ids"] or [end_id] for row in rows],
+        "completion_ids": [row["response_ids"] for row in rows],
+        "logprobs": [row["logprobs"] for row in rows],
+        "env_mask": [row["loss_mask"] for row in rows],
+        ROLLOUT_COLUMN: [{key: row[key] for key in ROLLOUT_FIELDS if key in row} for row in rows],
+    }

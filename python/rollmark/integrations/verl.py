@@ -1,0 +1,129 @@
+"""A `compute_score` for verl, and rollmark's tools as verl's."""
+
+import functools
+import json
+import uuid
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from rollmark import _json
+from rollmark._errors import UsageError
+from rollmark._work import turn
+from rollmark.integrations._shared import (
+    LazySession,
+    TrainerReward,
+    columns_in,
+    options_from_environment,
+)
+
+__all__ = ["Reward", "Tool", "compute_score"]
+
+
+class Reward(TrainerReward):
+    """A `compute_score`, with a Runner's options.
+
+    It gives `score`, each part by its name, and `failed`. A failure raises RewardError, unless
+    `on_failure` is a number.
+    """
+
+    def __init__(
+        self, reward: Any = None, *, on_failure: float | Literal["raise"] = "raise", **options: Any
+    ) -> None:
+        super().__init__(on_failure, {"reward": reward, **options})
+
+    def __call__(
+        self,
+        data_source: Any = None,
+        solution_str: str | None = None,
+        ground_truth: Any = None,
+        extra_info: Mapping[str, Any] | None = None,
+        **others: Any,
+    ) -> dict[str, float]:
+        extra = extra_info or {}
+        prompts = (extra.get(key) for key in ("prompt", "raw_prompt", "question", "problem"))
+        row = {
+            **columns_in(extra),
+            "data_source": data_source,
+            "prompt": next((prompt for prompt in prompts if prompt is not None), None),
+            "response": solution_str,
+            "reference": ground_truth,
+        }
+        [scored] = self._score([row], reference_field="reference")
+        return {**self._parts(scored), "score": self._number(scored)}
+
+
+@functools.cache
+def reward_for(options: str) -> Reward:
+    return Reward(**json.loads(options))
+
+
+def compute_score(
+    data_source: Any = None,
+    solution_str: str | None = None,
+    ground_truth: Any = None,
+    extra_info: Mapping[str, Any] | None = None,
+    reward_router_address: Any = None,
+    reward_model_tokenizer: Any = None,
+    **options: Any,
+) -> dict[str, float]:
+    """For `custom_reward_function`. Its `reward_kwargs` are those of `Reward`."""
+    reward = reward_for(_json.dumps({**options_from_environment(), **options}))
+    return reward(data_source, solution_str, ground_truth, extra_info)
+
+
+class Tool:
+    """A class for verl's tool config. Its `config` has `tool`, written as for --tool."""
+
+    def __init__(self, config: Mapping[str, Any], tool_schema: Any = None) -> None:
+        from verl.tools.schemas import OpenAIFunctionToolSchema
+
+        if set(config) - {"type"} != {"tool"} or isinstance(config["tool"], list):
+            raise UsageError(
+                f"The tool's config has {list(config)}. Give type and one tool, such as "
+                "`tool: calculator` or `tool: python,timeout=5`."
+            )
+        self.config = dict(config)
+        self._session = LazySession({"tool": config["tool"], "reward": "none"}, writes=True)
+        [schema] = json.loads(self._session.get().native.tool_schemas())
+        self.tool_schema = tool_schema or OpenAIFunctionToolSchema.model_validate(schema)
+        self.name: str = self.tool_schema.function.name
+        self._instances: dict[str, dict[str, Any]] = {}
+
+    def get_openai_tool_schema(self) -> Any:
+        return self.tool_schema
+
+    async def create(self, instance_id: str | None = None, **kwargs: Any) -> tuple[str, Any]:
+        from verl.tools.schemas import ToolResponse
+
+        instance_id = instance_id or str(uuid.uuid4())
+        self._instances[instance_id] = {"kwargs": kwargs.get("create_kwargs") or {}}
+        return instance_id, ToolResponse()
+
+    async def execute(
+        self, instance_id: str, parameters: Mapping[str, Any], **kwargs: Any
+    ) -> tuple[Any, float, dict[str, Any]]:
+        """Creates, calls and releases the tool, as verl's own loop does around every call."""
+        from verl.tools.schemas import ToolResponse
+
+        if not isinstance(parameters, Mapping):
+            refusal = ToolResponse(text="Error: the arguments must be a JSON object.")
+            return refusal, 0.0, {"status": "bad_arguments"}
+        instance = self._instances.get(instance_id, {"kwargs": {}})
+        request = {"id": instance_id, "kwargs": instance["kwargs"], "arguments": parameters}
+        session = await self._session.get_async()
+        async with turn():
+            work = session.track(session.native.call_tool(_json.encode(request)))
+            result = json.loads((await work.wait_async()).result())
+        instance["reward"] = result["final_reward"]
+        return (
+            ToolResponse(text=result["text"]),
+            result["reward"] or 0.0,
+            {"status": result["status"]},
+        )
+
+    async def calc_reward(self, instance_id: str, **kwargs: Any) -> float:
+        """What the tool gave after its last call. As in verl, no reward is 0."""
+        return float(self._instances[instance_id].get("reward") or 0)
+
+    async def release(self, instance_id: str, **kwargs: Any) -> None:
+        self._instances.pop(instance_id, None)

@@ -1,0 +1,196 @@
+// The layouts that choose among a problem's rollouts by their rewards.
+#include <nlohmann/json.hpp>
+#include <ranges>
+#include <unordered_set>
+
+#include "core/fail.h"
+#include "core/messages.h"
+#include "core/strings.h"
+#include "export/layout.h"
+
+namespace rollmark {
+namespace {
+
+using Type = OutputColumn::Type;
+
+/// Best first, without failed rollouts or repeats.
+std::vector<StoredRollout> ranked(std::vector<StoredRollout> group) {
+  std::erase_if(group, [](const StoredRollout& rollout) { return rollout.has_failed; });
+  // Of two equal replies, the one that the model ended comes first.
+  std::ranges::stable_sort(group, std::greater(), [](const StoredRollout& rollout) {
+    return std::pair(rollout.reward, rollout.is_whole);
+  });
+  std::unordered_set<std::string> seen;
+  std::erase_if(group, [&seen](const StoredRollout& rollout) {
+    return !seen.insert(dump_json(messages_to_json(rollout.reply))).second;
+  });
+  return group;
+}
+
+bool is_fit_to_learn(const StoredRollout& rollout) {
+  return rollout.is_whole && !trimmed(rollout.response).empty();
+}
+
+void require_reward(const StoredRollout& rollout) {
+  if (rollout.reward || rollout.has_failed) return;
+  fail(ErrorCode::input, "the row has no reward. Export what rollmark score prints for it.");
+}
+
+/// Writes conversations as TRL's trainers read them.
+class ChatLayout : public Layout {
+ public:
+  ChatLayout(const ExportOptions& given, const Json& template_columns)
+      : options(given), template_columns_(given.plain_text ? Json::object() : template_columns) {}
+
+  void survey(const StoredRollout& rollout) override {
+    if (options.plain_text && (rollout.reply.size() > 1 || rollout.prompt.size() > 1)) {
+      fail(ErrorCode::input,
+           "the conversation has a system message or further turns. Remove --plain-text.");
+    }
+    for (const auto* messages : {&rollout.prompt, &rollout.reply}) {
+      for (const Message& message : *messages) has_other_fields_ |= !message.other_fields.empty();
+    }
+  }
+
+  std::vector<OutputColumn> columns(const Json& row) const override {
+    std::vector<OutputColumn> columns;
+    for (const auto& [name, value] : row.items()) {
+      Type type = value.is_string() ? Type::text : Type::number;
+      if (value.is_array()) type = has_other_fields_ ? Type::json : Type::message;
+      if (template_columns_.contains(name)) type = Type::json;
+      columns.push_back({name, type, value.is_array()});
+    }
+    return columns;
+  }
+
+ protected:
+  Json turns(const std::vector<Message>& messages) const {
+    return options.plain_text ? Json(prompt_text(messages)) : messages_to_json(messages);
+  }
+
+  Json row_for(const StoredRollout& rollout) const {
+    Json row = {{"id", rollout.id}, {"prompt", turns(rollout.prompt)}};
+    row.update(template_columns_);
+    return row;
+  }
+
+  ExportOptions options;
+
+ private:
+  Json template_columns_;
+  bool has_other_fields_ = false;
+};
+
+class Sft final : public ChatLayout {
+ public:
+  using ChatLayout::ChatLayout;
+
+  void survey(const StoredRollout& rollout) override {
+    if (options.min_reward) require_reward(rollout);
+    ChatLayout::survey(rollout);
+  }
+
+  std::vector<Json> rows_of(std::vector<StoredRollout> group) const override {
+    std::vector<Json> rows;
+    for (const StoredRollout& rollout : ranked(std::move(group))) {
+      if (std::ssize(rows) == options.per_problem) break;
+      if (!is_fit_to_learn(rollout) || !is_good(rollout)) continue;
+      Json& row = rows.emplace_back(row_for(rollout));
+      row["completion"] = turns(rollout.reply);
+      row["reward"] = number_or_null(rollout.reward);
+    }
+    return rows;
+  }
+
+  const char* why_empty() const override {
+    return "An example must end by itself, and have a reward above 0 or at least --min-reward. "
+           "Lower that, or run with a larger --n or --max-tokens.";
+  }
+
+ private:
+  bool is_good(const StoredRollout& rollout) const {
+    if (options.min_reward) return rollout.reward >= options.min_reward;
+    return rollout.reward.value_or(1) > 0 && !rollout.is_wrong;
+  }
+};
+
+class Preference final : public ChatLayout {
+ public:
+  using ChatLayout::ChatLayout;
+
+  void survey(const StoredRollout& rollout) override {
+    require_reward(rollout);
+    ChatLayout::survey(rollout);
+  }
+
+  /// The best against the worst, the second best against the second worst, and so on.
+  std::vector<Json> rows_of(std::vector<StoredRollout> group) const override {
+    const std::vector<StoredRollout> order = ranked(std::move(group));
+    std::vector<Json> rows;
+    auto rejected = order.rbegin();
+    for (const StoredRollout& chosen : order | std::views::filter(is_fit_to_learn)) {
+      const double margin = *chosen.reward - *rejected->reward;
+      if (margin <= 0 || margin < options.min_margin || chosen.reward < options.min_reward) break;
+      Json& row = rows.emplace_back(row_for(chosen));
+      row["chosen"] = turns(chosen.reply);
+      row["rejected"] = turns(rejected->reply);
+      row["score_chosen"] = *chosen.reward;
+      row["score_rejected"] = *rejected->reward;
+      ++rejected;
+      if (std::ssize(rows) == options.per_problem.value_or(1)) break;
+    }
+    return rows;
+  }
+
+  const char* why_empty() const override {
+    return "A pair needs two rewards of one problem that differ, and the better rollout must end "
+           "by itself. Lower --min-margin or --min-reward, or run with a larger --n or "
+           "--max-tokens.";
+  }
+};
+
+class Apo final : public Layout {
+ public:
+  void survey(const StoredRollout& rollout) override { require_reward(rollout); }
+
+  std::vector<Json> rows_of(std::vector<StoredRollout> group) const override {
+    constexpr std::string_view separator = "<sep>";
+    const std::string id = group[0].id;
+    const std::string query = dialogue_text(group[0].prompt) + "\n\nAssistant: ";
+    Json texts = Json::array();
+    Json scores = Json::array();
+    for (const StoredRollout& rollout : ranked(std::move(group))) {
+      // APO splits a text at its only separator.
+      if ((query + rollout.response).find(separator) != std::string::npos) continue;
+      texts.push_back(fmt::format("{}{}{}", query, separator, rollout.response));
+      scores.push_back(*rollout.reward);
+    }
+    std::vector<Json> rows;
+    if (!scores.empty() && scores.front() != scores.back())
+      rows.push_back({{"query_id", id}, {"text", texts}, {"scores", scores}});
+    return rows;
+  }
+
+  std::vector<OutputColumn> columns(const Json& /*row*/) const override {
+    return {{"query_id"}, {"text", Type::text, true}, {"scores", Type::number, true}};
+  }
+
+  const char* why_empty() const override {
+    return "A row needs two rewards of one problem that differ. Run with a larger --n.";
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Layout> sft_layout(const ExportOptions& options, const Json& template_columns) {
+  return std::make_unique<Sft>(options, template_columns);
+}
+
+std::unique_ptr<Layout> preference_layout(const ExportOptions& options,
+                                          const Json& template_columns) {
+  return std::make_unique<Preference>(options, template_columns);
+}
+
+std::unique_ptr<Layout> apo_layout() { return std::make_unique<Apo>(); }
+
+}  // namespace rollmark

@@ -1,0 +1,38 @@
+// The writers of each file format.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/file.h"
+#include "core/json.h"
+
+namespace rollmark {
+
+struct OutputColumn {
+  /// A message has a role and a content, both texts, and nothing else.
+  enum class Type { text, json, message, integer, number, truth };
+
+  std::string name;
+  Type type = Type::text;
+  bool is_list = false;
+};
+
+/// Takes objects that have a value, or null, for each column.
+class RowWriter {
+ public:
+  virtual ~RowWriter() = default;
+
+  virtual void add(const Json& row) = 0;
+  virtual void finish() = 0;
+};
+
+// The file must outlive its writer.
+std::unique_ptr<RowWriter> write_json_lines(File& file);
+std::unique_ptr<RowWriter> write_json_array(File& file);
+std::unique_ptr<RowWriter> write_parquet(File& file, const std::vector<OutputColumn>& columns);
+/// For a spreadsheet, which runs no cell of it as a formula.
+std::unique_ptr<RowWriter> write_csv(File& file, const std::vector<OutputColumn>& columns);
+
+}  // namespace rollmark

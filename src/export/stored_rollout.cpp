@@ -1,0 +1,70 @@
+#include "export/stored_rollout.h"
+
+#include <nlohmann/json.hpp>
+
+#include "core/fail.h"
+#include "core/messages.h"
+#include "io/columns.h"
+#include "io/conversation.h"
+#include "io/scored_row.h"
+
+namespace rollmark {
+namespace {
+
+void read_conversation(const Json& row, StoredRollout& rollout) {
+  std::vector<Message> messages = messages_from_json(row["messages"]);
+  const std::vector<Message> asked = messages_before_reply(row["prompt"]);
+  const auto has_system = [](const auto& list) {
+    return !list.empty() && list[0].role == "system";
+  };
+  const int added = has_system(messages) && !has_system(asked) ? 1 : 0;
+  const auto end = messages.begin() + std::min(std::ssize(asked) + added, std::ssize(messages));
+  rollout.prompt.assign(messages.begin(), end);
+  rollout.reply.assign(end, messages.end());
+  rollout.response = text_of(row["response"]);
+  rollout.id = text_of(row["id"]);
+}
+
+void read_scored_row(const Json& row, const DataOptions& columns, StoredRollout& rollout) {
+  rollout.prompt = problem_for(row, columns, {.prompt = Need::required}).messages;
+  if (rollout.prompt.empty()) fail_for_missing(row, Meaning::prompt, columns.prompt_field);
+  if (!has_response_column(row, columns))
+    fail_for_missing(row, Meaning::response, columns.response_field);
+  rollout.response = response_in(row, columns).value_or("");
+  rollout.reply = {{.role = "assistant", .content = rollout.response}};
+  if (const auto id = find_column(row, Meaning::id, columns.id_field))
+    rollout.id = text_of(*id->value);
+}
+
+void read_marks(const Json& row, StoredRollout& rollout) {
+  const Json finish = row.value("finish_reason", Json());
+  rollout.has_failed = finish == "error";
+  rollout.is_whole = finish != "length" && finish != "tool_calls";
+  const Json* reward = find_member(row, "reward");
+  if (reward != nullptr) rollout.reward = number_of(*reward);
+  const Json scores = row.value("scores", Json());
+  if (!scores.is_object()) return;
+  rollout.has_failed |= !scores.empty() && !rollout.reward;
+  // A calibrated score keeps the verdict as `raw`.
+  const Json math = scores.value("math", Json());
+  rollout.is_wrong = math.is_object() && math.value("raw", math.value("value", Json())) == 0;
+}
+
+}  // namespace
+
+StoredRollout read_rollout(Json row, const DataOptions& columns) {
+  StoredRollout rollout{.row = std::make_shared<const Json>(std::move(row))};
+  const Json& fields = *rollout.row;
+  const bool is_of_a_run =
+      std::ranges::all_of(std::array{"id", "prompt", "messages", "response", "response_ids"},
+                          [&fields](const char* key) { return fields.contains(key); });
+  if (is_of_a_run) {
+    read_conversation(fields, rollout);
+  } else {
+    read_scored_row(fields, columns, rollout);
+  }
+  read_marks(fields, rollout);
+  return rollout;
+}
+
+}  // namespace rollmark

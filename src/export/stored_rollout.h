@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/json.h"
+#include "rollmark/config.h"
+
+namespace rollmark {
+
+/// A line of rollouts.jsonl, or one that `score` printed.
+struct StoredRollout {
+  std::shared_ptr<const Json> row;
+  /// Empty if the row has none.
+  std::string id{};
+  /// With the system message that the run added.
+  std::vector<Message> prompt{};
+  /// The assistant's turns, and the tools' between them.
+  std::vector<Message> reply{};
+  std::string response{};
+  std::optional<double> reward{};
+  /// It could not be generated or scored.
+  bool has_failed = false;
+  /// The model ended it, and no limit did.
+  bool is_whole = true;
+  /// The math grader did not find it right.
+  bool is_wrong = false;
+};
+
+/// Throws if the row is neither.
+StoredRollout read_rollout(Json row, const DataOptions& columns);
+
+}  // namespace rollmark

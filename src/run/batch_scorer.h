@@ -1,0 +1,41 @@
+#pragma once
+
+#include <mutex>
+#include <span>
+
+#include "io/rows.h"
+#include "reward/reward_set.h"
+#include "rollmark/error.h"
+#include "rollmark/runner.h"
+
+namespace rollmark {
+
+/// Scored rows, and their share of the summary.
+struct ScoredBatch {
+  std::string lines{};
+  ScoreSummary counts{};
+  double reward_sum = 0;
+  /// A broken row ends the batch, and is reported after the rows before it are written.
+  std::optional<Error> failure{};
+};
+
+/// Scores rows that have their responses, as `score` prints them. Thread-safe.
+class BatchScorer {
+ public:
+  BatchScorer(const DataOptions& data, const RewardSet& rewards) : data_(data), rewards_(rewards) {}
+
+  ScoredBatch score(std::span<const RawRow> batch, const std::stop_token& stop) const;
+
+ private:
+  struct StartedRow;
+
+  StartedRow start_row(const RawRow& raw, const std::stop_token& stop) const;
+  void finish_row(const RawRow& raw, StartedRow& started, ScoredBatch& results) const;
+
+  const DataOptions& data_;
+  const RewardSet& rewards_;
+  /// Batches join a model's queue whole, so the first is printed without waiting for the others.
+  mutable std::mutex starting_;
+};
+
+}  // namespace rollmark

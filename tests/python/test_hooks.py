@@ -1,0 +1,88 @@
+"""One config, called as each trainer calls its reward."""
+
+import asyncio
+import math
+import pickle
+import runpy
+from types import SimpleNamespace
+
+import pytest
+import rollmark
+from rollmark.integrations import openrlhf, slime, trl, verl
+
+PROMPT = "<|im_start|>user\nAs in \\boxed{9}: 2 + 2?<|im_end|>\n<|im_start|>assistant\n"
+
+
+def by_trl(reward, response, label):
+    return reward(prompts=[PROMPT], completions=[response], answer=[label], trainer_state=None)[0]
+
+
+def by_verl(reward, response, label):
+    extra = {"question": PROMPT, "answer": "worked out", "tool": object()}
+    return reward(data_source="", solution_str=response, ground_truth=label, extra_info=extra)[
+        "score"
+    ]
+
+
+def by_openrlhf(reward, response, label):
+    return reward([f"{PROMPT}{response}<|im_end|>"], [PROMPT], [label])["rewards"]
+
+
+def by_slime(reward, response, label):
+    sample = SimpleNamespace(prompt=PROMPT, response=f"{response}<|im_end|>", label=label)
+    return asyncio.run(reward(SimpleNamespace(), sample))
+
+
+CALLERS = [(trl, by_trl), (verl, by_verl), (openrlhf, by_openrlhf), (slime, by_slime)]
+
+
+@pytest.fixture
+def config(tmp_path):
+    path = tmp_path / "reward.toml"
+    path.write_text(
+        'reward = ["math,weight=2", "whitebox"]\n'
+        'model = "not/needed"\ntool = "python"\nlimit = 1\nshard = "1/2"\nprompt_field = "Frage"'
+    )
+    return path
+
+
+@pytest.mark.parametrize(("module", "ask"), CALLERS)
+def test_each_trainer_gets_the_same_reward_also_from_a_pickle(config, module, ask):
+    reward = module.Reward(config=config)
+    # Three words earn 0.03.
+    assert ask(reward, "It is 4", "4") == pytest.approx(2.03)
+    config.unlink()
+    assert ask(pickle.loads(pickle.dumps(reward)), "I cannot say", "9") == pytest.approx(0.03)
+
+
+@pytest.mark.parametrize(("module", "ask"), CALLERS)
+def test_a_failure_is_no_number_unless_the_user_chooses_one(module, ask):
+    if module is trl:
+        assert ask(module.Reward(["math", "whitebox"]), "4", None) is None
+    else:
+        with pytest.raises(rollmark.RewardError, match="math: the row has no reference"):
+            ask(module.Reward(), "4", None)
+    assert ask(module.Reward(on_failure=-1), "4", None) == -1
+    with pytest.raises(rollmark.UsageError, match="on_failure"):
+        module.Reward(on_failure="skip")
+
+
+def test_the_ready_made_hooks_read_the_config_that_the_environment_names(config, monkeypatch):
+    monkeypatch.setenv("ROLLMARK_CONFIG", str(config))
+    from_file = runpy.run_path(openrlhf.__file__)["reward_func"]
+    assert by_openrlhf(from_file, "It is 4", "4") == pytest.approx(2.03)
+    assert by_slime(slime.reward_func, "It is 4", "4") == pytest.approx(2.03)
+    assert by_verl(verl.compute_score, "It is 4", "4") == pytest.approx(2.03)
+
+
+def test_lists_get_lists_and_a_log_has_the_same_names_for_every_row():
+    result = openrlhf.Reward(on_failure=0)(["Q 1", "Q 2", "Q 3"], ["Q"] * 3, [1, 1, None])
+    assert result["rewards"] == result["scores"] == [1, 0, 0]
+    assert result["extra_logs"]["failed"] == [0, 0, 1]
+    assert math.isnan(result["extra_logs"]["math"][2])
+    with pytest.raises(rollmark.InputError, match="does not start with its prompt"):
+        openrlhf.Reward()(["A 1"], ["Q"], [1])
+
+    samples = [SimpleNamespace(prompt="Q", response=text, label=1) for text in "12"]
+    keyed = asyncio.run(slime.Reward()(SimpleNamespace(reward_key="reward"), samples))
+    assert [parts["reward"] for parts in keyed] == [1, 0]

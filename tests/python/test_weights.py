@@ -1,0 +1,77 @@
+"""New weights from a trainer's memory."""
+
+import asyncio
+
+import checkpoints
+import pytest
+import reference
+import rollmark
+import torch
+
+PROBLEMS = [{"prompt": "A prompt that fills more than one page of the cache."}]
+OPTIONS = {"n": 2, "max_tokens": 8, "dtype": "f32"}
+
+
+def changed(folder):
+    model = reference.load(folder)
+    torch.manual_seed(1)
+    checkpoints.randomise(model)
+    return model
+
+
+@pytest.mark.parametrize("is_tied", [False, True])
+@pytest.mark.parametrize("family", ["llama", "qwen2", "qwen3"])
+def test_logprobs_follow_the_new_weights_though_the_prompt_was_cached(tmp_path, family, is_tied):
+    folder = checkpoints.save(tmp_path, family, tie_word_embeddings=is_tied)
+    model = changed(folder)
+    with rollmark.Runner(model=folder, **OPTIONS) as runner:
+        assert reference.largest_error(model, list(runner.run(PROBLEMS))) > 0.1
+        assert runner.update_weights(model.named_parameters()) == 1
+        assert reference.largest_error(model, list(runner.run(PROBLEMS))) < 1e-4
+        for version, dtype in enumerate([torch.float16, torch.bfloat16], start=2):
+            tensors = {name: tensor.to(dtype) for name, tensor in model.state_dict().items()}
+            model.load_state_dict(tensors)
+            tensors = {f"module.{name}": tensor for name, tensor in tensors.items()}
+            assert asyncio.run(runner.update_weights_async(tensors)) == version
+            rows = list(runner.run(PROBLEMS))
+            assert reference.largest_error(model, rows) < 1e-4
+            assert rows[0].policy_version == runner.policy_version == version
+
+
+def test_an_update_may_hold_only_what_differs_from_the_saved_model(tiny):
+    model = reference.load(tiny)
+    name = "model.layers.1.self_attn.k_proj.weight"
+    weight = model.get_parameter(name).data.mul_(-1)
+    with rollmark.Runner(model=tiny, **OPTIONS) as runner:
+        runner.update_weights({name: weight.double().numpy().copy(order="F")})
+        rows = list(runner.run(PROBLEMS))
+        assert reference.largest_error(model, rows) < 1e-4
+        for tensors, message in [
+            ({"model.norm.weight": model.model.norm.weight}, f"lacks {name}"),
+            ({name: weight.T}, r"has the shape \[96, 48\]"),
+            ({name: weight.long()}, "not float32"),
+            ({name: weight, "v_head.weight": weight}, 'no tensor "v_head.weight"'),
+        ]:
+            with pytest.raises(rollmark.Error, match=message):
+                runner.update_weights(tensors)
+        assert (list(runner.run(PROBLEMS)), runner.policy_version) == (rows, 1)
+
+
+def test_a_run_that_has_started_and_a_reward_on_the_same_model_keep_their_weights(tiny):
+    problems = [{"prompt": f"Number {i}"} for i in range(200)]
+    judge = {"kind": "judge", "model": str(tiny), "labels": ["a", "b"], "rubric": "{response}"}
+    with rollmark.Runner(model=tiny, reward=judge, **OPTIONS) as runner:
+        before = list(runner.run(problems))
+        under_way = runner.run(problems)
+        runner.update_weights(changed(tiny).named_parameters())
+        assert list(under_way) == before
+        assert [row.reward for row in runner.score(before)] == [row.reward for row in before]
+        assert next(runner.run(problems)).response_ids != before[0].response_ids
+
+
+def test_a_folder_is_not_resumed_with_other_weights(tiny, out):
+    with rollmark.Runner(model=tiny, out=out, **OPTIONS) as runner:
+        runner.run(PROBLEMS)
+        runner.update_weights(changed(tiny).named_parameters())
+        with pytest.raises(rollmark.UsageError, match="other content"):
+            runner.run(PROBLEMS)
