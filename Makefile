@@ -17,7 +17,7 @@ PYTHON := $(TEST_TOOLS)/bin/python
 CMAKE := $(TOOLS)/bin/cmake
 CARGO := PATH="$(TOOLS)/bin:$$PATH" CARGO_TARGET_DIR="$(ROLLMARK_CACHE)/cargo" \
 	CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=cc cargo
-# A build by pip then has the same flags, and so finds its objects in ccache.
+# For the builds that pip makes.
 export CMAKE_ARGS ?= -DROLLMARK_WERROR=$(if $(CI),ON,OFF)
 # With paths made relative, clones share ccache's results.
 export CCACHE_BASEDIR := $(CURDIR)
