@@ -9,6 +9,9 @@ target_include_directories(_native PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(_native PRIVATE rollmark_front_end)
 target_compile_options(nanobind-static PRIVATE -w)
 set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
+# With a RUNPATH, the loader would skip the interpreter's own RPATH. Under conda it would then load
+# the system's C++ runtime, which is too old for the torch that is imported next.
+target_link_options(_native PRIVATE LINKER:--disable-new-dtags)
 
 # The package is an installation of its own: the program in bin/, and the libraries in lib/.
 install(TARGETS _native DESTINATION rollmark COMPONENT python EXCLUDE_FROM_ALL)

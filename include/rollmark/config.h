@@ -164,7 +164,7 @@ struct RunConfig {
   /// Rollouts for each problem.
   int n = 8;
   std::uint64_t seed = 0;
-  /// A run folder cannot record processors, so resume a run with the same ones.
+  /// A run folder records only the number of processors, so resume a run with the same ones.
   SamplingOptions sampling{};
   /// The most tokens, prompt plus response. Unset: the model's.
   std::optional<int> max_context{};

@@ -1,6 +1,7 @@
 #include "native/mailbox.h"
 
 #include <condition_variable>
+#include <optional>
 #include <utility>
 
 #include "core/reward.h"
@@ -16,6 +17,12 @@ constexpr const char* closed = "The Runner is closed.";
 }  // namespace
 
 struct Mailbox::Entry {
+  void end(std::string outcome, std::optional<ErrorCode> code) {
+    text = std::move(outcome);
+    failure = code;
+    ended.notify_all();
+  }
+
   Call call;
   Clock::time_point taken{};
   std::condition_variable_any ended{};
@@ -61,6 +68,7 @@ Mailbox::Mail Mailbox::take() {
     if (std::chrono::duration<double>(now - entry->taken).count() < limit) continue;
     withdraw(*entry, fmt::format("the function gave no answer in {} s. Raise its timeout.", limit),
              ErrorCode::system);
+    free_place(*entry);
   }
   Mail mail{.calls = {}, .withdrawn = std::exchange(withdrawn_, {})};
   for (Function& function : functions_) {
@@ -81,13 +89,15 @@ void Mailbox::answer(std::uint64_t id, std::string text, bool has_failed) {
   const std::lock_guard lock(mutex_);
   if (!running_.contains(id)) return;
   const std::shared_ptr<Entry> entry = running_[id];
-  end(*entry, std::move(text), has_failed ? std::optional(ErrorCode::system) : std::nullopt);
+  if (!entry->text)
+    entry->end(std::move(text), has_failed ? std::optional(ErrorCode::system) : std::nullopt);
+  free_place(*entry);
 }
 
 void Mailbox::close() {
   const std::lock_guard lock(mutex_);
   is_closed_ = true;
-  for (const auto& [id, entry] : std::map(running_)) withdraw(*entry, closed, ErrorCode::cancelled);
+  for (const auto& [id, entry] : running_) withdraw(*entry, closed, ErrorCode::cancelled);
   for (Function& function : functions_) {
     for (const auto& entry : std::exchange(function.waiting, {}))
       withdraw(*entry, closed, ErrorCode::cancelled);
@@ -95,20 +105,18 @@ void Mailbox::close() {
   bell_.ring();
 }
 
-void Mailbox::end(Entry& entry, std::string text, std::optional<ErrorCode> failure) {
-  entry.text = std::move(text);
-  entry.failure = failure;
-  entry.ended.notify_all();
-  if (running_.erase(entry.call.id) == 0) return;
+void Mailbox::free_place(const Entry& entry) {
+  running_.erase(entry.call.id);
   ++functions_[entry.call.function].room;
   bell_.ring();
 }
 
-/// Does nothing to a call that has ended.
+/// Does nothing to a call that has ended. One that runs keeps its place, since it may go on.
 void Mailbox::withdraw(Entry& entry, std::string reason, ErrorCode code) {
   if (entry.text) return;
   if (running_.contains(entry.call.id)) withdrawn_.push_back(entry.call.id);
-  end(entry, std::move(reason), code);
+  entry.end(std::move(reason), code);
+  bell_.ring();
 }
 
 void Mailbox::note(const std::string& line) {

@@ -7,7 +7,6 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -39,7 +38,7 @@ class Mailbox : public std::enable_shared_from_this<Mailbox> {
   };
   /// Readable while there is mail.
   int descriptor() const { return bell_.descriptor(); }
-  /// Also ends the calls that are overdue, so call it often while any is under way.
+  /// Also ends the calls that are overdue, so call it often.
   Mail take();
   void answer(std::uint64_t id, std::string text, bool has_failed);
   /// Cancels all calls, also later ones.
@@ -58,7 +57,7 @@ class Mailbox : public std::enable_shared_from_this<Mailbox> {
   };
 
   std::string await(Entry& entry, const std::stop_token& stop);
-  void end(Entry& entry, std::string text, std::optional<ErrorCode> failure);
+  void free_place(const Entry& entry);
   void withdraw(Entry& entry, std::string reason, ErrorCode code);
 
   Bell bell_;

@@ -85,6 +85,9 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("read_config", [](const nb::bytes& path) {
     return bytes_of(rollmark::dump_json(rollmark::read_config_values(text_in(path))));
   });
+  module.def("check_options", [](const nb::bytes& options) {
+    rollmark::config_from_json(rollmark::parse_json(text_in(options)));
+  });
   bind_job(module);
   bind_functions(module);
   bind_helpers(module);

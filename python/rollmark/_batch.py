@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 READ = (
     *("prompt_ids", "response_ids", "loss_mask", "logprobs", "finish_reason"),
-    *("reward", "scores", "advantage", "step_rewards", "step_advantages"),
+    *("reward", "scores", "advantage", "advantage_is_stale", "step_rewards", "step_advantages"),
 )
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
@@ -16,13 +17,31 @@ def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
+def rows_of_table(rows: Iterable[Any], types: Iterable[tuple[str, Any]]) -> Iterable[Any]:
+    narrow = [name for name, kind in types if _json.is_float32(kind)]
+    return (
+        {**row, **{name: _json.as_written(row[name]) for name in narrow if name in row}}
+        for row in rows
+    )
+
+
+def refuse_prompt(path: Any) -> None:
+    is_like_a_path = not isinstance(path, str) or re.search(r"^-$|^\S*[/*]|\.\w+\}?$", path)
+    if not is_like_a_path and not os.path.exists(path):
+        raise InputError(f'{path!r:.60} is no file. Give a prompt as [{{"prompt": "..."}}].')
+
+
 def items_of(data: Any) -> Iterable[Any]:
     if is_path(data):
         return [data]
-    if hasattr(data, "to_pylist"):
-        return list(data.to_pylist())
+    if hasattr(data, "to_pylist") and hasattr(data, "schema"):
+        return rows_of_table(data.to_pylist(), ((field.name, field.type) for field in data.schema))
     if hasattr(data, "itertuples"):
-        return list(data.astype(object).where(data.notna(), None).to_dict("records"))
+        records = data.astype(object).where(data.notna(), None).to_dict("records")
+        return rows_of_table(records, data.dtypes.items())
+    if features := getattr(data, "features", None):
+        types = ((name, getattr(kind, "dtype", None)) for name, kind in features.items())
+        return rows_of_table(data, types)
     if isinstance(data, Mapping) or not isinstance(data, Iterable):
         raise UsageError(
             f"The data is a {type(data).__name__}. Give a path, a list of dicts, or one split of "
@@ -50,6 +69,7 @@ def take_rows(data: Data | None, options: dict[str, Any]) -> list[bytes] | None:
     items = iter(items_of(data))
     first = list(itertools.islice(items, 1))
     if first and is_path(first[0]):
+        refuse_prompt(first[0])
         options["data"] = [*first, *items]
         return None
     options["data"] = []

@@ -81,11 +81,11 @@ class Dispatcher:
         poll = select.poll()
         poll.register(self._mailbox, select.POLLIN)
         while self._wanted or not self._is_stopped:
-            poll.poll(100 if self._wanted else None)
+            poll.poll(100 if self._wanted else 1000)
             calls, withdrawn = self._mailbox.take()
             for number in withdrawn:
                 if task := self._forget(number):
-                    task.cancel()
+                    self._cancel(number, task)
             for call in calls:
                 self._start(call)
 
@@ -117,7 +117,11 @@ class Dispatcher:
                 if number in self._wanted:
                     self._wanted[number] = task
                 else:
-                    task.cancel()
+                    self._cancel(number, task)
+
+    def _cancel(self, number: int, task: Future[None]) -> None:
+        task.cancel()
+        self._mailbox.answer(number, b"cancelled", True)
 
     async def _finish(
         self, number: int, result: Awaitable[Any], to_answer: Callable[[Any], bytes]

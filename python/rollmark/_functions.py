@@ -17,13 +17,15 @@ from rollmark._schema import ROW_KWARGS, keyword_parameters, schema_of, takes_an
 from rollmark._trajectory import Trajectory
 
 log = logging.getLogger("rollmark")
+ROUTINE_NOTES = (b"Loading", b"Downloading", b"No --reward given")
 
-# A run stores these columns under its own names.
+# Other names for the fields that every row has.
 STORED_AS = {
     "answer": "reference",
     "ground_truth": "reference",
     "completion": "response",
     "output": "response",
+    "solution_str": "response",
     "question": "prompt",
     "problem": "prompt",
     "query": "prompt",
@@ -45,6 +47,7 @@ def reward_answer(value: Any) -> bytes:
 def reward_handler(function: Callable[..., Any]) -> Handler:
     parameters = keyword_parameters(function)
     takes_all = takes_any_keyword(function)
+    bound = getattr(function, "keywords", {})
 
     def call(request: bytes) -> Pending:
         row = Trajectory(json.loads(request))
@@ -53,7 +56,7 @@ def reward_handler(function: Callable[..., Any]) -> Handler:
             **row,
             "trajectory": row,
         }
-        arguments = dict(row) if takes_all else {}
+        arguments = {name: row[name] for name in row if takes_all and name not in bound}
         for name, parameter in parameters.items():
             if name in known:
                 arguments[name] = known[name]
@@ -125,6 +128,7 @@ class Functions:
         self.native = _native.Functions()
         self._handlers: dict[int, Handler] = {}
         self._dispatcher: Dispatcher | None = None
+        self._noted: set[bytes] = set()
 
     def add_reward(
         self, function: Callable[..., Any], settings: dict[str, Any], role: str
@@ -158,7 +162,9 @@ class Functions:
 
     def log_notes(self) -> None:
         for note in self.native.take_notes():
-            log.info("%s", in_python_terms(note))
+            is_routine = note.startswith(ROUTINE_NOTES) or note in self._noted
+            self._noted.add(note)
+            log.log(logging.INFO if is_routine else logging.WARNING, "%s", in_python_terms(note))
 
     def close(self) -> None:
         if self._dispatcher:

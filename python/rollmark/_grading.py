@@ -32,6 +32,11 @@ def is_list(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
 
 
+def items_in(references: Any) -> list[Any]:
+    listed = _json.plain(references) if hasattr(references, "tolist") else references
+    return list(listed) if is_list(listed) else [listed]
+
+
 def encoded(value: Any) -> bytes:
     try:
         return _json.encode(value)
@@ -43,7 +48,7 @@ def start_grading(responses: Any, reference: Any, strict: bool) -> Work:
     if not is_list(responses):
         raise UsageError(f"The response is {responses!r:.60}. Give a text, or a list of them.")
     texts = list(responses)
-    references = list(reference) if is_list(reference) else [reference] * len(texts)
+    references = items_in(reference) if is_list(reference) else [reference] * len(texts)
     if len(references) != len(texts):
         raise UsageError(
             f"There are {len(texts)} responses and {len(references)} references. Give one "

@@ -59,7 +59,8 @@ class Trajectory(Fields):
             return None
         scores = self.get("scores") or {}
         failed = (name for name in scores if scores[name]["status"] == "error")
-        return next((f"{name}: {scores[name].get('reason')}" for name in failed), None)
+        causes = (f"{name}: {scores[name].get('reason')}" for name in failed)
+        return next(causes, "The weighted sum is too large." if scores else None)
 
 
 def trajectory_of(fields: Mapping[str, Any], policy_version: int | None) -> Trajectory:

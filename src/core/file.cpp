@@ -115,6 +115,8 @@ bool File::try_lock() {
   return false;
 }
 
+void File::unlock() noexcept { ::flock(descriptor_, LOCK_UN); }
+
 std::string read_file(const std::filesystem::path& path) {
   File file = File::open(path);
   std::string content;

@@ -41,6 +41,8 @@ class File {
   void sync();
   /// Takes an exclusive lock that ends with this object or the process. False if it is taken.
   bool try_lock();
+  /// Also ends it for a forked child, whose copy of the file would keep it.
+  void unlock() noexcept;
 
  private:
   File(int descriptor, std::string name);

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/fail.h"
 #include "core/fingerprint.h"
@@ -115,7 +116,7 @@ class Groups {
       const StoredRollout rollout = at_place(raw.place(), [&] { return read_rollout(row, data); });
       at_place(raw.place(), [&] { layout.survey(rollout); });
       const auto [place, is_new] = places.try_emplace(key_of(rollout), members_.size());
-      if (is_new) members_.emplace_back();
+      if (is_new) add_group(rollout.id);
       members_[place->second].push_back(spool_.size());
       spool_.add(raw.json);
       ++counts.rollouts;
@@ -129,7 +130,8 @@ class Groups {
     std::vector<StoredRollout> group;
     for (const std::size_t member : members_[index]) {
       group.push_back(read_rollout(parse_json(spool_.at(member)), data_));
-      if (group.back().id.empty()) group.back().id = std::to_string(index);
+      if (group.back().id.empty() || group.back().row->contains("response_ids"))
+        group.back().id = ids_[index];
     }
     return group;
   }
@@ -137,6 +139,15 @@ class Groups {
   ExportSummary counts;
 
  private:
+  /// Trainers group by the id, and several folders may each count from 0.
+  void add_group(std::string id) {
+    const std::string number = std::to_string(members_.size());
+    if (id.empty()) id = number;
+    while (!taken_.insert(id).second) id += "/" + number;
+    ids_.push_back(std::move(id));
+    members_.emplace_back();
+  }
+
   /// Responses that were scored apart may each have an id, so only their prompt joins them.
   static std::string key_of(const StoredRollout& rollout) {
     Fingerprint key;
@@ -148,6 +159,8 @@ class Groups {
   const DataOptions& data_;
   Spool spool_;
   std::vector<std::vector<std::size_t>> members_;
+  std::vector<std::string> ids_;
+  std::unordered_set<std::string> taken_;
 };
 
 std::unique_ptr<RowWriter> writer_for(std::string_view type, File& file,

@@ -86,7 +86,7 @@ class Sft final : public ChatLayout {
   using ChatLayout::ChatLayout;
 
   void survey(const StoredRollout& rollout) override {
-    if (options.min_reward) require_reward(rollout);
+    if (options.min_reward || !rollout.row->contains("response_ids")) require_reward(rollout);
     ChatLayout::survey(rollout);
   }
 

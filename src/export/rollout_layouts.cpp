@@ -137,7 +137,7 @@ class SummaryTable final : public RolloutLayout {
       if (error.is_null() && member(score, "status") == "error") error = cell(score, "reason");
     }
     row["answer"] = answer;
-    row["reference"] = cell(fields, "reference");
+    row["reference"] = rollout.reference;
     row["finish_reason"] = cell(fields, "finish_reason");
     const Json ids = member(fields, "response_ids");
     row["tokens"] = ids.is_array() ? Json(ids.size()) : Json();

@@ -23,6 +23,8 @@ void read_conversation(const Json& row, StoredRollout& rollout) {
   rollout.reply.assign(end, messages.end());
   rollout.response = text_of(row["response"]);
   rollout.id = text_of(row["id"]);
+  if (const Json* reference = find_member(row, "reference"))
+    rollout.reference = text_of(*reference);
 }
 
 void read_scored_row(const Json& row, const DataOptions& columns, StoredRollout& rollout) {
@@ -32,6 +34,8 @@ void read_scored_row(const Json& row, const DataOptions& columns, StoredRollout&
     fail_for_missing(row, Meaning::response, columns.response_field);
   rollout.response = response_in(row, columns).value_or("");
   rollout.reply = {{.role = "assistant", .content = rollout.response}};
+  if (const auto reference = find_column(row, Meaning::reference, columns.reference_field))
+    rollout.reference = text_of(*reference->value);
   if (const auto id = find_column(row, Meaning::id, columns.id_field))
     rollout.id = text_of(*id->value);
 }

@@ -20,6 +20,7 @@ struct StoredRollout {
   /// The assistant's turns, and the tools' between them.
   std::vector<Message> reply{};
   std::string response{};
+  std::string reference{};
   std::optional<double> reward{};
   /// It could not be generated or scored.
   bool has_failed = false;

@@ -81,7 +81,8 @@ void TokenBatch::measure(const Json& row) {
   prompt_width_ = std::max(prompt_width_, row["prompt_ids"].size());
   response_width_ = std::max(response_width_, row["response_ids"].size());
   has_rewards_ = has_reward;
-  has_advantages_ &= number_at(row, "advantage").has_value();
+  has_advantages_ &=
+      number_at(row, "advantage") && row.value(stale_advantage_field, Json()) != true;
   has_steps_ &=
       has_one_for_each_token(row, "step_rewards") && has_one_for_each_token(row, "step_advantages");
 }

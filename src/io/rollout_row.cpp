@@ -130,6 +130,7 @@ Trajectory from_row(const Json& row, RunKind kind) {
 }  // namespace
 
 bool is_rollout_field(std::string_view name, RunKind kind) {
+  if (name == stale_advantage_field) return true;
   if (name == tool_use_field) return kind == RunKind::tools;
   if (name == "token_exact" || name == "usage") return kind == RunKind::text;
   if (is_step_field(name, kind)) return true;

@@ -10,6 +10,9 @@
 
 namespace rollmark {
 
+/// `score` sets it where it changes a rollout's reward.
+inline constexpr const char* stale_advantage_field = "advantage_is_stale";
+
 /// Whether a line has a field of this name, so that an input column cannot have it too.
 bool is_rollout_field(std::string_view name, RunKind kind);
 

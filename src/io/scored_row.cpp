@@ -149,6 +149,9 @@ bool has_response_column(const Json& row, const DataOptions& options) {
 
 void add_scores(Json& row, const Trajectory& trajectory) {
   keep_foreign_columns(row);
+  if (row.contains("response_ids") && !row.value("advantage", Json()).is_null() &&
+      number_of(row.value("reward", Json())) != trajectory.reward)
+    row[stale_advantage_field] = true;
   row["reward"] = trajectory.reward ? Json(*trajectory.reward) : Json();
   Json& scores = row["scores"];
   if (scores.is_null()) {

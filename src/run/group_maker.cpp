@@ -41,7 +41,8 @@ ChatFormat chat_format(const RunConfig& config, const GroupMaker::Parts& parts,
          "{} needs a chat template, and the model has none. Give one with --chat-template.",
          config.system ? "--system" : "--tool");
   }
-  observer.on_note("The model has no chat template, so prompts go to it as plain text.");
+  if (config.chat_template != "none")
+    observer.on_note("The model has no chat template, so prompts go to it as plain text.");
   return chat;
 }
 

@@ -25,6 +25,7 @@ Manifest make_manifest(const RunConfig& config, RunKind kind, const Equipment& e
                     .model_folder = "",
                     .started = local_time(),
                     .command = kind == RunKind::labels ? "label" : "run"};
+  manifest.processors = config.sampling.processors.size();
   // With its numbers spelled as run.json gives them back.
   if (kind == RunKind::tools) manifest.tools = dump_json(Json::parse(equipment.toolbox.schemas()));
   if (kind == RunKind::guided) {

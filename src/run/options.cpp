@@ -230,8 +230,8 @@ bool Option::applies_to(std::string_view command) const {
   };
   if (group == "Serving") return command == "serve";
   if (command == "export") {
-    return group == "Export" || key == "data" || key == "out" || key == "id_field" ||
-           key == "prompt_field" || key == "response_field";
+    return group == "Export" || key == "data" || key == "out" ||
+           (key.ends_with("_field") && key != "label_field");
   }
   if (group == "Export") return false;
   if (key == "data" || key == "limit" || key == "shard") return command != "serve";

@@ -45,13 +45,16 @@ Manifest manifest_from_json(const Json& stored) {
     fail(ErrorCode::input, "its format_version is {}, and this release of rollmark reads {}",
          version, format_version);
   }
+  std::optional<std::size_t> processors;
+  if (stored.contains("processors")) processors = stored["processors"].get<std::size_t>();
   return {.config = config_from_json(stored.at("config")),
           .fingerprints = stored.at("fingerprints"),
           .model_folder = stored.at("model_folder"),
           .started = stored.at("started"),
           .tools = stored.contains("tools") ? dump_json(stored["tools"]) : "",
           .command = stored.value("command", "run"),
-          .guide_is_probability = guide_is_probability(stored)};
+          .guide_is_probability = guide_is_probability(stored),
+          .processors = processors};
 }
 
 /// The option's value, without what may change between attempts.
@@ -114,6 +117,10 @@ std::string differences(const Manifest& earlier, const Manifest& now) {
   if (earlier.command != now.command) return fmt::format("rollmark {} made it", earlier.command);
   // Options first: another --limit also gives other data, but it is the cause to name.
   std::vector<std::string> found = changes(earlier, now, Option::OnResume::fixed);
+  if (earlier.processors && now.processors && earlier.processors != now.processors) {
+    found.push_back(fmt::format("the logits processors were {} and are now {}", *earlier.processors,
+                                *now.processors));
+  }
   if (found.empty()) found = changes(earlier, now, Option::OnResume::by_content);
   return joined(found, "; ");
 }
@@ -159,6 +166,7 @@ void RunFolder::write_manifest(const Manifest& manifest) const {
       {"model_folder", manifest.model_folder}, {"config", config_to_json(manifest.config)},
       {"fingerprints", manifest.fingerprints}};
   if (!manifest.tools.empty()) stored["tools"] = Json::parse(manifest.tools);
+  if (manifest.processors) stored["processors"] = *manifest.processors;
   if (manifest.kind() == RunKind::text) stored["token_exact"] = false;
   if (manifest.kind() == RunKind::guided)
     stored["guide_is_probability"] = manifest.guide_is_probability;

@@ -26,6 +26,8 @@ struct Manifest {
   std::string command = "run";
   /// The guide's values lie from 0 to 1, so votes are weighted by them as they are.
   bool guide_is_probability = false;
+  /// The number of logits processors, where run.json has it.
+  std::optional<std::size_t> processors{};
 
   RunKind kind() const;
 };
@@ -54,6 +56,7 @@ class RunFolder {
  public:
   /// Creates it if need be. Throws if another process has it.
   explicit RunFolder(std::filesystem::path path);
+  ~RunFolder() { lock_.unlock(); }
 
   /// The manifest of an earlier attempt, if there was one.
   std::optional<Manifest> earlier_manifest() const;

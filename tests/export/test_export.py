@@ -217,3 +217,16 @@ def test_stepwise_rows_are_the_labels_of_the_folder(tiny, problems, tmp_path, ou
     keys = ("id", "prompt", "completions", "labels")
     expected = [{key: row[key] for key in keys} for row in read_rows(out / "labels.jsonl")]
     assert export(out, tmp_path / "steps.parquet", "stepwise") == expected
+
+
+def test_problems_of_two_folders_keep_apart_though_their_ids_are_equal(folder, tmp_path):
+    first = read_rows(folder / "rollouts.jsonl")[:8]
+    second = [row | {"id": 0} for row in read_rows(folder / "rollouts.jsonl")[8:16]]
+    data = write_rows(tmp_path / "both.jsonl", first + second)
+    rows = export(data, tmp_path / "batch.jsonl", "verl")
+    assert [row["uid"] for row in rows] == ["0"] * 8 + ["0/1"] * 8
+
+
+def test_rows_that_were_never_scored_are_no_examples(tmp_path):
+    data = write_rows(tmp_path / "raw.jsonl", [{"prompt": "Q", "response": "A"}])
+    assert "the row has no reward" in refusal("export", data, format="sft", out="-")

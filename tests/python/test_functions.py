@@ -2,8 +2,10 @@
 
 import asyncio
 import functools
+import multiprocessing
 import sys
 import threading
+from concurrent.futures import ProcessPoolExecutor
 from typing import Literal
 
 import numpy as np
@@ -208,3 +210,40 @@ def test_processors_edit_or_return_logits_and_an_exception_fails_its_row(tiny):
     assert {row.failure.splitlines()[-1] for row in rows if row.failure} == {
         "RuntimeError: not twenty"
     }
+
+
+def test_a_folder_is_not_resumed_with_another_number_of_processors(tiny, problems, out):
+    rollmark.Runner(tiny, max_tokens=2).run(problems, out=out)
+    steered = rollmark.Runner(tiny, max_tokens=2, logits_processor=lambda ids, logits: None)
+    with pytest.raises(rollmark.UsageError, match="processors were 0 and are now 1"):
+        steered.run(problems, out=out)
+
+
+def test_a_child_that_a_reward_forks_does_not_keep_the_folder_locked(tiny, problems, out):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        reward = {"function": lambda: pool.submit(int, "1").result(), "concurrency": 1}
+        with rollmark.Runner(tiny, max_tokens=2, reward=reward) as runner:
+            assert list(runner.run(problems, out=out)) == list(runner.run(problems, out=out))
+
+
+def test_a_cancelled_call_keeps_its_place_until_it_returns():
+    started, may_return, alone = threading.Event(), threading.Event(), threading.Lock()
+
+    def unsafe():
+        assert alone.acquire(blocking=False)
+        started.set()
+        may_return.wait(60)
+        alone.release()
+        return 1
+
+    with rollmark.Runner(reward={"function": unsafe, "concurrency": 1}) as runner:
+        dropped = runner.score([{"response": ""}])
+        assert started.wait(60)
+        dropped.close()
+        threading.Timer(0.3, may_return.set).start()
+        assert next(runner.score([{"response": ""}])).reward == 1
+
+
+def test_a_column_does_not_replace_a_bound_keyword():
+    bound = functools.partial(lambda level, **row: level, level=3)
+    assert scores(bound, {"response": "", "level": 9})[0].value == 3

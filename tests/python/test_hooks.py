@@ -65,6 +65,8 @@ def test_a_failure_is_no_number_unless_the_user_chooses_one(module, ask):
     assert ask(module.Reward(on_failure=-1), "4", None) == -1
     with pytest.raises(rollmark.UsageError, match="on_failure"):
         module.Reward(on_failure="skip")
+    with pytest.raises(rollmark.UsageError, match='unknown key "on_falure"'):
+        module.Reward(on_falure=0)
 
 
 def test_the_ready_made_hooks_read_the_config_that_the_environment_names(config, monkeypatch):

@@ -37,6 +37,10 @@ def test_a_cpp_program_builds_against_an_installation_that_has_moved(tmp_path):
     assert call(hidden(prefix / "bin" / "rollmark", "--version")).stdout.startswith("rollmark 0.")
 
 
+def test_torch_can_be_imported_after_the_package():
+    call([sys.executable, "-c", "import rollmark, torch, pyarrow"], env=PACKAGE)
+
+
 def test_the_first_example_runs_and_imports_no_torch():
     script = f"import runpy, sys; runpy.run_path('{FIRST_RUN}'); assert 'torch' not in sys.modules"
     assert (

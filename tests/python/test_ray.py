@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import time
 
 import checkpoints
 import pytest
@@ -114,3 +115,13 @@ def test_the_stage_scores_a_ray_data_set(tmp_path):
     )
     scored = [row | {"scores": json.loads(row["scores"])} for row in stage.take_all()]
     assert sorted(scored, key=lambda row: row["id"]) == score(data, reward="math", status=1)
+
+
+def test_workers_fit_a_cluster_that_is_in_use():
+    busy = ray.remote(num_cpus=1)(type("Busy", (), {"ping": lambda self: None})).remote()
+    ray.get(busy.ping.remote())
+    while ray.available_resources().get("CPU", 0) > 1:
+        time.sleep(0.05)
+    [row] = on_ray.score([{"response": "1", "answer": 1}], workers=1, patience=30)
+    assert row.reward == 1
+    ray.kill(busy)

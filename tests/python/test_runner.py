@@ -133,6 +133,7 @@ def test_a_failed_rollout_gets_no_place_in_a_batch(runner):
         ({"train": []}, {}, "one split"),
         (None, {}, "The data is missing"),
         ("absent.jsonl", {}, "absent.jsonl"),
+        (["What is 6 x 7?"], {}, "is no file. Give a prompt as"),
         ([{"prompt": "a"}], {"temprature": 1}, 'Did you mean "temperature"'),
         ([{"prompt": "a"}], {"n": 0}, "`n` must be from 1"),
         ([{"prompt": "a"}], {"dtype": "f16"}, "dtype cannot change"),
@@ -157,3 +158,20 @@ def test_other_columns_travel_along(runner):
     [row] = runner.run([{"prompt": "a", "big": 2**70, "array": np.arange(2), "items": 1}], n=1)
     assert (row.big, row.array, row["items"]) == (2**70, [0, 1], 1)
     assert json.loads(json.dumps(row)) == row
+
+
+def test_a_float32_reference_is_the_number_that_was_written():
+    frame = pd.DataFrame({"response": ["0.1", "1234.56"], "answer": np.float32([0.1, 1234.56])})
+    table = datasets.Dataset.from_pandas(frame)
+    with rollmark.Runner() as runner:
+        for data in (frame, table, table.with_format("torch"), table.data.table):
+            assert [row.reward for row in runner.score(data)] == [1, 1]
+    assert all(rollmark.verify_math(frame.response, frame.answer))
+    assert rollmark.verify_math("0.1", np.float32(0.1))
+
+
+def test_advantages_leave_a_batch_once_its_rewards_have_changed(runner, problems):
+    rows = list(runner.run(problems))
+    assert "advantages" in rollmark.pad_batch(runner.score(rows))
+    with rollmark.Runner(reward=lambda sample: sample) as other:
+        assert "advantages" not in rollmark.pad_batch(other.score(rows))

@@ -134,3 +134,10 @@ def test_the_reward_also_serves_trls_own_generation(tiny, tmp_path):
     reward = Reward(lambda level, answer: level + int(answer), reference_field="solution")
     trainer = train(tmp_path, tiny, rows, reward, None, max_steps=1)
     assert trainer.state.log_history[0]["reward"] == 12
+
+
+def test_rollouts_end_on_each_of_the_trainers_end_tokens(tiny, tmp_path):
+    trainer = train(tmp_path, tiny, [asked("Hi")], Reward(letters), None, max_steps=1)
+    trainer.eos_token_ids = list(range(261))
+    batch = Rollouts()([asked("Hi")["prompt"]] * 4, trainer)
+    assert [len(ids) for ids in batch["completion_ids"]] == [1] * 4

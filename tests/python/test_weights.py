@@ -1,6 +1,7 @@
 """New weights from a trainer's memory."""
 
 import asyncio
+import threading
 
 import checkpoints
 import pytest
@@ -60,10 +61,16 @@ def test_an_update_may_hold_only_what_differs_from_the_saved_model(tiny):
 def test_a_run_that_has_started_and_a_reward_on_the_same_model_keep_their_weights(tiny):
     problems = [{"prompt": f"Number {i}"} for i in range(200)]
     judge = {"kind": "judge", "model": str(tiny), "labels": ["a", "b"], "rubric": "{response}"}
-    with rollmark.Runner(model=tiny, reward=judge, **OPTIONS) as runner:
+    may_score = threading.Event()
+    may_score.set()
+    # While this reward waits, most problems cannot start.
+    rewards = [judge, lambda: may_score.wait(60)]
+    with rollmark.Runner(model=tiny, reward=rewards, **OPTIONS) as runner:
         before = list(runner.run(problems))
+        may_score.clear()
         under_way = runner.run(problems)
         runner.update_weights(changed(tiny).named_parameters())
+        may_score.set()
         assert list(under_way) == before
         assert [row.reward for row in runner.score(before)] == [row.reward for row in before]
         assert next(runner.run(problems)).response_ids != before[0].response_ids

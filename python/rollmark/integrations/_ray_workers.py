@@ -15,6 +15,13 @@ MOST_TRIES = 8
 ANY_NUMBER = 8192
 
 
+def losses() -> tuple[type[Exception], ...]:
+    """The ways in which Ray says that a worker, or its answer, is gone."""
+    from ray.exceptions import NodeDiedError, ObjectLostError, OutOfMemoryError, RayActorError
+
+    return NodeDiedError, ObjectLostError, OutOfMemoryError, RayActorError
+
+
 class Worker:
     """Returns its errors, which Ray would otherwise wrap."""
 
@@ -85,15 +92,13 @@ class Workers:
             ray.kill(self._actors.pop())
 
     async def _ask(self, task: bytes) -> bytes:
-        from ray.exceptions import RayActorError
-
         for _ in range(MOST_TRIES):
             place = await self._least_busy()
             actor = place.actor
             place.tasks += 1
             try:
                 answer = await actor.answer.remote(task)
-            except RayActorError as error:
+            except losses() as error:
                 cause = error
                 self._replace(place, actor)
                 continue
@@ -111,12 +116,14 @@ class Workers:
         loop = asyncio.get_running_loop()
         deadline = loop.time() + self._patience
         while self.failure is None:
-            # Those that are loading are waited for, or the first would get all of a small job.
             ready = [place for place in self._places if place.actor]
-            is_loading = any(place.is_placed and not place.actor for place in self._places)
-            if ready and not (is_loading and loop.time() < deadline):
+            loading = [
+                place.starts for place in self._places if place.is_placed and not place.actor
+            ]
+            # At the start all are waited for, or the first would get the whole of a small job.
+            if ready and not (1 in loading and loop.time() < deadline):
                 return min(ready, key=lambda place: place.tasks)
-            if not is_loading and loop.time() > deadline:
+            if not loading and loop.time() > deadline:
                 raise Error(
                     f"Ray has had no room for a worker with {self._resources} for "
                     f"{self._patience} s. Ask for less, free the cluster, or raise patience."
@@ -142,8 +149,6 @@ class Workers:
         task.add_done_callback(self._starting.discard)
 
     async def _load(self, place: Place) -> None:
-        from ray.exceptions import RayActorError
-
         for _ in range(MOST_TRIES):
             if self._is_closed:
                 return
@@ -155,7 +160,7 @@ class Workers:
                     raise error
                 place.actor = actor
                 return
-            except RayActorError as error:
+            except losses() as error:
                 place.is_placed = False
                 cause = error
             except Exception as error:

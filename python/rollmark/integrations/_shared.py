@@ -10,6 +10,7 @@ from numbers import Real
 from typing import Any, Literal
 
 from rollmark import _json, _native, _options
+from rollmark._data import Data
 from rollmark._errors import RewardError, UsageError
 from rollmark._session import Session
 from rollmark._stream import Trajectories, collect, lines_of_work
@@ -26,6 +27,10 @@ CONFIG_VARIABLE = "ROLLMARK_CONFIG"
 def trainer_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """Reads any config file now, so that the adapter can be sent to a machine that lacks it."""
     merged = _options.merged(options)
+    # A misspelt option should not wait for the trainer's first step.
+    checked = dict(merged)
+    _options.take_functions(checked)
+    _native.check_options(_options.encode(checked))
     return {key: value for key, value in merged.items() if key not in ("data", "limit", "out")}
 
 
@@ -55,7 +60,7 @@ class LazySession:
         return type(self), self._arguments
 
 
-def score_all(session: Session, rows: Rows, **options: Any) -> list[Trajectory]:
+def score_all(session: Session, rows: Data, **options: Any) -> list[Trajectory]:
     work = session.score(rows, options)
     return list(Trajectories(lines_of_work(work), work.stop))
 

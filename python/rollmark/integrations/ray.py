@@ -81,7 +81,10 @@ class Cluster:
         if not ray.is_initialized():
             ray.init(address=address)
         nodes = [node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]]
-        self._threads = threads_for_each([int(cores) for cores in nodes], workers)
+        cores = [int(count) for count in nodes if count > 0]
+        # Ray does not say where cores are free, but some node has at least the mean.
+        free = int(ray.available_resources().get("CPU", 0)) // max(workers, len(cores))
+        self._threads = max(min(threads_for_each(cores, workers), free), 1)
         self._workers = workers
         self._resources = resources or {}
         self._patience = patience
@@ -130,7 +133,7 @@ class Scorer:
         table = (
             pa.Table.from_pylist(rows_in(batch)) if isinstance(batch, Mapping) else pa.table(batch)
         )
-        scored = score_all(self._session.get(), table.to_pylist())
+        scored = score_all(self._session.get(), table)
         names = list(table.column_names)
         for index, name in enumerate(table.column_names):
             while name in ("reward", "scores") and names[index] in table.column_names:

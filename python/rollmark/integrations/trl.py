@@ -62,8 +62,12 @@ class Reward(TrainerReward):
         scored = self._score(rows)
         if log_metric := given.get("log_metric"):
             self._log(scored, log_metric)
-        skips = self._on_failure is None
-        return [row.reward if skips else self._number(row) for row in scored]
+        return [None if self._skips(row) else self._number(row) for row in scored]
+
+    def _skips(self, row: Trajectory) -> bool:
+        """`on_failure` stands for a reward that failed, and not for a rollout."""
+        is_skipped = self._on_failure is None or row.get("finish_reason") == "error"
+        return is_skipped and row.reward is None
 
     def _log(self, scored: list[Trajectory], log_metric: Any) -> None:
         for row in scored:
@@ -162,7 +166,7 @@ class Rollouts:
             "model": model.config.name_or_path,
             "tokenizer": folder.name,
             "dtype": dtypes.get(str(model.dtype), "f32"),
-            "stop_id": trainer.processing_class.eos_token_id,
+            "stop_id": getattr(trainer, "eos_token_ids", trainer.processing_class.eos_token_id),
             **self._options,
             **OWN_DATA,
             "reference_field": "",

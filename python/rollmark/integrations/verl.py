@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from rollmark import _json
-from rollmark._errors import UsageError
+from rollmark._errors import KEYS, UsageError
 from rollmark._work import turn
 from rollmark.integrations._shared import (
     LazySession,
@@ -39,6 +39,8 @@ class Reward(TrainerReward):
         extra_info: Mapping[str, Any] | None = None,
         **others: Any,
     ) -> dict[str, float]:
+        if misplaced := sorted(others.keys() & {*KEYS, "config", "on_failure"}):
+            raise UsageError(f"Give {misplaced} to Reward(...) itself, and not as reward_kwargs.")
         extra = extra_info or {}
         prompts = (extra.get(key) for key in ("prompt", "raw_prompt", "question", "problem"))
         row = {
