@@ -191,8 +191,8 @@ ExportSummary write_export(const RunConfig& config, const std::stop_token& stop)
       }
     }
     if (!writer) {
-      fail(ErrorCode::input, "The {} rollouts give no row. {}", summary.rollouts,
-           layout->why_empty());
+      fail(ErrorCode::input, "The {} rollouts give no row; {} of them have failed. {}",
+           summary.rollouts, summary.failed, layout->why_empty());
     }
     writer->finish();
   };

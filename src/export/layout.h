@@ -20,7 +20,7 @@ class Layout {
   /// Those of every row, given one.
   virtual std::vector<OutputColumn> columns(const Json& row) const = 0;
   /// Says why there may be no row at all, and what to do.
-  virtual const char* why_empty() const { return "All of them failed. Resume the run."; }
+  virtual const char* why_empty() const { return "Resume the run."; }
 };
 
 /// `template_columns` is an object of what the run's chat template got beside the messages.

@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "core/messages.h"
+#include "core/strings.h"
 #include "io/columns.h"
 #include "io/conversation.h"
 #include "io/scored_row.h"
@@ -46,6 +47,10 @@ void read_marks(const Json& row, StoredRollout& rollout) {
   rollout.is_whole = finish != "length" && finish != "tool_calls";
   const Json* reward = find_member(row, "reward");
   if (reward != nullptr) rollout.reward = number_of(*reward);
+  if (reward != nullptr && !rollout.reward) {
+    fail(ErrorCode::input, "the reward is {}. Write a number, with a point for decimals.",
+         excerpt(dump_json(*reward)));
+  }
   const Json scores = row.value("scores", Json());
   if (!scores.is_object()) return;
   rollout.has_failed |= !scores.empty() && !rollout.reward;

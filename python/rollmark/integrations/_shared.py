@@ -111,8 +111,26 @@ def columns_in(fields: Any) -> dict[str, Any]:
     }
 
 
-def without_end_marks(response: bytes, end_token: str) -> str:
-    return _native.without_end_marks(response, end_token).decode(errors="replace")
+class DecodedTextReward(TrainerReward):
+    """For a trainer that decodes responses with their special tokens."""
+
+    def __init__(
+        self,
+        reward: Any = None,
+        *,
+        on_failure: float | Literal["raise"] = "raise",
+        end_token: str = "",
+        **options: Any,
+    ) -> None:
+        """Takes a Runner's options. A failure raises RewardError, unless `on_failure` is a number.
+
+        `end_token` is the policy's, if it is none of the common ones.
+        """
+        super().__init__(on_failure, {"reward": reward, **options})
+        self._end_token = end_token
+
+    def _without_end(self, response: bytes) -> str:
+        return _native.without_end_marks(response, self._end_token).decode(errors="replace")
 
 
 def options_from_environment() -> dict[str, Any]:

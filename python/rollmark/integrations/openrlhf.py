@@ -2,32 +2,20 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 from rollmark import _json, _native
 from rollmark._errors import InputError
-from rollmark.integrations._shared import TrainerReward, options_from_environment, without_end_marks
+from rollmark.integrations._shared import (
+    DecodedTextReward,
+    options_from_environment,
+)
 
 __all__ = ["Reward", "reward_func"]
 
 
-class Reward(TrainerReward):
-    """A `reward_func`, with a Runner's options.
-
-    A failure raises RewardError, unless `on_failure` is a number. `end_token` is the policy's, if
-    it is none of the common ones.
-    """
-
-    def __init__(
-        self,
-        reward: Any = None,
-        *,
-        on_failure: float | Literal["raise"] = "raise",
-        end_token: str = "",
-        **options: Any,
-    ) -> None:
-        super().__init__(on_failure, {"reward": reward, **options})
-        self._end_token = end_token
+class Reward(DecodedTextReward):
+    """A `reward_func`."""
 
     def __call__(
         self,
@@ -57,7 +45,7 @@ class Reward(TrainerReward):
                 f"The query {query!r:.60} does not start with its prompt, so its response cannot "
                 "be found. Give the prompt followed by the response."
             )
-        return without_end_marks(response, self._end_token)
+        return self._without_end(response)
 
 
 @functools.cache

@@ -1,37 +1,21 @@
 """A reward for slime's --custom-rm-path."""
 
 import functools
-from typing import Any, Literal
+from typing import Any
 
 from rollmark import _json
 from rollmark._trajectory import Trajectory
 from rollmark.integrations._shared import (
-    TrainerReward,
+    DecodedTextReward,
     columns_in,
     options_from_environment,
-    without_end_marks,
 )
 
 __all__ = ["Reward", "reward_func"]
 
 
-class Reward(TrainerReward):
-    """Scores a sample or a list of them, with a Runner's options.
-
-    A failure raises RewardError, unless `on_failure` is a number. `end_token` is the policy's, if
-    it is none of the common ones.
-    """
-
-    def __init__(
-        self,
-        reward: Any = None,
-        *,
-        on_failure: float | Literal["raise"] = "raise",
-        end_token: str = "",
-        **options: Any,
-    ) -> None:
-        super().__init__(on_failure, {"reward": reward, **options})
-        self._end_token = end_token
+class Reward(DecodedTextReward):
+    """Scores a sample, or a list of them."""
 
     async def __call__(self, args: Any, sample: Any, **others: Any) -> Any:
         """Gives a number or, under --reward-key, a dict of `reward` and each part."""
@@ -45,7 +29,7 @@ class Reward(TrainerReward):
         return {
             **columns_in(getattr(sample, "metadata", None)),
             "prompt": sample.prompt,
-            "response": without_end_marks(_json.utf8(sample.response), self._end_token),
+            "response": self._without_end(_json.utf8(sample.response)),
             "reference": sample.label,
         }
 
