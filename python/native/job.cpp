@@ -51,6 +51,14 @@ struct Job::State {
     bell.ring();
   }
 
+  void cancel() {
+    std::unique_lock lock(mutex);
+    // Models that it has loaded keep its token.
+    if (has_ended) return;
+    lock.unlock();
+    stop.request_stop();
+  }
+
   std::stop_source stop;
   Bell bell;
   std::string result;
@@ -73,10 +81,11 @@ Job::Job(Work work, std::shared_ptr<void> lent)
 }
 
 Job::~Job() {
-  if (!state_.is_here()) return;
-  cancel();
-  std::unique_lock lock(state_->mutex);
-  if (lent_) state_->changed.wait(lock, [this] { return state_->has_ended; });
+  State* state = state_.find();
+  if (state == nullptr) return;
+  state->cancel();
+  std::unique_lock lock(state->mutex);
+  if (lent_) state->changed.wait(lock, [state] { return state->has_ended; });
 }
 
 int Job::descriptor() const { return state_->bell.descriptor(); }
@@ -102,12 +111,7 @@ std::string Job::result() const {
 }
 
 void Job::cancel() {
-  if (!state_.is_here()) return;
-  std::unique_lock lock(state_->mutex);
-  // Models that it has loaded keep its token.
-  if (state_->has_ended) return;
-  lock.unlock();
-  state_->stop.request_stop();
+  if (State* state = state_.find()) state->cancel();
 }
 
 }  // namespace rollmark::python

@@ -22,6 +22,8 @@ class ProcessBound {
   }
 
   bool is_here() const { return getpid() == process_; }
+  /// Null in a forked child.
+  Value* find() const { return is_here() ? value_->get() : nullptr; }
 
   const std::shared_ptr<Value>& get() const {
     if (is_here()) return *value_;
