@@ -1,7 +1,7 @@
 """Trains a small model with TRL's GRPO to answer with a number and little else.
 
 It trains once on rollmark's rollouts and once on TRL's own, and prints the reward and the time of
-each. It needs trl, and takes some minutes on two cores.
+each. It needs trl, and takes ten minutes on two cores.
 """
 
 import statistics
