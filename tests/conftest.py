@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import threading
 
 import checkpoints
@@ -8,6 +9,9 @@ import pytest
 import reward_models
 import serve_client
 from driver import ROOT, write_rows
+
+# A shell's background job ignores SIGINT, and so would every process that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
