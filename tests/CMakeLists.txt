@@ -17,6 +17,9 @@ rollmark_test(unit_tests rollmark_run core io math metrics reward run strategy t
 
 add_test(NAME engine_tests_avx2 COMMAND engine_tests --gtest_brief=1)
 set_tests_properties(engine_tests_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
+# A CPU with AMX would otherwise never run oneDNN's bf16 and int8 products.
+add_test(NAME engine_tests_avx512 COMMAND engine_tests --gtest_brief=1)
+set_tests_properties(engine_tests_avx512 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX512_CORE_BF16)
 
 if(ROLLMARK_SANITIZE MATCHES fuzzer)
   add_executable(fuzz_grader fuzz/grader.cpp)

@@ -64,8 +64,8 @@ class Engine {
   virtual std::vector<std::future<Generation>> generate(std::vector<GenerateRequest> requests) = 0;
 };
 
-/// How weights are held.
-enum class Dtype { f32, bf16, f16 };
+/// How weights are held. `int8` is quantised at load, and keeps its cache in bf16.
+enum class Dtype { f32, bf16, f16, int8 };
 
 struct EngineOptions {
   /// A name on the Hugging Face hub, or a folder.

@@ -15,7 +15,7 @@ template <std::size_t Count>
 using Names = std::array<std::string_view, Count>;
 
 // Each list is in the order of its enumeration.
-constexpr Names<3> names_of(Dtype /*kind*/) { return {"f32", "bf16", "f16"}; }
+constexpr Names<4> names_of(Dtype /*kind*/) { return {"f32", "bf16", "f16", "int8"}; }
 constexpr Names<3> names_of(LogprobKind /*kind*/) { return {"raw", "tempered", "processed"}; }
 constexpr Names<3> names_of(AdvantageKind /*kind*/) { return {"grpo", "dr-grpo", "rloo"}; }
 constexpr Names<3> names_of(Strategy /*kind*/) { return {"sample", "beam", "dvts"}; }

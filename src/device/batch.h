@@ -15,6 +15,7 @@ inline constexpr int page_tokens = 16;
 using PageId = std::int32_t;
 
 constexpr int divide_up(int count, int size) { return (count + size - 1) / size; }
+constexpr int round_up(int count, int size) { return divide_up(count, size) * size; }
 
 struct BatchRow {
   Token token = 0;

@@ -1,23 +1,23 @@
 #include "engine/sampler.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cmath>
 #include <functional>
 #include <limits>
 
 #include "core/fail.h"
+#include "core/seeds.h"
 #include "device/cpu/logit_ops.h"
 
 namespace rollmark {
 namespace {
 
-/// Positive floats are ordered like their bits, so the top bits are a coarse logarithm.
-constexpr std::size_t bucket_of(float weight) { return std::bit_cast<std::uint32_t>(weight) >> 19; }
-
 float inverse(double temperature) {
   return static_cast<float>(std::min<double>(1 / temperature, std::numeric_limits<float>::max()));
+}
+
+float logprob(float below_best, float scale, double total) {
+  return static_cast<float>(below_best * scale - std::log(total));
 }
 
 }  // namespace
@@ -25,7 +25,6 @@ float inverse(double temperature) {
 Draw Sampler::sample(std::span<const float> logits, const SamplingOptions& options,
                      std::span<const Token> generated, double uniform) {
   weights_.resize(logits.size());
-  candidates_.resize(logits.size());
   block_sums_.resize((logits.size() + cpu::weight_block - 1) / cpu::weight_block);
 
   const float model_best = cpu::largest(logits);
@@ -41,26 +40,33 @@ Draw Sampler::sample(std::span<const float> logits, const SamplingOptions& optio
          "The logits processors left no token to sample, or a logit of NaN or +inf.");
   }
 
-  Draw result{.token = 0, .logprob = 0};
   const bool is_greedy = options.temperature == 0;
+  const float scale = is_greedy ? 1 : inverse(options.temperature);
+  Draw result{.token = 0, .logprob = 0};
+  double total = 0;
   if (is_greedy) {
     result.token = static_cast<Token>(std::ranges::find(processed, best) - processed.begin());
   } else {
-    result = draw(processed, best, options, uniform);
+    total = cpu::exponentiate(processed, best, scale, weights_.data(), block_sums_.data());
+    const double kept = filter(processed, total, options);
+    result.token = pick(uniform * kept);
+    result.logprob = logprob(processed[result.token] - best, scale, kept);
   }
-  if (options.logprobs == LogprobKind::raw) {
-    result.logprob = logprob(logits, model_best, 1, result.token);
-  } else if (options.logprobs == LogprobKind::tempered && !is_greedy) {
-    result.logprob = logprob(logits, model_best, inverse(options.temperature), result.token);
+  if (options.logprobs == LogprobKind::processed) return result;
+  if (options.logprobs == LogprobKind::tempered && is_greedy) return result;
+
+  const float reported_scale = options.logprobs == LogprobKind::raw ? 1 : scale;
+  if (is_greedy || reported_scale != scale || !options.processors.empty()) {
+    total = cpu::sum_of_exponentials(logits, model_best, reported_scale);
   }
+  result.logprob = logprob(logits[result.token] - model_best, reported_scale, total);
   return result;
 }
 
 float Sampler::best_logprob(std::span<const float> logits) {
-  weights_.resize(logits.size());
   const float best = cpu::largest(logits);
   if (!std::isfinite(best)) return std::numeric_limits<float>::quiet_NaN();
-  return static_cast<float>(-std::log(cpu::exponentiate(logits, best, 1, weights_.data())));
+  return logprob(0, 1, cpu::sum_of_exponentials(logits, best, 1));
 }
 
 std::span<const float> Sampler::process(std::span<const float> logits,
@@ -72,53 +78,53 @@ std::span<const float> Sampler::process(std::span<const float> logits,
   return processed_;
 }
 
-Draw Sampler::draw(std::span<const float> logits, float best, const SamplingOptions& options,
-                   double uniform) {
-  const float scale = inverse(options.temperature);
-  double total = cpu::exponentiate(logits, best, scale, weights_.data());
+/// Zeroes the weights that the filters drop, and returns the total of the others.
+double Sampler::filter(std::span<const float> logits, double total,
+                       const SamplingOptions& options) {
   if (options.top_k > 0 && options.top_k < std::ssize(logits)) {
     const float floor = top_k_floor(logits, options.top_k);
     total = cpu::drop_below(logits, floor, weights_.data(), block_sums_.data());
   }
   auto floor = static_cast<float>(options.min_p);
   if (options.top_p < 1) floor = std::max(floor, top_p_floor(total, options.top_p));
-  total = cpu::drop_below(weights_, floor, weights_.data(), block_sums_.data());
-
-  const Token token = pick(uniform * total);
-  const double logprob = (logits[token] - best) * scale - std::log(total);
-  return {.token = token, .logprob = static_cast<float>(logprob)};
+  if (floor == 0) return total;
+  return cpu::drop_below(weights_, floor, weights_.data(), block_sums_.data());
 }
 
 /// The k-th largest logit.
 float Sampler::top_k_floor(std::span<const float> logits, int k) {
+  candidates_.resize(logits.size() + cpu::spare_entries);
   const std::span<float> top(candidates_.data(), k);
   std::ranges::partial_sort_copy(logits, top, std::greater());
   return top.back();
 }
 
-/// The weight of the last token that top-p keeps.
+/// The weight of the last token that top-p keeps. Each round halves the candidates, on average.
 float Sampler::top_p_floor(double total, double p) {
+  candidates_.resize(weights_.size() + cpu::spare_entries);
+  other_candidates_.resize(candidates_.size());
   // All the tokens below this weight together hold less than what top-p drops.
   const double negligible = (1 - p) * total / static_cast<double>(weights_.size()) / 2;
-  const std::span<float> candidates(
-      candidates_.data(),
-      cpu::copy_at_least(weights_, static_cast<float>(negligible), candidates_.data()));
+  std::size_t count =
+      cpu::copy_at_least(weights_, static_cast<float>(negligible), candidates_.data());
 
-  std::array<double, bucket_of(1.0F) + 1> mass{};
-  for (const float weight : candidates) mass[bucket_of(weight)] += weight;
   double wanted = p * total;
-  std::size_t bucket = mass.size() - 1;
-  for (; bucket > 0 && mass[bucket] < wanted; --bucket) wanted -= mass[bucket];
-
-  const auto others =
-      std::ranges::remove_if(candidates, [&](float w) { return bucket_of(w) != bucket; });
-  const std::span<float> border(candidates.begin(), others.begin());
-  std::ranges::sort(border, std::greater());
-  for (const float weight : border) {
-    wanted -= weight;
-    if (wanted <= 0) return weight;
+  float floor = 0;
+  for (std::uint64_t round = 0; count > 0 && wanted > 0; ++round) {
+    const auto place = static_cast<std::size_t>(uniform_at(0, round) * static_cast<double>(count));
+    const float pivot = candidates_[place];
+    const auto split = cpu::split_at({candidates_.data(), count}, pivot, other_candidates_.data());
+    if (split.sum_above >= wanted) {
+      candidates_.swap(other_candidates_);
+      count = split.above;
+    } else {
+      const auto ties = static_cast<double>(count - split.above - split.below);
+      wanted -= split.sum_above + ties * pivot;
+      floor = pivot;
+      count = split.below;
+    }
   }
-  return border.empty() ? 0 : border.back();
+  return floor;
 }
 
 /// The token at which the running sum of weights passes `target`. Rounding may leave the sum
@@ -140,11 +146,6 @@ Token Sampler::pick(double target) const {
   const std::size_t start = scan(block_sums_) * cpu::weight_block;
   const std::size_t size = std::min(cpu::weight_block, weights_.size() - start);
   return static_cast<Token>(start + scan(std::span(weights_).subspan(start, size)));
-}
-
-float Sampler::logprob(std::span<const float> logits, float best, float scale, Token token) {
-  const double total = cpu::exponentiate(logits, best, scale, weights_.data());
-  return static_cast<float>((logits[token] - best) * scale - std::log(total));
 }
 
 }  // namespace rollmark

@@ -27,18 +27,17 @@ class Sampler {
  private:
   std::span<const float> process(std::span<const float> logits, const SamplingOptions& options,
                                  std::span<const Token> generated);
-  Draw draw(std::span<const float> logits, float best, const SamplingOptions& options,
-            double uniform);
+  double filter(std::span<const float> logits, double total, const SamplingOptions& options);
   float top_k_floor(std::span<const float> logits, int k);
   float top_p_floor(double total, double p);
   Token pick(double target) const;
-  float logprob(std::span<const float> logits, float best, float scale, Token token);
 
   std::vector<float> processed_;
   /// Each token's probability over that of the likeliest.
   std::vector<float> weights_;
   std::vector<double> block_sums_;
   std::vector<float> candidates_;
+  std::vector<float> other_candidates_;
 };
 
 }  // namespace rollmark

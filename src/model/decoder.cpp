@@ -3,7 +3,9 @@
 #include <cmath>
 
 #include "core/fail.h"
+#include "device/cpu/instruction_set.h"
 #include "device/cpu/vector_ops.h"
+#include "device/dtype.h"
 
 namespace rollmark {
 
@@ -16,41 +18,43 @@ Decoder::Decoder(DecoderConfig config, const Checkpoint& checkpoint, Dtype dtype
       cache_({.layers = config_.layers,
               .heads = config_.kv_heads,
               .head_size = config_.head_size,
-              .dtype = dtype}),
-      attention_(pool, cache_, config_.query_heads) {}
+              .dtype = unquantised(dtype)}),
+      attention_(pool, cache_, config_.query_heads),
+      normed_(products_.precision().input),
+      attended_(products_.precision().input),
+      inner_(products_.precision().input) {}
 
 void Decoder::forward(const Batch& batch, const std::stop_token& stop) {
-  cache_.prepare(batch);
+  cache_.prepare(batch, pool_);
   embed(batch.rows);
   for (int layer = 0; layer < config_.layers; ++layer) {
     throw_if_stopped(stop);
     const LayerWeights& weights = weights_.layers[layer];
     normalise(weights.attention_norm);
     weights.query_key_value.apply(normed_, query_key_value_);
-    for_each_row(pool_, hidden_.rows(),
-                 [&](int index) { rotate_and_store(batch.rows[index], index, layer); });
+    rotate_and_store(batch.rows, layer);
     attention_.apply(batch.rows, layer, config_.windows[layer], query_key_value_, attended_);
     weights.attention_output.add_to(attended_, hidden_);
 
     normalise(weights.mlp_norm);
-    weights.gate_up.apply(normed_, inner_);
-    weights.down.add_to(inner_, hidden_);
+    for (const MlpPart& part : weights.mlp) {
+      part.gate_up.apply(normed_, inner_);
+      part.down.add_to(inner_, hidden_);
+    }
   }
 }
 
 const cpu::Matrix& Decoder::logits(std::span<const int> rows) {
   normed_.resize(static_cast<int>(rows.size()), config_.hidden_size);
-  for (int i = 0; i < normed_.rows(); ++i) {
-    cpu::rms_norm(hidden_.row(rows[i]), weights_.final_norm, config_.norm_epsilon, normed_.row(i));
-  }
+  for (int i = 0; i < normed_.rows(); ++i) normed_.put_row(i, state(rows[i]).data());
   weights_.output.value().apply(normed_, logits_);
   return logits_;
 }
 
 std::span<const float> Decoder::state(int row) {
-  normed_.resize(1, config_.hidden_size);
-  cpu::rms_norm(hidden_.row(row), weights_.final_norm, config_.norm_epsilon, normed_.row(0));
-  return {normed_.row(0), weights_.final_norm.size()};
+  state_.resize(config_.hidden_size);
+  cpu::rms_norm(hidden_.row(row), weights_.final_norm, config_.norm_epsilon, state_.data());
+  return state_;
 }
 
 void Decoder::embed(std::span<const BatchRow> rows) {
@@ -71,28 +75,42 @@ void Decoder::embed(std::span<const BatchRow> rows) {
 void Decoder::normalise(const std::vector<float>& weight) {
   normed_.resize(hidden_.rows(), hidden_.columns());
   for_each_row(pool_, hidden_.rows(), [&](int index) {
-    cpu::rms_norm(hidden_.row(index), weight, config_.norm_epsilon, normed_.row(index));
+    thread_local std::vector<float> row;
+    row.resize(weight.size());
+    cpu::rms_norm(hidden_.row(index), weight, config_.norm_epsilon, row.data());
+    normed_.put_row(index, row.data());
   });
 }
 
-void Decoder::rotate_and_store(const BatchRow& row, int index, int layer) {
-  const LayerWeights& weights = weights_.layers[layer];
+// In attention's order, head by head, so that a thread mostly reads what it has stored.
+void Decoder::rotate_and_store(std::span<const BatchRow> rows, int layer) {
+  const int count = static_cast<int>(rows.size());
+  for_each_row(pool_, config_.kv_heads * count, [&](int task) {
+    const int head = task / count;
+    const int index = task % count;
+    if (index + 1 < count && rows[index + 1].pages.data() != rows[index].pages.data())
+      cache_.prefetch_slot(rows[index + 1], layer, head);
+    rotate_group(index, head, weights_.layers[layer]);
+    if (!rows[index].store) return;
+    const int key = config_.query_heads + head;
+    cache_.store(rows[index], layer, head, head_at(index, key),
+                 head_at(index, key + config_.kv_heads));
+  });
+}
+
+void Decoder::rotate_group(int row, int kv_head, const LayerWeights& weights) {
   const int half = config_.head_size / 2;
-  const float* angles = angles_.row(index);
-  const auto head_at = [&](std::ptrdiff_t head) {
-    return query_key_value_.row(index) + head * config_.head_size;
+  const auto rotate = [&](float* head, const std::vector<float>& norm) {
+    if (!norm.empty()) cpu::rms_norm(head, norm, config_.norm_epsilon, head);
+    cpu::rotate(head, angles_.row(row), angles_.row(row) + half, half);
   };
-  const int first_value = config_.query_heads + config_.kv_heads;
-  for (int head = 0; head < first_value; ++head) {
-    const auto& norm = head < config_.query_heads ? weights.query_norm : weights.key_norm;
-    if (!norm.empty()) cpu::rms_norm(head_at(head), norm, config_.norm_epsilon, head_at(head));
-    cpu::rotate(head_at(head), angles, angles + half, half);
-  }
-  if (!row.store) return;
-  for (int head = 0; head < config_.kv_heads; ++head) {
-    cache_.store(row, layer, head, head_at(config_.query_heads + head),
-                 head_at(first_value + head));
-  }
+  const int group = config_.query_heads / config_.kv_heads;
+  for (int i = 0; i < group; ++i) rotate(head_at(row, kv_head * group + i), weights.query_norm);
+  rotate(head_at(row, config_.query_heads + kv_head), weights.key_norm);
+}
+
+float* Decoder::head_at(int row, std::ptrdiff_t head) {
+  return query_key_value_.row(row) + head * config_.head_size;
 }
 
 }  // namespace rollmark

@@ -29,7 +29,11 @@ class Decoder {
  private:
   void embed(std::span<const BatchRow> rows);
   void normalise(const std::vector<float>& weight);
-  void rotate_and_store(const BatchRow& row, int index, int layer);
+  void rotate_and_store(std::span<const BatchRow> rows, int layer);
+  /// Rotates a key, and the queries that attend to it.
+  void rotate_group(int row, int kv_head, const LayerWeights& weights);
+  /// Heads are counted through the queries, the keys and the values.
+  float* head_at(int row, std::ptrdiff_t head);
 
   DecoderConfig config_;
   cpu::ComputePool& pool_;
@@ -41,10 +45,11 @@ class Decoder {
   cpu::Matrix hidden_;
   /// For each row, the cosines of its rotary angles and then their sines.
   cpu::Matrix angles_;
-  cpu::Matrix normed_;
+  cpu::Activations normed_;
   cpu::Matrix query_key_value_;
-  cpu::Matrix attended_;
-  cpu::Matrix inner_;
+  cpu::Activations attended_;
+  cpu::Activations inner_;
+  std::vector<float> state_;
   cpu::Matrix logits_;
 };
 

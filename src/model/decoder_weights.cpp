@@ -1,6 +1,10 @@
 #include "model/decoder_weights.h"
 
+#include <algorithm>
+
 #include "core/fail.h"
+#include "device/batch.h"
+#include "device/dtype.h"
 
 namespace rollmark {
 namespace {
@@ -20,10 +24,31 @@ void refuse_unused(const DecoderConfig& config, const Checkpoint& checkpoint,
   }
 }
 
+/// In parts, so that the inner activations of a batch stay in a core's cache.
+std::vector<MlpPart> load_mlp(const DecoderConfig& config, const Checkpoint& checkpoint,
+                              const std::string& prefix, cpu::Products& products) {
+  constexpr int most_units = 2048;
+  const int hidden = config.hidden_size;
+  const int inner = config.intermediate_size;
+  const auto gate = read_rows(checkpoint, prefix + "gate_proj", inner, hidden, config.mlp_bias);
+  const auto up = read_rows(checkpoint, prefix + "up_proj", inner, hidden, config.mlp_bias);
+  const auto down = read_rows(checkpoint, prefix + "down_proj", hidden, inner, config.mlp_bias);
+
+  const int units = round_up(divide_up(inner, divide_up(inner, most_units)), cpu::depth_step);
+  std::vector<MlpPart> parts;
+  for (int start = 0; start < inner; start += units) {
+    const int count = std::min(units, inner - start);
+    parts.push_back({.gate_up = cpu::Linear::gated(products, cpu::some_outputs(gate, start, count),
+                                                   cpu::some_outputs(up, start, count)),
+                     .down = {products, read_some_inputs(checkpoint, prefix + "down_proj", down,
+                                                         start, count)}});
+  }
+  return parts;
+}
+
 LayerWeights load_layer(const DecoderConfig& config, const Checkpoint& checkpoint,
                         const std::string& prefix, cpu::Products& products) {
   const int hidden = config.hidden_size;
-  const int inner = config.intermediate_size;
   const int queries = config.query_heads * config.head_size;
   const int keys = config.kv_heads * config.head_size;
   const auto rows = [&](const char* name, int outputs, int inputs, bool has_bias) {
@@ -43,9 +68,7 @@ LayerWeights load_layer(const DecoderConfig& config, const Checkpoint& checkpoin
       .key_norm = head_norm("self_attn.k_norm.weight"),
       .attention_output = {products, rows("self_attn.o_proj", hidden, queries, config.output_bias)},
       .mlp_norm = checkpoint.vector(prefix + "post_attention_layernorm.weight", hidden),
-      .gate_up = cpu::Linear::gated(products, rows("mlp.gate_proj", inner, hidden, config.mlp_bias),
-                                    rows("mlp.up_proj", inner, hidden, config.mlp_bias)),
-      .down = {products, rows("mlp.down_proj", hidden, inner, config.mlp_bias)},
+      .mlp = load_mlp(config, checkpoint, prefix + "mlp.", products),
   };
 }
 
@@ -86,7 +109,7 @@ DecoderWeights load_decoder_weights(const DecoderConfig& config, const Checkpoin
     throw_if_stopped(stop);
     layers.push_back(load_layer(config, checkpoint, layer_prefix(layer), products));
   }
-  return {.embedding = Embedding(input, dtype),
+  return {.embedding = Embedding(input, unquantised(dtype), products.pool()),
           .layers = std::move(layers),
           .final_norm = checkpoint.vector(root + "norm.weight", config.hidden_size),
           .output = std::move(output)};

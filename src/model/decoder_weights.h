@@ -8,6 +8,12 @@
 
 namespace rollmark {
 
+/// Some of a feed-forward layer's inner units. The parts' results add up to the layer's.
+struct MlpPart {
+  cpu::Linear gate_up;
+  cpu::Linear down;
+};
+
 struct LayerWeights {
   std::vector<float> attention_norm;
   cpu::Linear query_key_value;
@@ -16,8 +22,7 @@ struct LayerWeights {
   std::vector<float> key_norm;
   cpu::Linear attention_output;
   std::vector<float> mlp_norm;
-  cpu::Linear gate_up;
-  cpu::Linear down;
+  std::vector<MlpPart> mlp;
 };
 
 /// The constant part of a decoder.

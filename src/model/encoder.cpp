@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "device/cpu/encoder_ops.h"
+#include "device/cpu/instruction_set.h"
 #include "device/cpu/vector_ops.h"
 
 namespace rollmark {
@@ -22,7 +23,9 @@ Encoder::Encoder(const EncoderConfig& config, const Checkpoint& checkpoint, Dtyp
               .heads = config.heads,
               .head_size = config.hidden_size / config.heads,
               .dtype = Dtype::f32}),
-      attention_(pool, cache_, config.heads) {
+      attention_(pool, cache_, config.heads),
+      input_(products_.precision().input),
+      inner_(products_.precision().input) {
   const auto prefix = [&](int layer) { return fmt::format("{}encoder.layer.{}.", root_, layer); };
   if (checkpoint.has(prefix(config.layers) + "output.dense.weight"))
     refuse_more_layers(config.layers);
@@ -35,7 +38,7 @@ Encoder::Encoder(const EncoderConfig& config, const Checkpoint& checkpoint, Dtyp
 Embedding Encoder::load_table(const Checkpoint& checkpoint, const std::string& name,
                               int rows) const {
   return {read_rows(checkpoint, root_ + "embeddings." + name, rows, config_.hidden_size),
-          Dtype::f32};
+          Dtype::f32, pool_};
 }
 
 Encoder::Norm Encoder::load_norm(const Checkpoint& checkpoint, const std::string& name) const {
@@ -70,7 +73,7 @@ const cpu::Matrix& Encoder::forward(std::span<const EncoderInput> texts,
     throw_if_stopped(stop);
     attend(layer);
     normalise(layer.attention_norm);
-    layer.up.apply(hidden_, inner_);
+    layer.up.apply(input_, inner_);
     layer.down.add_to(inner_, hidden_);
     normalise(layer.output_norm);
   }
@@ -99,15 +102,15 @@ void Encoder::lay_out(std::span<const EncoderInput> texts) {
     }
     pages = pages.subspan(pages_of(text));
   }
-  cache_.prepare(batch_);
+  cache_.prepare(batch_, pool_);
 }
 
 void Encoder::embed() {
   const int rows = static_cast<int>(batch_.rows.size());
   hidden_.resize(rows, config_.hidden_size);
-  attended_.resize(rows, config_.hidden_size);
+  query_key_value_.resize(rows, config_.hidden_size);
   for_each_row(pool_, rows, [&](int index) {
-    float* spare = attended_.row(index);
+    float* spare = query_key_value_.row(index);
     const auto add = [&](const Embedding& table, int entry) {
       table.look_up(entry, spare);
       cpu::add_rows({spare, 0}, {hidden_.row(index), 0}, 1, config_.hidden_size);
@@ -120,20 +123,22 @@ void Encoder::embed() {
 }
 
 void Encoder::attend(const Layer& layer) {
-  layer.query_key_value.apply(hidden_, query_key_value_);
+  layer.query_key_value.apply(input_, query_key_value_);
   for_each_row(pool_, hidden_.rows(), [&](int index) {
     const float* key = query_key_value_.row(index) + config_.hidden_size;
     for (int head = 0; head < config_.heads; ++head, key += cache_.shape().head_size) {
       cache_.store(batch_.rows[index], 0, head, key, key + config_.hidden_size);
     }
   });
-  attention_.apply(viewpoints_, /*layer=*/0, /*window=*/0, query_key_value_, attended_);
-  layer.attention_output.add_to(attended_, hidden_);
+  attention_.apply(viewpoints_, /*layer=*/0, /*window=*/0, query_key_value_, input_);
+  layer.attention_output.add_to(input_, hidden_);
 }
 
 void Encoder::normalise(const Norm& norm) {
+  input_.resize(hidden_.rows(), hidden_.columns());
   for_each_row(pool_, hidden_.rows(), [&](int index) {
     cpu::layer_norm(hidden_.row(index), norm.weight, norm.bias.data(), config_.norm_epsilon);
+    input_.put_row(index, hidden_.row(index));
   });
 }
 

@@ -68,8 +68,9 @@ class Encoder {
   std::vector<int> segment_of_row_;
   cpu::Matrix hidden_;
   cpu::Matrix query_key_value_;
-  cpu::Matrix attended_;
-  cpu::Matrix inner_;
+  /// What the next product reads, and a second for where one product feeds another.
+  cpu::Activations input_;
+  cpu::Activations inner_;
 };
 
 }  // namespace rollmark

@@ -21,6 +21,23 @@ cpu::WeightRows read_rows(const Checkpoint& checkpoint, const std::string& name,
   return rows;
 }
 
+cpu::WeightRows read_some_inputs(const Checkpoint& checkpoint, const std::string& name,
+                                 const cpu::WeightRows& whole, int start, int count) {
+  if (count == whole.inputs) return whole;
+  const StoredTensor& tensor = checkpoint.tensor(name + ".weight", {whole.outputs, whole.inputs});
+  const auto read = [&tensor, start, width = static_cast<std::size_t>(count),
+                     stride = static_cast<std::size_t>(whole.inputs)](int first, int rows,
+                                                                      float* into) {
+    for (int row = 0; row < rows; ++row) {
+      tensor.read((first + row) * stride + start, {into + row * width, width});
+    }
+  };
+  return {.outputs = whole.outputs,
+          .inputs = count,
+          .read = read,
+          .bias = start == 0 ? whole.bias : std::vector<float>()};
+}
+
 void refuse_more_layers(int layers) {
   fail(ErrorCode::model,
        "The weights have more layers than the {} of config.json. Use the config.json and the "
@@ -28,28 +45,20 @@ void refuse_more_layers(int layers) {
        layers);
 }
 
-Embedding::Embedding(const cpu::WeightRows& rows, Dtype dtype)
+Embedding::Embedding(const cpu::WeightRows& rows, Dtype dtype, cpu::ComputePool& pool)
     : dtype_(dtype), width_(rows.inputs), table_(rows.outputs * width_ * size_of(dtype)) {
-  constexpr int chunk = 64;
-  std::vector<float> staging(chunk * width_);
-  for (int first = 0; first < rows.outputs; first += chunk) {
+  constexpr int chunk = 32;
+  pool.run(divide_up(rows.outputs, chunk), [&](int task, int /*worker*/) {
+    const int first = task * chunk;
     const int count = std::min(chunk, rows.outputs - first);
+    std::vector<float> staging(count * width_);
     rows.read(first, count, staging.data());
-    cpu::narrow({staging.data(), count * width_}, dtype,
-                table_.data() + first * width_ * size_of(dtype));
-  }
+    cpu::narrow(staging, dtype, table_.data() + first * width_ * size_of(dtype));
+  });
 }
 
 void Embedding::look_up(Token token, float* into) const {
   cpu::widen(table_.data() + token * width_ * size_of(dtype_), dtype_, {into, width_});
-}
-
-void for_each_row(cpu::ComputePool& pool, int rows, const std::function<void(int)>& work) {
-  // Rows of one chunk of a prompt share cache lines in their page, so they stay on one thread.
-  pool.run(divide_up(rows, page_tokens), [&](int task, int /*worker*/) {
-    const int end = std::min((task + 1) * page_tokens, rows);
-    for (int index = task * page_tokens; index < end; ++index) work(index);
-  });
 }
 
 }  // namespace rollmark

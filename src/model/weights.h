@@ -12,12 +12,16 @@ namespace rollmark {
 cpu::WeightRows read_rows(const Checkpoint& checkpoint, const std::string& name, int outputs,
                           int inputs, bool has_bias = false);
 
+/// The same, for `count` of its inputs from `start` on. Only the part at 0 has the bias.
+cpu::WeightRows read_some_inputs(const Checkpoint& checkpoint, const std::string& name,
+                                 const cpu::WeightRows& whole, int start, int count);
+
 [[noreturn]] void refuse_more_layers(int layers);
 
 /// A table with one row for each token.
 class Embedding {
  public:
-  Embedding(const cpu::WeightRows& rows, Dtype dtype);
+  Embedding(const cpu::WeightRows& rows, Dtype dtype, cpu::ComputePool& pool);
 
   void look_up(Token token, float* into) const;
 
@@ -26,8 +30,5 @@ class Embedding {
   std::size_t width_;
   cpu::Memory table_;
 };
-
-/// Calls `work` for each row's index, on all threads.
-void for_each_row(cpu::ComputePool& pool, int rows, const std::function<void(int)>& work);
 
 }  // namespace rollmark

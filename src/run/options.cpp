@@ -73,7 +73,7 @@ void add_model_options(Table& table) {
             FIELD(chat_template), by_content);
   table.add("chat_template_kwargs", "JSON", "Further variables for the template",
             [](auto& config) { return option_values::JsonObject{config.chat_template_kwargs}; });
-  table.add("dtype", "f32|bf16|f16", "How weights are held (default: as saved)",
+  table.add("dtype", "f32|bf16|f16|int8", "How weights are held (default: as saved)",
             FIELD(engine.dtype));
   table.add("device", "cpu", "Where the model runs", FIELD(device));
   table.add("threads", "N", "Compute threads; 0 is all cores allowed", FIELD(engine.threads), free);

@@ -14,6 +14,8 @@ REAL = {"model": REAL_MODEL, "n": 3, "limit": 3, "max_tokens": 20, "temperature"
     ("dtype", "seven_pages", "isa"),
     [
         ("bf16", "2.5MiB", "ALL"),
+        ("int8", "2.5MiB", "ALL"),
+        pytest.param("int8", "2.5MiB", "AVX2", marks=pytest.mark.full),
         pytest.param("f32", "5MiB", "ALL", marks=pytest.mark.full),
         pytest.param("bf16", "2.5MiB", "AVX2", marks=pytest.mark.full),
     ],

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "device/cpu/dnnl_matmul.h"
+#include "device/cpu/instruction_set.h"
 #include "device/cpu/vector_ops.h"
 #include "support/support.h"
 
@@ -23,18 +25,16 @@ WeightRows rows_of(const std::vector<float>& weights, int outputs, int inputs) {
   return {.outputs = outputs, .inputs = inputs, .read = read};
 }
 
-Matrix matrix_of(const float* values, int rows, int columns) {
-  Matrix matrix;
-  matrix.resize(rows, columns);
-  std::copy_n(values, rows * columns, matrix.row(0));
-  return matrix;
+Activations input_of(const Products& products, const float* values, int rows, int columns) {
+  Activations input(products.precision().input);
+  input.resize(rows, columns);
+  input.put({values, columns}, {0, 0, rows, columns});
+  return input;
 }
 
-double dot(const Matrix& input, int row, const std::vector<float>& weights, std::size_t output) {
+double dot(const float* a, const float* b, int size) {
   double sum = 0;
-  for (int i = 0; i < input.columns(); ++i) {
-    sum += static_cast<double>(input.row(row)[i]) * weights[output * input.columns() + i];
-  }
+  for (int i = 0; i < size; ++i) sum += static_cast<double>(a[i]) * b[i];
   return sum;
 }
 
@@ -44,13 +44,20 @@ class LinearTest : public testing::TestWithParam<Precision> {
     if (!is_supported(GetParam())) GTEST_SKIP() << "oneDNN has no such product on this CPU";
   }
 
+  double product(int row, const std::vector<float>& matrix, int column) const {
+    return dot(&values[std::size_t{inputs} * row], &matrix[std::size_t{inputs} * column], inputs);
+  }
+
   static constexpr int inputs = 70;
   static constexpr int outputs = 150;
   static constexpr int rows = 131;
+  /// The products have a deviation of 2, and int8's errors one of a hundredth of that.
+  const double tolerance = GetParam().input == Dtype::int8 ? 0.16 : 5e-5;
   ComputePool pool{2};
   Products products{pool, GetParam()};
   const std::vector<float> weights = coarse_values(std::size_t{outputs} * inputs, 1);
-  const Matrix input = matrix_of(coarse_values(std::size_t{rows} * inputs, 2).data(), rows, inputs);
+  const std::vector<float> values = coarse_values(std::size_t{rows} * inputs, 2);
+  Activations input = input_of(products, values.data(), rows, inputs);
   Matrix output;
 };
 
@@ -62,8 +69,8 @@ TEST_P(LinearTest, MatchesAPlainProductWithBiasAndResidual) {
   layer.add_to(input, output);
   for (int row = 0; row < rows; ++row) {
     for (int column = 0; column < outputs; ++column) {
-      const double once = dot(input, row, weights, column) + biased.bias[column];
-      ASSERT_NEAR(output.row(row)[column], 2 * once, 1e-4);
+      const double once = product(row, weights, column) + biased.bias[column];
+      ASSERT_NEAR(output.row(row)[column], 2 * once, 2 * tolerance);
     }
   }
 }
@@ -74,29 +81,43 @@ TEST_P(LinearTest, GatedLayerIsSiluOfTheGateTimesTheOtherProduct) {
       .apply(input, output);
   for (int row = 0; row < rows; ++row) {
     for (int column = 0; column < outputs; ++column) {
-      const double gate = dot(input, row, weights, column);
-      const double expected = gate / (1 + std::exp(-gate)) * dot(input, row, up, column);
-      ASSERT_NEAR(output.row(row)[column], expected, 1e-4);
+      const double gate = product(row, weights, column);
+      const double other = product(row, up, column);
+      const double bound = GetParam().input == Dtype::int8 ? std::hypot(gate, other, 1) : 2;
+      ASSERT_NEAR(output.row(row)[column], gate / (1 + std::exp(-gate)) * other, tolerance * bound);
     }
+  }
+}
+
+TEST_P(LinearTest, ARowThatIsNotANumberSpoilsItselfAlone) {
+  const float spoilt = std::nanf("");
+  input.put({&spoilt, 0}, {.row = 5, .column = inputs - 1, .rows = 1, .columns = 1});
+  Linear(products, rows_of(weights, outputs, inputs)).apply(input, output);
+  for (int row = 0; row < rows; ++row) {
+    ASSERT_THAT(std::span(output.row(row), outputs),
+                testing::Each(testing::ResultOf([](float x) { return std::isnan(x); }, row == 5)));
   }
 }
 
 TEST_P(LinearTest, ARowHasTheSameBitsInAnyBatchOnAnyThreads) {
   constexpr int depth = 1536;
   const std::vector<float> deep = normal_values(std::size_t{outputs} * depth, 5);
-  const std::vector<float> values = normal_values(std::size_t{rows} * depth, 6);
-  Linear(products, rows_of(deep, outputs, depth))
-      .apply(matrix_of(values.data(), rows, depth), output);
+  const std::vector<float> all = normal_values(std::size_t{rows} * depth, 6);
+  input = input_of(products, all.data(), rows, depth);
+  Linear(products, rows_of(deep, outputs, depth)).apply(input, output);
 
   ComputePool alone(1);
   Products own_products(alone, GetParam());
   const Linear layer(own_products, rows_of(deep, outputs, depth));
-  for (const int count : {1, 2, 3, 7, 16, 33, 64, 65}) {
-    const std::size_t first = rows - count;
+  for (const int count : {1, 2, 3, 7, 16, 17, 33, 64, 65}) {
+    const int first = rows - count;
     Matrix part;
-    layer.apply(matrix_of(&values[first * depth], count, depth), part);
-    const void* expected = output.row(rows - count);
-    EXPECT_EQ(std::memcmp(part.row(0), expected, sizeof(float) * count * outputs), 0) << count;
+    input = input_of(products, &all[std::size_t{depth} * first], count, depth);
+    layer.apply(input, part);
+    for (int row = 0; row < count; ++row) {
+      const void* expected = output.row(first + row);
+      ASSERT_EQ(std::memcmp(part.row(row), expected, sizeof(float) * outputs), 0) << count;
+    }
   }
 }
 
@@ -104,7 +125,55 @@ INSTANTIATE_TEST_SUITE_P(Precisions, LinearTest,
                          testing::Values(Precision{Dtype::f32, Dtype::f32},
                                          Precision{Dtype::f32, Dtype::bf16},
                                          Precision{Dtype::f32, Dtype::f16},
-                                         Precision{Dtype::bf16, Dtype::bf16}));
+                                         Precision{Dtype::bf16, Dtype::bf16},
+                                         Precision{Dtype::int8, Dtype::int8}));
+
+class Int8Test : public testing::Test {
+ protected:
+  static constexpr int depth = 256;
+
+  Matrix multiply(const std::vector<float>& row, const std::vector<float>& weights) {
+    Activations input = input_of(products, row.data(), 1, depth);
+    Matrix output;
+    const int outputs = static_cast<int>(weights.size()) / depth;
+    Linear(products, rows_of(weights, outputs, depth)).apply(input, output);
+    return output;
+  }
+
+  ComputePool pool{1};
+  Products products{pool, best_precision(Dtype::int8)};
+};
+
+TEST_F(Int8Test, TheLargestNumbersDoNotSaturate) {
+  // The first number of each block turns into a whole block at the limit.
+  std::vector<float> row(depth);
+  for (int i = 0; i < depth; i += 64) row[i] = 3;
+  std::vector<float> weights = row;
+  for (const float value : row) weights.push_back(-value);
+  const Matrix output = multiply(row, weights);
+  EXPECT_NEAR(output.row(0)[0], 36, 1e-4);
+  EXPECT_NEAR(output.row(0)[1], -36, 1e-4);
+}
+
+TEST_F(Int8Test, AnOutlierDoesNotDrownTheOtherChannels) {
+  constexpr int outputs = 200;
+  std::vector<float> row = normal_values(depth, 1);
+  std::vector<float> weights = normal_values(std::size_t{outputs} * depth, 2, 1.0F / 16);
+  row[77] = 100;
+  const Matrix output = multiply(row, weights);
+  double squares = 0;
+  for (int column = 0; column < outputs; ++column) {
+    const double exact = dot(row.data(), &weights[std::size_t{depth} * column], depth);
+    squares += std::pow(output.row(0)[column] - exact, 2);
+  }
+  // Rounding the row as it stands, in steps of 100 / 127, would leave an error of 0.23.
+  EXPECT_LT(std::sqrt(squares / outputs), 0.1);
+}
+
+TEST_F(Int8Test, ZerosGiveZeros) {
+  EXPECT_EQ(multiply(std::vector<float>(depth), normal_values(depth, 1)).row(0)[0], 0);
+  EXPECT_EQ(multiply(normal_values(depth, 1), std::vector<float>(depth)).row(0)[0], 0);
+}
 
 TEST(InstructionSet, KernelsObeyTheLimitSetForOneDnn) {
   const char* limit = std::getenv("ONEDNN_MAX_CPU_ISA");

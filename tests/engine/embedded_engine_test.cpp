@@ -76,7 +76,7 @@ TEST_F(EngineTest, AWaitingHistoryOutlastsOtherRequestsUntilItsLeaseEnds) {
 }
 
 TEST_F(EngineTest, SameSeedGivesSameBitsWhateverTheThreadsBatchAndCache) {
-  for (const Dtype dtype : {Dtype::f32, Dtype::bf16, Dtype::f16}) {
+  for (const Dtype dtype : {Dtype::f32, Dtype::bf16, Dtype::f16, Dtype::int8}) {
     const Outcome expected =
         run(*model.engine({.model = "", .dtype = dtype, .threads = 1}), groups());
     EXPECT_EQ(std::set(expected.samples.begin(), expected.samples.end()).size(), 20);

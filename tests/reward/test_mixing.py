@@ -29,7 +29,7 @@ def every_kind(tiny, classifier):
     ]
 
 
-@pytest.mark.parametrize("dtype", ["f32", "bf16"])
+@pytest.mark.parametrize("dtype", ["f32", "bf16", "int8"])
 def test_a_score_has_the_same_bits_alone_in_any_batch_and_in_any_order(tmp_path, every_kind, dtype):
     chance = random.Random(0)
     pieces = ["So", "it is", "4.", "\n\n", "Two and two", "<p>4</p>"]

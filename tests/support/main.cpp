@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "device/cpu/matmul.h"
+#include "device/cpu/instruction_set.h"
 
 // The count that guards an exception between threads is in the C++ runtime, where the thread
 // sanitizer cannot see it.

@@ -5,6 +5,9 @@
 #include <limits>
 
 #include "device/cpu/attention_kernels.h"
+#include "device/cpu/page_runs.h"
+#include "device/cpu/vector_ops.h"
+#include "device/dtype.h"
 
 namespace rollmark::cpu {
 namespace {
@@ -16,168 +19,133 @@ constexpr int most_block_scores = 1 << 19;
 /// A few rows, and one key-value head of one layer.
 struct Task {
   std::span<const BatchRow> rows;
+  int first_row;
   int layer;
   int head;
   int window;
-
-  int first_seen(const BatchRow& row) const {
-    return window == 0 ? 0 : std::max(row.position - window + 1, 0);
-  }
-};
-
-/// Neighbouring rows that attend to one page.
-struct Visit {
-  PageId page;
-  /// The page's first position.
-  int start;
-  int first_row;
-  int rows;
-  /// The most slots that any of the rows sees.
-  int slots;
 };
 
 }  // namespace
 
 /// Works on one task at a time. Its tables have a row for each query: `group_` for a batch row.
-class Attention::Block {
+class alignas(cache_line) Attention::Block {
  public:
   Block(const KvStore& cache, int group) : cache_(cache), shape_(cache.shape()), group_(group) {}
 
-  void attend(const Task& task, ConstRows queries, Rows output) {
-    list_visits(task);
+  void attend(const Task& task, const Matrix& queries, Activations& output) {
+    list_pages(task);
     gather_queries(task, queries);
-    score(task);
+    score();
     weigh(task);
-    mix(task);
-    if (task.rows.size() == 1 || sums_are_finite(task)) return write_output(task, output);
-    // Rows that share a page give its later slots a weight of 0, which does not hide a NaN there.
-    for (std::ptrdiff_t row = 0; row < std::ssize(task.rows); ++row) {
-      attend({task.rows.subspan(row, 1), task.layer, task.head, task.window},
-             {.data = queries.data + row * queries.stride, .stride = queries.stride},
-             {.data = output.data + row * output.stride, .stride = output.stride});
-    }
+    mix();
+    write_output(task, output);
   }
 
  private:
-  int query_count(const Task& task) const { return static_cast<int>(task.rows.size()) * group_; }
-
-  void list_visits(const Task& task) {
+  /// In the order in which they are read, so that the kernels can fetch ahead across runs.
+  void list_pages(const Task& task) {
+    list_runs(task.rows, task.window, runs_);
+    pages_.clear();
     origin_ = std::numeric_limits<int>::max();
-    end_ = 0;
-    for (const BatchRow& row : task.rows) {
-      origin_ = std::min(origin_, task.first_seen(row) / page_tokens * page_tokens);
-      end_ = std::max(end_, divide_up(row.position + 1, page_tokens) * page_tokens);
+    int end = 0;
+    for (const PageRun& run : runs_) {
+      for (const PageId page : task.rows[run.first_row].pages.subspan(run.first_page, run.pages)) {
+        pages_.push_back(cache_.keys(page, task.layer, task.head));
+      }
+      origin_ = std::min(origin_, run.first_page * page_tokens);
+      end = std::max(end, (run.first_page + run.pages) * page_tokens);
     }
-    visits_.clear();
-    for (int start = origin_; start < end_; start += page_tokens) {
-      for (int index = 0; index < std::ssize(task.rows); ++index) add_visit(task, index, start);
+    first_values_ = pages_.size();
+    for (std::size_t i = 0; i < first_values_; ++i)
+      pages_.push_back(pages_[i] + shape_.key_bytes());
+    pages_.resize(pages_.size() + pages_ahead, pages_.back());
+    for (int i = 0; i < pages_ahead; ++i) prefetch(pages_[i], shape_.key_bytes());
+    scores_.resize(static_cast<int>(task.rows.size()) * group_, end - origin_);
+  }
+
+  void gather_queries(const Task& task, const Matrix& queries) {
+    const int size = shape_.head_size;
+    const float scale = 1.0F / std::sqrt(static_cast<float>(size));
+    sums_.resize(scores_.rows(), shape_.value_stride());
+    for (int query = 0; query < sums_.rows(); ++query) {
+      const float* from = queries.row(task.first_row + query / group_) + column_of(task, query);
+      scale_row({from, static_cast<std::size_t>(size)}, scale, sums_.row(query));
     }
+    queries_.reserve(sums_.rows() * query_stride());
+    narrow_rows({sums_.row(0), sums_.stride()}, sums_.rows(), size, shape_.operand_dtype(),
+                queries_.data(), query_stride());
   }
 
-  void add_visit(const Task& task, int index, int start) {
-    const BatchRow& row = task.rows[index];
-    if (start > row.position || start + page_tokens <= task.first_seen(row)) return;
-    const PageId page = row.pages[start / page_tokens];
-    const int slots = std::min(row.position - start + 1, page_tokens);
-    Visit* last = visits_.empty() ? nullptr : &visits_.back();
-    if (last != nullptr && last->page == page && last->first_row + last->rows == index) {
-      ++last->rows;
-      last->slots = std::max(last->slots, slots);
-    } else {
-      visits_.push_back(
-          {.page = page, .start = start, .first_row = index, .rows = 1, .slots = slots});
-    }
+  int column_of(const Task& task, int query) const {
+    return (task.head * group_ + query % group_) * shape_.head_size;
   }
 
-  void gather_queries(const Task& task, ConstRows queries) {
-    const float scale = 1.0F / std::sqrt(static_cast<float>(shape_.head_size));
-    const int width = group_ * shape_.head_size;
-    queries_.resize(static_cast<std::size_t>(query_count(task)) * shape_.head_size);
-    for (std::ptrdiff_t row = 0; row < std::ssize(task.rows); ++row) {
-      const float* from = queries.data + row * queries.stride;
-      float* to = queries_.data() + row * width;
-      for (int i = 0; i < width; ++i) to[i] = from[i] * scale;
-    }
+  std::size_t query_stride() const {
+    return row_stride(shape_.head_size * size_of(shape_.operand_dtype()));
   }
 
-  PageId page_after(const Visit& visit) const {
-    return &visit == &visits_.back() ? visit.page : (&visit + 1)->page;
-  }
+  int offset_of(const PageRun& run) const { return run.first_page * page_tokens - origin_; }
 
-  /// An extra page keeps a power of two from mapping all rows to one cache set.
-  std::ptrdiff_t score_stride() const { return end_ - origin_ + page_tokens; }
-
-  float* scores_at(std::ptrdiff_t query, int position) const {
-    return reinterpret_cast<float*>(scores_.data()) + query * score_stride() + (position - origin_);
-  }
-
-  float* sums_at(std::ptrdiff_t query) const {
-    return reinterpret_cast<float*>(sums_.data()) + query * shape_.value_stride();
-  }
-
-  void score(const Task& task) {
-    scores_.reserve(sizeof(float) * query_count(task) * score_stride());
-    for (const Visit& visit : visits_) {
-      const std::ptrdiff_t query = std::ptrdiff_t{visit.first_row} * group_;
-      const PageData keys{.now = cache_.keys(visit.page, task.layer, task.head),
-                          .next = cache_.keys(page_after(visit), task.layer, task.head)};
-      score_page(
-          shape_, keys, {.data = &queries_[query * shape_.head_size], .stride = shape_.head_size},
-          visit.rows * group_, {.data = scores_at(query, visit.start), .stride = score_stride()});
+  void score() {
+    HeadPages keys = pages_;
+    for (const PageRun& run : runs_) {
+      const int query = run.first_row * group_;
+      score_pages(shape_, keys.first(run.pages),
+                  {queries_.data() + query * query_stride(), query_stride(), run.rows * group_},
+                  {scores_.row(query) + offset_of(run), scores_.stride()});
+      keys = keys.subspan(run.pages);
     }
   }
 
   void weigh(const Task& task) {
-    totals_.resize(query_count(task));
-    for (int query = 0; query < query_count(task); ++query) {
+    totals_.resize(scores_.rows());
+    const Dtype dtype = shape_.operand_dtype();
+    for (int query = 0; query < scores_.rows(); ++query) {
       const BatchRow& row = task.rows[query / group_];
-      totals_[query] = softmax_weights(scores_at(query, origin_), task.first_seen(row) - origin_,
-                                       row.position - origin_);
+      totals_[query] = softmax_weights(scores_.row(query), first_seen(row, task.window) - origin_,
+                                       row.position - origin_, dtype);
     }
   }
 
-  void mix(const Task& task) {
-    sums_.reserve(sizeof(float) * query_count(task) * shape_.value_stride());
-    std::fill(sums_at(0), sums_at(query_count(task)), 0.0F);
-    for (const Visit& visit : visits_) {
-      const std::ptrdiff_t query = std::ptrdiff_t{visit.first_row} * group_;
-      const PageData values{.now = cache_.values(visit.page, task.layer, task.head),
-                            .next = cache_.values(page_after(visit), task.layer, task.head)};
-      mix_page(shape_, values, visit.slots,
-               {.data = scores_at(query, visit.start), .stride = score_stride()},
-               visit.rows * group_, {.data = sums_at(query), .stride = shape_.value_stride()});
+  void mix() {
+    std::fill(sums_.row(0), sums_.row(sums_.rows()), 0.0F);
+    HeadPages values = std::span(pages_).subspan(first_values_);
+    for (const PageRun& run : runs_) {
+      const int query = run.first_row * group_;
+      const auto* weights = reinterpret_cast<const std::byte*>(scores_.row(query));
+      mix_pages(shape_, values.first(run.pages),
+                {weights + offset_of(run) * size_of(shape_.operand_dtype()),
+                 scores_.stride() * sizeof(float), run.rows * group_},
+                {sums_.row(query), sums_.stride()});
+      values = values.subspan(run.pages);
     }
   }
 
-  bool sums_are_finite(const Task& task) const {
-    const auto is_finite = [](float sum) {
-      return std::abs(sum) <= std::numeric_limits<float>::max();
-    };
-    const std::span sums(sums_at(0), sums_at(query_count(task)));
-    return std::ranges::count_if(sums, is_finite) == std::ssize(sums);
-  }
-
-  void write_output(const Task& task, Rows output) const {
+  void write_output(const Task& task, Activations& output) {
     const int size = shape_.head_size;
-    for (std::ptrdiff_t query = 0; query < query_count(task); ++query) {
-      const float* sums = sums_at(query);
-      const float scale = 1.0F / totals_[query];
-      float* to = output.data + query / group_ * output.stride + query % group_ * size;
-      for (int i = 0; i < size; ++i) to[i] = sums[i] * scale;
+    for (int query = 0; query < sums_.rows(); ++query) {
+      float* sums = sums_.row(query);
+      scale_row({sums, static_cast<std::size_t>(size)}, 1.0F / totals_[query], sums);
+    }
+    for (int query = 0; query < group_; ++query) {
+      output.put({sums_.row(query), sums_.stride() * group_},
+                 {task.first_row, column_of(task, query), sums_.rows() / group_, size});
     }
   }
 
   const KvStore& cache_;
   KvShape shape_;
   int group_;
-  /// The positions that the score table covers.
+  std::vector<PageRun> runs_;
+  /// The keys of each run's pages, and then their values.
+  std::vector<const std::byte*> pages_;
+  std::size_t first_values_ = 0;
+  /// The position of the first column of `scores_`.
   int origin_ = 0;
-  int end_ = 0;
-  std::vector<Visit> visits_;
-  std::vector<float> queries_;
+  Memory queries_;
+  Matrix scores_;
   std::vector<float> totals_;
-  Memory scores_;
-  Memory sums_;
+  Matrix sums_;
 };
 
 Attention::Attention(ComputePool& pool, const KvStore& cache, int query_heads)
@@ -190,25 +158,26 @@ Attention::Attention(ComputePool& pool, const KvStore& cache, int query_heads)
 Attention::~Attention() = default;
 
 void Attention::apply(std::span<const BatchRow> rows, int layer, int window, const Matrix& queries,
-                      Matrix& output) {
+                      Activations& output) {
   const KvShape& shape = cache_.shape();
   const int row_count = static_cast<int>(rows.size());
   const int group = query_heads_ / shape.heads;
   const int longest = std::ranges::max(rows, {}, &BatchRow::position).position + 1;
-  const int for_balance = row_count * shape.heads / (4 * pool_.threads());
+  const int for_balance = row_count * shape.heads / (2 * pool_.threads());
   const int for_memory = most_block_scores / group / longest;
   const int block_rows = std::clamp(std::min(for_balance, for_memory), 1, most_block_rows);
+  const int blocks = divide_up(row_count, block_rows);
 
   output.resize(row_count, query_heads_ * shape.head_size);
-  pool_.run(divide_up(row_count, block_rows) * shape.heads, [&](int index, int worker) {
-    const int first = index / shape.heads * block_rows;
+  // A head's blocks are neighbours, so that one thread reads its pages.
+  pool_.run(blocks * shape.heads, [&](int index, int worker) {
+    const int first = index % blocks * block_rows;
     const Task task{.rows = rows.subspan(first, std::min(block_rows, row_count - first)),
+                    .first_row = first,
                     .layer = layer,
-                    .head = index % shape.heads,
+                    .head = index / blocks,
                     .window = window};
-    const int column = task.head * group * shape.head_size;
-    blocks_[worker].attend(task, {.data = queries.row(first) + column, .stride = queries.columns()},
-                           {.data = output.row(first) + column, .stride = output.columns()});
+    blocks_[worker].attend(task, queries, output);
   });
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "device/batch.h"
+#include "device/cpu/activations.h"
 #include "device/cpu/compute_pool.h"
 #include "device/cpu/kv_store.h"
 #include "device/cpu/memory.h"
@@ -20,7 +21,7 @@ class Attention {
   /// Each row of `queries` starts with its query heads. A row sees the last `window` positions,
   /// its own included, or all of them if that is 0.
   void apply(std::span<const BatchRow> rows, int layer, int window, const Matrix& queries,
-             Matrix& output);
+             Activations& output);
 
  private:
   class Block;

@@ -1,9 +1,9 @@
 #include "device/cpu/attention_kernels.h"
 
-#include <hwy/cache_control.h>
-
 #include <algorithm>
-#include <limits>
+#include <cstdint>
+
+#include "device/cpu/amx/amx_attention.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/attention_kernels.cpp"
@@ -19,119 +19,188 @@ namespace {
 constexpr int widest = lanes == 16 ? 4 : 2;
 constexpr int tallest = 6;
 
-/// The right-hand side of a small product: `depth` rows, `stride` apart.
-template <typename Stored>
-struct Operand {
-  const Stored* data;
-  const Stored* upcoming;
-  std::ptrdiff_t stride;
-  int depth;
-};
+/// Height rows of Width vectors of sums, held in registers.
+template <int Height, int Width>
+struct Sums {
+  Vector at[Height][Width];
 
-/// out (+)= left x right, for Height rows and Width vectors of columns, held in registers.
-template <int Height, int Width, bool Accumulate, typename Stored>
-HWY_INLINE void multiply_block(ConstRows left, Operand<Stored> right, Rows out) {
-  Vector sums[Height][Width];
-  HWY_UNROLL(6)
-  for (int row = 0; row < Height; ++row) {
-    HWY_UNROLL(4)
-    for (int v = 0; v < Width; ++v) {
-      sums[row][v] = Accumulate ? load(out.data + row * out.stride + v * lanes) : hn::Zero(floats);
-    }
-  }
-  for (int k = 0; k < right.depth; ++k) {
-    Vector columns[Width];
-    HWY_UNROLL(4)
-    for (int v = 0; v < Width; ++v) {
-      const std::ptrdiff_t offset = k * right.stride + v * lanes;
-      columns[v] = load(right.data + offset);
-      if (v * lanes * sizeof(Stored) % 64 == 0) hwy::Prefetch(right.upcoming + offset);
-    }
+  template <typename Visit>
+  HWY_INLINE void for_each(const Visit& visit) {
     HWY_UNROLL(6)
     for (int row = 0; row < Height; ++row) {
-      const Vector factor = hn::Set(floats, left.data[row * left.stride + k]);
       HWY_UNROLL(4)
-      for (int v = 0; v < Width; ++v) sums[row][v] = hn::MulAdd(factor, columns[v], sums[row][v]);
+      for (int v = 0; v < Width; ++v) visit(at[row][v], row, v);
     }
   }
-  HWY_UNROLL(6)
-  for (int row = 0; row < Height; ++row) {
-    HWY_UNROLL(4)
-    for (int v = 0; v < Width; ++v) store(sums[row][v], out.data + row * out.stride + v * lanes);
+
+  /// Adds one column of `left` times one row of vectors.
+  HWY_INLINE void add(ConstRows left, int column, const Vector (&right)[Width]) {
+    for_each([&](Vector& sum, int row, int v) HWY_ATTR {
+      sum = hn::MulAdd(hn::Set(floats, left.data[row * left.stride + column]), right[v], sum);
+    });
   }
+
+  HWY_INLINE void write(Rows to) {
+    for_each([&](Vector& sum, int row, int v)
+                 HWY_ATTR { store(sum, to.data + row * to.stride + v * lanes); });
+  }
+};
+
+template <typename Stored>
+HWY_INLINE Vector load_and_prefetch(const std::byte* const* page, std::size_t offset) {
+  __builtin_prefetch(page[pages_ahead] + offset * sizeof(Stored), 0, 2);
+  return load(reinterpret_cast<const Stored*>(*page) + offset);
 }
 
-/// Covers the rows with blocks of Height, and what is left with lower ones.
-template <int Height, int Width, bool Accumulate, typename Stored>
-void multiply_rows(ConstRows left, int rows, Operand<Stored> right, Rows out) {
+/// Its columns are the slots of all pages.
+template <typename Stored>
+struct Keys {
+  HeadPages pages;
+  int head_size;
+
+  template <int Height, int Width>
+  HWY_INLINE void multiply(ConstRows queries, int column, Rows scores) const {
+    Sums<Height, Width> sums;
+    sums.for_each([](Vector& sum, int, int) HWY_ATTR { sum = hn::Zero(floats); });
+    for (int k = 0; k < head_size; ++k) {
+      Vector keys[Width];
+      HWY_UNROLL(4)
+      for (int v = 0; v < Width; ++v) {
+        const std::size_t slot = column + v * lanes;
+        keys[v] = load_and_prefetch<Stored>(&pages[slot / page_tokens],
+                                            std::size_t{page_tokens} * k + slot % page_tokens);
+      }
+      sums.add(queries, k, keys);
+    }
+    sums.write(scores);
+  }
+};
+
+/// Its columns are the numbers of a value.
+template <typename Stored>
+struct Values {
+  HeadPages pages;
+  std::size_t stride;
+
+  template <int Height, int Width>
+  HWY_INLINE void multiply(ConstRows weights, int column, Rows out) const {
+    Sums<Height, Width> sums;
+    sums.for_each([&](Vector& sum, int row, int v)
+                      HWY_ATTR { sum = load(out.data + row * out.stride + v * lanes); });
+    for (const std::byte* const& page : pages) {
+      for (int slot = 0; slot < page_tokens; ++slot) {
+        Vector values[Width];
+        HWY_UNROLL(4)
+        for (int v = 0; v < Width; ++v) {
+          values[v] = load_and_prefetch<Stored>(&page, slot * stride + column + v * lanes);
+        }
+        sums.add(weights, slot, values);
+      }
+      weights.data += page_tokens;
+    }
+    sums.write(out);
+  }
+};
+
+/// Covers the rows with blocks of Height, and what is left with a lower one.
+template <int Height, int Width, typename Right>
+void multiply_rows(ConstRows left, int rows, Right right, int column, Rows out) {
   for (; rows >= Height; rows -= Height) {
-    multiply_block<Height, Width, Accumulate>(left, right, out);
+    right.template multiply<Height, Width>(left, column, {out.data + column, out.stride});
     left.data += Height * left.stride;
     out.data += Height * out.stride;
   }
   if constexpr (Height > 1) {
-    if (rows > 0) multiply_rows<Height - 1, Width, Accumulate>(left, rows, right, out);
+    if (rows > 0) multiply_rows<Height - 1, Width>(left, rows, right, column, out);
   }
 }
 
-/// Covers the columns, a whole number of vectors, in the same way.
-template <int Width, bool Accumulate, typename Stored>
-void multiply(ConstRows left, int rows, Operand<Stored> right, int columns, Rows out) {
-  constexpr int step = Width * lanes;
-  for (; columns >= step; columns -= step) {
-    multiply_rows<tallest, Width, Accumulate>(left, rows, right, out);
-    right.data += step;
-    right.upcoming += step;
-    out.data += step;
+/// Covers the columns from `column` on, a whole number of vectors, in the same way.
+template <int Width, typename Right>
+void multiply(QueryRows left, Right right, int column, int end, Rows out) {
+  const ConstRows rows{.data = reinterpret_cast<const float*>(left.data),
+                       .stride = static_cast<std::ptrdiff_t>(left.stride / sizeof(float))};
+  for (constexpr int step = Width * lanes; column + step <= end; column += step) {
+    multiply_rows<tallest, Width>(rows, left.count, right, column, out);
   }
-  if constexpr (Width > 1) {
-    if (columns > 0) multiply<1, Accumulate>(left, rows, right, columns, out);
+  if constexpr (Width > 1) multiply<Width / 2>(left, right, column, end, out);
+}
+
+void score_pages(const KvShape& shape, HeadPages keys, QueryRows queries, Rows scores) {
+  with_stored_type(shape.dtype, [&](auto type) HWY_ATTR {
+    const int slots = static_cast<int>(keys.size()) * page_tokens;
+    multiply<widest>(queries, Keys<decltype(type)>{keys, shape.head_size}, 0, slots, scores);
+  });
+}
+
+void mix_pages(const KvShape& shape, HeadPages values, QueryRows weights, Rows sums) {
+  with_stored_type(shape.dtype, [&](auto type) HWY_ATTR {
+    // A few pages at a time, so that they stay in the first cache for all the queries.
+    for (std::size_t first = 0; first < values.size(); first += pages_ahead) {
+      const std::size_t count = std::min<std::size_t>(pages_ahead, values.size() - first);
+      const Values<decltype(type)> some{values.subspan(first, count),
+                                        static_cast<std::size_t>(shape.value_stride())};
+      multiply<widest>(weights, some, 0, shape.value_stride(), sums);
+      weights.data += sizeof(float) * pages_ahead * page_tokens;
+    }
+  });
+}
+
+/// Makes the scores on a page -infinity, except those from `first` to `last`.
+HWY_INLINE void hide_others(float* scores, int page_start, int first, int last) {
+  const hn::RebindToSigned<Floats> integers;
+  for (int i = page_start; i < page_start + page_tokens; i += lanes) {
+    const auto position = hn::Iota(integers, i);
+    const auto is_hidden = hn::Or(hn::Lt(position, hn::Set(integers, first)),
+                                  hn::Gt(position, hn::Set(integers, last)));
+    const Vector lowest = hn::Neg(hn::Inf(floats));
+    store(hn::IfThenElse(hn::RebindMask(floats, is_hidden), lowest, load(scores + i)), scores + i);
   }
+}
+
+/// Two chains, since each comparison waits for the one before.
+HWY_INLINE Vector largest_of(const float* begin, const float* end) {
+  Vector even = load(begin);
+  Vector odd = load(end - lanes);
+  for (; begin + 2 * lanes <= end; begin += 2 * lanes) {
+    even = hn::Max(even, load(begin));
+    odd = hn::Max(odd, load(begin + lanes));
+  }
+  return hn::MaxOfLanes(floats, hn::Max(even, odd));
+}
+
+HWY_INLINE void store_weight(Vector weight, float* to) { store(weight, to); }
+
+/// As bf16. It rounds ties up and ignores NaN, which the sum of the weights carries.
+HWY_INLINE void store_weight(Vector weight, std::uint16_t* to) {
+  const hn::RebindToUnsigned<Floats> words;
+  const hn::Rebind<std::uint16_t, Floats> halves;
+  const auto rounded = hn::Add(hn::BitCast(words, weight), hn::Set(words, 0x8000));
+  hn::StoreU(hn::TruncateTo(halves, hn::ShiftRight<16>(rounded)), halves, to);
 }
 
 template <typename Stored>
-Operand<Stored> operand(PageData page, int stride, int depth) {
-  return {.data = reinterpret_cast<const Stored*>(page.now),
-          .upcoming = reinterpret_cast<const Stored*>(page.next),
-          .stride = stride,
-          .depth = depth};
-}
-
-void score_page(const KvShape& shape, PageData keys, ConstRows queries, int query_count,
-                Rows scores) {
-  constexpr int width = std::min<int>(widest, page_tokens / lanes);
-  with_stored_type(shape.dtype, [&](auto type) HWY_ATTR {
-    const auto right = operand<decltype(type)>(keys, page_tokens, shape.head_size);
-    multiply<width, false>(queries, query_count, right, page_tokens, scores);
-  });
-}
-
-void mix_page(const KvShape& shape, PageData values, int slots, ConstRows weights, int query_count,
-              Rows sums) {
-  with_stored_type(shape.dtype, [&](auto type) HWY_ATTR {
-    const auto right = operand<decltype(type)>(values, shape.value_stride(), slots);
-    multiply<widest, true>(weights, query_count, right, shape.value_stride(), sums);
-  });
-}
-
-float softmax_weights(float* scores, int first, int last) {
-  constexpr float lowest = -std::numeric_limits<float>::infinity();
+HWY_INLINE float softmax_as(float* scores, int first, int last) {
   const int begin = first / page_tokens * page_tokens;
-  const int end = divide_up(last + 1, page_tokens) * page_tokens;
-  std::fill(scores + begin, scores + first, lowest);
-  std::fill(scores + last + 1, scores + end, lowest);
+  const int end = round_up(last + 1, page_tokens);
+  if (first > begin) hide_others(scores, begin, first, last);
+  hide_others(scores, end - page_tokens, first, last);
+  const Vector best = largest_of(scores + begin, scores + end);
 
-  Vector best = hn::Set(floats, lowest);
-  for (int i = begin; i < end; i += lanes) best = hn::Max(best, load(scores + i));
-  best = hn::MaxOfLanes(floats, best);
-
+  auto* weights = reinterpret_cast<Stored*>(scores);
+  for (int i = 0; i < begin; i += lanes) store_weight(hn::Zero(floats), weights + i);
   Vector sum = hn::Zero(floats);
   for (int i = begin; i < end; i += lanes) {
-    const Vector weight = exp_of_negative(hn::Sub(load(scores + i), best));
-    store(weight, scores + i);
+    const Vector weight = exp_of_negative<sizeof(Stored) == 2>(hn::Sub(load(scores + i), best));
+    store_weight(weight, weights + i);
     sum = hn::Add(sum, weight);
   }
   return hn::ReduceSum(floats, sum);
+}
+
+float softmax_weights(float* scores, int first, int last, Dtype dtype) {
+  if (dtype == Dtype::f32) return softmax_as<float>(scores, first, last);
+  return softmax_as<std::uint16_t>(scores, first, last);
 }
 
 }  // namespace
@@ -141,22 +210,22 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace rollmark::cpu {
 
-HWY_EXPORT(score_page);
-HWY_EXPORT(mix_page);
+HWY_EXPORT(score_pages);
+HWY_EXPORT(mix_pages);
 HWY_EXPORT(softmax_weights);
 
-void score_page(const KvShape& shape, PageData keys, ConstRows queries, int query_count,
-                Rows scores) {
-  HWY_DYNAMIC_DISPATCH(score_page)(shape, keys, queries, query_count, scores);
+void score_pages(const KvShape& shape, HeadPages keys, QueryRows queries, Rows scores) {
+  if (shape.is_tiled()) return amx::score_pages(shape, keys, queries, scores);
+  HWY_DYNAMIC_DISPATCH(score_pages)(shape, keys, queries, scores);
 }
 
-void mix_page(const KvShape& shape, PageData values, int slots, ConstRows weights, int query_count,
-              Rows sums) {
-  HWY_DYNAMIC_DISPATCH(mix_page)(shape, values, slots, weights, query_count, sums);
+void mix_pages(const KvShape& shape, HeadPages values, QueryRows weights, Rows sums) {
+  if (shape.is_tiled()) return amx::mix_pages(shape, values, weights, sums);
+  HWY_DYNAMIC_DISPATCH(mix_pages)(shape, values, weights, sums);
 }
 
-float softmax_weights(float* scores, int first, int last) {
-  return HWY_DYNAMIC_DISPATCH(softmax_weights)(scores, first, last);
+float softmax_weights(float* scores, int first, int last, Dtype dtype) {
+  return HWY_DYNAMIC_DISPATCH(softmax_weights)(scores, first, last, dtype);
 }
 
 }  // namespace rollmark::cpu

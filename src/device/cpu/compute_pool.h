@@ -8,6 +8,8 @@
 #include <thread>
 #include <vector>
 
+#include "device/cpu/memory.h"
+
 namespace rollmark::cpu {
 
 /// Runs many short tasks on all cores. A pass through a model calls `run` hundreds of times, so
@@ -21,24 +23,32 @@ class ComputePool {
   explicit ComputePool(int threads);
   ~ComputePool();
 
-  int threads() const { return static_cast<int>(helpers_.size()) + 1; }
+  int threads() const { return static_cast<int>(shares_.size()); }
 
   /// Calls `task` for each index below `count`, waits for all, and rethrows the first exception.
-  /// Callers take turns; a task must not call it.
+  /// Callers take turns; a task must not call it. Each thread starts on a range of its own, in
+  /// order, so a task may fetch the data of the next index.
   void run(int count, const Task& task);
 
   /// A model holds it for a whole pass, so that the pass's time is that model's alone.
   std::unique_lock<std::mutex> take_turn() { return std::unique_lock(pass_); }
 
  private:
+  /// The indices below `end` that no thread has started.
+  struct alignas(cache_line) Share {
+    std::atomic<int> unclaimed = 0;
+    int end = 0;
+  };
+
   void help(const std::stop_token& stop, int worker);
   void work(int worker);
+  int work_on(Share& share, int worker);
 
   std::mutex pass_;
   std::mutex turn_;
   const Task* task_ = nullptr;
-  int count_ = 0;
-  std::atomic<int> unclaimed_ = 0;
+  std::vector<Share> shares_;
+  std::atomic<unsigned> round_ = 0;
   std::atomic<int> unfinished_ = 0;
 
   std::mutex mutex_;
@@ -48,5 +58,8 @@ class ComputePool {
 
   std::vector<std::jthread> helpers_;
 };
+
+/// Calls `work` for each row's index, on all threads.
+void for_each_row(ComputePool& pool, int rows, const std::function<void(int)>& work);
 
 }  // namespace rollmark::cpu

@@ -1,86 +1,95 @@
 #include "device/cpu/linear.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "device/batch.h"
+#include "device/cpu/amx/amx_matmul.h"
+#include "device/cpu/dnnl_matmul.h"
 #include "device/cpu/encoder_ops.h"
+#include "device/cpu/instruction_set.h"
+#include "device/cpu/quantise.h"
 #include "device/cpu/vector_ops.h"
 #include "device/dtype.h"
 
 namespace rollmark::cpu {
 namespace {
 
-constexpr int half_panel = panel_columns / 2;
-
-/// Some of a matrix's rows, and then zeros up to `count` rows.
-WeightRows padded_slice(const WeightRows& whole, int start, int count) {
-  const int real = std::min(count, whole.outputs - start);
-  WeightRows slice{.outputs = count, .inputs = whole.inputs, .read = {}};
-  slice.read = [&whole, start, real](int first, int rows, float* into) {
-    std::fill_n(into, static_cast<std::size_t>(rows) * whole.inputs, 0.0F);
-    if (first < real) whole.read(start + first, std::min(rows, real - first), into);
-  };
-  if (!whole.bias.empty()) {
-    slice.bias.assign(whole.bias.begin() + start, whole.bias.begin() + start + real);
-    slice.bias.resize(count);
-  }
-  return slice;
+Rows rows_at(Matrix& matrix, const Area& area) {
+  return {.data = matrix.row(area.row) + area.column, .stride = matrix.stride()};
 }
 
 }  // namespace
 
-Matmul& Products::for_depth(int depth) {
-  return by_depth_.try_emplace(depth, depth, precision_, pool_.threads()).first->second;
+Products::Products(ComputePool& pool, Precision precision) : pool_(pool), precision_(precision) {
+  select_instruction_set();
 }
 
-const std::byte* Products::as_input(const Matrix& matrix) {
-  if (precision_.input == Dtype::f32) return reinterpret_cast<const std::byte*>(matrix.row(0));
-  const auto columns = static_cast<std::size_t>(matrix.columns());
-  narrowed_.reserve((matrix.rows() + tile_rows) * columns * size_of(precision_.input));
-  narrow({matrix.row(0), matrix.rows() * columns}, precision_.input, narrowed_.data());
-  return narrowed_.data();
-}
-
-WeightRows stacked(const std::vector<WeightRows>& parts) {
-  WeightRows all{.outputs = 0, .inputs = parts.front().inputs, .read = {}};
-  for (const WeightRows& part : parts) {
-    all.outputs += part.outputs;
-    all.bias.insert(all.bias.end(), part.bias.begin(), part.bias.end());
+Matmul& Products::for_inputs(int inputs) {
+  const int depth = round_up(inputs, depth_step);
+  std::unique_ptr<Matmul>& matmul = by_depth_[depth];
+  if (matmul) return *matmul;
+  if (has_amx() && precision_.input != Dtype::f32) {
+    matmul = make_amx_matmul(depth, precision_.input, pool_.threads());
+  } else {
+    matmul = make_dnnl_matmul(depth, precision_, pool_.threads());
   }
-  all.read = [parts](int first, int count, float* into) {
-    for (const WeightRows& part : parts) {
-      const int rows = std::clamp(part.outputs - first, 0, count);
-      if (rows > 0) part.read(first, rows, into);
-      into += static_cast<std::size_t>(rows) * part.inputs;
-      count -= rows;
-      first = std::max(first - part.outputs, 0);
-    }
-  };
-  return all;
+  return *matmul;
 }
 
 Linear::Linear(Products& products, const WeightRows& weights)
     : products_(&products),
-      matmul_(&products.for_depth(weights.inputs)),
+      matmul_(&products.for_inputs(weights.inputs)),
       outputs_(weights.outputs),
-      panels_(divide_up(weights.outputs, panel_columns)),
+      panels_(divide_up(weights.outputs, matmul_->panel_columns())),
       packed_(panels_ * matmul_->panel_bytes()),
       bias_(weights.bias) {
-  if (!bias_.empty()) bias_.resize(static_cast<std::size_t>(panels_) * panel_columns);
-  std::vector<Matrix> staging(products.pool().threads());
-  products.pool().run(panels_, [&](int panel, int worker) {
-    Matrix& rows = staging[worker];
-    rows.resize(panel_columns, weights.inputs);
-    padded_slice(weights, panel * panel_columns, panel_columns).read(0, panel_columns, rows.row(0));
-    matmul_->pack(rows.row(0), packed_.data() + panel * matmul_->panel_bytes());
-  });
+  const int columns = panels_ * matmul_->panel_columns();
+  if (!bias_.empty()) bias_.resize(columns);
+  if (products.precision().weights == Dtype::int8) {
+    scales_.resize(columns);
+    excess_.resize(columns);
+  }
+  std::vector<Memory> staging(products.pool().threads());
+  products.pool().run(panels_,
+                      [&](int panel, int worker) { pack_panel(weights, panel, staging[worker]); });
+}
+
+void Linear::pack_panel(const WeightRows& weights, int panel, Memory& staging) {
+  const Dtype dtype = products_->precision().weights;
+  const int columns = matmul_->panel_columns();
+  const std::size_t depth = round_up(weights.inputs, depth_step);
+  // The panel as read, one padded row, and the panel in its type.
+  staging.reserve(sizeof(float) * depth * (2 * columns + 1));
+  auto* read = reinterpret_cast<float*>(staging.data());
+  const std::span row(read + columns * depth, depth);
+  auto* converted = reinterpret_cast<std::byte*>(row.data() + depth);
+
+  some_outputs(weights, panel * columns, columns).read(0, columns, read);
+  for (int column = 0; column < columns; ++column, read += weights.inputs) {
+    std::fill(std::copy_n(read, weights.inputs, row.begin()), row.end(), 0.0F);
+    std::byte* to = converted + column * depth * size_of(dtype);
+    if (dtype == Dtype::int8) {
+      quantise_row(row, panel * columns + column, to);
+    } else {
+      narrow(row, dtype, to);
+    }
+  }
+  matmul_->pack(converted, packed_.data() + panel * matmul_->panel_bytes());
+}
+
+void Linear::quantise_row(std::span<float> row, int output, std::byte* to) {
+  scales_[output] = quantise(row, int8_limit(), /*offset=*/0, to);
+  const auto* whole = reinterpret_cast<const std::int8_t*>(to);
+  excess_[output] = int8_limit() * std::accumulate(whole, whole + row.size(), 0);
 }
 
 Linear Linear::gated(Products& products, const WeightRows& gate, const WeightRows& up) {
+  const int half_panel = products.for_inputs(gate.inputs).panel_columns() / 2;
   std::vector<WeightRows> halves;
   for (int start = 0; start < gate.outputs; start += half_panel) {
-    halves.push_back(padded_slice(gate, start, half_panel));
-    halves.push_back(padded_slice(up, start, half_panel));
+    halves.push_back(some_outputs(gate, start, half_panel));
+    halves.push_back(some_outputs(up, start, half_panel));
   }
   Linear layer(products, stacked(halves));
   layer.outputs_ = gate.outputs;
@@ -94,53 +103,59 @@ Linear Linear::with_gelu(Products& products, const WeightRows& weights) {
   return layer;
 }
 
-void Linear::apply(const Matrix& input, Matrix& output) const {
+void Linear::apply(Activations& input, Matrix& output) const {
   output.resize(input.rows(), outputs_);
-  run(input, output, Finish::store);
-}
-
-void Linear::add_to(const Matrix& input, Matrix& output) const { run(input, output, Finish::add); }
-
-void Linear::run(const Matrix& input, Matrix& output, Finish finish) const {
-  const int tiles = divide_up(input.rows(), tile_rows);
-  const int rows_each = divide_up(input.rows(), tiles);
-  const int height = matmul_->prepare(rows_each);
-  const std::byte* rows = products_->as_input(input);
-  const std::size_t row_bytes = matmul_->depth() * size_of(matmul_->precision().input);
-  // A panel is best read by one thread only, but a narrow layer must still occupy them all.
-  const int shares = std::min(divide_up(4 * products_->pool().threads(), panels_), tiles);
-
-  products_->pool().run(panels_ * shares, [&](int task, int worker) {
-    const int panel = task / shares;
-    const std::byte* weights = packed_.data() + panel * matmul_->panel_bytes();
-    for (int tile = task % shares; tile < tiles; tile += shares) {
-      const int first = tile * rows_each;
-      float* sums = matmul_->multiply(height, rows + first * row_bytes, weights, worker);
-      finish_tile(sums, panel, first, std::min(rows_each, input.rows() - first), output, finish);
-    }
+  run(input, [&output](ConstRows results, const Area& area) {
+    copy_rows(results, rows_at(output, area), area.rows, area.columns);
   });
 }
 
-void Linear::finish_tile(float* sums, int panel, int first_row, int rows, Matrix& output,
-                         Finish finish) const {
-  const Rows tile{.data = sums, .stride = panel_columns};
-  if (!bias_.empty()) {
-    const float* bias = &bias_[static_cast<std::size_t>(panel) * panel_columns];
-    add_rows({.data = bias, .stride = 0}, tile, rows, panel_columns);
-  }
-  if (gated_) gate_rows(tile, rows, half_panel);
-  if (has_gelu_) gelu({sums, static_cast<std::size_t>(rows) * panel_columns});
+void Linear::apply(Activations& input, Activations& output) const {
+  output.resize(input.rows(), outputs_);
+  run(input, [&output](ConstRows results, const Area& area) { output.put(results, area); });
+}
 
-  const int width = gated_ ? half_panel : panel_columns;
-  const int first_column = panel * width;
-  const int columns = std::min(width, outputs_ - first_column);
-  const ConstRows from{.data = sums, .stride = panel_columns};
-  const Rows to{.data = output.row(first_row) + first_column, .stride = output.columns()};
-  if (finish == Finish::add) {
-    add_rows(from, to, rows, columns);
-  } else {
-    copy_rows(from, to, rows, columns);
+void Linear::add_to(Activations& input, Matrix& output) const {
+  run(input, [&output](ConstRows results, const Area& area) {
+    add_rows(results, rows_at(output, area), area.rows, area.columns);
+  });
+}
+
+void Linear::run(Activations& input, const Sink& sink) const {
+  ComputePool& pool = products_->pool();
+  input.complete(pool);
+  const int tiles = divide_up(input.rows(), tile_rows);
+  const int rows_each = divide_up(input.rows(), tiles);
+  const int height = matmul_->prepare(rows_each);
+  const int columns = matmul_->panel_columns();
+  const int width = gated_ ? columns / 2 : columns;
+
+  // A panel's tiles are neighbours, so one thread mostly takes them all, and reads the panel once.
+  pool.run(panels_ * tiles, [&](int task, int worker) {
+    const int panel = task / tiles;
+    const int first = task % tiles * rows_each;
+    const int rows = std::min(rows_each, input.rows() - first);
+    const std::byte* weights = packed_.data() + panel * matmul_->panel_bytes();
+    float* sums = matmul_->multiply(height, input.row(first), weights, worker);
+    finish_tile({.data = sums, .stride = columns}, input, panel, first, rows);
+    sink({.data = sums, .stride = columns}, {.row = first,
+                                             .column = panel * width,
+                                             .rows = rows,
+                                             .columns = std::min(width, outputs_ - panel * width)});
+  });
+}
+
+void Linear::finish_tile(Rows sums, const Activations& input, int panel, int first_row,
+                         int rows) const {
+  const int columns = matmul_->panel_columns();
+  const int first = panel * columns;
+  if (!scales_.empty()) {
+    dequantise(sums, input.scales().subspan(first_row, rows),
+               {.scales = &scales_[first], .excess = &excess_[first]}, columns);
   }
+  if (!bias_.empty()) add_rows({.data = &bias_[first], .stride = 0}, sums, rows, columns);
+  if (gated_) gate_rows(sums, rows, columns / 2);
+  if (has_gelu_) gelu({sums.data, static_cast<std::size_t>(rows) * columns});
 }
 
 }  // namespace rollmark::cpu

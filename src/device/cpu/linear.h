@@ -1,45 +1,32 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
 #include <vector>
 
+#include "device/cpu/activations.h"
 #include "device/cpu/compute_pool.h"
 #include "device/cpu/matmul.h"
-#include "device/cpu/memory.h"
+#include "device/cpu/weight_rows.h"
 
 namespace rollmark::cpu {
 
 /// What the linear layers of one model share. One thread at a time may use it.
 class Products {
  public:
-  Products(ComputePool& pool, Precision precision) : pool_(pool), precision_(precision) {}
+  Products(ComputePool& pool, Precision precision);
 
   ComputePool& pool() const { return pool_; }
-  Matmul& for_depth(int depth);
-  /// The matrix in the type that products read. Valid until the next call.
-  const std::byte* as_input(const Matrix& matrix);
+  Precision precision() const { return precision_; }
+  Matmul& for_inputs(int inputs);
 
  private:
   ComputePool& pool_;
   Precision precision_;
-  std::map<int, Matmul> by_depth_;
-  Memory narrowed_;
+  std::map<int, std::unique_ptr<Matmul>> by_depth_;
 };
-
-/// A weight matrix as a checkpoint has it: one row of `inputs` numbers for each output.
-struct WeightRows {
-  int outputs = 0;
-  int inputs = 0;
-  /// Writes `count` rows, from `first` on. Called from several threads.
-  std::function<void(int first, int count, float* into)> read;
-  /// One for each output, or empty.
-  std::vector<float> bias{};
-};
-
-/// The matrices' outputs one after another, so that one product serves them all.
-WeightRows stacked(const std::vector<WeightRows>& parts);
 
 /// A linear layer on packed weights. Each thread takes whole panels and finishes their sums
 /// while they are in its cache.
@@ -53,16 +40,18 @@ class Linear {
   static Linear with_gelu(Products& products, const WeightRows& weights);
 
   /// output = the layer's result.
-  void apply(const Matrix& input, Matrix& output) const;
+  void apply(Activations& input, Matrix& output) const;
+  void apply(Activations& input, Activations& output) const;
   /// output += the layer's result.
-  void add_to(const Matrix& input, Matrix& output) const;
+  void add_to(Activations& input, Matrix& output) const;
 
  private:
-  enum class Finish { store, add };
+  using Sink = std::function<void(ConstRows results, const Area& area)>;
 
-  void run(const Matrix& input, Matrix& output, Finish finish) const;
-  void finish_tile(float* sums, int panel, int first_row, int rows, Matrix& output,
-                   Finish finish) const;
+  void pack_panel(const WeightRows& weights, int panel, Memory& staging);
+  void quantise_row(std::span<float> row, int output, std::byte* to);
+  void run(Activations& input, const Sink& sink) const;
+  void finish_tile(Rows sums, const Activations& input, int panel, int first_row, int rows) const;
 
   Products* products_;
   Matmul* matmul_;
@@ -73,6 +62,9 @@ class Linear {
   bool has_gelu_ = false;
   Memory packed_;
   std::vector<float> bias_;
+  /// For int8, one of each for each output: see `ColumnScales`.
+  std::vector<float> scales_;
+  std::vector<std::int32_t> excess_;
 };
 
 }  // namespace rollmark::cpu

@@ -1,55 +1,44 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
-#include <string>
 
+#include "device/cpu/memory.h"
 #include "rollmark/engine.h"
 
 namespace rollmark::cpu {
 
-/// Weights are cut into panels of this many outputs, however many threads there are.
-inline constexpr int panel_columns = 64;
+/// The most rows that one product takes.
+inline constexpr int tile_rows = 64;
+/// The depth of a product is a multiple of this. Both sides are padded with zeros.
+inline constexpr int depth_step = 64;
 
-/// The types that a product reads. Its sums are always f32.
+/// The types that a product reads. Of int8, the input is unsigned and the weights are signed.
 struct Precision {
   Dtype input;
   Dtype weights;
 };
 
-/// The fastest way in which this CPU multiplies by weights of a type.
-Precision best_precision(Dtype weights);
-
-/// Whether oneDNN has a kernel for it on this CPU.
-bool is_supported(Precision precision);
-
-/// Makes our kernels obey ONEDNN_MAX_CPU_ISA as oneDNN's do, and names the instructions in use.
-std::string select_instruction_set();
-
-/// Multiplies a tile of rows by one packed panel, with oneDNN, on the calling thread.
+/// Multiplies a tile of rows by one packed panel of weights, on the calling thread.
 /// A row's result has the same bits at any height that `prepare` returns.
 class Matmul {
  public:
-  Matmul(int depth, Precision precision, int workers);
-  ~Matmul();
+  virtual ~Matmul() = default;
 
-  int depth() const;
-  Precision precision() const;
-  std::size_t panel_bytes() const;
+  /// The outputs in a panel, however many threads there are.
+  virtual int panel_columns() const = 0;
+  virtual std::size_t panel_bytes() const = 0;
 
-  /// Packs `panel_columns` rows of `depth` weights. Thread-safe.
-  void pack(const float* rows, std::byte* panel) const;
+  /// Packs a panel's rows of weights, which lie end to end in their type. Thread-safe.
+  virtual void pack(const std::byte* rows, std::byte* panel) const = 0;
 
   /// The height to use for up to `tile_rows` rows. Call it while no product is running.
-  int prepare(int rows);
+  virtual int prepare(int rows) = 0;
 
-  /// Reads `height` rows and returns `height` x `panel_columns` sums, which stay valid until the
-  /// worker's next product. Workers may call it at the same time.
-  float* multiply(int height, const void* input, const std::byte* panel, int worker) const;
-
- private:
-  struct Impl;
-  std::unique_ptr<Impl> impl_;
+  /// Reads `height` rows, a `row_stride` apart, and returns `height` x `panel_columns` sums. They
+  /// are int32 for int8, and stay valid until the worker's next product. Workers may call it at the
+  /// same time.
+  virtual float* multiply(int height, const std::byte* input, const std::byte* panel,
+                          int worker) = 0;
 };
 
 }  // namespace rollmark::cpu

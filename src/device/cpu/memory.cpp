@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "core/fail.h"
@@ -12,7 +13,7 @@ Memory::Memory(std::size_t size) : size_(size) {
   constexpr std::size_t huge_page = 2 << 20;
   const bool is_huge = size >= huge_page;
   void* data = nullptr;
-  if (posix_memalign(&data, is_huge ? huge_page : 64, size) != 0) {
+  if (posix_memalign(&data, is_huge ? huge_page : cache_line, size) != 0) {
     fail(ErrorCode::system,
          "Out of memory. Lower --kv-memory or --batch-tokens, or use --dtype bf16 or a smaller "
          "model.");
@@ -23,6 +24,8 @@ Memory::Memory(std::size_t size) : size_(size) {
 
 void Memory::reserve(std::size_t size) {
   if (size <= size_) return;
+  // With some to spare, so that what grows step by step seldom moves.
+  size = std::max(size, size_ + size_ / 2);
   *this = Memory();
   *this = Memory(size);
   std::memset(data(), 0, size);
@@ -31,9 +34,9 @@ void Memory::reserve(std::size_t size) {
 void Matrix::resize(int rows, int columns) {
   rows_ = rows;
   columns_ = columns;
-  // Whole tiles, so that a batch that grows row by row seldom moves.
-  const std::size_t size = offset((rows / tile_rows + 2) * tile_rows) * sizeof(float);
-  memory_.reserve(size);
+  const std::size_t bytes = row_stride(sizeof(float) * columns);
+  stride_ = static_cast<std::ptrdiff_t>(bytes / sizeof(float));
+  memory_.reserve(rows * bytes);
 }
 
 }  // namespace rollmark::cpu

@@ -28,11 +28,30 @@ class Memory {
   std::size_t size_ = 0;
 };
 
-/// The most rows that one matrix product takes.
-inline constexpr int tile_rows = 64;
+inline constexpr int cache_line = 64;
 
-/// Rows of floats, end to end. A tile's worth of spare rows follows the last one, so a product
-/// may round its height up.
+/// Whole cache lines for a row of `bytes`, and an odd number of them: rows that lie a power of two
+/// apart would compete for a few cache sets.
+constexpr std::size_t row_stride(std::size_t bytes) {
+  return ((bytes + cache_line - 1) / cache_line | 1U) * cache_line;
+}
+
+/// Starts to bring memory into the second-level cache.
+inline void prefetch(const std::byte* from, std::size_t bytes) {
+  for (std::size_t i = 0; i < bytes; i += cache_line) __builtin_prefetch(from + i, 0, 2);
+}
+
+struct Rows {
+  float* data;
+  std::ptrdiff_t stride;
+};
+
+struct ConstRows {
+  const float* data;
+  std::ptrdiff_t stride;
+};
+
+/// Rows of floats.
 class Matrix {
  public:
   /// The content is unspecified afterwards.
@@ -40,18 +59,18 @@ class Matrix {
 
   int rows() const { return rows_; }
   int columns() const { return columns_; }
+  std::ptrdiff_t stride() const { return stride_; }
 
-  float* row(int index) { return reinterpret_cast<float*>(memory_.data()) + offset(index); }
+  float* row(int index) { return reinterpret_cast<float*>(memory_.data()) + index * stride_; }
   const float* row(int index) const {
-    return reinterpret_cast<const float*>(memory_.data()) + offset(index);
+    return reinterpret_cast<const float*>(memory_.data()) + index * stride_;
   }
 
  private:
-  std::size_t offset(int index) const { return static_cast<std::size_t>(index) * columns_; }
-
   Memory memory_;
   int rows_ = 0;
   int columns_ = 0;
+  std::ptrdiff_t stride_ = 0;
 };
 
 }  // namespace rollmark::cpu

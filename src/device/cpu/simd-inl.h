@@ -6,9 +6,10 @@
 #define ROLLMARK_SIMD_INL_H
 #endif
 
-#include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
+#include <cstdint>
+#include <numbers>
 #include <type_traits>
 
 #include "rollmark/engine.h"
@@ -61,10 +62,24 @@ HWY_INLINE void for_each_vector(std::size_t size, const Step& step) {
 }
 
 /// e^x for x <= 0. Results too small to matter are 0, because denormal numbers are slow.
+/// It is within 3e-7, or if rough, within 6e-5.
+template <bool IsRough = false>
 HWY_INLINE Vector exp_of_negative(Vector x) {
-  const Vector floor = hn::Set(floats, -80.0F);
-  const auto vanishes = hn::Lt(x, floor);
-  return hn::IfThenZeroElse(vanishes, hn::Exp(floats, hn::IfThenElse(vanishes, floor, x)));
+  // x = n ln 2 + rest. Adding the shifter rounds n, and leaves the exponent of 2^n in the low bits.
+  const Vector shifter = hn::Set(floats, 0x1.8p23F + 127);
+  const Vector shifted = hn::MulAdd(x, hn::Set(floats, std::numbers::log2e_v<float>), shifter);
+  const Vector n = hn::Sub(shifted, shifter);
+  const Vector rest = hn::NegMulAdd(n, hn::Set(floats, std::numbers::ln2_v<float>), x);
+  const hn::RebindToUnsigned<Floats> bits;
+  const Vector power = hn::BitCast(floats, hn::ShiftLeft<23>(hn::BitCast(bits, shifted)));
+
+  constexpr float taylor[] = {1, 1, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720};
+  constexpr int degree = IsRough ? 4 : 6;
+  Vector series = hn::Set(floats, taylor[degree]);
+  HWY_UNROLL(6)
+  for (int i = degree - 1; i >= 0; --i)
+    series = hn::MulAdd(series, rest, hn::Set(floats, taylor[i]));
+  return hn::IfThenZeroElse(hn::Lt(x, hn::Set(floats, -80.0F)), hn::Mul(series, power));
 }
 
 /// Calls `work` with a value of the type in which a Dtype is stored.

@@ -25,12 +25,15 @@ void widen(const std::byte* from, Dtype dtype, std::span<float> to) {
   });
 }
 
-void narrow(std::span<const float> from, Dtype dtype, std::byte* to) {
+void narrow_rows(ConstRows from, int rows, int columns, Dtype dtype, std::byte* to,
+                 std::size_t stride) {
   with_stored_type(dtype, [&](auto type) HWY_ATTR {
-    auto* stored = reinterpret_cast<decltype(type)*>(to);
-    for_each_vector(from.size(), [&](std::size_t i, std::size_t count) HWY_ATTR {
-      store(load(from.data() + i, count), stored + i, count);
-    });
+    for (int row = 0; row < rows; ++row) {
+      const float* values = from.data + row * from.stride;
+      auto* stored = reinterpret_cast<decltype(type)*>(to + row * stride);
+      for_each_vector(columns, [=](std::size_t i, std::size_t count)
+                                   HWY_ATTR { store(load(values + i, count), stored + i, count); });
+    }
   });
 }
 
@@ -48,6 +51,12 @@ void add_rows(ConstRows from, Rows to, int rows, int columns) {
       store(hn::Add(load(to.data + i, count), load(from.data + i, count)), to.data + i, count);
     });
   }
+}
+
+void scale_row(std::span<const float> from, float factor, float* to) {
+  for_each_vector(from.size(), [=](std::size_t i, std::size_t count) HWY_ATTR {
+    store(hn::Mul(load(from.data() + i, count), hn::Set(floats, factor)), to + i, count);
+  });
 }
 
 HWY_INLINE Vector silu(Vector x) {
@@ -99,9 +108,10 @@ namespace rollmark::cpu {
 
 HWY_EXPORT(vector_target);
 HWY_EXPORT(widen);
-HWY_EXPORT(narrow);
+HWY_EXPORT(narrow_rows);
 HWY_EXPORT(copy_rows);
 HWY_EXPORT(add_rows);
+HWY_EXPORT(scale_row);
 HWY_EXPORT(gate_rows);
 HWY_EXPORT(rms_norm);
 HWY_EXPORT(rotate);
@@ -113,7 +123,12 @@ void widen(const std::byte* from, Dtype dtype, std::span<float> to) {
 }
 
 void narrow(std::span<const float> from, Dtype dtype, std::byte* to) {
-  HWY_DYNAMIC_DISPATCH(narrow)(from, dtype, to);
+  narrow_rows({.data = from.data(), .stride = 0}, 1, static_cast<int>(from.size()), dtype, to, 0);
+}
+
+void narrow_rows(ConstRows from, int rows, int columns, Dtype dtype, std::byte* to,
+                 std::size_t stride) {
+  HWY_DYNAMIC_DISPATCH(narrow_rows)(from, rows, columns, dtype, to, stride);
 }
 
 void copy_rows(ConstRows from, Rows to, int rows, int columns) {
@@ -122,6 +137,10 @@ void copy_rows(ConstRows from, Rows to, int rows, int columns) {
 
 void add_rows(ConstRows from, Rows to, int rows, int columns) {
   HWY_DYNAMIC_DISPATCH(add_rows)(from, to, rows, columns);
+}
+
+void scale_row(std::span<const float> from, float factor, float* to) {
+  HWY_DYNAMIC_DISPATCH(scale_row)(from, factor, to);
 }
 
 void gate_rows(Rows tile, int rows, int half) { HWY_DYNAMIC_DISPATCH(gate_rows)(tile, rows, half); }

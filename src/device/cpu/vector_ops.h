@@ -4,19 +4,10 @@
 #include <cstddef>
 #include <span>
 
+#include "device/cpu/memory.h"
 #include "rollmark/engine.h"
 
 namespace rollmark::cpu {
-
-struct Rows {
-  float* data;
-  std::ptrdiff_t stride;
-};
-
-struct ConstRows {
-  const float* data;
-  std::ptrdiff_t stride;
-};
 
 /// The instruction set that the kernels run on.
 const char* vector_target();
@@ -24,9 +15,15 @@ const char* vector_target();
 void widen(const std::byte* from, Dtype dtype, std::span<float> to);
 void narrow(std::span<const float> from, Dtype dtype, std::byte* to);
 
+/// `stride` is the bytes from one row of `to` to the next.
+void narrow_rows(ConstRows from, int rows, int columns, Dtype dtype, std::byte* to,
+                 std::size_t stride);
+
 void copy_rows(ConstRows from, Rows to, int rows, int columns);
 /// to += from
 void add_rows(ConstRows from, Rows to, int rows, int columns);
+/// to = from * factor. `to` may be `from`.
+void scale_row(std::span<const float> from, float factor, float* to);
 /// In each row, x[i] = silu(x[i]) * x[half + i] for i below `half`.
 void gate_rows(Rows tile, int rows, int half);
 

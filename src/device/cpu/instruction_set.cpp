@@ -1,0 +1,49 @@
+#include "device/cpu/instruction_set.h"
+
+#include <hwy/targets.h>
+#include <oneapi/dnnl/dnnl.h>
+
+#include "device/cpu/dnnl_matmul.h"
+#include "device/cpu/vector_ops.h"
+
+namespace rollmark::cpu {
+namespace {
+
+bool has(dnnl_cpu_isa_t isa) {
+  static const auto present = static_cast<unsigned>(dnnl_get_effective_cpu_isa());
+  const auto wanted = static_cast<unsigned>(isa);
+  return (present & wanted) == wanted;
+}
+
+}  // namespace
+
+std::string select_instruction_set() {
+  static const std::string name = [] {
+    if (!has(dnnl_cpu_isa_avx512_core)) hwy::DisableTargets(HWY_AVX3);
+    const std::string vectors = vector_target();
+    if (has_amx()) return vectors + " + AMX";
+    return has(dnnl_cpu_isa_avx512_core_bf16) ? vectors + " + bf16" : vectors;
+  }();
+  return name;
+}
+
+// oneDNN asks the system for the permission, and reports AMX only if it was given.
+bool has_amx() { return has(dnnl_cpu_isa_avx512_core_amx); }
+
+Precision best_precision(Dtype weights) {
+  if (weights == Dtype::int8) return {.input = Dtype::int8, .weights = Dtype::int8};
+  // Without bf16 instructions, oneDNN emulates bf16 inputs at a third of the speed of f32 ones.
+  if (weights == Dtype::bf16 && has(dnnl_cpu_isa_avx512_core_bf16)) {
+    return {.input = Dtype::bf16, .weights = Dtype::bf16};
+  }
+  const Precision mixed{.input = Dtype::f32, .weights = weights};
+  return is_supported(mixed) ? mixed : Precision{.input = Dtype::f32, .weights = Dtype::f32};
+}
+
+// Without VNNI, two products are added in 16 bits, which saturate silently. An input is shifted up
+// by the limit, so 2 * (2 * limit) * limit must stay below 2^15.
+int int8_limit() {
+  return has(dnnl_cpu_isa_avx512_core_vnni) || has(dnnl_cpu_isa_avx2_vnni) ? 127 : 90;
+}
+
+}  // namespace rollmark::cpu
