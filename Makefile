@@ -28,6 +28,7 @@ CXX_FILES = $(shell find include src python tests bench examples bridge/include 
 .PHONY: package install dist
 .PHONY: build demo test test-full test-sanitizers test-fuzz lint format clean tools test-tools
 .PHONY: math-verify bench bench-engine bench-grader bench-rewards bench-tools bench-search bench-servers
+.PHONY: bench-rollouts bench-scoring bench-scale
 
 tools:
 	@scripts/prefix.sh environment.yml
@@ -102,12 +103,20 @@ format: tools test-tools
 	$(TEST_TOOLS)/bin/ruff format --quiet
 	cd bridge && $(CARGO) fmt
 
-bench: bench-engine bench-grader bench-rewards bench-tools bench-search bench-servers
+bench: bench-engine bench-grader bench-rewards bench-tools bench-servers
 
-bench-engine: configure-release test-tools
-	$(CMAKE) --build build -j $(JOBS) --target rollmark bench_groups bench_ceiling
-	$(PYTHON) bench/groups.py --model $(MODEL)
-	$(PYTHON) bench/memory.py --model $(MODEL)
+bench-engine: bench-rollouts bench-scoring bench-search bench-scale
+
+bench-rollouts: configure-release test-tools
+	$(CMAKE) --build build -j $(JOBS) --target bench_rollouts bench_ceiling
+	$(PYTHON) bench/engine.py $(OPTIONS)
+
+bench-scoring: build test-tools
+	$(PYTHON) bench/reward_models.py --decoder $(MODEL) --encoder $(ENCODER)
+
+bench-scale: build test-tools
+	$(PYTHON) bench/start_up.py --model $(MODEL)
+	$(PYTHON) bench/scaling.py --model $(MODEL)
 
 # Math-Verify is not on conda-forge.
 math-verify: test-tools
@@ -119,7 +128,6 @@ bench-grader: package math-verify
 
 bench-rewards: build test-tools
 	$(PYTHON) bench/text_features.py
-	$(PYTHON) bench/reward_models.py --decoder $(MODEL) --encoder $(ENCODER)
 
 bench-tools: configure-release test-tools
 	$(CMAKE) --build build -j $(JOBS) --target bench_tools

@@ -1,5 +1,5 @@
-add_executable(bench_groups groups.cpp)
-target_link_libraries(bench_groups PRIVATE rollmark::rollmark)
+add_executable(bench_rollouts rollouts.cpp)
+target_link_libraries(bench_rollouts PRIVATE rollmark::rollmark)
 
 add_executable(bench_tools tools.cpp)
 target_link_libraries(bench_tools PRIVATE rollmark::rollmark)

@@ -1,15 +1,17 @@
 // The ceiling: a model's matrix products alone, in oneDNN on its own threads, with packed bf16
 // weights and whichever type of input is faster. Prints one JSON object.
-// Usage: bench_ceiling MODEL_FOLDER ROWS
+// Usage: bench_ceiling MODEL_FOLDER ROWS ROWS_WITH_LOGITS
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>
 #include <iostream>
 #include <map>
+#include <numeric>
 #include <oneapi/dnnl/dnnl.hpp>
 
-#include "device/cpu/matmul.h"
+#include "device/cpu/dnnl_matmul.h"
+#include "device/cpu/instruction_set.h"
 #include "model/decoder_config.h"
 
 namespace {
@@ -19,12 +21,12 @@ using Layout = dnnl::memory::format_tag;
 
 class Products {
  public:
-  Products(int rows, Type input) : rows_(rows), input_(input) {}
+  explicit Products(Type input) : input_(input) {}
 
-  void add(int inputs, int outputs) {
-    const dnnl::matmul::primitive_desc product(engine_, {{rows_, inputs}, input_, Layout::ab},
+  void add(int rows, int inputs, int outputs) {
+    const dnnl::matmul::primitive_desc product(engine_, {{rows, inputs}, input_, Layout::ab},
                                                {{inputs, outputs}, Type::bf16, Layout::any},
-                                               {{rows_, outputs}, Type::f32, Layout::ab});
+                                               {{rows, outputs}, Type::f32, Layout::ab});
     // Layers share their activations, as in a real pass, so that only weights come from memory.
     auto& arguments = activations_[{inputs, outputs}];
     if (arguments.empty()) {
@@ -35,9 +37,10 @@ class Products {
     steps_.emplace_back(dnnl::matmul(product), arguments);
   }
 
+  /// Of the passes in two seconds.
   double median_seconds() {
     std::vector<double> times;
-    for (int pass = 0; pass < 31; ++pass) {
+    while (times.size() < 3 || std::reduce(times.begin(), times.end()) < 2) {
       const auto start = std::chrono::steady_clock::now();
       for (const auto& [primitive, arguments] : steps_) primitive.execute(stream_, arguments);
       stream_.wait();
@@ -58,7 +61,6 @@ class Products {
     return memory;
   }
 
-  int rows_;
   Type input_;
   dnnl::engine engine_{dnnl::engine::kind::cpu, 0};
   dnnl::stream stream_{engine_};
@@ -66,15 +68,17 @@ class Products {
   std::vector<std::pair<dnnl::matmul, Arguments>> steps_;
 };
 
-double tokens_per_second(const rollmark::DecoderConfig& config, int rows, Type input) {
-  Products products(rows, input);
+double tokens_per_second(const rollmark::DecoderConfig& config, int rows, int read_rows,
+                         Type input) {
+  Products products(input);
   for (int layer = 0; layer < config.layers; ++layer) {
-    products.add(config.hidden_size, (config.query_heads + 2 * config.kv_heads) * config.head_size);
-    products.add(config.query_heads * config.head_size, config.hidden_size);
-    products.add(config.hidden_size, 2 * config.intermediate_size);
-    products.add(config.intermediate_size, config.hidden_size);
+    products.add(rows, config.hidden_size,
+                 (config.query_heads + 2 * config.kv_heads) * config.head_size);
+    products.add(rows, config.query_heads * config.head_size, config.hidden_size);
+    products.add(rows, config.hidden_size, 2 * config.intermediate_size);
+    products.add(rows, config.intermediate_size, config.hidden_size);
   }
-  products.add(config.hidden_size, config.vocabulary_size);
+  products.add(read_rows, config.hidden_size, config.vocabulary_size);
   return rows / products.median_seconds();
 }
 
@@ -85,9 +89,10 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv, argv + argc);
   const auto config = rollmark::read_decoder_config(arguments.at(1));
   const int rows = std::stoi(arguments.at(2));
-  double best = tokens_per_second(config, rows, Type::f32);
+  const int read_rows = std::stoi(arguments.at(3));
+  double best = tokens_per_second(config, rows, read_rows, Type::f32);
   if (rollmark::cpu::is_supported({.input = Dtype::bf16, .weights = Dtype::bf16})) {
-    best = std::max(best, tokens_per_second(config, rows, Type::bf16));
+    best = std::max(best, tokens_per_second(config, rows, read_rows, Type::bf16));
   }
   fmt::print(R"({{"tokens_per_second": {}, "instructions": "{}"}})", best,
              rollmark::cpu::select_instruction_set());

@@ -11,6 +11,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 BIN = ROOT / "build" / "bin"
 SHARED_MATH = ROOT.parent / "shared" / "data" / "math"
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def cpu_name() -> str:
