@@ -22,11 +22,11 @@ def cpu_name() -> str:
 
 
 def model_folder(model: str) -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import snapshot_download
 
     if Path(model).is_dir():
         return Path(model)
-    return Path(hf_hub_download(model, "config.json")).parent
+    return Path(snapshot_download(model, allow_patterns=["*.json", "*.txt", "model*.safetensors"]))
 
 
 def run_json(*command: object, text: str = "") -> Any:

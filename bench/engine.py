@@ -1,6 +1,7 @@
 """Rollouts beside the ceiling and the peers. The sides take turns, for some rounds."""
 
 import argparse
+import math
 import random
 import statistics
 import subprocess
@@ -17,6 +18,7 @@ from workloads import REAL, SHAPES, WORKLOADS, prepare_model
 
 WORK = ROOT / "build" / "bench-engine"
 CEILING = "ceiling"
+OURS = ("rollmark", "rollmark-int8")
 SIDES = [CEILING, *commands(Path(), Path())]
 USUAL_WORKLOADS = {
     REAL: list(WORKLOADS),
@@ -50,6 +52,12 @@ def run_side(side: Side, name: str, round_number: int) -> Run:
     }[WORKLOADS[name].rate]
     settings = answer.get("settings", "")
     return Run(tokens / seconds, reading + decoding, reading, answer["megabytes"], settings)
+
+
+def rate_of(side: str, runs: list[Run]) -> float:
+    """A slow run of the ceiling would flatter everything beside it, so its best counts."""
+    rates = [run.rate for run in runs]
+    return max(rates) if side == CEILING else statistics.median(rates)
 
 
 class Contest:
@@ -89,6 +97,8 @@ class Contest:
             try:
                 self.runs[workload][name].append(run_side(side, workload, round_number))
             except (OSError, RuntimeError, subprocess.CalledProcessError) as error:
+                if name in OURS:
+                    raise
                 print(f"{name} does not run here: {error}")
                 del self.sides[name]
             if name not in self.sides or not any(self.is_due(name, w) for w in self.workloads):
@@ -96,20 +106,21 @@ class Contest:
 
     def is_due(self, side: str, workload: str) -> bool:
         spent = sum(run.seconds for run in self.runs[workload][side])
-        return side.startswith("rollmark") or spent < self.options.seconds
+        return side in OURS or spent < self.options.seconds
 
     def report(self, workload: str) -> None:
         runs = {side: some for side, some in self.runs[workload].items() if some}
-        rates = {side: statistics.median(run.rate for run in some) for side, some in runs.items()}
+        rates = {side: rate_of(side, some) for side, some in runs.items()}
         print(f"\n{self.name}, {workload} (timed: {WORKLOADS[workload].rate})")
-        print(f"{'':14} tokens/s  spread  runs  rollmark / it  prompts, s  peak MB")
+        print(f"{'':14} tokens/s  spread  runs  bf16 / it  int8 / it  prompts, s  peak MB")
         for side, some in runs.items():
-            spread = (max(run.rate for run in some) - min(run.rate for run in some)) / rates[side]
-            ratio = rates.get("rollmark", float("nan")) / rates[side]
-            line = f"{side:14}{rates[side]:9.1f}{spread:8.0%}{len(some):6}{ratio:15.2f}"
+            width = max(run.rate for run in some) - min(run.rate for run in some)
+            spread = f"{width / rates[side]:.0%}" if len(some) > 1 else ""
+            ratios = "".join(f"{rates.get(own, math.nan) / rates[side]:11.2f}" for own in OURS)
+            line = f"{side:14}{rates[side]:9.1f}{spread:>8}{len(some):6}{ratios}"
             prompts = statistics.median(run.prompt_seconds for run in some)
-            # The first run also holds a peer's trials of its settings.
-            costs = f"{prompts:12.2f}{some[-1].megabytes:9.0f}" if side != CEILING else " " * 21
+            # A side keeps memory from one job to the next, so its first run shows the need best.
+            costs = f"{prompts:12.2f}{some[0].megabytes:9.0f}" if side != CEILING else " " * 21
             print(f"{line}{costs}  {some[0].settings}".rstrip(), flush=True)
 
 

@@ -77,7 +77,7 @@ def uneven(chance: random.Random) -> Job:
 @dataclass
 class Workload:
     make: Callable[[random.Random], Job]
-    """Other text for each round, so that none is in a cache."""
+    """Other text for each round, so that a cache holds at most the chat template's start."""
     ceiling: tuple[int, int] | None = None
     """The rows of a pass, and how many of them reach the output layer."""
     rate: str = "decoding"

@@ -28,7 +28,7 @@ def write_gguf(folder: Path, path: Path) -> None:
     names = gguf.get_tensor_name_map(
         ARCHITECTURES[config["model_type"]], config["num_hidden_layers"]
     )
-    tensors = deserialize((folder / "model.safetensors").read_bytes())
+    tensors = deserialize((folder / "model.safetensors").read_bytes())  # type: ignore[no-untyped-call]
     while tensors:
         name, tensor = tensors.pop()
         bits = np.frombuffer(tensor["data"], np.uint16).reshape(tensor["shape"])

@@ -5,6 +5,9 @@ import os
 import sys
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from pathlib import Path
+
+THREADS = len(os.sched_getaffinity(0))
 
 
 @dataclass
@@ -33,6 +36,11 @@ class Times:
     def cost(self) -> float:
         """What a choice of settings should make small."""
         return self.decode_seconds if self.decoded else self.prompt_seconds
+
+
+def forget_peak_memory() -> None:
+    """So that trials of other settings do not count."""
+    Path("/proc/self/clear_refs").write_text("5")
 
 
 def serve(load: Callable[[], Callable[[Job], Times]]) -> None:

@@ -1,6 +1,5 @@
 """llama.cpp through its C interface: each prompt is read once, and copied to its samples."""
 
-import os
 import random
 import sys
 import time
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import llama_cpp as llama
-from protocol import Job, Times, serve
+from protocol import THREADS, Job, Times, forget_peak_memory, serve
 
 BATCH = 2048
 
@@ -38,7 +37,7 @@ def open_context(model: Any, job: Job, settings: Settings) -> Any:
     options.n_seq_max = len(ends)
     options.n_ctx = shared if settings.unified_cache else len(ends) * max(ends)
     options.n_batch = BATCH
-    options.n_threads = options.n_threads_batch = len(os.sched_getaffinity(0))
+    options.n_threads = options.n_threads_batch = THREADS
     options.flash_attn_type = int(settings.flash_attention)
     options.kv_unified = settings.unified_cache
     return llama.llama_init_from_model(model, options)
@@ -57,6 +56,7 @@ def decode(context: Any, rows: list[Row]) -> None:
 
 
 def run(model: Any, job: Job, settings: Settings) -> Times:
+    forget_peak_memory()
     context = open_context(model, job, settings)
     memory = llama.llama_get_memory(context)
     start = time.perf_counter()
@@ -76,7 +76,10 @@ def run(model: Any, job: Job, settings: Settings) -> Times:
             if step + 1 < length
         ]
         decode(context, rows)
-        decoded += len(rows)
+        if step == 0:
+            read = time.perf_counter()  # llama.cpp puts off the prompts' copies until this step.
+        else:
+            decoded += len(rows)
     times = Times(read - start, time.perf_counter() - read, decoded, str(settings))
     llama.llama_free(context)
     return times
@@ -97,19 +100,23 @@ def load() -> Callable[[Job], Times]:
             run(loaded[file], Job([[1, 2]], [[2]], "warming up"), Settings(file))
         return loaded[file]
 
-    def choose(job: Job) -> Settings:
+    def finalists(job: Job) -> list[Settings]:
         def costs_of(*choices: Settings) -> dict[Settings, float]:
             return {choice: run(model_in(choice.file), job, choice).cost() for choice in choices}
 
         costs = costs_of(*map(Settings, sys.argv[1:]))
         file = min(costs, key=costs.__getitem__).file
-        costs |= costs_of(Settings(file, flash_attention=False), Settings(file, unified_cache=True))
-        return min(costs, key=costs.__getitem__)
+        costs |= costs_of(Settings(file, flash_attention=False))
+        split = min(costs, key=costs.__getitem__)
+        # A unified cache slows down as it fills, so a lead in a short trial proves nothing.
+        unified = Settings(file, unified_cache=True)
+        return [split, unified] if costs_of(unified)[unified] < costs[split] else [split]
 
     def run_at_best(job: Job) -> Times:
-        if job.workload not in best:
-            best[job.workload] = choose(job.shortened(5))
-        return run(model_in(best[job.workload].file), job, best[job.workload])
+        choices = [best[job.workload]] if job.workload in best else finalists(job.shortened(5))
+        times = {choice: run(model_in(choice.file), job, choice) for choice in choices}
+        best[job.workload] = min(choices, key=lambda choice: times[choice].cost())
+        return times[best[job.workload]]
 
     return run_at_best
 

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from protocol import Job, Times, serve
+from protocol import THREADS, Job, Times, forget_peak_memory, serve
 from transformers import AutoModelForCausalLM
 
 
-@torch.inference_mode()  # type: ignore[untyped-decorator]
 def run(model: Any, job: Job) -> Times:
+    forget_peak_memory()
     start = time.perf_counter()
     width = max(map(len, job.prompts))
     ids = torch.tensor([[0] * (width - len(prompt)) + prompt for prompt in job.prompts])
@@ -37,6 +37,7 @@ def run(model: Any, job: Job) -> Times:
 
 def load() -> Callable[[Job], Times]:
     """Tries both types on each workload, and holds only the one in use."""
+    torch.set_num_threads(THREADS)
     loaded: dict[Any, Any] = {}
     best: dict[str, Any] = {}
 
@@ -57,4 +58,5 @@ def load() -> Callable[[Job], Times]:
 
 
 if __name__ == "__main__":
-    serve(load)
+    with torch.inference_mode():
+        serve(load)

@@ -5,12 +5,13 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from protocol import Job, Times, serve
+from protocol import THREADS, Job, Times, serve
 
 SETTINGS = {
-    "OMP_NUM_THREADS": str(len(os.sched_getaffinity(0))),
+    "OMP_NUM_THREADS": str(THREADS),
     "VLLM_CPU_KVCACHE_SPACE": "2",
     "VLLM_CPU_OMP_THREADS_BIND": ",".join(map(str, sorted(os.sched_getaffinity(0)))),
     "VLLM_ENABLE_V1_MULTIPROCESSING": "0",
@@ -18,6 +19,7 @@ SETTINGS = {
     "VLLM_NO_USAGE_STATS": "1",
 }
 NAMES = map(str, itertools.count())
+DTYPE = "bfloat16" if "avx512_bf16" in Path("/proc/cpuinfo").read_text() else "float32"
 
 
 def submit(engine: Any, prompt: list[int], length: int) -> None:
@@ -41,7 +43,7 @@ def run(engine: Any, job: Job) -> Times:
     while engine.has_unfinished_requests():
         engine.step()
     decoded = sum(length for _, length in samples) - sum(written.values())
-    return Times(read - start, time.perf_counter() - read, decoded, "bfloat16")
+    return Times(read - start, time.perf_counter() - read, decoded, DTYPE)
 
 
 def load() -> Callable[[Job], Times]:
@@ -50,7 +52,7 @@ def load() -> Callable[[Job], Times]:
 
     engine = LLM(
         sys.argv[1],
-        dtype="bfloat16",
+        dtype=DTYPE,
         skip_tokenizer_init=True,
         enable_prefix_caching=True,
         block_size=32,

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "device/cpu/attention_kernels.h"
 #include "device/cpu/vector_ops.h"
 #include "support/support.h"
 
@@ -132,8 +133,29 @@ TEST_P(AttentionTest, AValueThatIsNotFiniteSpoilsOnlyTheRowsThatSeeIt) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Shapes, AttentionTest,
-                         testing::Combine(testing::Values(6, 64, 80, 96), testing::Values(0, 1, 19),
-                                          testing::Values(Dtype::f32, Dtype::bf16)));
+                         testing::Combine(testing::Values(6, 32, 64, 80, 96, 256),
+                                          testing::Values(0, 1, 19),
+                                          testing::Values(Dtype::f32, Dtype::bf16, Dtype::f16)));
+
+// Only AMX asks for this type, so no other test reaches it on other CPUs.
+TEST(SoftmaxWeights, InBf16ReplaceTheScores) {
+  constexpr int first = 21;
+  constexpr int last = 70;
+  const std::vector<float> scores = normal_values(std::size_t{5} * page_tokens, 3);
+  const float best = *std::max_element(&scores[first], &scores[last + 1]);
+  std::vector<float> row = scores;
+  const float total = softmax_weights(row.data(), first, last, Dtype::bf16);
+  std::vector<float> weights(row.size());
+  widen(reinterpret_cast<const std::byte*>(row.data()), Dtype::bf16, weights);
+
+  double expected_total = 0;
+  for (int i = 0; i < std::ssize(scores); ++i) {
+    const double expected = i >= first && i <= last ? std::exp(scores[i] - best) : 0;
+    ASSERT_NEAR(weights[i], expected, expected / 250) << i;
+    expected_total += expected;
+  }
+  EXPECT_NEAR(total, expected_total, expected_total * 1e-4);
+}
 
 }  // namespace
 }  // namespace rollmark::cpu

@@ -73,9 +73,10 @@ void ComputePool::help(const std::stop_token& stop, int worker) {
 }
 
 void ComputePool::work(int worker) {
-  int done = 0;
-  for (int i = 0; i < threads(); ++i) done += work_on(shares_[(worker + i) % threads()], worker);
-  if (done > 0) unfinished_ -= done;
+  for (int i = 0; i < threads(); ++i) {
+    const int done = work_on(shares_[(worker + i) % threads()], worker);
+    if (done > 0) unfinished_ -= done;
+  }
 }
 
 int ComputePool::work_on(Share& share, int worker) {

@@ -36,6 +36,7 @@ struct Split {
 };
 
 /// Copies the values above `pivot` to `above`, and moves those below it to the front.
+/// `values` too needs the spare entries after it.
 Split split_at(std::span<float> values, float pivot, float* above);
 
 }  // namespace rollmark::cpu

@@ -15,8 +15,7 @@ Memory::Memory(std::size_t size) : size_(size) {
   void* data = nullptr;
   if (posix_memalign(&data, is_huge ? huge_page : cache_line, size) != 0) {
     fail(ErrorCode::system,
-         "Out of memory. Lower --kv-memory or --batch-tokens, or use --dtype bf16 or a smaller "
-         "model.");
+         "Out of memory. Lower --kv-memory or --batch-tokens, or use a smaller --dtype or model.");
   }
   data_.reset(static_cast<std::byte*>(data));
   if (is_huge) madvise(data, size / huge_page * huge_page, MADV_HUGEPAGE);

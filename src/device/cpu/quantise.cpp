@@ -74,7 +74,7 @@ float quantise(std::span<float> row, int limit, int offset, std::byte* to) {
     const auto shifted = hn::BitCast(words, hn::Add(whole, hn::Set(integers, offset)));
     hn::StoreU(hn::TruncateTo(bytes, shifted), bytes, reinterpret_cast<std::uint8_t*>(to) + i);
   }
-  return step / stretch;
+  return largest == 0 ? 0 : step / stretch;  // A denormal scale would be slow.
 }
 
 void dequantise(Rows tile, std::span<const float> row_scales, ColumnScales column_scales,

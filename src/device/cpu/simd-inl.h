@@ -90,6 +90,7 @@ HWY_INLINE void with_stored_type(Dtype dtype, const Work& work) {
   } else if (dtype == Dtype::bf16) {
     work(hwy::bfloat16_t{});
   } else {
+    HWY_ASSERT(dtype == Dtype::f16);
     work(hwy::float16_t{});
   }
 }
