@@ -10,7 +10,6 @@
 #include <numeric>
 #include <oneapi/dnnl/dnnl.hpp>
 
-#include "device/cpu/dnnl_matmul.h"
 #include "device/cpu/instruction_set.h"
 #include "model/decoder_config.h"
 
@@ -91,7 +90,7 @@ int main(int argc, char** argv) try {
   const int rows = std::stoi(arguments.at(2));
   const int read_rows = std::stoi(arguments.at(3));
   double best = tokens_per_second(config, rows, read_rows, Type::f32);
-  if (rollmark::cpu::is_supported({.input = Dtype::bf16, .weights = Dtype::bf16})) {
+  if (rollmark::cpu::best_precision(Dtype::bf16).input == Dtype::bf16) {
     best = std::max(best, tokens_per_second(config, rows, read_rows, Type::bf16));
   }
   fmt::print(R"({{"tokens_per_second": {}, "instructions": "{}"}})", best,

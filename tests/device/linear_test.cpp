@@ -3,7 +3,6 @@
 #include <cmath>
 #include <cstring>
 
-#include "device/cpu/dnnl_matmul.h"
 #include "device/cpu/instruction_set.h"
 #include "device/cpu/vector_ops.h"
 #include "support/support.h"
@@ -41,7 +40,8 @@ double dot(const float* a, const float* b, int size) {
 class LinearTest : public testing::TestWithParam<Precision> {
  protected:
   void SetUp() override {
-    if (!is_supported(GetParam())) GTEST_SKIP() << "oneDNN has no such product on this CPU";
+    const bool has_avx512 = select_instruction_set().find("512") != std::string::npos;
+    if (GetParam().input == Dtype::bf16 && !has_avx512) GTEST_SKIP() << "it needs AVX-512";
   }
 
   double product(int row, const std::vector<float>& matrix, int column) const {
@@ -71,6 +71,23 @@ TEST_P(LinearTest, MatchesAPlainProductWithBiasAndResidual) {
     for (int column = 0; column < outputs; ++column) {
       const double once = product(row, weights, column) + biased.bias[column];
       ASSERT_NEAR(output.row(row)[column], 2 * once, 2 * tolerance);
+    }
+  }
+}
+
+TEST_P(LinearTest, MatchesAPlainProductOfAnyDepth) {
+  for (const int depth : {1, 64, 320, 1100}) {
+    const std::vector<float> deep = coarse_values(std::size_t{outputs} * depth, 7);
+    const std::vector<float> some = coarse_values(std::size_t{9} * depth, 8);
+    input = input_of(products, some.data(), 9, depth);
+    Linear(products, rows_of(deep, outputs, depth)).apply(input, output);
+    const double bound = tolerance * std::sqrt(1.0 + 1.0 * depth / inputs);
+    const std::size_t stride = depth;
+    for (int row = 0; row < output.rows(); ++row) {
+      for (int column = 0; column < outputs; ++column) {
+        const double exact = dot(&some[row * stride], &deep[column * stride], depth);
+        ASSERT_NEAR(output.row(row)[column], exact, bound) << depth;
+      }
     }
   }
 }

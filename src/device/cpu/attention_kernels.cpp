@@ -9,42 +9,11 @@
 #define HWY_TARGET_INCLUDE "device/cpu/attention_kernels.cpp"
 #include <hwy/foreach_target.h>
 
-#include "device/cpu/simd-inl.h"
+#include "device/cpu/register_block-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace rollmark::cpu::HWY_NAMESPACE {
 namespace {
-
-/// Six rows of this many vectors fit the registers, with room for the operands.
-constexpr int widest = lanes == 16 ? 4 : 2;
-constexpr int tallest = 6;
-
-/// Height rows of Width vectors of sums, held in registers.
-template <int Height, int Width>
-struct Sums {
-  Vector at[Height][Width];
-
-  template <typename Visit>
-  HWY_INLINE void for_each(const Visit& visit) {
-    HWY_UNROLL(6)
-    for (int row = 0; row < Height; ++row) {
-      HWY_UNROLL(4)
-      for (int v = 0; v < Width; ++v) visit(at[row][v], row, v);
-    }
-  }
-
-  /// Adds one column of `left` times one row of vectors.
-  HWY_INLINE void add(ConstRows left, int column, const Vector (&right)[Width]) {
-    for_each([&](Vector& sum, int row, int v) HWY_ATTR {
-      sum = hn::MulAdd(hn::Set(floats, left.data[row * left.stride + column]), right[v], sum);
-    });
-  }
-
-  HWY_INLINE void write(Rows to) {
-    for_each([&](Vector& sum, int row, int v)
-                 HWY_ATTR { store(sum, to.data + row * to.stride + v * lanes); });
-  }
-};
 
 template <typename Stored>
 HWY_INLINE Vector load_and_prefetch(const std::byte* const* page, std::size_t offset) {
@@ -61,7 +30,7 @@ struct Keys {
   template <int Height, int Width>
   HWY_INLINE void multiply(ConstRows queries, int column, Rows scores) const {
     Sums<Height, Width> sums;
-    sums.for_each([](Vector& sum, int, int) HWY_ATTR { sum = hn::Zero(floats); });
+    sums.clear();
     for (int k = 0; k < head_size; ++k) {
       Vector keys[Width];
       HWY_UNROLL(4)
@@ -85,8 +54,7 @@ struct Values {
   template <int Height, int Width>
   HWY_INLINE void multiply(ConstRows weights, int column, Rows out) const {
     Sums<Height, Width> sums;
-    sums.for_each([&](Vector& sum, int row, int v)
-                      HWY_ATTR { sum = load(out.data + row * out.stride + v * lanes); });
+    sums.read(out);
     for (const std::byte* const& page : pages) {
       for (int slot = 0; slot < page_tokens; ++slot) {
         Vector values[Width];

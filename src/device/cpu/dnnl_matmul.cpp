@@ -40,12 +40,6 @@ const dnnl::engine& engine() {
   return cpu;
 }
 
-Type type_of(Dtype dtype) {
-  if (dtype == Dtype::f32) return Type::f32;
-  if (dtype == Dtype::int8) return Type::s8;
-  return dtype == Dtype::bf16 ? Type::bf16 : Type::f16;
-}
-
 /// The stride of the rows of `Activations`, in numbers.
 dnnl::memory::dim stride_of(dnnl::memory::dim depth, Dtype dtype) {
   return static_cast<dnnl::memory::dim>(row_stride(depth * size_of(dtype)) / size_of(dtype));
@@ -57,16 +51,14 @@ dnnl::matmul::primitive_desc describe(int height, Dtype input, const Description
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
   const bool is_whole = input == Dtype::int8;
   const auto depth = weights.get_dims()[0];
-  const Description rows({height, depth}, is_whole ? Type::u8 : type_of(input),
+  const Description rows({height, depth}, is_whole ? Type::u8 : Type::bf16,
                          {stride_of(depth, input), 1});
   const Description sums({height, panel_width}, is_whole ? Type::s32 : Type::f32, Layout::ab);
   return {engine(), rows, weights, sums, attributes, /*allow_empty=*/true};
 }
 
-dnnl::matmul::primitive_desc describe_full_tile(int depth, Precision precision) {
-  const SingleThreaded guard;
-  const Description any({depth, panel_width}, type_of(precision.weights), Layout::any);
-  return describe(tile_rows, precision.input, any);
+Description panel_of(int depth, Dtype dtype, Layout layout) {
+  return {{depth, panel_width}, dtype == Dtype::int8 ? Type::s8 : Type::bf16, layout};
 }
 
 Memory noise(std::size_t bytes, Dtype dtype, std::uint64_t seed) {
@@ -101,7 +93,7 @@ struct Kernel {
 
 class DnnlMatmul final : public Matmul {
  public:
-  DnnlMatmul(int depth, Precision precision, const Description& packed, int workers);
+  DnnlMatmul(int depth, Dtype dtype, const Description& packed, int workers);
 
   int panel_columns() const override { return panel_width; }
   std::size_t panel_bytes() const override { return packed_.get_size(); }
@@ -112,7 +104,7 @@ class DnnlMatmul final : public Matmul {
  private:
   bool build(int height);
 
-  Precision precision_;
+  Dtype dtype_;
   Description plain_;
   Description packed_;
   std::vector<Worker> workers_;
@@ -128,7 +120,7 @@ class DnnlMatmul final : public Matmul {
 
 bool DnnlMatmul::build(int height) {
   const SingleThreaded guard;
-  const auto product = describe(height, precision_.input, packed_);
+  const auto product = describe(height, dtype_, packed_);
   if (!product) return false;
   const auto unbound = [](const Description& description) {
     return dnnl::memory(description, engine(), DNNL_MEMORY_NONE);
@@ -145,18 +137,17 @@ bool DnnlMatmul::build(int height) {
   return true;
 }
 
-DnnlMatmul::DnnlMatmul(int depth, Precision precision, const Description& packed, int workers)
-    : precision_(precision),
-      plain_({depth, panel_width}, type_of(precision.weights), {1, depth}),
+DnnlMatmul::DnnlMatmul(int depth, Dtype dtype, const Description& packed, int workers)
+    : dtype_(dtype),
+      plain_(panel_of(depth, dtype, Layout::ba)),
       packed_(packed),
       workers_(workers),
-      trial_input_(
-          noise(tile_rows * row_stride(depth * size_of(precision.input)), precision.input, 1)),
+      trial_input_(noise(tile_rows * row_stride(depth * size_of(dtype)), dtype, 1)),
       trial_panel_(panel_bytes()) {
   build(tile_rows);
   heights_[tile_rows] = tile_rows;
 
-  pack(noise(plain_.get_size(), precision.weights, 2).data(), trial_panel_.data());
+  pack(noise(plain_.get_size(), dtype, 2).data(), trial_panel_.data());
   const float* sums = multiply(tile_rows, trial_input_.data(), trial_panel_.data(), 0);
   trial_sums_.assign(sums, sums + std::ptrdiff_t{tile_rows} * panel_width);
 }
@@ -205,15 +196,11 @@ float* DnnlMatmul::multiply(int height, const std::byte* input, const std::byte*
 
 }  // namespace
 
-bool is_supported(Precision precision) {
-  const auto product = describe_full_tile(depth_step, precision);
-  return product && !std::string_view(product.impl_info_str()).starts_with("ref");
-}
-
-std::unique_ptr<Matmul> make_dnnl_matmul(int depth, Precision precision, int workers) {
-  const auto product = describe_full_tile(depth, precision);
+std::unique_ptr<Matmul> make_dnnl_matmul(int depth, Dtype dtype, int workers) {
+  const SingleThreaded guard;
+  const auto product = describe(tile_rows, dtype, panel_of(depth, dtype, Layout::any));
   if (!product) fail(ErrorCode::system, "oneDNN cannot multiply these weights. Use --dtype f32.");
-  return std::make_unique<DnnlMatmul>(depth, precision, product.weights_desc(), workers);
+  return std::make_unique<DnnlMatmul>(depth, dtype, product.weights_desc(), workers);
 }
 
 }  // namespace rollmark::cpu

@@ -6,9 +6,7 @@
 
 namespace rollmark::cpu {
 
-/// Whether oneDNN has a kernel for it on this CPU.
-bool is_supported(Precision precision);
-
-std::unique_ptr<Matmul> make_dnnl_matmul(int depth, Precision precision, int workers);
+/// bf16 times bf16, or int8 times int8.
+std::unique_ptr<Matmul> make_dnnl_matmul(int depth, Dtype dtype, int workers);
 
 }  // namespace rollmark::cpu

@@ -3,7 +3,6 @@
 #include <hwy/targets.h>
 #include <oneapi/dnnl/dnnl.h>
 
-#include "device/cpu/dnnl_matmul.h"
 #include "device/cpu/vector_ops.h"
 
 namespace rollmark::cpu {
@@ -36,8 +35,7 @@ Precision best_precision(Dtype weights) {
   if (weights == Dtype::bf16 && has(dnnl_cpu_isa_avx512_core_bf16)) {
     return {.input = Dtype::bf16, .weights = Dtype::bf16};
   }
-  const Precision mixed{.input = Dtype::f32, .weights = weights};
-  return is_supported(mixed) ? mixed : Precision{.input = Dtype::f32, .weights = Dtype::f32};
+  return {.input = Dtype::f32, .weights = weights};
 }
 
 // Without VNNI, two products are added in 16 bits, which saturate silently. An input is shifted up

@@ -7,6 +7,7 @@
 #include "device/cpu/amx/amx_matmul.h"
 #include "device/cpu/dnnl_matmul.h"
 #include "device/cpu/encoder_ops.h"
+#include "device/cpu/float_matmul.h"
 #include "device/cpu/instruction_set.h"
 #include "device/cpu/quantise.h"
 #include "device/cpu/vector_ops.h"
@@ -29,10 +30,12 @@ Matmul& Products::for_inputs(int inputs) {
   const int depth = round_up(inputs, depth_step);
   std::unique_ptr<Matmul>& matmul = by_depth_[depth];
   if (matmul) return *matmul;
-  if (has_amx() && precision_.input != Dtype::f32) {
+  if (precision_.input == Dtype::f32) {
+    matmul = make_float_matmul(depth, precision_.weights, pool_.threads());
+  } else if (has_amx()) {
     matmul = make_amx_matmul(depth, precision_.input, pool_.threads());
   } else {
-    matmul = make_dnnl_matmul(depth, precision_, pool_.threads());
+    matmul = make_dnnl_matmul(depth, precision_.input, pool_.threads());
   }
   return *matmul;
 }

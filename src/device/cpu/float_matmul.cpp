@@ -1,0 +1,156 @@
+#include "device/cpu/float_matmul.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "device/batch.h"
+#include "device/dtype.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "device/cpu/float_matmul.cpp"
+#include <hwy/foreach_target.h>
+
+#include "device/cpu/register_block-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace rollmark::cpu::HWY_NAMESPACE {
+namespace {
+
+/// A panel is cut into strips of this many columns. Each strip is stored depth by depth.
+constexpr std::ptrdiff_t strip = widest * lanes;
+/// A strip is cut into pieces, which as floats take half of the first cache.
+constexpr int piece_depth = (16 << 10) / sizeof(float) / strip;
+
+/// Fetches the next piece a little at each depth, so that memory and arithmetic overlap.
+struct Fetcher {
+  const std::byte* next;
+  std::size_t step;
+
+  HWY_INLINE void advance() {
+    prefetch(next, strip * sizeof(hwy::bfloat16_t));
+    next += step;
+  }
+};
+
+/// Adds the product of `input` and a piece to `out`, in blocks of Height rows and a lower one.
+template <int Height, typename Stored>
+void add_piece(ConstRows input, int rows, std::span<const Stored> piece, Fetcher fetcher,
+               Rows out) {
+  const int depth = static_cast<int>(piece.size() / strip);
+  for (; rows >= Height; rows -= Height) {
+    Sums<Height, widest> sums;
+    sums.read(out);
+    HWY_UNROLL(2)
+    for (int k = 0; k < depth; ++k) {
+      fetcher.advance();
+      Vector weights[widest];
+      HWY_UNROLL(4)
+      for (int v = 0; v < widest; ++v) weights[v] = load(&piece[k * strip + v * lanes]);
+      sums.add(input, k, weights);
+    }
+    sums.write(out);
+    input.data += Height * input.stride;
+    out.data += Height * out.stride;
+  }
+  if constexpr (Height > 1) {
+    if (rows > 0) add_piece<Height - 1>(input, rows, piece, fetcher, out);
+  }
+}
+
+template <typename Stored>
+void add_strip(ConstRows input, int rows, const Stored* weights, int depth, Rows out) {
+  const int blocks = divide_up(rows, tallest);
+  const std::size_t step = divide_up(strip * sizeof(Stored), blocks);
+  for (int k = 0; k < depth; k += piece_depth, input.data += piece_depth) {
+    const std::span piece(weights + k * strip, std::min(piece_depth, depth - k) * strip);
+    const Fetcher fetcher{reinterpret_cast<const std::byte*>(piece.data() + piece.size()), step};
+    if (blocks == 1 || std::is_same_v<Stored, float>) {
+      add_piece<tallest>(input, rows, piece, fetcher, out);
+      continue;
+    }
+    // Widened once, and not by each block.
+    alignas(cache_line) float wide[piece_depth * strip];
+    for (std::size_t i = 0; i < piece.size(); i += lanes) store(load(&piece[i]), wide + i);
+    add_piece<tallest, float>(input, rows, {wide, piece.size()}, fetcher, out);
+  }
+}
+
+int strip_columns() { return strip; }
+
+void add_panel(ConstRows input, int rows, const std::byte* panel, Dtype dtype, int depth,
+               Rows out) {
+  with_stored_type(dtype, [&](auto type) HWY_ATTR {
+    const auto* weights = reinterpret_cast<const decltype(type)*>(panel);
+    for (std::ptrdiff_t column = 0; column < out.stride; column += strip) {
+      add_strip(input, rows, weights + column * depth, depth, {out.data + column, out.stride});
+    }
+  });
+}
+
+}  // namespace
+}  // namespace rollmark::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace rollmark::cpu {
+namespace {
+
+HWY_EXPORT(strip_columns);
+HWY_EXPORT(add_panel);
+
+constexpr int panel_width = 64;
+
+template <typename Word>
+void pack_strips(const std::byte* rows, std::ptrdiff_t depth, std::byte* panel) {
+  const int strip = HWY_DYNAMIC_DISPATCH(strip_columns)();
+  const auto* from = reinterpret_cast<const Word*>(rows);
+  auto* to = reinterpret_cast<Word*>(panel);
+  for (int first = 0; first < panel_width; first += strip) {
+    for (int k = 0; k < depth; ++k) {
+      for (int column = first; column < first + strip; ++column) *to++ = from[column * depth + k];
+    }
+  }
+}
+
+/// Each sum is one chain of multiplications and additions along the depth, at any height.
+class FloatMatmul final : public Matmul {
+ public:
+  FloatMatmul(int depth, Dtype weights, int workers) : depth_(depth), weights_(weights) {
+    for (int i = 0; i < workers; ++i) sums_.emplace_back(sizeof(float) * tile_rows * panel_width);
+  }
+
+  int panel_columns() const override { return panel_width; }
+  std::size_t panel_bytes() const override { return size_of(weights_) * depth_ * panel_width; }
+  int prepare(int rows) override { return rows; }
+
+  void pack(const std::byte* rows, std::byte* panel) const override {
+    if (weights_ == Dtype::f32) return pack_strips<std::uint32_t>(rows, depth_, panel);
+    pack_strips<std::uint16_t>(rows, depth_, panel);
+  }
+
+  float* multiply(int height, const std::byte* input, const std::byte* panel, int worker) override {
+    const std::size_t stride = row_stride(sizeof(float) * depth_) / sizeof(float);
+    const ConstRows rows{reinterpret_cast<const float*>(input),
+                         static_cast<std::ptrdiff_t>(stride)};
+    auto* sums = reinterpret_cast<float*>(sums_[worker].data());
+    std::fill_n(sums, height * panel_width, 0.0F);
+    HWY_DYNAMIC_DISPATCH(add_panel)(rows, height, panel, weights_, depth_, {sums, panel_width});
+    return sums;
+  }
+
+ private:
+  int depth_;
+  Dtype weights_;
+  std::vector<Memory> sums_;
+};
+
+}  // namespace
+
+std::unique_ptr<Matmul> make_float_matmul(int depth, Dtype weights, int workers) {
+  return std::make_unique<FloatMatmul>(depth, weights, workers);
+}
+
+}  // namespace rollmark::cpu
+#endif

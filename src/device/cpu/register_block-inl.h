@@ -1,0 +1,58 @@
+// The heart of a matrix product in f32. Highway includes this once for each instruction set.
+#if defined(ROLLMARK_REGISTER_BLOCK_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef ROLLMARK_REGISTER_BLOCK_INL_H
+#undef ROLLMARK_REGISTER_BLOCK_INL_H
+#else
+#define ROLLMARK_REGISTER_BLOCK_INL_H
+#endif
+
+#include "device/cpu/memory.h"
+#include "device/cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace rollmark::cpu::HWY_NAMESPACE {
+
+/// Six rows of this many vectors fit the registers, with room for the operands.
+inline constexpr int widest = lanes == 16 ? 4 : 2;
+inline constexpr int tallest = 6;
+
+/// Height rows of Width vectors of sums, held in registers.
+template <int Height, int Width>
+struct Sums {
+  Vector at[Height][Width];
+
+  template <typename Visit>
+  HWY_INLINE void for_each(const Visit& visit) {
+    HWY_UNROLL(6)
+    for (int row = 0; row < Height; ++row) {
+      HWY_UNROLL(4)
+      for (int v = 0; v < Width; ++v) visit(at[row][v], row, v);
+    }
+  }
+
+  HWY_INLINE void clear() {
+    for_each([](Vector& sum, int, int) HWY_ATTR { sum = hn::Zero(floats); });
+  }
+
+  HWY_INLINE void read(Rows from) {
+    for_each([&](Vector& sum, int row, int v)
+                 HWY_ATTR { sum = load(from.data + row * from.stride + v * lanes); });
+  }
+
+  /// Adds one column of `left` times one row of vectors.
+  HWY_INLINE void add(ConstRows left, int column, const Vector (&right)[Width]) {
+    for_each([&](Vector& sum, int row, int v) HWY_ATTR {
+      sum = hn::MulAdd(hn::Set(floats, left.data[row * left.stride + column]), right[v], sum);
+    });
+  }
+
+  HWY_INLINE void write(Rows to) {
+    for_each([&](Vector& sum, int row, int v)
+                 HWY_ATTR { store(sum, to.data + row * to.stride + v * lanes); });
+  }
+};
+
+}  // namespace rollmark::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
