@@ -127,9 +127,11 @@ class Contest:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", choices=[REAL, *SHAPES], default=[REAL, *SHAPES])
-    parser.add_argument("--workloads", nargs="+", choices=list(WORKLOADS))
+    parser.add_argument(
+        "--workloads", nargs="+", choices=list(WORKLOADS), help="default: fewer for larger models"
+    )
     parser.add_argument("--sides", nargs="+", choices=SIDES, default=SIDES)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=3, help="how often each side runs")
     parser.add_argument(
         "--seconds", type=float, default=30, help="a peer repeats a workload only within this time"
     )

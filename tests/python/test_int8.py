@@ -56,9 +56,9 @@ def test_perplexity_on_200_gsm8k_solutions(model, shared, tmp_path, isa, monkeyp
     words = AutoTokenizer.from_pretrained(REAL_MODEL)
     problems = read_rows(shared / "math" / "gsm8k_test.jsonl")[:200]
     solutions, texts = {}, []
-    for name, row in enumerate(problems, start=1000):
-        solutions[name] = [*words.encode(row["answer"]), words.eos_token_id]
-        texts.append([name, *words.encode(f"\n{row['question']}\n"), *solutions[name]])
+    for first_id, row in enumerate(problems, start=1000):
+        solutions[first_id] = [*words.encode(row["answer"]), words.eos_token_id]
+        texts.append([first_id, *words.encode(f"\n{row['question']}\n"), *solutions[first_id]])
     data = write_rows(tmp_path / "texts.jsonl", [{"ids": text} for text in texts])
     monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", isa)
     lines = python(FORCE_TEXTS, arguments=[REAL_MODEL, data]).stdout.splitlines()

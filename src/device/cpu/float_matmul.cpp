@@ -24,6 +24,8 @@ constexpr std::ptrdiff_t strip = widest * lanes;
 constexpr int piece_depth = (16 << 10) / sizeof(float) / strip;
 
 /// Fetches the next piece a little at each depth, so that memory and arithmetic overlap.
+/// It is sized for 16-bit weights, and leaves part of f32 ones to the CPU. Fetching past the last
+/// panel does no harm.
 struct Fetcher {
   const std::byte* next;
   std::size_t step;
@@ -79,6 +81,7 @@ void add_strip(ConstRows input, int rows, const Stored* weights, int depth, Rows
 
 int strip_columns() { return strip; }
 
+/// The rows of `out` lie end to end, so their stride is the panel's width.
 void add_panel(ConstRows input, int rows, const std::byte* panel, Dtype dtype, int depth,
                Rows out) {
   with_stored_type(dtype, [&](auto type) HWY_ATTR {

@@ -31,7 +31,7 @@ bool has_amx() { return has(dnnl_cpu_isa_avx512_core_amx); }
 
 Precision best_precision(Dtype weights) {
   if (weights == Dtype::int8) return {.input = Dtype::int8, .weights = Dtype::int8};
-  // Without bf16 instructions, oneDNN emulates bf16 inputs at a third of the speed of f32 ones.
+  // Without bf16 instructions, oneDNN emulates bf16 inputs, which is far slower than f32 ones.
   if (weights == Dtype::bf16 && has(dnnl_cpu_isa_avx512_core_bf16)) {
     return {.input = Dtype::bf16, .weights = Dtype::bf16};
   }
