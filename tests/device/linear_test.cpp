@@ -133,7 +133,8 @@ TEST_P(LinearTest, ARowHasTheSameBitsInAnyBatchOnAnyThreads) {
     layer.apply(input, part);
     for (int row = 0; row < count; ++row) {
       const void* expected = output.row(first + row);
-      ASSERT_EQ(std::memcmp(part.row(row), expected, sizeof(float) * outputs), 0) << count;
+      const void* actual = part.row(row);
+      ASSERT_EQ(std::memcmp(actual, expected, sizeof(float) * outputs), 0) << count;
     }
   }
 }

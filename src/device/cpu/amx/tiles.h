@@ -55,7 +55,7 @@ void store([[maybe_unused]] void* to, [[maybe_unused]] std::size_t stride) {
 /// Sums += Left x Right. A row of Right has one word of the depth for each of 16 columns.
 template <int Sums, int Left, int Right, bool IsInt8 = false>
 void multiply() {
-  if constexpr (IsInt8) {
+  if constexpr (IsInt8) {  // NOLINT(bugprone-branch-clone): it does not compare assembly.
     ROLLMARK_AMX("tdpbusd %%tmm%c2, %%tmm%c1, %%tmm%c0" : : "i"(Sums), "i"(Left), "i"(Right));
   } else {
     ROLLMARK_AMX("tdpbf16ps %%tmm%c2, %%tmm%c1, %%tmm%c0" : : "i"(Sums), "i"(Left), "i"(Right));
