@@ -151,10 +151,11 @@ class Int8Test : public testing::Test {
   static constexpr int depth = 256;
 
   Matrix multiply(const std::vector<float>& row, const std::vector<float>& weights) {
-    Activations input = input_of(products, row.data(), 1, depth);
+    const int inputs = static_cast<int>(row.size());
+    Activations input = input_of(products, row.data(), 1, inputs);
     Matrix output;
-    const int outputs = static_cast<int>(weights.size()) / depth;
-    Linear(products, rows_of(weights, outputs, depth)).apply(input, output);
+    const int outputs = static_cast<int>(weights.size()) / inputs;
+    Linear(products, rows_of(weights, outputs, inputs)).apply(input, output);
     return output;
   }
 
@@ -169,8 +170,24 @@ TEST_F(Int8Test, TheLargestNumbersDoNotSaturate) {
   std::vector<float> weights = row;
   for (const float value : row) weights.push_back(-value);
   const Matrix output = multiply(row, weights);
-  EXPECT_NEAR(output.row(0)[0], 36, 1e-4);
-  EXPECT_NEAR(output.row(0)[1], -36, 1e-4);
+  EXPECT_NEAR(output.row(0)[0], 36, 1);
+  EXPECT_NEAR(output.row(0)[1], -36, 1);
+}
+
+TEST_F(Int8Test, ARowTimesItselfDoesNotOverflow) {
+  for (unsigned seed = 0; seed < 500; ++seed) {
+    // Few channels make turned numbers of one size. Many make them uneven.
+    std::vector<float> row = normal_values(depth, seed, std::pow(10.0F, seed % 21 - 10.0F));
+    for (unsigned i = 0; i < depth; ++i) row[i] *= i % (1 + seed % 64) == 0 ? 1 : 0;
+    const double exact = dot(row.data(), row.data(), depth);
+    ASSERT_NEAR(multiply(row, row).row(0)[0] / exact, 1, 0.04) << seed;
+  }
+}
+
+TEST_F(Int8Test, TheSumOfAVeryDeepRowDoesNotOverflow) {
+  std::vector<float> row(1 << 16);
+  for (std::size_t i = 0; i < row.size(); i += 64) row[i] = 1;
+  EXPECT_NEAR(multiply(row, row).row(0)[0], 1024, 30);
 }
 
 TEST_F(Int8Test, AnOutlierDoesNotDrownTheOtherChannels) {

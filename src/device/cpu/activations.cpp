@@ -3,6 +3,7 @@
 #include <array>
 
 #include "device/batch.h"
+#include "device/cpu/bounded/numbers.h"
 #include "device/cpu/instruction_set.h"
 #include "device/cpu/quantise.h"
 #include "device/cpu/vector_ops.h"
@@ -14,7 +15,8 @@ void Activations::resize(int rows, int columns) {
   const int depth = round_up(columns, depth_step);
   rows_ = rows;
   columns_ = columns;
-  stride_ = row_stride(depth * size_of(dtype_));
+  const bool is_bounded = dtype_ == Dtype::int8 && !has_vnni();
+  stride_ = row_stride(is_bounded ? bounded::input_bytes(depth) : depth * size_of(dtype_));
   stored_.reserve((round_up(rows, tile_rows) + tile_rows) * stride_);
   scales_.clear();
   if (dtype_ == Dtype::int8) unquantised_.resize(rows, depth);
@@ -37,10 +39,11 @@ void Activations::put(ConstRows from, const Area& area) {
 void Activations::complete(ComputePool& pool) {
   if (dtype_ != Dtype::int8 || !scales_.empty()) return;
   scales_.resize(rows_);
-  const int limit = int8_limit();
   for_each_row(pool, rows_, [&](int index) {
     const std::span row(unquantised_.row(index), unquantised_.columns());
-    scales_[index] = quantise(row, limit, /*offset=*/limit, stored_.data() + index * stride_);
+    std::byte* to = stored_.data() + index * stride_;
+    scales_[index] =
+        has_vnni() ? quantise(row, /*offset=*/int8_limit, to) : bounded::quantise_input(row, to);
   });
 }
 

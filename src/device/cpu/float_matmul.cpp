@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "device/batch.h"
+#include "device/cpu/strips.h"
 #include "device/dtype.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -18,27 +19,16 @@ HWY_BEFORE_NAMESPACE();
 namespace rollmark::cpu::HWY_NAMESPACE {
 namespace {
 
-/// A panel is cut into strips of this many columns. Each strip is stored depth by depth.
 constexpr std::ptrdiff_t strip = widest * lanes;
 /// A strip is cut into pieces, which as floats take half of the first cache.
 constexpr int piece_depth = (16 << 10) / sizeof(float) / strip;
 
-/// Fetches the next piece a little at each depth, so that memory and arithmetic overlap.
-/// It is sized for 16-bit weights, and leaves part of f32 ones to the CPU. Fetching past the last
-/// panel does no harm.
-struct Fetcher {
-  const std::byte* next;
-  std::size_t step;
-
-  HWY_INLINE void advance() {
-    prefetch(next, strip * sizeof(hwy::bfloat16_t));
-    next += step;
-  }
-};
+/// It is sized for 16-bit weights, and leaves part of f32 ones to the CPU.
+using PieceFetcher = Fetcher<strip * sizeof(hwy::bfloat16_t)>;
 
 /// Adds the product of `input` and a piece to `out`, in blocks of Height rows and a lower one.
 template <int Height, typename Stored>
-void add_piece(ConstRows input, int rows, std::span<const Stored> piece, Fetcher fetcher,
+void add_piece(ConstRows input, int rows, std::span<const Stored> piece, PieceFetcher fetcher,
                Rows out) {
   const int depth = static_cast<int>(piece.size() / strip);
   for (; rows >= Height; rows -= Height) {
@@ -67,7 +57,8 @@ void add_strip(ConstRows input, int rows, const Stored* weights, int depth, Rows
   const std::size_t step = divide_up(strip * sizeof(Stored), blocks);
   for (int k = 0; k < depth; k += piece_depth, input.data += piece_depth) {
     const std::span piece(weights + k * strip, std::min(piece_depth, depth - k) * strip);
-    const Fetcher fetcher{reinterpret_cast<const std::byte*>(piece.data() + piece.size()), step};
+    const PieceFetcher fetcher{reinterpret_cast<const std::byte*>(piece.data() + piece.size()),
+                               step};
     if (blocks == 1 || std::is_same_v<Stored, float>) {
       add_piece<tallest>(input, rows, piece, fetcher, out);
       continue;
@@ -105,18 +96,6 @@ HWY_EXPORT(add_panel);
 
 constexpr int panel_width = 64;
 
-template <typename Word>
-void pack_strips(const std::byte* rows, std::ptrdiff_t depth, std::byte* panel) {
-  const int strip = HWY_DYNAMIC_DISPATCH(strip_columns)();
-  const auto* from = reinterpret_cast<const Word*>(rows);
-  auto* to = reinterpret_cast<Word*>(panel);
-  for (int first = 0; first < panel_width; first += strip) {
-    for (int k = 0; k < depth; ++k) {
-      for (int column = first; column < first + strip; ++column) *to++ = from[column * depth + k];
-    }
-  }
-}
-
 /// Each sum is one chain of multiplications and additions along the depth, at any height.
 class FloatMatmul final : public Matmul {
  public:
@@ -129,8 +108,10 @@ class FloatMatmul final : public Matmul {
   int prepare(int rows) override { return rows; }
 
   void pack(const std::byte* rows, std::byte* panel) const override {
-    if (weights_ == Dtype::f32) return pack_strips<std::uint32_t>(rows, depth_, panel);
-    pack_strips<std::uint16_t>(rows, depth_, panel);
+    const PanelShape shape{
+        .columns = panel_width, .depth = depth_, .strip = HWY_DYNAMIC_DISPATCH(strip_columns)()};
+    if (weights_ == Dtype::f32) return pack_strips<std::uint32_t>(rows, shape, panel);
+    pack_strips<std::uint16_t>(rows, shape, panel);
   }
 
   float* multiply(int height, const std::byte* input, const std::byte* panel, int worker) override {

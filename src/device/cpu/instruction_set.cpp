@@ -38,10 +38,6 @@ Precision best_precision(Dtype weights) {
   return {.input = Dtype::f32, .weights = weights};
 }
 
-// Without VNNI, two products are added in 16 bits, which saturate silently. An input is shifted up
-// by the limit, so 2 * (2 * limit) * limit must stay below 2^15.
-int int8_limit() {
-  return has(dnnl_cpu_isa_avx512_core_vnni) || has(dnnl_cpu_isa_avx2_vnni) ? 127 : 90;
-}
+bool has_vnni() { return has(dnnl_cpu_isa_avx512_core_vnni) || has(dnnl_cpu_isa_avx2_vnni); }
 
 }  // namespace rollmark::cpu

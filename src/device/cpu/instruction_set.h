@@ -16,7 +16,7 @@ bool has_amx();
 /// The fastest way in which this CPU multiplies by weights of a type.
 Precision best_precision(Dtype weights);
 
-/// The largest size of a quantised number for which this CPU's products are exact.
-int int8_limit();
+/// Whether the CPU adds products of bytes in 32 bits. Without it, int8 uses `bounded/`.
+bool has_vnni();
 
 }  // namespace rollmark::cpu

@@ -5,6 +5,8 @@
 
 #include "device/batch.h"
 #include "device/cpu/amx/amx_matmul.h"
+#include "device/cpu/bounded/bounded_matmul.h"
+#include "device/cpu/bounded/numbers.h"
 #include "device/cpu/dnnl_matmul.h"
 #include "device/cpu/encoder_ops.h"
 #include "device/cpu/float_matmul.h"
@@ -34,6 +36,8 @@ Matmul& Products::for_inputs(int inputs) {
     matmul = make_float_matmul(depth, precision_.weights, pool_.threads());
   } else if (has_amx()) {
     matmul = make_amx_matmul(depth, precision_.input, pool_.threads());
+  } else if (precision_.input == Dtype::int8 && !has_vnni()) {
+    matmul = make_bounded_matmul(depth, pool_.threads());
   } else {
     matmul = make_dnnl_matmul(depth, precision_.input, pool_.threads());
   }
@@ -82,9 +86,13 @@ void Linear::pack_panel(const WeightRows& weights, int panel, Memory& staging) {
 }
 
 void Linear::quantise_row(std::span<float> row, int output, std::byte* to) {
-  scales_[output] = quantise(row, int8_limit(), /*offset=*/0, to);
+  if (!has_vnni()) {
+    scales_[output] = bounded::quantise_weights(row, to);
+    return;
+  }
+  scales_[output] = quantise(row, /*offset=*/0, to);
   const auto* whole = reinterpret_cast<const std::int8_t*>(to);
-  excess_[output] = int8_limit() * std::accumulate(whole, whole + row.size(), 0);
+  excess_[output] = int8_limit * std::accumulate(whole, whole + row.size(), 0);
 }
 
 Linear Linear::gated(Products& products, const WeightRows& gate, const WeightRows& up) {

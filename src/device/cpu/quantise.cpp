@@ -18,8 +18,6 @@ namespace {
 
 constexpr hn::RebindToSigned<Floats> integers;
 constexpr std::size_t block_vectors = depth_step / lanes;
-/// The Hadamard matrix of size 64 stretches a vector by this much.
-constexpr float stretch = 8;
 
 /// The steps of the fast Walsh-Hadamard transform whose partners lie in one vector.
 HWY_INLINE Vector turn_lanes(Vector x) {
@@ -56,15 +54,18 @@ HWY_INLINE auto turn_block(float* block) {
   return largest;
 }
 
-float quantise(std::span<float> row, int limit, int offset, std::byte* to) {
+float turn(std::span<float> row) {
   auto sizes = hn::Zero(integers);
   for (std::size_t i = 0; i < row.size(); i += depth_step) {
     sizes = hn::Max(sizes, turn_block(&row[i]));
   }
-  const auto largest = hwy::BitCastScalar<float>(hn::ReduceMax(integers, sizes));
+  return hwy::BitCastScalar<float>(hn::ReduceMax(integers, sizes));
+}
+
+float quantise(std::span<float> row, int offset, std::byte* to) {
+  const float largest = turn(row);
   if (!std::isfinite(largest)) return std::numeric_limits<float>::quiet_NaN();
-  const float step =
-      std::max(largest / static_cast<float>(limit), std::numeric_limits<float>::min());
+  const float step = std::max(largest / int8_limit, std::numeric_limits<float>::min());
 
   const hn::RebindToUnsigned<Floats> words;
   const hn::Rebind<std::uint8_t, Floats> bytes;
@@ -74,7 +75,7 @@ float quantise(std::span<float> row, int limit, int offset, std::byte* to) {
     const auto shifted = hn::BitCast(words, hn::Add(whole, hn::Set(integers, offset)));
     hn::StoreU(hn::TruncateTo(bytes, shifted), bytes, reinterpret_cast<std::uint8_t*>(to) + i);
   }
-  return largest == 0 ? 0 : step / stretch;  // A denormal scale would be slow.
+  return largest == 0 ? 0 : step / turn_stretch;  // A denormal scale would be slow.
 }
 
 void dequantise(Rows tile, std::span<const float> row_scales, ColumnScales column_scales,
@@ -98,11 +99,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace rollmark::cpu {
 
+HWY_EXPORT(turn);
 HWY_EXPORT(quantise);
 HWY_EXPORT(dequantise);
 
-float quantise(std::span<float> row, int limit, int offset, std::byte* to) {
-  return HWY_DYNAMIC_DISPATCH(quantise)(row, limit, offset, to);
+float turn(std::span<float> row) { return HWY_DYNAMIC_DISPATCH(turn)(row); }
+
+float quantise(std::span<float> row, int offset, std::byte* to) {
+  return HWY_DYNAMIC_DISPATCH(quantise)(row, offset, to);
 }
 
 void dequantise(Rows tile, std::span<const float> row_scales, ColumnScales column_scales,

@@ -14,9 +14,17 @@
 
 namespace rollmark::cpu {
 
-/// Turns `row`, a whole number of blocks, in place, and writes it as whole numbers from -`limit`
-/// to `limit`, plus `offset`. Returns what a 1 stands for: NaN if the row is not finite.
-float quantise(std::span<float> row, int limit, int offset, std::byte* to);
+/// The Hadamard matrix of size 64 stretches a vector by this much.
+inline constexpr float turn_stretch = 8;
+
+/// Turns `row`, a whole number of blocks, in place. Returns the largest size in it, or NaN.
+float turn(std::span<float> row);
+
+inline constexpr int int8_limit = 127;
+
+/// Turns `row`, and writes it as whole numbers within `int8_limit` of `offset`. Returns what a 1
+/// stands for: NaN if the row is not finite.
+float quantise(std::span<float> row, int offset, std::byte* to);
 
 /// What turns the sums of some columns back into floats.
 struct ColumnScales {

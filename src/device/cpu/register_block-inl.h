@@ -1,4 +1,4 @@
-// The heart of a matrix product in f32. Highway includes this once for each instruction set.
+// The heart of a matrix product. Highway includes this once for each instruction set.
 #if defined(ROLLMARK_REGISTER_BLOCK_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef ROLLMARK_REGISTER_BLOCK_INL_H
 #undef ROLLMARK_REGISTER_BLOCK_INL_H
@@ -17,9 +17,9 @@ inline constexpr int widest = lanes == 16 ? 4 : 2;
 inline constexpr int tallest = 6;
 
 /// Height rows of Width vectors of sums, held in registers.
-template <int Height, int Width>
-struct Sums {
-  Vector at[Height][Width];
+template <typename Sum, int Height, int Width>
+struct Registers {
+  Sum at[Height][Width];
 
   template <typename Visit>
   HWY_INLINE void for_each(const Visit& visit) {
@@ -29,6 +29,11 @@ struct Sums {
       for (int v = 0; v < Width; ++v) visit(at[row][v], row, v);
     }
   }
+};
+
+template <int Height, int Width>
+struct Sums : Registers<Vector, Height, Width> {
+  using Registers<Vector, Height, Width>::for_each;
 
   HWY_INLINE void clear() {
     for_each([](Vector& sum, int, int) HWY_ATTR { sum = hn::Zero(floats); });
