@@ -41,9 +41,10 @@ def run_ceiling(model: Path, rows: tuple[int, int]) -> Run:
     return Run(answer["tokens_per_second"], settings=answer["instructions"])
 
 
-def run_side(side: Side, name: str, round_number: int) -> Run:
+def run_side(side: Side, name: str, round_number: int, limit: float) -> Run:
     prompts, lengths = WORKLOADS[name].make(random.Random(f"{name} {round_number}"))
-    answer = side.run({"prompts": prompts, "lengths": lengths, "workload": name})
+    cut = {"seconds": limit} if WORKLOADS[name].rate == "decoding" else {}
+    answer = side.run({"prompts": prompts, "lengths": lengths, "workload": name, **cut})
     reading, decoding = answer["prompt_seconds"], answer["decode_seconds"]
     tokens, seconds = {
         "decoding": (answer["decoded"], decoding),
@@ -95,7 +96,8 @@ class Contest:
                 continue
             print(f"{self.name}, {workload}, round {round_number + 1}: {name}", file=sys.stderr)
             try:
-                self.runs[workload][name].append(run_side(side, workload, round_number))
+                run = run_side(side, workload, round_number, self.options.seconds)
+                self.runs[workload][name].append(run)
             except (OSError, RuntimeError, subprocess.CalledProcessError) as error:
                 if name in OURS:
                     raise
@@ -133,7 +135,7 @@ def main() -> None:
     parser.add_argument("--sides", nargs="+", choices=SIDES, default=SIDES)
     parser.add_argument("--rounds", type=int, default=3, help="how often each side runs")
     parser.add_argument(
-        "--seconds", type=float, default=30, help="a peer repeats a workload only within this time"
+        "--seconds", type=float, default=30, help="a peer decodes and repeats only within this"
     )
     options = parser.parse_args()
     logging.set_verbosity_error()

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -16,10 +17,15 @@ class Job:
     lengths: list[list[int]]
     """For each prompt, the new tokens of each of its samples."""
     workload: str
+    seconds: float | None = None
+    """Decoding ends early after this time. That favours the peer, whose later steps are slower."""
 
     def samples(self) -> list[tuple[int, int]]:
         """The prompt's number and the length of each sequence."""
         return [(i, length) for i, group in enumerate(self.lengths) for length in group]
+
+    def is_late(self, start: float) -> bool:
+        return self.seconds is not None and time.perf_counter() - start > self.seconds
 
     def shortened(self, tokens: int) -> "Job":
         lengths = [[min(length, tokens) for length in group] for group in self.lengths]
@@ -35,7 +41,7 @@ class Times:
 
     def cost(self) -> float:
         """What a choice of settings should make small."""
-        return self.decode_seconds if self.decoded else self.prompt_seconds
+        return self.decode_seconds / self.decoded if self.decoded else self.prompt_seconds
 
 
 def forget_peak_memory() -> None:

@@ -80,6 +80,8 @@ def run(model: Any, job: Job, settings: Settings) -> Times:
             read = time.perf_counter()  # llama.cpp puts off the prompts' copies until this step.
         else:
             decoded += len(rows)
+            if job.is_late(read):
+                break
     times = Times(read - start, time.perf_counter() - read, decoded, str(settings))
     llama.llama_free(context)
     return times

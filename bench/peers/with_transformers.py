@@ -31,6 +31,8 @@ def run(model: Any, job: Job) -> Times:
         mask = torch.nn.functional.pad(mask, (0, 1), value=1)
         model(torch.randint(1000, (len(mask), 1)), attention_mask=mask, past_key_values=cache)
         decoded += len(mask)
+        if job.is_late(read):
+            break
     dtype = str(model.dtype).removeprefix("torch.")
     return Times(read - start, time.perf_counter() - read, decoded, dtype)
 

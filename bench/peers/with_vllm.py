@@ -29,6 +29,12 @@ def submit(engine: Any, prompt: list[int], length: int) -> None:
     engine.add_request(next(NAMES), {"prompt_token_ids": prompt}, options)
 
 
+def step(engine: Any) -> dict[str, int]:
+    """The tokens so far of each request that got one."""
+    counts = {output.request_id: len(output.outputs[0].token_ids) for output in engine.step()}
+    return {name: count for name, count in counts.items() if count}
+
+
 def run(engine: Any, job: Job) -> Times:
     """The clock for decoding starts once every sequence has a token."""
     samples = job.samples()
@@ -37,13 +43,13 @@ def run(engine: Any, job: Job) -> Times:
         submit(engine, job.prompts[prompt], length)
     written: dict[str, int] = {}
     while len(written) < len(samples):
-        outputs = [output for output in engine.step() if output.outputs[0].token_ids]
-        written |= {output.request_id: len(output.outputs[0].token_ids) for output in outputs}
-    read = time.perf_counter()
-    while engine.has_unfinished_requests():
-        engine.step()
-    decoded = sum(length for _, length in samples) - sum(written.values())
-    return Times(read - start, time.perf_counter() - read, decoded, DTYPE)
+        written |= step(engine)
+    read, early = time.perf_counter(), sum(written.values())
+    while engine.has_unfinished_requests() and not job.is_late(read):
+        written |= step(engine)
+    times = Times(read - start, time.perf_counter() - read, sum(written.values()) - early, DTYPE)
+    engine.abort_request(list(written))
+    return times
 
 
 def load() -> Callable[[Job], Times]:
