@@ -113,7 +113,10 @@ class Contest:
     def report(self, workload: str) -> None:
         runs = {side: some for side, some in self.runs[workload].items() if some}
         rates = {side: rate_of(side, some) for side, some in runs.items()}
-        print(f"\n{self.name}, {workload} (timed: {WORKLOADS[workload].rate})")
+        timed = WORKLOADS[workload].rate
+        if timed == "decoding":
+            timed += f", a peer's for its first {self.options.seconds:g} s"
+        print(f"\n{self.name}, {workload} (timed: {timed})")
         print(f"{'':14} tokens/s  spread  runs  bf16 / it  int8 / it  prompts, s  peak MB")
         for side, some in runs.items():
             width = max(run.rate for run in some) - min(run.rate for run in some)
@@ -135,7 +138,7 @@ def main() -> None:
     parser.add_argument("--sides", nargs="+", choices=SIDES, default=SIDES)
     parser.add_argument("--rounds", type=int, default=3, help="how often each side runs")
     parser.add_argument(
-        "--seconds", type=float, default=30, help="a peer decodes and repeats only within this"
+        "--seconds", type=float, default=30, help="ends a peer's timed decoding, and its repeats"
     )
     options = parser.parse_args()
     logging.set_verbosity_error()

@@ -20,6 +20,8 @@ set_tests_properties(engine_tests_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA
 # A CPU with AMX would otherwise never run oneDNN's bf16 and int8 products.
 add_test(NAME engine_tests_avx512 COMMAND engine_tests --gtest_brief=1)
 set_tests_properties(engine_tests_avx512 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX512_CORE_BF16)
+add_test(NAME engine_tests_no_vnni COMMAND engine_tests --gtest_brief=1 --gtest_filter=*Linear*:Int8*)
+set_tests_properties(engine_tests_no_vnni PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX512_CORE)
 
 if(ROLLMARK_SANITIZE MATCHES fuzzer)
   add_executable(fuzz_grader fuzz/grader.cpp)

@@ -164,14 +164,19 @@ class Int8Test : public testing::Test {
 };
 
 TEST_F(Int8Test, TheLargestNumbersDoNotSaturate) {
-  // The first number of each block turns into a whole block at the limit.
-  std::vector<float> row(depth);
-  for (int i = 0; i < depth; i += 64) row[i] = 3;
-  std::vector<float> weights = row;
-  for (const float value : row) weights.push_back(-value);
-  const Matrix output = multiply(row, weights);
-  EXPECT_NEAR(output.row(0)[0], 36, 1);
-  EXPECT_NEAR(output.row(0)[1], -36, 1);
+  // The first number of a block turns into a whole block at the limit. All its even numbers turn
+  // into one pair, which is what reaches the limit where lengths are bounded too.
+  for (const int gap : {64, 2}) {
+    std::vector<float> row(depth);
+    for (int i = 0; i < depth; i += gap) row[i] = 3;
+    std::vector<float> weights = row;
+    for (const float value : row) weights.push_back(-value);
+    const Matrix output = multiply(row, weights);
+    const double exact = 9.0 * depth / gap;
+    const double bound = exact * (int8_is_bounded() ? 0.02 : 2e-6);
+    EXPECT_NEAR(output.row(0)[0], exact, bound);
+    EXPECT_NEAR(output.row(0)[1], -exact, bound);
+  }
 }
 
 TEST_F(Int8Test, ARowTimesItselfDoesNotOverflow) {

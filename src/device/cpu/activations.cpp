@@ -15,7 +15,7 @@ void Activations::resize(int rows, int columns) {
   const int depth = round_up(columns, depth_step);
   rows_ = rows;
   columns_ = columns;
-  const bool is_bounded = dtype_ == Dtype::int8 && !has_vnni();
+  const bool is_bounded = dtype_ == Dtype::int8 && int8_is_bounded();
   stride_ = row_stride(is_bounded ? bounded::input_bytes(depth) : depth * size_of(dtype_));
   stored_.reserve((round_up(rows, tile_rows) + tile_rows) * stride_);
   scales_.clear();
@@ -42,8 +42,8 @@ void Activations::complete(ComputePool& pool) {
   for_each_row(pool, rows_, [&](int index) {
     const std::span row(unquantised_.row(index), unquantised_.columns());
     std::byte* to = stored_.data() + index * stride_;
-    scales_[index] =
-        has_vnni() ? quantise(row, /*offset=*/int8_limit, to) : bounded::quantise_input(row, to);
+    scales_[index] = int8_is_bounded() ? bounded::quantise_input(row, to)
+                                       : quantise(row, /*offset=*/int8_limit, to);
   });
 }
 

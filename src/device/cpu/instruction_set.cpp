@@ -38,6 +38,8 @@ Precision best_precision(Dtype weights) {
   return {.input = Dtype::f32, .weights = weights};
 }
 
-bool has_vnni() { return has(dnnl_cpu_isa_avx512_core_vnni) || has(dnnl_cpu_isa_avx2_vnni); }
+bool int8_is_bounded() {
+  return HWY_ARCH_X86 != 0 && !has(dnnl_cpu_isa_avx512_core_vnni) && !has(dnnl_cpu_isa_avx2_vnni);
+}
 
 }  // namespace rollmark::cpu

@@ -16,7 +16,7 @@ bool has_amx();
 /// The fastest way in which this CPU multiplies by weights of a type.
 Precision best_precision(Dtype weights);
 
-/// Whether the CPU adds products of bytes in 32 bits. Without it, int8 uses `bounded/`.
-bool has_vnni();
+/// Whether int8 takes the form of `bounded/`: on x86 without VNNI.
+bool int8_is_bounded();
 
 }  // namespace rollmark::cpu

@@ -36,7 +36,7 @@ Matmul& Products::for_inputs(int inputs) {
     matmul = make_float_matmul(depth, precision_.weights, pool_.threads());
   } else if (has_amx()) {
     matmul = make_amx_matmul(depth, precision_.input, pool_.threads());
-  } else if (precision_.input == Dtype::int8 && !has_vnni()) {
+  } else if (precision_.input == Dtype::int8 && int8_is_bounded()) {
     matmul = make_bounded_matmul(depth, pool_.threads());
   } else {
     matmul = make_dnnl_matmul(depth, precision_.input, pool_.threads());
@@ -86,7 +86,7 @@ void Linear::pack_panel(const WeightRows& weights, int panel, Memory& staging) {
 }
 
 void Linear::quantise_row(std::span<float> row, int output, std::byte* to) {
-  if (!has_vnni()) {
+  if (int8_is_bounded()) {
     scales_[output] = bounded::quantise_weights(row, to);
     return;
   }

@@ -12,7 +12,8 @@ inline constexpr int tile_rows = 64;
 /// The depth of a product is a multiple of this. Both sides are padded with zeros.
 inline constexpr int depth_step = 64;
 
-/// The types that a product reads.
+/// The types that a product reads. Of int8, the input is unsigned and the weights are signed,
+/// except in `bounded/`.
 struct Precision {
   Dtype input;
   Dtype weights;

@@ -1,4 +1,4 @@
-// int8, with one scale for each row of inputs and of weights.
+// int8, with one scale for each row of inputs and of weights. `bounded/` refines it.
 //
 // A few channels of a transformer's activations are a hundred times the rest, and would take a
 // row's whole range. So each block of 64 numbers is first turned by a Hadamard matrix, which
@@ -17,7 +17,7 @@ namespace rollmark::cpu {
 /// The Hadamard matrix of size 64 stretches a vector by this much.
 inline constexpr float turn_stretch = 8;
 
-/// Turns `row`, a whole number of blocks, in place. Returns the largest size in it, or NaN.
+/// Turns `row`, a whole number of blocks, in place. Returns the largest size in it, NaN above all.
 float turn(std::span<float> row);
 
 inline constexpr int int8_limit = 127;

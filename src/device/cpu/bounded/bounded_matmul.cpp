@@ -20,6 +20,8 @@ namespace {
 
 constexpr hn::Repartition<std::int32_t, Floats> words;
 constexpr hn::Repartition<std::int16_t, Floats> halves;
+/// For sums that wrap around.
+constexpr hn::Repartition<std::uint16_t, Floats> residues;
 constexpr hn::Repartition<std::uint8_t, Floats> bytes;
 constexpr hn::Repartition<std::int8_t, Floats> signed_bytes;
 
@@ -52,7 +54,7 @@ HWY_INLINE auto repeat(Tag tag, const void* from) {
 }
 
 /// Without this, GCC keeps two copies of each sum, and spills most of them at every step.
-HWY_INLINE void keep_in_register([[maybe_unused]] hn::Vec<decltype(halves)>& sum) {
+HWY_INLINE void keep_in_register([[maybe_unused]] hn::Vec<decltype(residues)>& sum) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
   asm("" : "+v"(sum.raw));
 #endif
@@ -62,22 +64,24 @@ HWY_INLINE void keep_in_register([[maybe_unused]] hn::Vec<decltype(halves)>& sum
 template <int Height>
 void add_block(Operands at, int rows, StripFetcher fetcher) {
   for (; rows >= Height; rows -= Height) {
-    Registers<hn::Vec<decltype(halves)>, Height, widest> strands;
+    Registers<hn::Vec<decltype(residues)>, Height, widest> strands;
     strands.for_each([&](auto& sum, int row, int)
-                         HWY_ATTR { sum = repeat(halves, &at.block(row).start); });
+                         HWY_ATTR { sum = repeat(residues, &at.block(row).start); });
     HWY_UNROLL(1)
     for (int k = 0; k < depth_step; k += quad) {
       fetcher.advance();
       strands.for_each([&](auto& sum, int row, int v) HWY_ATTR {
         const auto weights = hn::LoadU(bytes, at.weights + k * strip + v * lanes * quad);
         const auto numbers = repeat(signed_bytes, &at.block(row).numbers[k]);
-        sum = hn::Add(sum, hn::SatWidenMulPairwiseAdd(halves, weights, numbers));
+        const auto pairs = hn::SatWidenMulPairwiseAdd(halves, weights, numbers);
+        sum = hn::Add(sum, hn::BitCast(residues, pairs));
         keep_in_register(sum);
       });
     }
     strands.for_each([&](auto& sum, int row, int v) HWY_ATTR {
       std::int32_t* to = at.sums + row * at.sums_stride + v * lanes;
-      const auto wide = hn::WidenMulPairwiseAdd(words, sum, repeat(halves, &at.block(row).factor));
+      const auto factor = repeat(halves, &at.block(row).factor);
+      const auto wide = hn::WidenMulPairwiseAdd(words, hn::BitCast(halves, sum), factor);
       hn::StoreU(hn::Add(hn::LoadU(words, to), wide), words, to);
     });
     at.input += Height * at.input_stride;
