@@ -5,6 +5,7 @@ option(ROLLMARK_TESTS "Build the tests and benchmarks" OFF)
 option(ROLLMARK_WERROR "Treat warnings as errors" OFF)
 set(ROLLMARK_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize")
 option(ROLLMARK_PYTHON "Build the Python package" OFF)
+option(ROLLMARK_TORCH "Build the plug-in for the PyTorch of Python_EXECUTABLE" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

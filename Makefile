@@ -25,7 +25,7 @@ export CCACHE_NOHASHDIR := 1
 
 CXX_FILES = $(shell find include src python tests bench examples bridge/include -name '*.h' -o -name '*.cpp')
 
-.PHONY: package install dist
+.PHONY: package install dist gpu-check
 .PHONY: build demo test test-full test-sanitizers test-fuzz lint format clean tools test-tools
 .PHONY: math-verify bench bench-engine bench-grader bench-rewards bench-tools bench-search bench-servers
 .PHONY: bench-rollouts bench-scoring bench-scale
@@ -43,7 +43,7 @@ configure-%: tools
 		--log-level=WARNING -DCMAKE_MAKE_PROGRAM="$(TOOLS)/bin/ninja" \
 		-DCMAKE_CXX_COMPILER_LAUNCHER="$(TOOLS)/bin/ccache" \
 		-DROLLMARK_CARGO_DIR="$(ROLLMARK_CACHE)/cargo" -DROLLMARK_WERROR=$(if $(CI),ON,OFF) \
-		-DROLLMARK_PYTHON=OFF \
+		-DROLLMARK_PYTHON=OFF -DROLLMARK_TORCH=OFF \
 		$(if $(filter-out $(TOOLS),$(file <build/.$*-tools)),--fresh)
 	@echo "$(TOOLS)" > build/.$*-tools
 
@@ -52,7 +52,8 @@ build: configure-release
 
 # The Python package, as a wheel holds it, in build/package.
 package: test-tools configure-release
-	@$(CMAKE) -B build --log-level=WARNING -DROLLMARK_PYTHON=ON -DPython_EXECUTABLE="$(PYTHON)"
+	@$(CMAKE) -B build --log-level=WARNING -DROLLMARK_PYTHON=ON -DROLLMARK_TORCH=ON \
+		-DPython_EXECUTABLE="$(PYTHON)"
 	$(CMAKE) --build build -j $(JOBS) --target rollmark _native
 	@rm -rf build/package
 	@$(CMAKE) --install build --component python --prefix "$(CURDIR)/build/package" >/dev/null
@@ -63,6 +64,9 @@ install: build
 dist: test-tools
 	rm -rf dist
 	$(PYTHON) -m build
+
+gpu-check: package
+	$(PYTHON) scripts/pack_gpu_check.py build/rollmark-gpu-check.tar.xz
 
 demo: build
 	rm -rf build/demo

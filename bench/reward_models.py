@@ -71,7 +71,11 @@ def turns(row: dict[str, str]) -> list[dict[str, str]]:
 
 def classify(words: Any, model: Any, size: int, rows: Rows) -> list[float]:
     ids = words.apply_chat_template([turns(row) for row in rows], return_dict=False)
-    logits = in_batches(words, ids, size, lambda batch: model(**batch, use_cache=False).logits)
+
+    def run(batch: Any) -> Any:
+        return model(**batch.to(model.device), use_cache=False).logits.cpu()
+
+    logits = in_batches(words, ids, size, run)
     return [logit.item() for logit in logits]
 
 

@@ -67,7 +67,7 @@ def ours(model: str, folder: Path, guide: str) -> Any:
 def plain_search(policy: Any, prm: Any, prompt: list[int], steps: int) -> float:
     """Each round sends every whole prefix, in one batch, to the policy and then to the PRM."""
     start = time.perf_counter()
-    beams = torch.tensor([prompt] * N)
+    beams = torch.tensor([prompt] * N, device=policy.device)
     for step in range(1, steps + 1):
         beams = policy.generate(
             beams,

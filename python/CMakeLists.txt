@@ -18,3 +18,11 @@ install(TARGETS _native DESTINATION rollmark COMPONENT python EXCLUDE_FROM_ALL)
 install(DIRECTORY rollmark DESTINATION . COMPONENT python EXCLUDE_FROM_ALL
   PATTERN __pycache__ EXCLUDE)
 rollmark_install_runtime(rollmark/ COMPONENT python EXCLUDE_FROM_ALL)
+
+# What `python -m rollmark.build_torch` builds.
+include(${PROJECT_SOURCE_DIR}/src/device/torch/sources.cmake)
+foreach(file IN LISTS torch_files)
+  cmake_path(GET file PARENT_PATH folder)
+  install(FILES ${torch_root}${file} DESTINATION rollmark/share/${folder}
+    COMPONENT python EXCLUDE_FROM_ALL)
+endforeach()

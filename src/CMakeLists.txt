@@ -1,6 +1,7 @@
 # One library for each folder. It links only the folders that it may include.
 function(rollmark_layer folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/device/torch/[^/]+$")
   add_library(rollmark_${folder} STATIC ${sources})
   target_link_libraries(rollmark_${folder} PUBLIC ${ARGN})
   set(layers ${layers} rollmark_${folder} PARENT_SCOPE)
@@ -18,7 +19,7 @@ rollmark_layer(io       rollmark_text)
 rollmark_layer(export   rollmark_io)
 rollmark_layer(math     rollmark_core rollmark::flint)
 rollmark_layer(metrics  rollmark_core)
-rollmark_layer(device   rollmark_core rollmark::dnnl hwy::hwy)
+rollmark_layer(device   rollmark_core rollmark::dnnl hwy::hwy ${CMAKE_DL_LIBS})
 rollmark_layer(model    rollmark_device)
 rollmark_layer(engine   rollmark_model)
 rollmark_layer(remote   rollmark_core rollmark::curl)
@@ -36,6 +37,14 @@ target_compile_definitions(rollmark_device PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE)")
 target_compile_options(rollmark_device PRIVATE -O3)
 target_include_directories(rollmark_run SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
+include(device/torch/sources.cmake)
+set_source_files_properties(device/torch_plugin.cpp PROPERTIES
+  COMPILE_DEFINITIONS ROLLMARK_TORCH_SOURCES="${torch_hash}")
+if(ROLLMARK_TORCH)
+  add_subdirectory(device/torch)
+  set_target_properties(rollmark_torch PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endif()
 set_source_files_properties(run/runner.cpp PROPERTIES
   COMPILE_DEFINITIONS ROLLMARK_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(tool/sandbox.cpp PROPERTIES

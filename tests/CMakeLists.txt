@@ -23,6 +23,13 @@ set_tests_properties(engine_tests_avx512 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_I
 add_test(NAME engine_tests_no_vnni COMMAND engine_tests --gtest_brief=1 --gtest_filter=*Linear*:Int8*)
 set_tests_properties(engine_tests_no_vnni PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX512_CORE)
 
+if(ROLLMARK_TORCH)
+  rollmark_test(torch_tests "rollmark_engine;rollmark_libtorch" torch)
+  add_dependencies(torch_tests rollmark_torch)
+  set_tests_properties(torch_tests PROPERTIES
+    ENVIRONMENT ROLLMARK_TORCH_PLUGIN=$<TARGET_FILE:rollmark_torch>)
+endif()
+
 if(ROLLMARK_SANITIZE MATCHES fuzzer)
   add_executable(fuzz_grader fuzz/grader.cpp)
   target_link_libraries(fuzz_grader PRIVATE rollmark_math)

@@ -7,11 +7,26 @@ import checkpoints
 import mock_server
 import pytest
 import reward_models
-import serve_client
+import driver
 from driver import ROOT, write_rows
 
 # A shell's background job ignores SIGINT, and so would every process that a test interrupts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("parity"):
+        devices = os.environ.get("ROLLMARK_TEST_DEVICES", "cpu torch:cpu").split()
+        metafunc.parametrize("device", devices, indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def device(request, monkeypatch):
+    """In a test marked `parity`, commands run on this device unless they name one."""
+    name = getattr(request, "param", "cpu")
+    if name != "cpu":
+        monkeypatch.setitem(driver.DEFAULTS, "device", name)
+    return name
 
 
 @pytest.fixture(scope="session")
@@ -68,6 +83,8 @@ def mock():
 @pytest.fixture
 def serve():
     """Starts `rollmark serve`, and stops it after the test."""
+    import serve_client  # The GPU check does without what that imports.
+
     started = []
 
     def start(**options):

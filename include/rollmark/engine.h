@@ -76,10 +76,13 @@ struct EngineOptions {
   std::optional<Dtype> dtype{};
   /// 0: the cores that the process may use.
   int threads = 0;
-  /// The most tokens in one pass through the model.
-  int batch_tokens = 256;
-  /// Bytes for keys and values, taken as needed. 0: a quarter of the memory allowed.
+  /// The most tokens in one pass through the model. 0: 256, or 2,048 on a GPU.
+  int batch_tokens = 0;
+  /// Bytes for keys and values, taken as needed. 0: a quarter of the memory allowed, or half
+  /// of what a GPU has free once the weights are loaded.
   std::uint64_t kv_memory = 0;
+  /// `cpu`, `cuda`, `cuda:N` or `torch:cpu`. A Runner takes `RunConfig::device` instead.
+  std::string device = "cpu";
 };
 
 /// Loads a model, downloading it if need be, into the embedded engine.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/account.h"
+#include "core/head_layers.h"
 #include "rollmark/sequence.h"
 
 namespace rollmark {
@@ -27,9 +28,11 @@ struct EvaluateRequest {
   /// For an encoder that reads a pair: where the second text starts. 0 for a single text.
   int second_text = 0;
   Caller caller{};
+  /// Its outputs replace the states. Only for that readout, and a model that `runs_heads`.
+  std::shared_ptr<const HeadLayers> head{};
 };
 
-/// Reads a model's outputs for given tokens. Thread-safe. A result has the same bits in any batch.
+/// Reads a model's outputs for given tokens. Thread-safe.
 class Evaluator {
  public:
   virtual ~Evaluator() = default;

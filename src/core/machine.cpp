@@ -57,10 +57,14 @@ std::uint64_t memory_allowed() {
   return static_cast<std::uint64_t>(bytes);
 }
 
-std::string bundled_file(const char* name) {
+fs::path library_folder() {
   Dl_info library{};
-  if (dladdr(reinterpret_cast<const void*>(&numbers_in), &library) == 0) return "";
-  const fs::path path = fs::path(library.dli_fname).parent_path() / "rollmark" / name;
+  if (dladdr(reinterpret_cast<const void*>(&numbers_in), &library) == 0) return {};
+  return fs::absolute(library.dli_fname).parent_path();
+}
+
+std::string bundled_file(const char* name) {
+  const fs::path path = library_folder() / "rollmark" / name;
   std::error_code ignored;
   return fs::is_regular_file(path, ignored) ? path : "";
 }

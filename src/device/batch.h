@@ -40,6 +40,8 @@ struct Batch {
   std::vector<int> outputs;
   /// One more than the highest page id in use.
   int page_count = 0;
+  /// The most pages that will ever be in use.
+  int page_limit = 0;
 };
 
 }  // namespace rollmark

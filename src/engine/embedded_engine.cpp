@@ -9,7 +9,10 @@
 #include "core/machine.h"
 #include "engine/evaluation_job.h"
 #include "engine/generation_job.h"
-#include "model/decoder.h"
+#include "engine/job_answers.h"
+#include "engine/room.h"
+#include "model/devices.h"
+#include "model/model_tensors.h"
 
 namespace rollmark {
 namespace {
@@ -17,8 +20,13 @@ namespace {
 constexpr int most_threads = 1024;
 constexpr int most_batch_tokens = 1 << 20;
 
-int cache_pages(const EngineOptions& options, std::size_t page_bytes) {
-  const std::uint64_t bytes = options.kv_memory != 0 ? options.kv_memory : memory_allowed() / 4;
+int cache_pages(const EngineOptions& options, const Device& device, std::size_t page_bytes) {
+  std::uint64_t bytes = options.kv_memory;
+  if (bytes == 0) {
+    // The other half of a GPU is for the passes, and for other models.
+    const std::optional<std::uint64_t> free = device.free_bytes();
+    bytes = free ? std::max<std::uint64_t>(*free / 2, page_bytes) : memory_allowed() / 4;
+  }
   if (bytes < page_bytes) {
     fail(ErrorCode::usage, "--kv-memory is {} bytes, but one page of {} tokens takes {}. Raise it.",
          bytes, page_tokens, page_bytes);
@@ -31,17 +39,19 @@ class EmbeddedEngine final : public DecoderEngine {
  public:
   EmbeddedEngine(const DecoderConfig& config, const Checkpoint& checkpoint,
                  const EngineOptions& options, TokenBytes token_bytes, const std::stop_token& stop,
-                 std::shared_ptr<cpu::ComputePool> pool)
-      : batch_tokens_(options.batch_tokens),
-        pool_(std::move(pool)),
-        decoder_(config, checkpoint, options.dtype.value_or(checkpoint.main_dtype()), *pool_, stop),
-        tree_(cache_pages(options, decoder_.page_bytes())),
+                 std::shared_ptr<Device> device)
+      : device_(std::move(device)),
+        decoder_(device_->load(config, find_tensors(config, checkpoint),
+                               options.dtype.value_or(checkpoint.main_dtype()), stop)),
+        usual_room_{.batch_tokens = DeviceName(options.device).batch_tokens(options.batch_tokens),
+                    .cache_pages = cache_pages(options, *device_, decoder_->page_bytes())},
+        room_(usual_room_),
+        tree_(room_.cache_pages),
         limits_{.info = {.vocabulary_size = config.vocabulary_size,
                          .max_context = config.max_context,
                          .end_tokens = config.end_tokens},
-                .cache_tokens = std::int64_t{tree_.capacity()} * page_tokens,
                 .token_bytes = std::move(token_bytes)},
-        samplers_(pool_->threads()),
+        samplers_(device_->workers()),
         thread_([this](const std::stop_token& closing) { serve(closing); }) {}
 
   const EngineInfo& info() const override { return limits_.info; }
@@ -78,8 +88,11 @@ class EmbeddedEngine final : public DecoderEngine {
 
   void serve(const std::stop_token& closing) {
     while (!closing.stop_requested()) {
+      const bool was_idle = jobs_.empty();
       take_mail(closing);
-      for (const auto& job : jobs_) job->notice_cancellation();
+      if (was_idle && room_ != usual_room_ && std::chrono::steady_clock::now() > cramped_until_)
+        start_anew(usual_room_);
+      for (const auto& job : jobs_) job->check_in(std::int64_t{room_.cache_pages} * page_tokens);
       retire_finished();
       end_leases();
       try {
@@ -104,36 +117,40 @@ class EmbeddedEngine final : public DecoderEngine {
     std::vector<Job*> queue;
     queue.reserve(jobs_.size());
     for (const auto& job : jobs_) queue.push_back(job.get());
-    const Plan plan = plan_batch(queue, tree_, batch_tokens_);
-    const auto turn = pool_->take_turn();
+    const Plan plan = plan_batch(queue, tree_, room_.batch_tokens);
+    JobAnswers answers(plan, jobs_, samplers_);
+    const auto turn = device_->take_turn();
     const auto start = std::chrono::steady_clock::now();
-    decoder_.forward(plan.batch, closing);
-    tree_.commit();
-    for (const Reading& reading : plan.state_readings) {
-      jobs_[reading.job]->take_state(decoder_.state(reading.output));
+    try {
+      decoder_->run(plan.batch, answers.wishes(), answers, closing);
+    } catch (const DeviceFull& full) {
+      if (!retreat(full, plan)) throw;
+      return;
     }
-    read_logits(plan);
+    tree_.commit();
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
     for (const auto& job : jobs_)
       job->note_pass(time.count() / static_cast<double>(plan.batch.rows.size()));
   }
 
-  /// A tile of outputs at a time, since a row of logits can take 600 kB.
-  void read_logits(const Plan& plan) {
-    const std::span outputs(plan.batch.outputs);
-    auto next = plan.logit_readings.begin();
-    for (int first = 0; first < std::ssize(outputs); first += cpu::tile_rows) {
-      const int count = std::min(cpu::tile_rows, static_cast<int>(outputs.size()) - first);
-      const cpu::Matrix& logits = decoder_.logits(outputs.subspan(first, count));
-      const auto end =
-          std::ranges::lower_bound(plan.logit_readings, first + count, {}, &Reading::output);
-      pool_->run(static_cast<int>(end - next), [&](int index, int worker) {
-        const Reading& reading = next[index];
-        const std::span row(logits.row(reading.output - first), logits.columns());
-        jobs_[reading.job]->take_logits(reading.read, row, samplers_[worker]);
-      });
-      next = end;
-    }
+  /// Starts the jobs anew, with a smaller cache or batch. False if there is no smaller one.
+  bool retreat(const DeviceFull& full, const Plan& plan) {
+    const std::optional<Room> smaller =
+        room_after(full, plan.batch, room_, limits_.info.max_context);
+    if (!smaller) return false;
+    for (const Reading& reading : plan.logit_readings) --jobs_[reading.job]->reads_done;
+    for (const Reading& reading : plan.state_readings) --jobs_[reading.job]->reads_done;
+    start_anew(*smaller);
+    cramped_until_ = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+    return true;
+  }
+
+  /// After a batch that broke off, the tree lists slots that were never filled.
+  void start_anew(Room room) {
+    for (const auto& job : jobs_) job->path = {};
+    leases_.clear();
+    room_ = room;
+    tree_ = PrefixTree(room.cache_pages);
   }
 
   void retire_finished() {
@@ -156,20 +173,20 @@ class EmbeddedEngine final : public DecoderEngine {
     });
   }
 
-  /// After a batch that broke off, the tree lists slots that were never filled, so it starts anew.
   void fail_all(const std::exception_ptr& failure) {
     for (const auto& job : jobs_) {
       job->fail_with(failure);
       job->deliver();
     }
     jobs_.clear();
-    leases_.clear();
-    tree_ = PrefixTree(tree_.capacity());
+    start_anew(room_);
   }
 
-  int batch_tokens_;
-  std::shared_ptr<cpu::ComputePool> pool_;
-  Decoder decoder_;
+  std::shared_ptr<Device> device_;
+  std::unique_ptr<DeviceDecoder> decoder_;
+  Room usual_room_;
+  Room room_;
+  std::chrono::steady_clock::time_point cramped_until_;
   PrefixTree tree_;
   JobLimits limits_;
   std::vector<Sampler> samplers_;
@@ -192,24 +209,19 @@ void validate(const EngineOptions& options) {
     fail(ErrorCode::usage, "--threads is {}, and must be from 1 to {}, or 0 for all cores.",
          options.threads, most_threads);
   }
-  if (options.batch_tokens < 1 || options.batch_tokens > most_batch_tokens) {
-    fail(ErrorCode::usage, "--batch-tokens is {}, and must be from 1 to {}.", options.batch_tokens,
-         most_batch_tokens);
+  if (options.batch_tokens < 0 || options.batch_tokens > most_batch_tokens) {
+    fail(ErrorCode::usage, "--batch-tokens is {}, and must be from 1 to {}, or 0 for the device's.",
+         options.batch_tokens, most_batch_tokens);
   }
-}
-
-std::shared_ptr<cpu::ComputePool> make_compute_pool(const EngineOptions& options) {
-  return std::make_shared<cpu::ComputePool>(options.threads != 0 ? options.threads
-                                                                 : cores_allowed());
 }
 
 std::unique_ptr<DecoderEngine> make_embedded_engine(
     const DecoderConfig& config, const Checkpoint& checkpoint, const EngineOptions& options,
-    TokenBytes token_bytes, const std::stop_token& stop, std::shared_ptr<cpu::ComputePool> pool) {
+    TokenBytes token_bytes, const std::stop_token& stop, std::shared_ptr<Device> device) {
   validate(options);
-  if (!pool) pool = make_compute_pool(options);
+  if (!device) device = open_device(DeviceName(options.device), options.threads);
   return std::make_unique<EmbeddedEngine>(config, checkpoint, options, std::move(token_bytes), stop,
-                                          std::move(pool));
+                                          std::move(device));
 }
 
 }  // namespace rollmark

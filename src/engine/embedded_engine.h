@@ -4,7 +4,7 @@
 #include <stop_token>
 
 #include "core/evaluator.h"
-#include "device/cpu/compute_pool.h"
+#include "device/device.h"
 #include "engine/engine_job.h"
 #include "model/checkpoint.h"
 #include "model/decoder_config.h"
@@ -15,16 +15,16 @@ namespace rollmark {
 /// Throws, naming the option, if one is out of range.
 void validate(const EngineOptions& options);
 
-std::shared_ptr<cpu::ComputePool> make_compute_pool(const EngineOptions& options);
-
 /// Generates and evaluates from one cache.
 class DecoderEngine : public Engine, public Evaluator {};
 
 /// Loads the weights and starts the engine's thread. Of the options, it ignores the two names.
-/// Engines that are given one pool take turns on it.
-std::unique_ptr<DecoderEngine> make_embedded_engine(
-    const DecoderConfig& config, const Checkpoint& checkpoint, const EngineOptions& options,
-    TokenBytes token_bytes, const std::stop_token& stop = {},
-    std::shared_ptr<cpu::ComputePool> pool = nullptr);
+/// Without a device, it opens the one that they name.
+std::unique_ptr<DecoderEngine> make_embedded_engine(const DecoderConfig& config,
+                                                    const Checkpoint& checkpoint,
+                                                    const EngineOptions& options,
+                                                    TokenBytes token_bytes,
+                                                    const std::stop_token& stop = {},
+                                                    std::shared_ptr<Device> device = nullptr);
 
 }  // namespace rollmark

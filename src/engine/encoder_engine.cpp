@@ -1,10 +1,13 @@
 #include "engine/encoder_engine.h"
 
+#include <condition_variable>
 #include <deque>
+#include <thread>
 
 #include "core/fail.h"
+#include "device/device_name.h"
 #include "engine/evaluation_job.h"
-#include "model/encoder.h"
+#include "model/model_tensors.h"
 
 namespace rollmark {
 namespace {
@@ -12,17 +15,43 @@ namespace {
 struct Letter {
   EvaluateRequest request;
   std::promise<std::vector<float>> promise{};
+  std::vector<float> outputs{};
+};
+
+/// One pass for some letters, into whose outputs it writes.
+struct Pass final : Answers {
+  explicit Pass(std::span<Letter> letters) {
+    for (Letter& letter : letters) {
+      const EvaluateRequest& request = letter.request;
+      texts.push_back({request.tokens, request.second_text});
+      for (const int position : request.positions) {
+        wishes.states.push_back({.row = rows + position, .request = &request});
+        letter_of_wish.push_back(&letter);
+      }
+      rows += static_cast<int>(request.tokens.size());
+    }
+  }
+
+  void take_state(int wish, std::span<const float> state) override {
+    add_state(letter_of_wish[wish]->request, state, letter_of_wish[wish]->outputs);
+  }
+
+  std::vector<EncoderInput> texts;
+  Wishes wishes;
+  std::vector<Letter*> letter_of_wish;
+  int rows = 0;
 };
 
 class EncoderEngine final : public Evaluator {
  public:
   EncoderEngine(const EncoderConfig& config, const Checkpoint& checkpoint,
-                const EngineOptions& options, std::shared_ptr<cpu::ComputePool> pool,
+                const EngineOptions& options, std::shared_ptr<Device> device,
                 const std::stop_token& stop)
       : config_(config),
-        batch_tokens_(options.batch_tokens),
-        pool_(std::move(pool)),
-        encoder_(config, checkpoint, options.dtype.value_or(checkpoint.main_dtype()), *pool_, stop),
+        batch_tokens_(DeviceName(options.device).batch_tokens(options.batch_tokens)),
+        device_(std::move(device)),
+        encoder_(device_->load(config, find_tensors(config, checkpoint),
+                               options.dtype.value_or(checkpoint.main_dtype()), stop)),
         thread_([this](const std::stop_token& closing) { serve(closing); }) {}
 
   std::future<std::vector<float>> evaluate(EvaluateRequest request) override {
@@ -38,7 +67,8 @@ class EncoderEngine final : public Evaluator {
     for (auto batch = take_batch(closing); !batch.empty(); batch = take_batch(closing)) {
       try {
         throw_if_stopped(batch.front().request.caller.stop);
-        answer(batch, closing);
+        run_what_fits(batch, closing);
+        for (Letter& letter : batch) letter.promise.set_value(std::move(letter.outputs));
       } catch (...) {
         for (Letter& letter : batch) letter.promise.set_exception(std::current_exception());
       }
@@ -59,39 +89,34 @@ class EncoderEngine final : public Evaluator {
     return batch;
   }
 
-  void answer(std::vector<Letter>& batch, const std::stop_token& closing) {
-    std::vector<EncoderInput> texts;
-    texts.reserve(batch.size());
-    for (const auto& [request, promise] : batch)
-      texts.push_back({request.tokens, request.second_text});
-    const auto turn = pool_->take_turn();
-    const auto start = std::chrono::steady_clock::now();
-    const cpu::Matrix& states = encoder_.forward(texts, closing);
-    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-
-    std::vector<std::vector<float>> outputs(batch.size());
-    int first_row = 0;
-    for (std::size_t i = 0; i < batch.size(); ++i) {
-      const EvaluateRequest& request = batch[i].request;
-      for (const int position : request.positions) {
-        add_state(request, std::span(states.row(first_row + position), states.columns()),
-                  outputs[i]);
-      }
-      if (const auto& account = request.caller.account) {
-        const auto tokens = std::ssize(request.tokens);
-        account->requested += tokens;
-        account->charge(tokens, time.count() / states.rows());
-      }
-      first_row += static_cast<int>(request.tokens.size());
+  void run_what_fits(std::span<Letter> letters, const std::stop_token& closing) {
+    try {
+      run(letters, closing);
+    } catch (const DeviceFull&) {
+      if (letters.size() == 1) throw;
+      run_what_fits(letters.first(letters.size() / 2), closing);
+      run_what_fits(letters.subspan(letters.size() / 2), closing);
     }
-    for (std::size_t i = 0; i < batch.size(); ++i)
-      batch[i].promise.set_value(std::move(outputs[i]));
+  }
+
+  void run(std::span<Letter> letters, const std::stop_token& closing) {
+    Pass pass(letters);
+    const auto turn = device_->take_turn();
+    const auto start = std::chrono::steady_clock::now();
+    encoder_->run(pass.texts, pass.wishes, pass, closing);
+    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+    for (const Letter& letter : letters) {
+      const auto& account = letter.request.caller.account;
+      if (!account) continue;
+      account->requested += std::ssize(letter.request.tokens);
+      account->charge(std::ssize(letter.request.tokens), time.count() / pass.rows);
+    }
   }
 
   EncoderConfig config_;
   int batch_tokens_;
-  std::shared_ptr<cpu::ComputePool> pool_;
-  Encoder encoder_;
+  std::shared_ptr<Device> device_;
+  std::unique_ptr<DeviceEncoder> encoder_;
 
   std::mutex mutex_;
   std::condition_variable_any has_mail_;
@@ -106,9 +131,9 @@ class EncoderEngine final : public Evaluator {
 std::unique_ptr<Evaluator> make_encoder_engine(const EncoderConfig& config,
                                                const Checkpoint& checkpoint,
                                                const EngineOptions& options,
-                                               std::shared_ptr<cpu::ComputePool> pool,
+                                               std::shared_ptr<Device> device,
                                                const std::stop_token& stop) {
-  return std::make_unique<EncoderEngine>(config, checkpoint, options, std::move(pool), stop);
+  return std::make_unique<EncoderEngine>(config, checkpoint, options, std::move(device), stop);
 }
 
 }  // namespace rollmark

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "core/evaluator.h"
-#include "device/cpu/compute_pool.h"
+#include "device/device.h"
 #include "model/checkpoint.h"
 #include "model/encoder_config.h"
 
@@ -14,7 +14,7 @@ namespace rollmark {
 std::unique_ptr<Evaluator> make_encoder_engine(const EncoderConfig& config,
                                                const Checkpoint& checkpoint,
                                                const EngineOptions& options,
-                                               std::shared_ptr<cpu::ComputePool> pool,
+                                               std::shared_ptr<Device> device,
                                                const std::stop_token& stop);
 
 }  // namespace rollmark

@@ -4,16 +4,18 @@
 
 namespace rollmark {
 
-void JobLimits::check_cache_room(std::size_t tokens) const {
-  if (std::cmp_less_equal(tokens, cache_tokens)) return;
-  fail(ErrorCode::capacity,
-       "The sequence needs more than the {} tokens that the cache holds. Raise --kv-memory.",
-       cache_tokens);
-}
-
-void EngineJob::notice_cancellation() {
-  if (!stop_.stop_requested() || is_over()) return;
-  fail_with(std::make_exception_ptr(Error(ErrorCode::cancelled, "interrupted")));
+void EngineJob::check_in(std::int64_t cache_tokens) {
+  if (is_over()) return;
+  try {
+    throw_if_stopped(stop_);
+    if (std::ssize(tokens) <= cache_tokens) return;
+    fail(ErrorCode::capacity,
+         "The sequence needs more than the {} tokens that the cache holds. Raise --kv-memory, or "
+         "free some of the device's memory.",
+         cache_tokens);
+  } catch (const Error&) {
+    fail_with(std::current_exception());
+  }
 }
 
 void EngineJob::fail_with(std::exception_ptr cause) {

@@ -12,13 +12,7 @@ namespace rollmark {
 /// What bounds every request of one engine.
 struct JobLimits {
   EngineInfo info;
-  /// The most tokens that the cache holds.
-  std::int64_t cache_tokens;
   TokenBytes token_bytes;
-
-  /// Throws if the cache cannot hold so many tokens. Cutting the sequence instead would make
-  /// results depend on the size of the cache.
-  void check_cache_room(std::size_t tokens) const;
 };
 
 /// A request from its arrival to its result. One that cannot be served is over from the start.
@@ -34,12 +28,19 @@ class EngineJob : public Job {
   virtual void note_pass(double /*seconds_each*/) {}
   bool is_over() const { return failure || is_finished(); }
 
+  virtual LogitsWish logits_wish(int output) const = 0;
+  virtual StateWish state_wish(int row) const { return {.row = row, .request = nullptr}; }
+
   /// Takes the logits for one of its reads. Several threads may bring different ones at once.
   virtual void take_logits(int read, std::span<const float> logits, Sampler& sampler) = 0;
+  /// Takes what a device made of them instead.
+  virtual void take_draw(int read, Draw draw, float best_logprob) = 0;
   /// Takes the state for its next read.
   virtual void take_state(std::span<const float> /*state*/) {}
 
-  void notice_cancellation();
+  /// Fails the job if it was cancelled, or the cache cannot hold it. Cutting the sequence instead
+  /// would make results depend on the size of the cache.
+  void check_in(std::int64_t cache_tokens);
   void fail_with(std::exception_ptr cause);
   /// Hands the result or the failure to the future.
   virtual void deliver() = 0;

@@ -43,7 +43,6 @@ EvaluationJob::EvaluationJob(EvaluateRequest request, const JobLimits& limits)
     check_request(request_, limits.info.vocabulary_size, limits.info.max_context);
     // Later tokens change nothing that is read.
     request_.tokens.resize(request_.positions.back() + 1);
-    limits.check_cache_room(request_.tokens.size());
   } catch (...) {
     fail_with(std::current_exception());
     return;
@@ -66,6 +65,10 @@ void EvaluationJob::note_pass(double seconds_each) {
 
 void EvaluationJob::take_logits(int read, std::span<const float> logits, Sampler& sampler) {
   outputs_[read] = sampler.best_logprob(logits);
+}
+
+void EvaluationJob::take_draw(int read, Draw /*draw*/, float best_logprob) {
+  outputs_[read] = best_logprob;
 }
 
 void EvaluationJob::take_state(std::span<const float> state) {

@@ -20,6 +20,9 @@ class EvaluationJob final : public EngineJob {
 
   std::stop_token lease_end() const override;
   void note_pass(double seconds_each) override;
+  LogitsWish logits_wish(int output) const override { return {output, nullptr, 0}; }
+  StateWish state_wish(int row) const override { return {.row = row, .request = &request_}; }
+  void take_draw(int read, Draw draw, float best_logprob) override;
   void take_logits(int read, std::span<const float> logits, Sampler& sampler) override;
   void take_state(std::span<const float> state) override;
   void deliver() override;

@@ -1,6 +1,7 @@
 #include "engine/generation_job.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/fail.h"
 #include "core/sampling.h"
@@ -22,13 +23,27 @@ GenerationJob::GenerationJob(GenerateRequest request, const JobLimits& limits)
   }
 }
 
-void GenerationJob::take_logits(int /*read*/, std::span<const float> logits, Sampler& sampler) {
+double GenerationJob::next_uniform() const { return uniform_at(request_.seed, tokens.size()); }
+
+LogitsWish GenerationJob::logits_wish(int output) const {
+  return {.output = output, .sampling = &request_.sampling, .uniform = next_uniform()};
+}
+
+void GenerationJob::take_logits(int read, std::span<const float> logits, Sampler& sampler) {
   try {
-    const double uniform = uniform_at(request_.seed, tokens.size());
-    const Draw draw = sampler.sample(logits, request_.sampling, generated(), uniform);
+    const Draw draw = sampler.sample(logits, request_.sampling, generated(), next_uniform());
+    take_draw(read, draw, request_.sampling.best_logprobs ? sampler.best_logprob(logits) : 0);
+  } catch (...) {
+    fail_with(std::current_exception());
+  }
+}
+
+void GenerationJob::take_draw(int /*read*/, Draw draw, float best_logprob) {
+  try {
+    if (std::isnan(best_logprob)) refuse_broken_logits();
     tokens.push_back(draw.token);
     logprobs_.push_back(draw.logprob);
-    if (request_.sampling.best_logprobs) best_logprobs_.push_back(sampler.best_logprob(logits));
+    if (request_.sampling.best_logprobs) best_logprobs_.push_back(best_logprob);
     finish_reason_ = finish_rule_.after(draw.token);
     if (!finish_reason_) await_next_token();
   } catch (...) {
@@ -37,7 +52,6 @@ void GenerationJob::take_logits(int /*read*/, std::span<const float> logits, Sam
 }
 
 void GenerationJob::await_next_token() {
-  limits_.check_cache_room(tokens.size());
   reads = {static_cast<int>(tokens.size()) - 1};
   reads_done = 0;
 }

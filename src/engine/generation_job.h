@@ -16,13 +16,16 @@ class GenerationJob final : public EngineJob {
   bool keeps_cache() const override { return request_.keep_cached; }
   std::stop_token lease_end() const override { return request_.keep_until; }
 
-  /// Samples the next token. Whatever goes wrong fails this job only.
+  LogitsWish logits_wish(int output) const override;
+  /// These add the next token. Whatever goes wrong fails this job only.
+  void take_draw(int read, Draw draw, float best_logprob) override;
   void take_logits(int read, std::span<const float> logits, Sampler& sampler) override;
   void deliver() override;
 
  private:
   bool is_finished() const override { return finish_reason_.has_value(); }
   void check_request() const;
+  double next_uniform() const;
   void await_next_token();
   std::span<const Token> generated() const;
 

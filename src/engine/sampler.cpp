@@ -22,17 +22,19 @@ float logprob(float below_best, float scale, double total) {
 
 }  // namespace
 
+void refuse_broken_logits() {
+  fail(ErrorCode::model,
+       "The model's logits are not numbers. Its weights are damaged, or overflow: try --dtype "
+       "f32.");
+}
+
 Draw Sampler::sample(std::span<const float> logits, const SamplingOptions& options,
                      std::span<const Token> generated, double uniform) {
   weights_.resize(logits.size());
   block_sums_.resize((logits.size() + cpu::weight_block - 1) / cpu::weight_block);
 
   const float model_best = cpu::largest(logits);
-  if (!std::isfinite(model_best)) {
-    fail(ErrorCode::model,
-         "The model's logits are not numbers. Its weights are damaged, or overflow: try --dtype "
-         "f32.");
-  }
+  if (!std::isfinite(model_best)) refuse_broken_logits();
   const std::span<const float> processed = process(logits, options, generated);
   const float best = options.processors.empty() ? model_best : cpu::largest(processed);
   if (!std::isfinite(best)) {

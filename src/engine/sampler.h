@@ -3,14 +3,11 @@
 #include <span>
 #include <vector>
 
-#include "rollmark/sampling.h"
+#include "device/device.h"
 
 namespace rollmark {
 
-struct Draw {
-  Token token;
-  float logprob;
-};
+[[noreturn]] void refuse_broken_logits();
 
 /// Picks the next token in a few passes over the logits, without sorting them. It holds only
 /// scratch space: one for each thread.

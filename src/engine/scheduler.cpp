@@ -43,6 +43,7 @@ class Planner {
     }
     std::ranges::sort(plan_.logit_readings, {}, &Reading::output);
     plan_.batch.page_count = tree_.page_count();
+    plan_.batch.page_limit = tree_.capacity();
     return std::move(plan_);
   }
 

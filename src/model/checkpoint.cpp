@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstring>
 #include <nlohmann/json.hpp>
-#include <numeric>
 #include <optional>
 
 #include "core/fail.h"
@@ -106,14 +105,30 @@ Dtype StoredTensor::dtype() const {
        file->name(), excerpt(type));
 }
 
-void StoredTensor::read(std::uint64_t first, std::span<float> into) const {
-  const std::size_t width = size_of(dtype());
-  if (memory != nullptr) {
-    cpu::widen(memory + first * width, dtype(), into);
-    return;
-  }
-  const std::string bytes = file->read_at(offset + first * width, into.size() * width);
-  cpu::widen(reinterpret_cast<const std::byte*>(bytes.data()), dtype(), into);
+SavedTensor StoredTensor::saved() const {
+  const auto read = [this](std::uint64_t start, std::span<std::byte> into) {
+    if (memory != nullptr) {
+      std::memcpy(into.data(), memory + start, into.size());
+    } else {
+      file->read_at(offset + start, {reinterpret_cast<char*>(into.data()), into.size()});
+    }
+  };
+  return {.rows = shape.size() > 1 ? static_cast<int>(shape.front()) : 1,
+          .columns = static_cast<int>(shape.back()),
+          .dtype = dtype(),
+          .read = read};
+}
+
+void read_floats(const SavedTensor& tensor, std::uint64_t first, std::span<float> into) {
+  std::vector<std::byte> bytes(into.size() * size_of(tensor.dtype));
+  tensor.read(first * size_of(tensor.dtype), bytes);
+  cpu::widen(bytes.data(), tensor.dtype, into);
+}
+
+std::vector<float> all_floats(const SavedTensor& tensor) {
+  std::vector<float> all(static_cast<std::size_t>(tensor.rows) * tensor.columns);
+  read_floats(tensor, 0, all);
+  return all;
 }
 
 Checkpoint::Checkpoint(const std::vector<std::filesystem::path>& files)
@@ -151,16 +166,8 @@ const StoredTensor& Checkpoint::tensor(const std::string& name, const Shape& sha
   return tensor;
 }
 
-std::vector<float> Checkpoint::vector(const std::string& name, int size) const {
-  return values(name, {size});
-}
-
 std::vector<float> Checkpoint::values(const std::string& name, const Shape& shape) const {
-  const StoredTensor& stored = tensor(name, shape);
-  std::vector<float> all(
-      std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies()));
-  stored.read(0, all);
-  return all;
+  return all_floats(tensor(name, shape).saved());
 }
 
 Dtype Checkpoint::main_dtype() const {

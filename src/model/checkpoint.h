@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/file.h"
-#include "rollmark/engine.h"
+#include "device/model_data.h"
 
 namespace rollmark {
 
@@ -27,9 +27,13 @@ struct StoredTensor {
 
   /// Throws for a type that is not a supported float.
   Dtype dtype() const;
-  /// Reads elements from `first` on, as floats. Thread-safe.
-  void read(std::uint64_t first, std::span<float> into) const;
+  /// For one or two dimensions. The result refers to this.
+  SavedTensor saved() const;
 };
+
+/// Reads elements from `first` on, as floats. Thread-safe.
+void read_floats(const SavedTensor& tensor, std::uint64_t first, std::span<float> into);
+std::vector<float> all_floats(const SavedTensor& tensor);
 
 /// The tensors of one or more safetensors files. They are read piece by piece and not mapped, so
 /// a loaded model is in memory once, and a file that shrinks gives an error instead of a signal.
@@ -46,7 +50,6 @@ class Checkpoint {
 
   /// Throws unless the tensor exists, has this shape and holds floats.
   const StoredTensor& tensor(const std::string& name, const Shape& shape) const;
-  std::vector<float> vector(const std::string& name, int size) const;
   std::vector<float> values(const std::string& name, const Shape& shape) const;
 
   /// These change only this list, never a file.

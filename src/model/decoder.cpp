@@ -1,5 +1,6 @@
 #include "model/decoder.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/fail.h"
@@ -9,12 +10,12 @@
 
 namespace rollmark {
 
-Decoder::Decoder(DecoderConfig config, const Checkpoint& checkpoint, Dtype dtype,
+Decoder::Decoder(DecoderConfig config, const DecoderTensors& tensors, Dtype dtype,
                  cpu::ComputePool& pool, const std::stop_token& stop)
     : config_(std::move(config)),
       pool_(pool),
       products_(pool, cpu::best_precision(dtype)),
-      weights_(load_decoder_weights(config_, checkpoint, dtype, products_, stop)),
+      weights_(load_decoder_weights(tensors, dtype, products_, stop)),
       cache_({.layers = config_.layers,
               .heads = config_.kv_heads,
               .head_size = config_.head_size,
@@ -23,6 +24,31 @@ Decoder::Decoder(DecoderConfig config, const Checkpoint& checkpoint, Dtype dtype
       normed_(products_.precision().input),
       attended_(products_.precision().input),
       inner_(products_.precision().input) {}
+
+void Decoder::run(const Batch& batch, const Wishes& wishes, Answers& answers,
+                  const std::stop_token& stop) {
+  forward(batch, stop);
+  for (int wish = 0; wish < std::ssize(wishes.states); ++wish)
+    answers.take_state(wish, state(wishes.states[wish].row));
+  give_logits(batch.outputs, wishes.logits, answers);
+}
+
+/// A tile of outputs at a time, since a row of logits can take 600 kB.
+void Decoder::give_logits(std::span<const int> outputs, std::span<const LogitsWish> wishes,
+                          Answers& answers) {
+  int next = 0;
+  for (int first = 0; first < std::ssize(outputs); first += cpu::tile_rows) {
+    const int count = std::min(cpu::tile_rows, static_cast<int>(outputs.size()) - first);
+    const cpu::Matrix& tile = logits(outputs.subspan(first, count));
+    const auto beyond = std::ranges::lower_bound(wishes, first + count, {}, &LogitsWish::output);
+    const int end = static_cast<int>(beyond - wishes.begin());
+    pool_.run(end - next, [&](int index, int worker) {
+      const std::span row(tile.row(wishes[next + index].output - first), tile.columns());
+      answers.take_logits(next + index, row, worker);
+    });
+    next = end;
+  }
+}
 
 void Decoder::forward(const Batch& batch, const std::stop_token& stop) {
   cache_.prepare(batch, pool_);

@@ -2,31 +2,32 @@
 
 #include <stop_token>
 
-#include "device/batch.h"
 #include "device/cpu/attention.h"
+#include "device/device.h"
 #include "model/decoder_weights.h"
 
 namespace rollmark {
 
-/// Runs batches through a decoder, and holds the memory of its cache. One thread at a time may
-/// use it. A row's result has the same bits in any batch and on any number of threads.
-class Decoder {
+/// A decoder on the CPU. A row's result has the same bits in any batch and on any number of
+/// threads.
+class Decoder final : public DeviceDecoder {
  public:
-  Decoder(DecoderConfig config, const Checkpoint& checkpoint, Dtype dtype, cpu::ComputePool& pool,
-          const std::stop_token& stop = {});
+  Decoder(DecoderConfig config, const DecoderTensors& tensors, Dtype dtype, cpu::ComputePool& pool,
+          const std::stop_token& stop);
 
-  const DecoderConfig& config() const { return config_; }
-  std::size_t page_bytes() const { return cache_.shape().page_bytes(); }
+  std::size_t page_bytes() const override { return cache_.shape().page_bytes(); }
+  void run(const Batch& batch, const Wishes& wishes, Answers& answers,
+           const std::stop_token& stop) override;
 
-  /// Throws `cancelled` between two layers once `stop` is requested.
-  void forward(const Batch& batch, const std::stop_token& stop = {});
-
+ private:
+  void forward(const Batch& batch, const std::stop_token& stop);
+  void give_logits(std::span<const int> outputs, std::span<const LogitsWish> wishes,
+                   Answers& answers);
   /// The logits at some rows of the last batch. Valid until the next call.
   const cpu::Matrix& logits(std::span<const int> rows);
   /// The state at a row of the last batch, after the final norm. Valid until the next call.
   std::span<const float> state(int row);
 
- private:
   void embed(std::span<const BatchRow> rows);
   void normalise(const std::vector<float>& weight);
   void rotate_and_store(std::span<const BatchRow> rows, int layer);

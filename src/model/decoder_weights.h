@@ -3,7 +3,6 @@
 #include <stop_token>
 #include <vector>
 
-#include "model/decoder_config.h"
 #include "model/weights.h"
 
 namespace rollmark {
@@ -34,11 +33,7 @@ struct DecoderWeights {
   std::optional<cpu::Linear> output;
 };
 
-/// The name of the output layer's weights, without ".weight".
-std::string output_layer_name(const DecoderConfig& config, const Checkpoint& checkpoint);
-
-DecoderWeights load_decoder_weights(const DecoderConfig& config, const Checkpoint& checkpoint,
-                                    Dtype dtype, cpu::Products& products,
-                                    const std::stop_token& stop);
+DecoderWeights load_decoder_weights(const DecoderTensors& tensors, Dtype dtype,
+                                    cpu::Products& products, const std::stop_token& stop);
 
 }  // namespace rollmark

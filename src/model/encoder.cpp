@@ -9,16 +9,15 @@
 
 namespace rollmark {
 
-Encoder::Encoder(const EncoderConfig& config, const Checkpoint& checkpoint, Dtype dtype,
+Encoder::Encoder(const EncoderConfig& config, const EncoderTensors& tensors, Dtype dtype,
                  cpu::ComputePool& pool, const std::stop_token& stop)
     : config_(config),
       pool_(pool),
       products_(pool, cpu::best_precision(dtype)),
-      root_(checkpoint.has("bert.embeddings.word_embeddings.weight") ? "bert." : ""),
-      words_(load_table(checkpoint, "word_embeddings", config.vocabulary_size)),
-      positions_(load_table(checkpoint, "position_embeddings", config.max_context)),
-      segments_(load_table(checkpoint, "token_type_embeddings", config.segment_kinds)),
-      embedding_norm_(load_norm(checkpoint, root_ + "embeddings.LayerNorm")),
+      words_(read_rows(tensors.words), Dtype::f32, pool),
+      positions_(read_rows(tensors.positions), Dtype::f32, pool),
+      segments_(read_rows(tensors.segments), Dtype::f32, pool),
+      embedding_norm_(load_norm(tensors.embedding_norm)),
       cache_({.layers = 1,
               .heads = config.heads,
               .head_size = config.hidden_size / config.heads,
@@ -26,47 +25,28 @@ Encoder::Encoder(const EncoderConfig& config, const Checkpoint& checkpoint, Dtyp
       attention_(pool, cache_, config.heads),
       input_(products_.precision().input),
       inner_(products_.precision().input) {
-  const auto prefix = [&](int layer) { return fmt::format("{}encoder.layer.{}.", root_, layer); };
-  if (checkpoint.has(prefix(config.layers) + "output.dense.weight"))
-    refuse_more_layers(config.layers);
-  for (int layer = 0; layer < config.layers; ++layer) {
+  for (const EncoderTensors::Layer& layer : tensors.layers) {
     throw_if_stopped(stop);
-    layers_.push_back(load_layer(checkpoint, prefix(layer)));
+    layers_.push_back(load_layer(layer));
   }
 }
 
-Embedding Encoder::load_table(const Checkpoint& checkpoint, const std::string& name,
-                              int rows) const {
-  return {read_rows(checkpoint, root_ + "embeddings." + name, rows, config_.hidden_size),
-          Dtype::f32, pool_};
+Encoder::Norm Encoder::load_norm(const SavedLayer& norm) {
+  return {.weight = all_floats(norm.weight), .bias = all_floats(norm.bias.value())};
 }
 
-Encoder::Norm Encoder::load_norm(const Checkpoint& checkpoint, const std::string& name) const {
-  // The first BERT checkpoints have TensorFlow's names.
-  const bool is_old = checkpoint.has(name + ".gamma");
-  return {.weight = checkpoint.vector(name + (is_old ? ".gamma" : ".weight"), config_.hidden_size),
-          .bias = checkpoint.vector(name + (is_old ? ".beta" : ".bias"), config_.hidden_size)};
+Encoder::Layer Encoder::load_layer(const EncoderTensors::Layer& layer) {
+  return {.query_key_value = {products_, cpu::stacked({read_rows(layer.query), read_rows(layer.key),
+                                                       read_rows(layer.value)})},
+          .attention_output = {products_, read_rows(layer.attention_output)},
+          .attention_norm = load_norm(layer.attention_norm),
+          .up = cpu::Linear::with_gelu(products_, read_rows(layer.up)),
+          .down = {products_, read_rows(layer.down)},
+          .output_norm = load_norm(layer.output_norm)};
 }
 
-Encoder::Layer Encoder::load_layer(const Checkpoint& checkpoint, const std::string& prefix) {
-  const int hidden = config_.hidden_size;
-  const int inner = config_.intermediate_size;
-  const auto rows = [&](const char* name, int outputs, int inputs) {
-    return read_rows(checkpoint, prefix + name, outputs, inputs, /*has_bias=*/true);
-  };
-  return {
-      .query_key_value = {products_, cpu::stacked({rows("attention.self.query", hidden, hidden),
-                                                   rows("attention.self.key", hidden, hidden),
-                                                   rows("attention.self.value", hidden, hidden)})},
-      .attention_output = {products_, rows("attention.output.dense", hidden, hidden)},
-      .attention_norm = load_norm(checkpoint, prefix + "attention.output.LayerNorm"),
-      .up = cpu::Linear::with_gelu(products_, rows("intermediate.dense", inner, hidden)),
-      .down = {products_, rows("output.dense", hidden, inner)},
-      .output_norm = load_norm(checkpoint, prefix + "output.LayerNorm")};
-}
-
-const cpu::Matrix& Encoder::forward(std::span<const EncoderInput> texts,
-                                    const std::stop_token& stop) {
+void Encoder::run(std::span<const EncoderInput> texts, const Wishes& wishes, Answers& answers,
+                  const std::stop_token& stop) {
   lay_out(texts);
   embed();
   for (const Layer& layer : layers_) {
@@ -77,7 +57,8 @@ const cpu::Matrix& Encoder::forward(std::span<const EncoderInput> texts,
     layer.down.add_to(inner_, hidden_);
     normalise(layer.output_norm);
   }
-  return hidden_;
+  for (int wish = 0; wish < std::ssize(wishes.states); ++wish)
+    answers.take_state(wish, std::span(hidden_.row(wishes.states[wish].row), hidden_.columns()));
 }
 
 void Encoder::lay_out(std::span<const EncoderInput> texts) {
@@ -97,8 +78,8 @@ void Encoder::lay_out(std::span<const EncoderInput> texts) {
     for (int position = 0; position < length; ++position) {
       batch_.rows.push_back({.token = text.tokens[position], .position = position, .pages = pages});
       viewpoints_.push_back({.position = length - 1, .pages = pages});
-      const bool is_second = text.second_text > 0 && position >= text.second_text;
-      segment_of_row_.push_back(is_second && config_.segment_kinds > 1 ? 1 : 0);
+      segment_of_row_.push_back(text.is_in_second_text(position) && config_.segment_kinds > 1 ? 1
+                                                                                              : 0);
     }
     pages = pages.subspan(pages_of(text));
   }

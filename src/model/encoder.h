@@ -3,26 +3,20 @@
 #include <stop_token>
 
 #include "device/cpu/attention.h"
-#include "model/encoder_config.h"
+#include "device/device.h"
 #include "model/weights.h"
 
 namespace rollmark {
 
-struct EncoderInput {
-  std::span<const Token> tokens;
-  /// Where the second text of a pair starts, or 0.
-  int second_text;
-};
-
-/// Runs whole texts through BERT, with no padding. One thread at a time may use it. A text's
-/// states have the same bits in any batch and on any number of threads.
-class Encoder {
+/// Runs whole texts through BERT on the CPU, with no padding. A text's states have the same bits in
+/// any batch and on any number of threads.
+class Encoder final : public DeviceEncoder {
  public:
-  Encoder(const EncoderConfig& config, const Checkpoint& checkpoint, Dtype dtype,
+  Encoder(const EncoderConfig& config, const EncoderTensors& tensors, Dtype dtype,
           cpu::ComputePool& pool, const std::stop_token& stop);
 
-  /// A row for each token, one text after another. Valid until the next call.
-  const cpu::Matrix& forward(std::span<const EncoderInput> texts, const std::stop_token& stop);
+  void run(std::span<const EncoderInput> texts, const Wishes& wishes, Answers& answers,
+           const std::stop_token& stop) override;
 
  private:
   struct Norm {
@@ -39,9 +33,8 @@ class Encoder {
     Norm output_norm;
   };
 
-  Norm load_norm(const Checkpoint& checkpoint, const std::string& name) const;
-  Layer load_layer(const Checkpoint& checkpoint, const std::string& prefix);
-  Embedding load_table(const Checkpoint& checkpoint, const std::string& name, int rows) const;
+  static Norm load_norm(const SavedLayer& norm);
+  Layer load_layer(const EncoderTensors::Layer& layer);
 
   void lay_out(std::span<const EncoderInput> texts);
   void embed();
@@ -51,7 +44,6 @@ class Encoder {
   EncoderConfig config_;
   cpu::ComputePool& pool_;
   cpu::Products products_;
-  std::string root_;
   Embedding words_;
   Embedding positions_;
   Embedding segments_;

@@ -2,47 +2,38 @@
 
 #include <algorithm>
 
-#include "core/fail.h"
 #include "device/batch.h"
 #include "device/cpu/vector_ops.h"
 #include "device/dtype.h"
 
 namespace rollmark {
 
-cpu::WeightRows read_rows(const Checkpoint& checkpoint, const std::string& name, int outputs,
-                          int inputs, bool has_bias) {
-  const StoredTensor& tensor = checkpoint.tensor(name + ".weight", {outputs, inputs});
-  const auto read = [&tensor, width = static_cast<std::size_t>(inputs)](int first, int count,
-                                                                        float* into) {
-    tensor.read(first * width, {into, count * width});
+cpu::WeightRows read_rows(const SavedTensor& weight) {
+  const auto read = [&weight](int first, int count, float* into) {
+    const std::size_t width = weight.columns;
+    read_floats(weight, first * width, {into, count * width});
   };
-  cpu::WeightRows rows{.outputs = outputs, .inputs = inputs, .read = read};
-  if (has_bias) rows.bias = checkpoint.vector(name + ".bias", outputs);
+  return {.outputs = weight.rows, .inputs = weight.columns, .read = read};
+}
+
+cpu::WeightRows read_rows(const SavedLayer& layer) {
+  cpu::WeightRows rows = read_rows(layer.weight);
+  if (layer.bias) rows.bias = all_floats(*layer.bias);
   return rows;
 }
 
-cpu::WeightRows read_some_inputs(const Checkpoint& checkpoint, const std::string& name,
-                                 const cpu::WeightRows& whole, int start, int count) {
-  if (count == whole.inputs) return whole;
-  const StoredTensor& tensor = checkpoint.tensor(name + ".weight", {whole.outputs, whole.inputs});
-  const auto read = [&tensor, start, width = static_cast<std::size_t>(count),
-                     stride = static_cast<std::size_t>(whole.inputs)](int first, int rows,
-                                                                      float* into) {
+cpu::WeightRows read_some_inputs(const SavedLayer& layer, int start, int count) {
+  cpu::WeightRows part = start == 0 ? read_rows(layer) : read_rows(layer.weight);
+  if (count == part.inputs) return part;
+  part.inputs = count;
+  part.read = [&layer, start, width = static_cast<std::size_t>(count)](int first, int rows,
+                                                                       float* into) {
+    const std::size_t stride = layer.weight.columns;
     for (int row = 0; row < rows; ++row) {
-      tensor.read((first + row) * stride + start, {into + row * width, width});
+      read_floats(layer.weight, (first + row) * stride + start, {into + row * width, width});
     }
   };
-  return {.outputs = whole.outputs,
-          .inputs = count,
-          .read = read,
-          .bias = start == 0 ? whole.bias : std::vector<float>()};
-}
-
-void refuse_more_layers(int layers) {
-  fail(ErrorCode::model,
-       "The weights have more layers than the {} of config.json. Use the config.json and the "
-       "weights of one save.",
-       layers);
+  return part;
 }
 
 Embedding::Embedding(const cpu::WeightRows& rows, Dtype dtype, cpu::ComputePool& pool)

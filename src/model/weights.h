@@ -1,22 +1,17 @@
-// What the decoder and the encoder have in common.
+// What the decoder and the encoder have in common on the CPU.
 #pragma once
-
-#include <string>
 
 #include "device/cpu/linear.h"
 #include "model/checkpoint.h"
 
 namespace rollmark {
 
-/// The tensors `name`.weight and, if wanted, `name`.bias. Valid while the checkpoint lives.
-cpu::WeightRows read_rows(const Checkpoint& checkpoint, const std::string& name, int outputs,
-                          int inputs, bool has_bias = false);
+/// These refer to their argument.
+cpu::WeightRows read_rows(const SavedTensor& weight);
+cpu::WeightRows read_rows(const SavedLayer& layer);
 
 /// The same, for `count` of its inputs from `start` on. Only the part at 0 has the bias.
-cpu::WeightRows read_some_inputs(const Checkpoint& checkpoint, const std::string& name,
-                                 const cpu::WeightRows& whole, int start, int count);
-
-[[noreturn]] void refuse_more_layers(int layers);
+cpu::WeightRows read_some_inputs(const SavedLayer& layer, int start, int count);
 
 /// A table with one row for each token.
 class Embedding {

@@ -59,7 +59,9 @@ Scorer take_model(Spec& spec, Models& models) {
     fail(ErrorCode::usage,
          "it needs the model that wrote the responses. Give --model, or write confidence:MODEL.");
   }
-  return {models.policy(), models};
+  ModelName name = models.policy();
+  name.device = spec.take("device").value_or("");
+  return {name, models};
 }
 
 double mean_probability(const std::vector<float>& logprobs) {

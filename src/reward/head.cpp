@@ -12,9 +12,9 @@
 namespace rollmark {
 namespace {
 
-double activated(double value, Head::Activation activation) {
-  if (activation == Head::Activation::tanh) return std::tanh(value);
-  return activation == Head::Activation::relu && value < 0 ? 0 : value;
+double activated(double value, Activation activation) {
+  if (activation == Activation::tanh) return std::tanh(value);
+  return activation == Activation::relu && value < 0 ? 0 : value;
 }
 
 }  // namespace
@@ -31,27 +31,41 @@ Head& Head::add_layer(const Model& model, const std::string& name, int outputs,
          fmt::join(wanted, " x "), model.info().name, has, advice_for(model));
   }
   const bool has_bias = !model.shape_of(name + ".bias").empty();
-  layers_.push_back(
-      {.weight = model.tensor(name + ".weight", wanted),
-       .bias = has_bias ? model.tensor(name + ".bias", {outputs}) : std::vector<float>(outputs),
-       .activation = activation});
+  return add_layer(model, {.weight = model.tensor(name + ".weight", wanted),
+                           .bias = has_bias ? model.tensor(name + ".bias", {outputs})
+                                            : std::vector<float>(outputs),
+                           .activation = activation});
+}
+
+Head& Head::add_layer(const Model& model, HeadLayer layer) {
+  auto longer = std::make_shared<HeadLayers>(*layers_);
+  longer->push_back(std::move(layer));
+  layers_ = std::move(longer);
+  is_on_device_ = model.info().runs_heads;
   return *this;
 }
 
 Head Head::of_tokens(const Model& model, std::span<const Token> ids) {
-  Layer layer{.weight = {}, .bias = std::vector<float>(ids.size()), .activation = Activation::none};
+  HeadLayer layer{.weight = {}, .bias = std::vector<float>(ids.size())};
   for (const Token id : ids) {
     check_token(id, model.info().vocabulary_size, "A label");
     std::ranges::copy(model.output_row(id), std::back_inserter(layer.weight));
   }
-  Head head;
-  head.layers_.push_back(std::move(layer));
-  return head;
+  return Head().add_layer(model, std::move(layer));
 }
 
-std::vector<double> Head::operator()(std::span<const float> state) const {
-  std::vector<double> values(state.begin(), state.end());
-  for (const Layer& layer : layers_) {
+std::shared_ptr<const HeadLayers> Head::for_request() const {
+  return is_on_device_ ? layers_ : nullptr;
+}
+
+std::size_t Head::width(const Model& model) const {
+  return is_on_device_ ? layers_->back().bias.size() : model.info().hidden_size;
+}
+
+std::vector<double> Head::operator()(std::span<const float> given) const {
+  std::vector<double> values(given.begin(), given.end());
+  if (is_on_device_) return values;
+  for (const HeadLayer& layer : *layers_) {
     std::vector<double> outputs;
     auto row = layer.weight.begin();
     for (const double bias : layer.bias) {

@@ -8,11 +8,10 @@
 
 namespace rollmark {
 
-/// The few layers that turn a model's state into scores. Sums are in double, in a fixed order.
+/// The few layers that turn a model's state into scores. They run on the model's device if it
+/// `runs_heads`, and else here, where sums are in double and in a fixed order.
 class Head {
  public:
-  enum class Activation { none, relu, tanh };
-
   /// Adds `name`.weight and any `name`.bias. Throws unless the model has it, with these outputs.
   /// Does nothing for a served model.
   Head& add_layer(const Model& model, const std::string& name, int outputs,
@@ -20,16 +19,20 @@ class Head {
   /// The head that gives the logits of these tokens.
   static Head of_tokens(const Model& model, std::span<const Token> ids);
 
-  std::vector<double> operator()(std::span<const float> state) const;
+  Head& add_layer(const Model& model, HeadLayer layer);
+  /// For a pooled state, which is only whole once it is here.
+  void keep_on_host() { is_on_device_ = false; }
+
+  /// What a request must have as its `head`.
+  std::shared_ptr<const HeadLayers> for_request() const;
+  /// How many values such a request gives for each position.
+  std::size_t width(const Model& model) const;
+  /// The scores, given those values.
+  std::vector<double> operator()(std::span<const float> given) const;
 
  private:
-  struct Layer {
-    std::vector<float> weight;
-    std::vector<float> bias;
-    Activation activation;
-  };
-
-  std::vector<Layer> layers_;
+  std::shared_ptr<const HeadLayers> layers_ = std::make_shared<HeadLayers>();
+  bool is_on_device_ = false;
 };
 
 std::vector<double> softmax(std::vector<double> logits);

@@ -49,15 +49,17 @@ MarkedTokens HeadInput::encode(const Group& group, const Trajectory& trajectory)
 }
 
 std::future<std::vector<float>> HeadInput::states(const Group& group, const Trajectory& trajectory,
-                                                  Score& score) const {
+                                                  Score& score, const Head& head) const {
   std::optional<MarkedTokens> stored = stored_tokens(trajectory);
   MarkedTokens input = stored ? std::move(*stored) : encode(group, trajectory);
   std::vector<int>& places = input.places;
   if (!places.empty())
     scorer_.note_cut(places.back() + 1, "a stretch of the text before each reading", score);
   places.erase(places.begin(), places.begin() + static_cast<std::ptrdiff_t>(group.scored_steps));
-  return scorer_.read_all(
-      {.tokens = std::move(input.ids), .positions = std::move(places), .caller = group.caller});
+  return scorer_.read_all({.tokens = std::move(input.ids),
+                           .positions = std::move(places),
+                           .caller = group.caller,
+                           .head = head.for_request()});
 }
 
 }  // namespace rollmark

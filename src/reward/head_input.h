@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/reward.h"
+#include "reward/head.h"
 #include "reward/scorer.h"
 
 namespace rollmark {
@@ -34,9 +35,9 @@ class HeadInput {
 
   /// One state for each of the steps that the group does not have a score for, at its last token,
   /// or one at the response's. No state for a response with no step. Notes in `score` if it was
-  /// cut.
+  /// cut. With a head, its values replace the states.
   std::future<std::vector<float>> states(const Group& group, const Trajectory& trajectory,
-                                         Score& score) const;
+                                         Score& score, const Head& head = {}) const;
 
  private:
   std::optional<MarkedTokens> stored_tokens(const Trajectory& trajectory) const;

@@ -5,7 +5,6 @@
 #include "core/fail.h"
 #include "core/names.h"
 #include "core/strings.h"
-#include "metrics/linear_fit.h"
 #include "metrics/logistic.h"
 #include "reward/head_input.h"
 #include "reward/kinds.h"
@@ -41,7 +40,8 @@ Scorer base_of(Spec& spec, const Description& head, Models& models) {
   ModelName name = models.policy();
   const std::optional<std::string> given = spec.take("model");
   if (given || name.model.empty()) name = {.model = given.value_or(head.base_model)};
-  if (models.weights_fingerprint(name.model) == head.fingerprint) return {name, models};
+  name.device = spec.take("device").value_or("");
+  if (models.weights_fingerprint(name) == head.fingerprint) return {name, models};
   fail(ErrorCode::model,
        "the head was fitted on {}, and {} has other weights. Fit one on this model, or add "
        "model={} to read it from its own.",
@@ -55,10 +55,9 @@ class HeadReward final : public Reward {
         input_(base_of(spec, head, models), head.kind,
                with_newlines(spec.take("step_separator").value_or(head.separator))) {
     const std::string path = std::filesystem::path(spec.model) / head_weights_file;
-    const std::vector<float> weights =
-        models.tensor(path, "weight", {1, input_.scorer().info().hidden_size});
-    layer_ = {.weights = {weights.begin(), weights.end()},
-              .bias = models.tensor(path, "bias", {1})[0]};
+    const Model& model = input_.scorer().model();
+    head_.add_layer(model, {.weight = models.tensor(path, "weight", {1, model.info().hidden_size}),
+                            .bias = models.tensor(path, "bias", {1})});
   }
 
   RewardTraits traits() const override {
@@ -72,15 +71,17 @@ class HeadReward final : public Reward {
 
   PendingScore start(const Group& group, const Trajectory& trajectory) const override {
     Score score;
-    auto states = input_.states(group, trajectory, score);
+    auto states = input_.states(group, trajectory, score, head_);
     return deferred([this, score, states = std::move(states)]() mutable {
       const std::vector<float> all = states.get();
       if (all.empty()) return nothing_to_grade("The response has no step.").get();
       if (kind_ == HeadKind::step) {
-        for (std::span rest(all); !rest.empty(); rest = rest.subspan(layer_.weights.size()))
-          score.steps.push_back(sigmoid(layer_(rest)));
+        const std::size_t width = head_.width(input_.scorer().model());
+        for (std::span rest(all); !rest.empty(); rest = rest.subspan(width))
+          score.steps.push_back(sigmoid(head_(rest.first(width))[0]));
       } else {
-        score.value = kind_ == HeadKind::reward ? layer_(all) : sigmoid(layer_(all));
+        const double value = head_(all)[0];
+        score.value = kind_ == HeadKind::reward ? value : sigmoid(value);
       }
       return score;
     });
@@ -89,7 +90,7 @@ class HeadReward final : public Reward {
  private:
   HeadKind kind_;
   HeadInput input_;
-  LinearModel layer_;
+  Head head_;
 };
 
 }  // namespace

@@ -79,8 +79,9 @@ Format apo(Spec& spec, Scorer& scorer) {
   const std::string pooling =
       spec.take_choice("pooling", {"last", "eos", "average", "max"}).value_or("last");
   scorer.take_limit(spec, 512);
-  return {Head().add_layer(scorer.model(), "reward_head", 1),
-          [=, &scorer](const auto& prompt, const auto& response) {
+  Head head = Head().add_layer(scorer.model(), "reward_head", 1);
+  if (pooling == "average" || pooling == "max") head.keep_on_host();
+  return {head, [=, &scorer](const auto& prompt, const auto& response) {
             std::vector<Token> tokens{begin_id};
             append(tokens, scorer.quoting().encode_plain(apo_query(prompt)));
             if (has_separator) tokens.push_back(separator_id);
@@ -113,7 +114,7 @@ Format cross_encoder(Spec& spec, Scorer& scorer) {
   // The last layer is the one to name where a BERT has no head.
   Head().add_layer(model, "classifier", 1);
   Head head;
-  head.add_layer(model, "bert.pooler.dense", model.info().hidden_size, Head::Activation::tanh);
+  head.add_layer(model, "bert.pooler.dense", model.info().hidden_size, Activation::tanh);
   head.add_layer(model, "classifier", 1);
   scorer.take_limit(spec);
   return {head, [&scorer, marks = EncoderMarks(scorer)](const auto& prompt, const auto& response) {
@@ -169,6 +170,7 @@ class ModelReward final : public Reward {
   PendingScore start(const Group& group, const Trajectory& trajectory) const override {
     Input input = format_.input(required_prompt(group), trajectory.response);
     input.request.caller = group.caller;
+    input.request.head = format_.head.for_request();
     Score score;
     scorer_.note_cut(input.tokens, input.dropped, score);
     auto state = scorer_.model().evaluator().evaluate(std::move(input.request));

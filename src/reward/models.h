@@ -28,6 +28,8 @@ struct ModelInfo {
   std::vector<Token> end_tokens{};
   /// A server runs it and its head, so its "states" are the head's outputs.
   bool is_served = false;
+  /// Its device runs the head of a request, so that no state has to leave it.
+  bool runs_heads = false;
 };
 
 /// A checkpoint. Its body is loaded once all rewards have been checked, and before any is used.
@@ -57,19 +59,22 @@ struct ModelText {
   std::optional<int> max_length;
 };
 
-/// Names a model. An empty `tokenizer` or `chat_template` is the model's own.
+/// Names a model. An empty `tokenizer` or `chat_template` is the model's own, and an empty
+/// `device` is the command's.
 struct ModelName {
   std::string model;
   std::string tokenizer{};
   std::string chat_template{};
+  std::string device{};
 };
 
-/// Gives each model once, however often it is named. What it gives lives as long as it does.
+/// Gives each model once for each device, however often it is named. What it gives lives as long as
+/// it does.
 class Models {
  public:
   virtual ~Models() = default;
 
-  virtual Model& model(const std::string& name) = 0;
+  virtual Model& model(const ModelName& name) = 0;
   /// A reward model on servers. Only its config is read here.
   virtual Model& served_model(const ModelName& name, const ServerOptions& server,
                               HeadScope scope) = 0;
@@ -83,7 +88,7 @@ class Models {
   virtual std::vector<float> tensor(const std::string& path, const std::string& name,
                                     const Model::Shape& shape) = 0;
   /// Equal for models whose weight files are equal.
-  virtual std::string weights_fingerprint(const std::string& name) = 0;
+  virtual std::string weights_fingerprint(const ModelName& name) = 0;
   virtual std::unique_ptr<TextChat> connect(const ChatServer& server) = 0;
 };
 

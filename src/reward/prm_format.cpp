@@ -97,7 +97,7 @@ PrmFormat math_shepherd(const Scorer& scorer) {
 
 PrmFormat qwen(const Scorer& scorer) {
   Head head;
-  head.add_layer(scorer.model(), "score.0", scorer.info().hidden_size, Head::Activation::relu);
+  head.add_layer(scorer.model(), "score.0", scorer.info().hidden_size, Activation::relu);
   head.add_layer(scorer.model(), "score.2", 2);
   if (scorer.chat().tokenizer().encode("<extra_0>").size() != 1) {
     fail(ErrorCode::model, "its tokenizer has no token <extra_0>. Name Qwen's with tokenizer=.");

@@ -47,7 +47,8 @@ class PrmReward final : public Reward {
                        input.places.begin() + static_cast<std::ptrdiff_t>(group.scored_steps));
     auto states = scorer_.read_all({.tokens = std::move(input.ids),
                                     .positions = std::move(input.places),
-                                    .caller = group.caller});
+                                    .caller = group.caller,
+                                    .head = format_.head.for_request()});
     return deferred([this, score, states = std::move(states)]() mutable {
       score.steps = step_scores(states.get());
       return score;
@@ -78,7 +79,7 @@ class PrmReward final : public Reward {
   }
 
   std::vector<double> step_scores(std::span<const float> states) const {
-    const std::size_t width = scorer_.info().hidden_size;
+    const std::size_t width = format_.head.width(scorer_.model());
     std::vector<double> scores;
     for (; !states.empty(); states = states.subspan(width)) {
       const std::vector<double> logits = format_.head(states.first(width));

@@ -18,12 +18,14 @@ ModelName take_name(Spec& spec) {
   }
   return {.model = spec.model,
           .tokenizer = spec.take("tokenizer").value_or(""),
-          .chat_template = spec.take("template").value_or("")};
+          .chat_template = spec.take("template").value_or(""),
+          .device = spec.take("device").value_or("")};
 }
 
 Model& take_model(Spec& spec, Models& models, HeadScope scope) {
   const ModelName name = take_name(spec);
-  if (!spec.take("server")) return models.model(name.model);
+  if (!spec.take("server")) return models.model(name);
+  if (!name.device.empty()) fail(ErrorCode::usage, "it has both server= and device=. Remove one.");
   ServerOptions server{.urls = spec.take_list("server", "")};
   const auto kind = spec.take_choice("server_kind", {"vllm", "sglang"});
   server.kind = kind == "sglang" ? ServerKind::sglang : ServerKind::vllm;
@@ -51,8 +53,7 @@ Token encoder_mark(const Scorer& scorer, const char* key, const char* usual) {
 
 Scorer::Scorer(Spec& spec, Models& models) : Scorer(take_name(spec), models) {}
 
-Scorer::Scorer(const ModelName& name, Models& models)
-    : Scorer(models.model(name.model), name, models) {}
+Scorer::Scorer(const ModelName& name, Models& models) : Scorer(models.model(name), name, models) {}
 
 Scorer::Scorer(Spec& spec, Models& models, HeadScope scope)
     : Scorer(take_model(spec, models, scope), take_name(spec), models) {}
@@ -103,7 +104,8 @@ EvaluateRequest Scorer::window_at(const EvaluateRequest& whole, std::size_t firs
   EvaluateRequest window{.tokens = {tokens, tokens + kept},
                          .positions = {first, end},
                          .readout = whole.readout,
-                         .caller = whole.caller};
+                         .caller = whole.caller,
+                         .head = whole.head};
   window.tokens.insert(window.tokens.end(), tokens + kept + dropped, tokens + length);
   for (int& position : window.positions) position -= dropped;
   return window;

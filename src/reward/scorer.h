@@ -13,7 +13,7 @@ namespace rollmark {
 /// A model as one reward uses it: with a tokenizer, and a limit on the length of its input.
 class Scorer {
  public:
-  /// Takes the spec's model, and its settings `tokenizer` and `template`.
+  /// Takes the spec's model, and its settings `tokenizer`, `template` and `device`.
   Scorer(Spec& spec, Models& models);
   Scorer(const ModelName& name, Models& models);
   /// As the first, but the setting `server` may say where the model and its head run.

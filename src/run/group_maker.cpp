@@ -8,6 +8,7 @@
 #include "core/spec.h"
 #include "core/strings.h"
 #include "device/batch.h"
+#include "device/device_name.h"
 #include "io/tool_columns.h"
 #include "metrics/advantages.h"
 #include "run/options.h"
@@ -101,8 +102,9 @@ void check_tool_rewards(const RunConfig& config, const RewardSet& rewards, const
 
 std::size_t problems_in_flight(const RunConfig& config, RunKind kind) {
   const bool has_servers = !config.server.urls.empty();
-  const int rollouts = has_servers ? 2 * config.server.concurrency.value()
-                                   : std::max(config.engine.batch_tokens / 2, 32);
+  const int batch_tokens = DeviceName(config.device).batch_tokens(config.engine.batch_tokens);
+  const int rollouts =
+      has_servers ? 2 * config.server.concurrency.value() : std::max(batch_tokens / 2, 32);
   int most = has_servers ? 4096 : 512;
   if (kind == RunKind::tools) most = std::max(most_tool_rollouts / config.n, 2);
   // Each server needs problems of its own.

@@ -6,6 +6,7 @@
 #include "core/fingerprint.h"
 #include "core/names.h"
 #include "io/data_files.h"
+#include "model/devices.h"
 #include "remote/openai_chat.h"
 #include "run/served_model.h"
 #include "run/stored_model.h"
@@ -45,9 +46,13 @@ std::optional<int> max_length_in(const fs::path& folder) {
 
 ModelStore::ModelStore(const RunConfig& config, std::stop_token stop, ModelSource::Note note)
     : options_(config.engine),
+      usual_device_(config.device),
       policy_(policy_of(config)),
       stop_(std::move(stop)),
-      note_(std::move(note)) {}
+      note_(std::move(note)) {
+  // So that a missing plug-in is found before any download.
+  if (usual_device_.uses_torch) opened(usual_device_);
+}
 
 ModelStore::~ModelStore() = default;
 
@@ -55,16 +60,25 @@ ModelSource& ModelStore::source_of(const std::string& name, const std::string& a
   return sources_.try_emplace(name, name, anchor, stop_, note_).first->second;
 }
 
-Model& ModelStore::model(const std::string& name) {
-  ModelSource& source = source_of(name, "config.json");
+const std::shared_ptr<Device>& ModelStore::opened(const DeviceName& name) {
+  std::shared_ptr<Device>& device = devices_[name.text()];
+  if (!device) device = open_device(name, options_.threads);
+  return device;
+}
+
+Model& ModelStore::model(const ModelName& name) {
+  const DeviceName device = name.device.empty() ? usual_device_ : DeviceName(name.device);
+  if (device.uses_torch) opened(device);
+  ModelSource& source = source_of(name.model, "config.json");
   const fs::path folder = fs::canonical(source.folder());
-  if (models_.contains(folder)) return *models_[folder];
-  auto model = std::make_unique<StoredModel>(source);
+  const std::pair key(folder, device.text());
+  if (models_.contains(key)) return *models_[key];
+  auto model = std::make_unique<StoredModel>(source, device);
   model->serves_a_reward = true;
   files_.push_back(folder / "config.json");
   files_.insert(files_.end(), model->weight_files().begin(), model->weight_files().end());
   contents_ += name_of(options_.dtype.value_or(model->saved_dtype()));
-  return *(models_[folder] = std::move(model));
+  return *(models_[key] = std::move(model));
 }
 
 Model& ModelStore::served_model(const ModelName& name, const ServerOptions& server,
@@ -103,7 +117,7 @@ std::vector<float> ModelStore::tensor(const std::string& path, const std::string
   return Checkpoint({path}).values(name, shape);
 }
 
-std::string ModelStore::weights_fingerprint(const std::string& name) {
+std::string ModelStore::weights_fingerprint(const ModelName& name) {
   return fingerprint_of(dynamic_cast<StoredModel&>(model(name)).weight_files(), stop_);
 }
 
@@ -114,19 +128,21 @@ std::unique_ptr<TextChat> ModelStore::connect(const ChatServer& server) {
 std::string ModelStore::fingerprint() const { return fingerprint_of(files_, stop_, contents_); }
 
 StoredModel& ModelStore::add_policy(const ModelFiles& files, const Tokenizer& tokenizer) {
-  std::unique_ptr<StoredModel>& model = models_[fs::canonical(files.folder)];
-  if (!model) model = std::make_unique<StoredModel>(options_.model, files);
+  std::unique_ptr<StoredModel>& model =
+      models_[{fs::canonical(files.folder), usual_device_.text()}];
+  if (!model) model = std::make_unique<StoredModel>(options_.model, files, usual_device_);
   model->serve_as_policy(files, tokenizer);
   return *model;
 }
 
 void ModelStore::load() {
   for (const auto& model : served_) model->connect(stop_);
-  for (const auto& [folder, model] : models_) {
+  for (const auto& [place, model] : models_) {
     if (model->is_loaded()) continue;
-    if (!pool_) pool_ = make_compute_pool(options_);
+    EngineOptions options = options_;
+    options.device = place.second;
     note_(fmt::format("Loading {}.", model->info().name));
-    model->load(options_, pool_, stop_);
+    model->load(options, opened(DeviceName(options.device)), stop_);
   }
 }
 

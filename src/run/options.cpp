@@ -75,10 +75,12 @@ void add_model_options(Table& table) {
             [](auto& config) { return option_values::JsonObject{config.chat_template_kwargs}; });
   table.add("dtype", "f32|bf16|f16|int8", "How weights are held (default: as saved)",
             FIELD(engine.dtype));
-  table.add("device", "cpu", "Where the model runs", FIELD(device));
+  table.add("device", "cpu|cuda[:N]|torch:cpu", "Where the models run", FIELD(device), free);
   table.add("threads", "N", "Compute threads; 0 is all cores allowed", FIELD(engine.threads), free);
-  table.add("batch_tokens", "N", "The most tokens in one pass", FIELD(engine.batch_tokens), free);
-  table.add("kv_memory", "SIZE", "Cache limit, such as 4GiB (default: a quarter of the memory)",
+  table.add("batch_tokens", "N", "The most tokens in one pass; 0 is 256, or 2048 on a GPU",
+            FIELD(engine.batch_tokens), free);
+  table.add("kv_memory", "SIZE",
+            "Cache limit, such as 4GiB (default: a quarter of the memory, or half of a GPU's)",
             kv_memory, free);
 }
 

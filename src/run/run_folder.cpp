@@ -66,7 +66,7 @@ Json shaping_value(const Option& option, const RunConfig& config) {
   }
   const auto without_connection = [](const std::string& text) {
     return Spec(text).without(
-        {"server", "key_env", "concurrency", "timeout", "retries", "patience"});
+        {"device", "server", "key_env", "concurrency", "timeout", "retries", "patience"});
   };
   if (option.key == "guide") return without_connection(config.search.guide);
   if (option.key != "reward") return option.get(config);

@@ -1,7 +1,7 @@
 #include "run/stored_model.h"
 
 #include "engine/encoder_engine.h"
-#include "model/decoder_weights.h"
+#include "model/model_tensors.h"
 #include "model/settings.h"
 
 namespace rollmark {
@@ -17,8 +17,9 @@ AnyConfig read_any_config(ModelSource& source) {
 }
 
 ModelInfo info_of(const std::string& name, const std::filesystem::path& folder,
-                  const AnyConfig& config) {
+                  const AnyConfig& config, const DeviceName& device) {
   ModelInfo info = read_identity(name, folder);
+  info.runs_heads = device.uses_torch;
   info.is_encoder = std::holds_alternative<EncoderConfig>(config);
   std::visit(
       [&info](const auto& sizes) {
@@ -46,9 +47,9 @@ ModelInfo read_identity(const std::string& name, const std::filesystem::path& fo
   return info;
 }
 
-StoredModel::StoredModel(ModelSource& source)
+StoredModel::StoredModel(ModelSource& source, const DeviceName& device)
     : config_(read_any_config(source)),
-      info_(info_of(source.name(), source.folder(), config_)),
+      info_(info_of(source.name(), source.folder(), config_, device)),
       weight_files_(find_weight_files(source)),
       checkpoint_(weight_files_) {
   if (auto* decoder = std::get_if<DecoderConfig>(&config_)) {
@@ -58,9 +59,9 @@ StoredModel::StoredModel(ModelSource& source)
   }
 }
 
-StoredModel::StoredModel(const std::string& name, const ModelFiles& files)
+StoredModel::StoredModel(const std::string& name, const ModelFiles& files, const DeviceName& device)
     : config_(files.config),
-      info_(info_of(name, files.folder, config_)),
+      info_(info_of(name, files.folder, config_, device)),
       weight_files_(files.weight_files),
       checkpoint_(files.checkpoint) {}
 
@@ -71,8 +72,8 @@ std::vector<float> StoredModel::tensor(const std::string& name, const Shape& sha
 std::vector<float> StoredModel::output_row(Token id) const {
   const std::string layer = output_layer_name(decoder_config(), checkpoint_);
   std::vector<float> row(info_.hidden_size);
-  checkpoint_.tensor(layer + ".weight", {info_.vocabulary_size, info_.hidden_size})
-      .read(id * row.size(), row);
+  const Shape shape{info_.vocabulary_size, info_.hidden_size};
+  read_floats(checkpoint_.tensor(layer + ".weight", shape).saved(), id * row.size(), row);
   return row;
 }
 
@@ -82,16 +83,16 @@ void StoredModel::serve_as_policy(const ModelFiles& files, const Tokenizer& toke
   token_bytes_ = [tokenizer](Token id) { return tokenizer.bytes(id); };
 }
 
-void StoredModel::load(const EngineOptions& options, const std::shared_ptr<cpu::ComputePool>& pool,
+void StoredModel::load(const EngineOptions& options, const std::shared_ptr<Device>& device,
                        const std::stop_token& stop) {
   options_ = options;
   options_.dtype = options.dtype.value_or(saved_dtype());
-  pool_ = pool;
+  device_ = device;
   if (const auto* encoder = std::get_if<EncoderConfig>(&config_)) {
-    evaluator_ = make_encoder_engine(*encoder, checkpoint_, options, pool, stop);
+    evaluator_ = make_encoder_engine(*encoder, checkpoint_, options, device, stop);
   } else {
     evaluator_ =
-        make_embedded_engine(decoder_config(), checkpoint_, options, token_bytes_, stop, pool);
+        make_embedded_engine(decoder_config(), checkpoint_, options, token_bytes_, stop, device);
   }
 }
 
@@ -103,7 +104,7 @@ std::unique_ptr<Engine> StoredModel::engine_with(const WeightUpdate& update,
                                                  const std::stop_token& stop) const {
   const DecoderConfig& config = decoder_config();
   return make_embedded_engine(config, updated(checkpoint_, config, update), options_, token_bytes_,
-                              stop, pool_);
+                              stop, device_);
 }
 
 }  // namespace rollmark

@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "device/device_name.h"
 #include "engine/embedded_engine.h"
 #include "hub/model_source.h"
 #include "model/encoder_config.h"
@@ -18,8 +19,8 @@ ModelInfo read_identity(const std::string& name, const std::filesystem::path& fo
 class StoredModel final : public Model {
  public:
   /// Downloads what is missing. A model that is not supported is refused before its weights come.
-  explicit StoredModel(ModelSource& source);
-  StoredModel(const std::string& name, const ModelFiles& files);
+  StoredModel(ModelSource& source, const DeviceName& device);
+  StoredModel(const std::string& name, const ModelFiles& files, const DeviceName& device);
 
   const ModelInfo& info() const override { return info_; }
   Shape shape_of(const std::string& tensor) const override { return checkpoint_.shape_of(tensor); }
@@ -35,7 +36,7 @@ class StoredModel final : public Model {
   void serve_as_policy(const ModelFiles& files, const Tokenizer& tokenizer);
 
   bool is_loaded() const { return evaluator_ != nullptr; }
-  void load(const EngineOptions& options, const std::shared_ptr<cpu::ComputePool>& pool,
+  void load(const EngineOptions& options, const std::shared_ptr<Device>& device,
             const std::stop_token& stop);
   /// Frees the weights and the cache, unless a reward needs them.
   void retire_as_policy();
@@ -54,7 +55,7 @@ class StoredModel final : public Model {
   TokenBytes token_bytes_;
   std::unique_ptr<Evaluator> evaluator_;
   EngineOptions options_;
-  std::shared_ptr<cpu::ComputePool> pool_;
+  std::shared_ptr<Device> device_;
 };
 
 }  // namespace rollmark

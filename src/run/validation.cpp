@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/names.h"
 #include "core/sampling.h"
+#include "device/device_name.h"
 #include "engine/embedded_engine.h"
 #include "remote/http.h"
 #include "text/calls/call_parser.h"
@@ -80,7 +81,7 @@ void validate_serving(const ServeOptions& serve) {
 
 void validate(const RunConfig& config) {
   const Shard& shard = config.data.shard;
-  require(config.device == "cpu", "--device must be cpu: this build has no other back end.");
+  [[maybe_unused]] const DeviceName device(config.device);
   require(config.n >= 1 && config.n <= most_samples,
           fmt::format("--n must be from 1 to {}.", most_samples));
   require(config.data.limit.value_or(1) >= 1, "--limit must be at least 1.");

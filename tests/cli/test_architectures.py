@@ -58,6 +58,7 @@ def check(folder, tmp_path):
 
 
 @pytest.mark.parametrize("name", VARIANTS)
+@pytest.mark.parity
 def test_variant_matches_transformers(name, tmp_path):
     check(checkpoints.save(tmp_path / "model", name.split("-")[0], **VARIANTS[name]), tmp_path)
 
@@ -83,6 +84,7 @@ def test_sentencepiece_prompts_get_the_spaces_of_transformers(
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parity
 def test_a_16_bit_checkpoint_is_as_close_to_f32_as_in_transformers(dtype, problems, tmp_path, out):
     folder = checkpoints.save(tmp_path / "model", dtype=dtype)
     rows = run(problems, out, model=folder, n=2, max_tokens=30).rows

@@ -35,6 +35,7 @@ def data(tmp_path):
     return write_rows(tmp_path / "data.jsonl", [{"prompt": prompt} for prompt in PROMPTS])
 
 
+@pytest.mark.parity
 def test_ids_text_and_f32_logprobs_match(model, tokenizer, data, out):
     rows = run(data, out, model=REAL_MODEL, dtype="f32", n=3, temperature=1, max_tokens=48).rows
     error = reference.largest_error(model, rows)
@@ -52,6 +53,7 @@ def test_ids_text_and_f32_logprobs_match(model, tokenizer, data, out):
         assert row["finish_reason"] == ("stop" if ended else "length")
 
 
+@pytest.mark.parity
 def test_greedy_text_is_the_same(model, data, out):
     for row in run(
         data, out, model=REAL_MODEL, dtype="f32", n=1, temperature=0, max_tokens=32
@@ -59,6 +61,7 @@ def test_greedy_text_is_the_same(model, data, out):
         assert row["response_ids"] == reference.greedy_ids(model, row, 32)
 
 
+@pytest.mark.parity
 def test_bf16_is_as_close_to_f32_as_in_transformers(model, data, out):
     rows = run(data, out, model=REAL_MODEL, n=3, temperature=1, max_tokens=48).rows
     exact = reference.logprobs(model, rows)
@@ -70,6 +73,7 @@ def test_bf16_is_as_close_to_f32_as_in_transformers(model, data, out):
 
 
 @pytest.mark.parametrize("kind", ["tempered", "processed"])
+@pytest.mark.parity
 def test_other_kinds_of_logprob(kind, model, data, out):
     filters = {"temperature": 1.4, "top_k": 40, "top_p": 0.9, "min_p": 0.02}
     options = {"dtype": "f32", "n": 2, "limit": 2, "max_tokens": 16, "logprobs": kind}

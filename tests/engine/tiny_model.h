@@ -33,11 +33,12 @@ class TinyModel {
                   std::string(reinterpret_cast<const char*>(&length), 8) + header + data_);
   }
 
-  std::unique_ptr<Engine> engine(const EngineOptions& options = {}) const {
+  std::unique_ptr<Engine> engine(const EngineOptions& options = {},
+                                 std::shared_ptr<Device> device = nullptr) const {
     const auto letter = [](Token id) { return std::string(1, static_cast<char>('a' + id % 26)); };
     return make_embedded_engine(read_decoder_config(folder_.path()),
-                                Checkpoint({folder_.path() / "model.safetensors"}), options,
-                                letter);
+                                Checkpoint({folder_.path() / "model.safetensors"}), options, letter,
+                                {}, std::move(device));
   }
 
  private:

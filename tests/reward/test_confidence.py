@@ -23,6 +23,7 @@ def best_chances(model, row):
         ("<p>1</p>[[", "42", "]]", ",tags=answer|[[...]]"),
     ],
 )
+@pytest.mark.parity
 def test_the_span_is_found_where_each_byte_is_a_token(
     tmp_path, tiny, before, span, after, settings
 ):

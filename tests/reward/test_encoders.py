@@ -34,6 +34,7 @@ def embed():
     return mean_state
 
 
+@pytest.mark.parity
 def test_relevance_is_the_dot_product_of_mean_states_cut_from_the_left(tmp_path, embed):
     scores = scores_of(tmp_path, ROWS, f"relevance:{REAL_ENCODER}")
     expected = [float(embed(prompt) @ embed(response)) for prompt, response in PAIRS]
@@ -70,6 +71,7 @@ def test_whitebox_scales_by_the_users_text_or_for_a_constrained_query_the_refere
 
 
 @torch.inference_mode()
+@pytest.mark.parity
 def test_the_cross_encoder_reads_a_pair_cut_at_its_longer_text(tmp_path):
     words = AutoTokenizer.from_pretrained(REAL_CROSS_ENCODER, split_special_tokens=True)
     model = AutoModelForSequenceClassification.from_pretrained(REAL_CROSS_ENCODER).eval()

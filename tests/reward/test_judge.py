@@ -38,6 +38,7 @@ def yes_chances(chances):
     return [chances(RUBRIC.format(**row), ["No", "Yes"])[1].item() for row in ROWS]
 
 
+@pytest.mark.parity
 def test_the_expected_score_and_the_constrained_verdict(tmp_path, chances, yes_chances):
     assert values_of(tmp_path, ROWS, JUDGE, dtype="f32") == pytest.approx(yes_chances, abs=1e-3)
 

@@ -56,6 +56,7 @@ def shepherd_scores(model, words):
     return scores
 
 
+@pytest.mark.parity
 def test_math_shepherd_is_read_at_its_own_tags_and_no_others(tmp_path, words, writer):
     folder, model = writer
     reward = f"prm:{folder},format=math-shepherd"
@@ -67,6 +68,7 @@ def test_math_shepherd_is_read_at_its_own_tags_and_no_others(tmp_path, words, wr
     assert entry["steps"] == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.parity
 def test_rlhflow_gives_in_one_pass_what_a_pass_for_each_step_gives(tmp_path, words, writer):
     folder, model = writer
     good, bad = words.encode("+") + words.encode("-")
@@ -79,6 +81,7 @@ def test_rlhflow_gives_in_one_pass_what_a_pass_for_each_step_gives(tmp_path, wor
     check(tmp_path, f"prm:{folder},format=rlhflow", expected)
 
 
+@pytest.mark.parity
 def test_qwen_has_a_two_layer_head_and_ignores_its_tag_in_a_step(tmp_path, words):
     shapes = {"score.0.weight": (HIDDEN, HIDDEN), "score.0.bias": (HIDDEN,)}
     shapes |= {"score.2.weight": (2, HIDDEN), "score.2.bias": (2,)}
@@ -96,6 +99,7 @@ def test_qwen_has_a_two_layer_head_and_ignores_its_tag_in_a_step(tmp_path, words
     assert len(entry["steps"]) == 1
 
 
+@pytest.mark.parity
 def test_skywork_scores_each_line_and_for_given_steps_their_last(tmp_path, words):
     shapes = {"v_head.summary.weight": (1, HIDDEN), "v_head.summary.bias": (1,)}
     backbone, head = reward_models.save_with_head(
@@ -130,12 +134,14 @@ def trl_ids(words, steps, end="\n"):
     return ids
 
 
+@pytest.mark.parity
 def test_trl_encodes_each_part_alone(tmp_path, words, tagger):
     folder, model = tagger
     expected = [chance(outputs(model, trl_ids(words, s, " [ok]"))[-1], 1, 0) for s in PREFIXES]
     check(tmp_path, f'prm:{folder},format=trl,step_end=" [ok]"', expected)
 
 
+@pytest.mark.parity
 def test_a_format_can_be_described_in_a_config(tmp_path, words, writer, tagger):
     config = tmp_path / "config.toml"
     config.write_text(f"""
@@ -195,6 +201,7 @@ def test_the_four_aggregations(tmp_path, tagger):
     assert [entry["value"] for entry in row["scores"].values()] == pytest.approx(expected)
 
 
+@pytest.mark.parity
 def test_beyond_the_limit_each_step_still_has_its_score(tmp_path, words, tagger):
     folder, model = tagger
     steps = [f"Step {i} adds one more." for i in range(40)]

@@ -14,6 +14,7 @@ LIMIT = checkpoints.SHAPE["max_position_embeddings"]
 
 
 @pytest.mark.parametrize(("family", "pad"), [("llama", None), ("qwen3", 0), ("llama", 2)])
+@pytest.mark.parity
 def test_a_sequence_classifier_is_read_at_the_last_token_that_is_no_padding(
     tmp_path, words, family, pad
 ):
@@ -39,6 +40,7 @@ def test_special_tokens_in_a_response_stay_text(tmp_path, words):
     assert values == pytest.approx([outputs(model, ids).item()], abs=1e-3)
 
 
+@pytest.mark.parity
 def test_starling_has_its_own_prefix_head_and_turns(tmp_path, words):
     backbone, head = reward_models.save_with_head(
         tmp_path, "LlamaForSequenceClassification", "transformer.", {"v_head.weight": (1, HIDDEN)}
@@ -59,6 +61,7 @@ POOLINGS = {
 
 @pytest.mark.parametrize("pooling", POOLINGS)
 @pytest.mark.parametrize("separator", [[4], []])
+@pytest.mark.parity
 def test_apo_has_forced_ids_and_four_poolings(tmp_path, words, apo, pooling, separator):
     folder, backbone, head = apo
     query = f"\n\nHuman: {QUESTION}\n\nAssistant: "

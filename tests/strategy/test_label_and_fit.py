@@ -109,6 +109,7 @@ def step_rows(count):
     return rows
 
 
+@pytest.mark.parity
 def test_a_step_head_is_scikit_learns_on_the_problems_that_were_not_held_out(tiny, tmp_path):
     rows = step_rows(5) * 3
     description, head = fit(tmp_path, rows, tiny)
@@ -134,6 +135,7 @@ def test_a_step_head_is_scikit_learns_on_the_problems_that_were_not_held_out(tin
     assert np.allclose([row["scores"]["head"]["steps"] for row in scored], ours, atol=1e-4)
 
 
+@pytest.mark.parity
 def test_a_reward_head_learns_a_preference(tiny, tmp_path):
     rows = [
         {"prompt": f"{i}", "chosen": f"yes {i} yes", "rejected": f"no {i} no"} for i in range(40)

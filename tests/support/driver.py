@@ -15,6 +15,7 @@ REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 REAL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 REAL_CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 WORD_PROBLEMS = ROOT / "examples" / "word_problems.jsonl"
+DEFAULTS = {}
 
 
 def write_rows(path, rows):
@@ -29,7 +30,7 @@ def read_rows(path):
 def command(*words, **options):
     """`top_k=5` becomes `--top-k 5`, True a bare flag, and a list a repeated option."""
     line = [str(PROGRAM), *map(str, words)]
-    for key, value in options.items():
+    for key, value in (DEFAULTS | options).items():
         for item in value if isinstance(value, list) else [value]:
             line.append("--" + key.replace("_", "-"))
             if item is not True:
@@ -37,10 +38,10 @@ def command(*words, **options):
     return line
 
 
-def call(line, status=0, env=None, **popen):
+def call(line, status=0, env=None, timeout=600, **popen):
     environment = {**os.environ, **(env or {})}
     result = subprocess.run(
-        line, capture_output=True, text=True, timeout=600, env=environment, **popen
+        line, capture_output=True, text=True, timeout=timeout, env=environment, **popen
     )
     assert result.returncode == status, result.stderr
     return result

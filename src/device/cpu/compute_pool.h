@@ -30,9 +30,6 @@ class ComputePool {
   /// order, so a task may fetch the data of the next index.
   void run(int count, const Task& task);
 
-  /// A model holds it for a whole pass, so that the pass's time is that model's alone.
-  std::unique_lock<std::mutex> take_turn() { return std::unique_lock(pass_); }
-
  private:
   /// The indices below `end` that no thread has started.
   struct alignas(cache_line) Share {
@@ -44,7 +41,6 @@ class ComputePool {
   void work(int worker);
   int work_on(Share& share, int worker);
 
-  std::mutex pass_;
   std::mutex turn_;
   const Task* task_ = nullptr;
   std::vector<Share> shares_;

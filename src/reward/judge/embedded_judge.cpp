@@ -109,8 +109,10 @@ class EmbeddedJudge final : public Judge {
 
   PendingScore weigh(std::vector<Token> tokens, const Caller& caller) const {
     const int last = static_cast<int>(tokens.size()) - 1;
-    auto state = scorer_.model().evaluator().evaluate(
-        {.tokens = std::move(tokens), .positions = {last}, .caller = caller});
+    auto state = scorer_.model().evaluator().evaluate({.tokens = std::move(tokens),
+                                                       .positions = {last},
+                                                       .caller = caller,
+                                                       .head = head_.for_request()});
     return deferred([this, state = std::move(state)]() mutable {
       return options_.expected_score(softmax(head_(state.get())));
     });

@@ -1,0 +1,37 @@
+#include "device/device_name.h"
+
+#include <charconv>
+
+#include "core/fail.h"
+#include "core/strings.h"
+
+namespace rollmark {
+
+DeviceName::DeviceName(std::string_view name) {
+  const std::string lower = lowered(trimmed(name));
+  if (lower == "cpu") return;
+  uses_torch = true;
+  if (lower == "torch:cpu") return;
+  gpu = 0;
+  if (lower == "cuda") return;
+  std::string_view number = lower;
+  if (consume(number, "cuda:")) {
+    const char* last = number.data() + number.size();
+    const auto [end, error] = std::from_chars(number.data(), last, gpu);
+    if (error == std::errc() && end == last && gpu >= 0) return;
+  }
+  fail(ErrorCode::usage, "There is no device \"{}\". Use --device cpu, cuda, cuda:N or torch:cpu.",
+       excerpt(name));
+}
+
+std::string DeviceName::text() const {
+  if (gpu >= 0) return fmt::format("cuda:{}", gpu);
+  return uses_torch ? "torch:cpu" : "cpu";
+}
+
+int DeviceName::batch_tokens(int option) const {
+  if (option != 0) return option;
+  return gpu >= 0 ? 2048 : 256;
+}
+
+}  // namespace rollmark

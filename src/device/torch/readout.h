@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "device/torch/tensors.h"
+
+namespace rollmark::libtorch {
+
+/// The weights of heads, which go to the device when first used.
+class Heads {
+ public:
+  explicit Heads(const Place& place) : place_(place.in_f32()) {}
+
+  Tensor apply(const std::shared_ptr<const HeadLayers>& head, Tensor states);
+
+ private:
+  using Key = std::weak_ptr<const HeadLayers>;
+
+  Place place_;
+  std::map<Key, std::vector<std::pair<Tensor, Tensor>>, std::owner_less<>> loaded_;
+};
+
+/// Collects what is wished of one pass, and brings it back in one copy: the only wait for the
+/// device.
+class Readback {
+ public:
+  Readback(const Place& place, Answers& answers) : place_(place), answers_(answers) {}
+
+  /// `states` is f32, with the batch's rows.
+  void add_states(const Tensor& states, std::span<const StateWish> wishes, Heads& heads);
+  /// `states` has a row for each of the batch's outputs.
+  void add_logits(const Tensor& states, const Tensor& output_weights,
+                  std::span<const LogitsWish> wishes);
+  void deliver();
+
+ private:
+  using Give = std::function<void(int wish, std::span<const float> row)>;
+
+  /// Has a row for each of its wishes.
+  struct Part {
+    Tensor rows;
+    std::vector<int> wishes;
+    Give give;
+  };
+
+  Tensor rows_for(const Tensor& states, std::span<const StateWish> all,
+                  const std::vector<int>& some) const;
+  void add_pooled(const Tensor& states, std::span<const StateWish> wishes, Readout readout);
+  void add_state_part(const Tensor& rows, std::vector<int> wishes);
+  void add_draws(const Tensor& logits, std::span<const LogitsWish> all, std::span<const int> some);
+
+  Place place_;
+  Answers& answers_;
+  std::vector<Part> parts_;
+};
+
+}  // namespace rollmark::libtorch

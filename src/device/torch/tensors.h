@@ -1,0 +1,78 @@
+// What the decoder and the encoder have in common on libtorch.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <c10/core/InferenceMode.h>
+
+#include <initializer_list>
+#include <vector>
+
+#include "device/device.h"
+
+namespace rollmark::libtorch {
+
+using at::Tensor;
+
+/// Where a model's tensors are, and the type of its products. Its running state is in f32.
+struct Place {
+  at::Device device;
+  at::ScalarType dtype;
+
+  at::TensorOptions options() const { return at::TensorOptions(device).dtype(dtype); }
+  Place in_f32() const { return {device, at::kFloat}; }
+
+  Tensor load(const SavedTensor& saved) const;
+  Tensor load_vector(const SavedTensor& saved) const { return load(saved).view({-1}); }
+
+  /// Returns freed blocks to the driver. A cache that grows could never reuse them.
+  void release_reserve() const;
+
+  /// Copies numbers to the device, without waiting for it.
+  template <typename Number>
+  Tensor upload(const std::vector<Number>& numbers) const {
+    return upload(numbers.data(), std::ssize(numbers), c10::CppTypeToScalarType<Number>::value);
+  }
+  Tensor upload(const void* numbers, std::int64_t count, at::ScalarType type) const;
+};
+
+/// Throws for int8.
+at::ScalarType scalar_type(Dtype dtype);
+
+class Linear {
+ public:
+  /// The layers' outputs one after another, so that one product serves them all.
+  Linear(const Place& place, std::initializer_list<const SavedLayer*> layers);
+
+  Tensor operator()(const Tensor& input) const;
+
+ private:
+  Tensor weight_;
+  Tensor bias_;
+};
+
+/// Fused attention on batch x heads x rows x size. `bias` is added to the scores of each head, and
+/// its last dimension is a multiple of 16.
+Tensor attend(const Tensor& queries, const Tensor& keys, const Tensor& values, const Tensor& bias);
+
+/// 0 where `is_seen`, and minus infinity elsewhere.
+Tensor bias_of(const Tensor& is_seen, const Place& place);
+
+inline void throw_if_stopped(const std::stop_token& stop) {
+  if (stop.stop_requested()) throw Error(ErrorCode::cancelled, "interrupted");
+}
+
+/// Runs `work` with no gradients, and turns libtorch's exceptions into ours.
+template <typename Work>
+auto guarded(const char* remedy_if_full, const Work& work) {
+  try {
+    const c10::InferenceMode no_gradients;
+    return work();
+  } catch (const c10::OutOfMemoryError&) {
+    throw DeviceFull(std::string("The device's memory is full. ") + remedy_if_full);
+  } catch (const c10::Error& error) {
+    throw Error(ErrorCode::system,
+                std::string("PyTorch failed: ") + error.what_without_backtrace());
+  }
+}
+
+}  // namespace rollmark::libtorch

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "device/device.h"
+#include "device/device_name.h"
+
+namespace rollmark {
+
+/// `threads` is 0 for all cores allowed. Models that are loaded on one device take turns on it.
+std::shared_ptr<Device> open_device(const DeviceName& name, int threads);
+
+}  // namespace rollmark
