@@ -17,6 +17,7 @@ PYTHON := $(TEST_TOOLS)/bin/python
 CMAKE := $(TOOLS)/bin/cmake
 CARGO := PATH="$(TOOLS)/bin:$$PATH" CARGO_TARGET_DIR="$(ROLLMARK_CACHE)/cargo" \
 	CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=cc cargo
+BIOME := PATH="$(TOOLS)/bin:$$PATH" npm exec --yes --no-update-notifier -- @biomejs/biome@2.6.11
 # For the builds that pip makes.
 export CMAKE_ARGS ?= -DROLLMARK_WERROR=$(if $(CI),ON,OFF)
 # With paths made relative, clones share ccache's results.
@@ -98,6 +99,7 @@ lint: package
 	$(TEST_TOOLS)/bin/ruff format --check --quiet
 	$(TEST_TOOLS)/bin/ruff check --quiet
 	$(TEST_TOOLS)/bin/mypy
+	$(BIOME) ci --error-on-warnings
 	cd bridge && $(CARGO) fmt --check
 	cd bridge && $(CARGO) clippy --release --locked --quiet -- -D warnings
 	$(PYTHON) scripts/tidy.py $(TEST_TOOLS)/bin/clang-tidy build
@@ -105,6 +107,7 @@ lint: package
 format: tools test-tools
 	@$(TEST_TOOLS)/bin/clang-format -i $(CXX_FILES)
 	$(TEST_TOOLS)/bin/ruff format --quiet
+	$(BIOME) check --write
 	cd bridge && $(CARGO) fmt
 
 bench: bench-engine bench-grader bench-rewards bench-tools bench-servers

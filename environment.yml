@@ -16,6 +16,7 @@ dependencies:
   - libhwy=1.4.0
   - ninja=1.13.2
   - nlohmann_json=3.12.0
+  - nodejs=26.10.0
   - onednn=3.13.4=omp_*
   - patchelf=0.19.2
   - rapidcheck=2023.4.13

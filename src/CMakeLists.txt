@@ -27,8 +27,10 @@ rollmark_layer(reward   rollmark_math rollmark_metrics rollmark_text)
 rollmark_layer(eval     rollmark_metrics)
 rollmark_layer(tool     rollmark_math rollmark_remote)
 rollmark_layer(strategy rollmark_text rollmark_tool rollmark_metrics)
+rollmark_layer(report   rollmark_io simdjson::simdjson)
 rollmark_layer(run      rollmark_io rollmark_hub rollmark_metrics rollmark_engine rollmark_reward
-                        rollmark_remote rollmark_eval rollmark_strategy rollmark_export)
+                        rollmark_remote rollmark_eval rollmark_strategy rollmark_export
+                        rollmark_report)
 rollmark_layer(server   rollmark_run)
 add_library(rollmark::rollmark ALIAS rollmark_run)
 
@@ -56,6 +58,8 @@ file(READ server/openapi.json openapi)
 file(CONFIGURE OUTPUT openapi.inc CONTENT "R\"json(@openapi@)json\"" @ONLY)
 target_include_directories(rollmark_server PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(rollmark_server SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
+
+include(report/page/bundle.cmake)
 
 # All layers as one library, which is what gets installed.
 list(TRANSFORM layers REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)

@@ -157,18 +157,24 @@ int dispatch(int argc, char** argv, const std::stop_token& stop) {
       add_command(app, "serve", "Give rewards and rollouts over HTTP", "--reward math"));
   Arguments exporting(add_command(app, "export", "Write a run's rollouts as a training file",
                                   "runs/first --format preference --out pairs.parquet"));
+  CLI::App& report = add_command(app, "report", "Write one page for a run, or runs side by side",
+                                 "runs/first runs/beam --out both.html");
   CLI::App& merge =
       add_command(app, "merge", "Join the shards of a run", "runs/shard-* --out runs/whole");
-  std::vector<std::string> shards;
-  std::string merged;
-  merge.add_option("DIR", shards, "The folder of each shard, in any order");
-  merge.add_option("--out", merged, "The folder for the whole run")->type_name("DIR");
+  std::vector<std::string> folders;
+  std::string out;
+  report.add_option("DIR", folders, "The folder of each run, finished or not");
+  report.add_option("--out", out, "A file that ends in .html, or a folder for report.html "
+                    "(default: the one run's folder, or else the current one)")->type_name("PATH");
+  merge.add_option("DIR", folders, "The folder of each shard, in any order");
+  merge.add_option("--out", out, "The folder for the whole run")->type_name("DIR");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : bad_input_status;
   }
-  if (merge.parsed()) return merge_command(shards, merged, stop);
+  if (report.parsed()) return report_command(folders, out, stop);
+  if (merge.parsed()) return merge_command(folders, out, stop);
   if (eval.is_chosen()) return eval_command(eval.config(), json->count() > 0, stop);
   if (score.is_chosen()) return score_command(score.config(), stop);
   if (label.is_chosen()) return label_command(label.config(), stop);

@@ -6,7 +6,9 @@
 #include "cli/progress_display.h"
 #include "core/fail.h"
 #include "core/names.h"
+#include "report/page.h"
 #include "rollmark/runner.h"
+#include "run/reporting.h"
 
 namespace rollmark::cli {
 namespace {
@@ -73,12 +75,14 @@ void print_summary(const Summary& summary, const std::string& folder) {
     print_row("guide's time", fmt::format("{:.1f} s", summary.guide.seconds));
   }
   print_row("run folder", folder);
+  if (const auto page = std::filesystem::path(folder) / page_name; exists(page))
+    print_row("report", page.string());
 }
 
 constexpr const char* how_to_retry =
     "The same command tries them again. Other data or options need another --out.";
 
-int report(const Summary& summary, const std::string& out, std::string_view remedy = how_to_retry) {
+int conclude(const Summary& summary, const std::string& out, std::string_view remedy = how_to_retry) {
   if (summary.failed > 0) {
     fmt::print(stderr, "{} rollouts failed. The first: {}\n{}\n", summary.failed,
                summary.first_failure, remedy);
@@ -94,16 +98,22 @@ int report(const Summary& summary, const std::string& out, std::string_view reme
 
 int run_command(const RunConfig& config, const std::stop_token& stop) {
   if (!config.tools.specs.empty()) allow_time_to_release_tools();
-  return report(with_display("problems", &Runner::run, config, stop), config.out);
+  return conclude(with_display("problems", &Runner::run, config, stop), config.out);
 }
 
 int label_command(const RunConfig& config, const std::stop_token& stop) {
-  return report(with_display("problems", &Runner::label, config, stop), config.out);
+  return conclude(with_display("problems", &Runner::label, config, stop), config.out);
+}
+
+int report_command(const std::vector<std::string>& folders, const std::string& out,
+                   const std::stop_token& stop) {
+  fmt::print("{}\n", report_runs(folders, out, stop).string());
+  return 0;
 }
 
 int merge_command(const std::vector<std::string>& folders, const std::string& out,
                   const std::stop_token& stop) {
-  return report(merge(folders, out, stop), out,
+  return conclude(merge(folders, out, stop), out,
                 "The shards' command, with this --out and no --shard, tries them again.");
 }
 

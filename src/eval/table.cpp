@@ -13,28 +13,8 @@ namespace {
 
 using Path = Json::json_pointer;
 
-std::string_view title_of(const std::string& key) {
-  static const std::map<std::string, std::string_view> titles{
-      {"rows", "rows scored"},
-      {"failed", "rows failed, left out"},
-      {"truncated", "rows with a cut text"},
-      {"label_ties", "tied labels, left out"},
-      {"reward_ties", "tied rewards"},
-      {"pair_accuracy", "pair accuracy, ties wrong"},
-      {"pair_accuracy_half_ties", "pair accuracy, ties half"},
-      {"processbench", "ProcessBench"},
-      {"processbench_best", "ProcessBench at the best"},
-      {"processbench_held_out", "ProcessBench, held out"},
-      {"auroc", "AUROC"},
-      {"step_auroc", "AUROC of steps"},
-      {"brier", "Brier score"},
-      {"ece", "expected calibration error"},
-      {"ace", "average calibration error"},
-      {"mce", "maximum calibration error"},
-      {"ece_quantile", "expected, quantile bins"},
-      {"ace_quantile", "average, quantile bins"},
-      {"mce_quantile", "maximum, quantile bins"}};
-  return titles.contains(key) ? titles.at(key) : key;
+std::string title_of(const std::string& key) {
+  return figure_titles().contains(key) ? figure_titles().at(key) : key;
 }
 
 std::string cell(const Json& column, const Path& path) {
@@ -123,6 +103,37 @@ void add_section(Table& table, const std::string& heading, const char* group, co
 
 }  // namespace
 
+const std::map<std::string, std::string>& figure_titles() {
+  static const std::map<std::string, std::string> titles{
+      {"rows", "rows scored"},
+      {"failed", "rows failed, left out"},
+      {"truncated", "rows with a cut text"},
+      {"label_ties", "tied labels, left out"},
+      {"reward_ties", "tied rewards"},
+      {"pair_accuracy", "pair accuracy, ties wrong"},
+      {"pair_accuracy_half_ties", "pair accuracy, ties half"},
+      {"processbench", "ProcessBench"},
+      {"processbench_best", "ProcessBench at the best"},
+      {"processbench_held_out", "ProcessBench, held out"},
+      {"auroc", "AUROC"},
+      {"step_auroc", "AUROC of steps"},
+      {"brier", "Brier score"},
+      {"ece", "expected calibration error"},
+      {"ace", "average calibration error"},
+      {"mce", "maximum calibration error"},
+      {"ece_quantile", "expected, quantile bins"},
+      {"ace_quantile", "average, quantile bins"},
+      {"mce_quantile", "maximum, quantile bins"}};
+  return titles;
+}
+
+std::string main_figure(const Json& report) {
+  for (const Json& figures : report["rewards"]) {
+    if (figures.contains("step_auroc")) return "processbench";
+  }
+  return report["layout"] == "preferences" ? "pair_accuracy" : "auroc";
+}
+
 std::string eval_table(const Json& report) {
   Table table(report);
   const std::vector<std::string> keys = table.keys_at(Path(), true);
@@ -134,8 +145,7 @@ std::string eval_table(const Json& report) {
   add_section(table, "RewardBench:", "rewardbench", Path());
   add_section(table, "RewardBench 2:", "rewardbench2", Path());
 
-  std::string main = report["layout"] == "preferences" ? "pair_accuracy" : "auroc";
-  if (std::ranges::count(keys, "step_auroc") > 0) main = "processbench";
+  const std::string main = main_figure(report);
   add_section(table, fmt::format("By subset, {}:", title_of(main)), "subsets", Path() / main);
   return fmt::format(
       "{} rows of {}, with {} prompts. In brackets: 95% intervals over prompts.\n\n{}",

@@ -11,6 +11,7 @@
 #include "eval/table.h"
 #include "io/labelled_set.h"
 #include "reward/reward_set.h"
+#include "run/evaluation_page.h"
 #include "run/model_store.h"
 #include "run/ordered_work.h"
 #include "run/scoring.h"
@@ -100,6 +101,7 @@ class Evaluation {
     total_.marks.scale = scale_of_total(rewards_);
     baseline_.marks.scale.is_rank = true;
     check_saving();
+    if (!config.out.empty()) page_ = prepare_evaluation_page(config.out);
   }
 
   EvalSummary run() {
@@ -109,6 +111,7 @@ class Evaluation {
     work_in_order(scoring_threads(config_, rewards_), [this] { return next_batch(); }, stop_);
     const Json report = make_report();
     if (!config_.eval.save_calibration.empty()) save_calibration();
+    if (!page_.empty()) save_page(report);
     summary_.json = report.dump(2, ' ', false, Json::error_handler_t::replace);
     summary_.table = eval_table(report);
     return summary_;
@@ -230,6 +233,20 @@ class Evaluation {
     }
   }
 
+  void save_page(const Json& report) const {
+    std::vector<NamedMarks> compared;
+    compared.reserve(parts_.size() + 1);
+    for (std::size_t i = 0; i < parts_.size(); ++i)
+      compared.push_back({rewards_.parts()[i].name, &parts_[i].marks});
+    if (compared.size() == 1) compared.push_back({"characters", &baseline_.marks});
+    try {
+      write_evaluation_page(page_, report, rows_, compared);
+      observer_.on_note("The report is " + page_.string());
+    } catch (const Error& error) {
+      observer_.on_note(fmt::format("Warning: the report was not written: {}", error.what()));
+    }
+  }
+
   void warn_of_poor_fit(const Calibrator& fitted) const {
     if (!fitted.rises()) {
       observer_.on_note(
@@ -249,6 +266,7 @@ class Evaluation {
   ModelStore models_;
   RewardSet rewards_;
   LabelledSet rows_;
+  std::filesystem::path page_;
 
   std::size_t taken_ = 0;
   Clock::time_point start_;

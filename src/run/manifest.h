@@ -12,6 +12,9 @@ std::string local_time();
 /// folder.
 Manifest make_manifest(const RunConfig& config, RunKind kind, const Equipment& equipment);
 
+std::string tokenizer_fingerprint(const Manifest& manifest, const std::filesystem::path& folder,
+                                  const std::stop_token& stop);
+
 /// Of all that the run reads but its data.
 std::map<std::string, std::string> fingerprints_of(const Manifest& manifest,
                                                    const PolicyFiles& model,

@@ -11,6 +11,7 @@
 #include "io/line_reader.h"
 #include "io/rollout_row.h"
 #include "io/step_columns.h"
+#include "run/reporting.h"
 #include "run/shard_set.h"
 #include "run/tally.h"
 
@@ -169,7 +170,9 @@ Summary merge_shards(const std::vector<std::string>& folders, const std::string&
   if (merged.has_rollouts()) {
     fail(ErrorCode::usage, "{}: it already holds rollouts. Delete it, or give another --out.", out);
   }
-  return Merger(shards, merged, stop).merge();
+  Summary summary = Merger(shards, merged, stop).merge();
+  report_runs({out}, "", stop);
+  return summary;
 }
 
 }  // namespace rollmark

@@ -49,7 +49,8 @@ void add_data_options(Table& table) {
   table.add("data", "DATA...", "Files, a glob, a run folder, or - for standard input",
             FIELD(data.paths), by_content);
   table.add("out", "DIR",
-            "The folder for the results, which run and label resume. For export, a file",
+            "The folder for the results, which run and label resume. For eval, that of the "
+ "report; for export, a file",
             FIELD(out), free);
   table.add("limit", "N", "Read only the first N rows", FIELD(data.limit));
   table.add("shard", "I/N", "Take the rows whose number mod N is I", FIELD(data.shard));
@@ -240,7 +241,7 @@ bool Option::applies_to(std::string_view command) const {
   if (key == "label_field") return is_among({"eval", "fit"});
   if (key == "response_field") return command != "run";
   if (key == "seed") return command != "score";
-  if (key == "out") return is_among({"run", "label", "fit"});
+  if (key == "out") return is_among({"run", "label", "fit", "eval"});
   if (key == "reward" || key == "aggregate") return command != "fit";
   if (group == "Sampling" || group == "Server" || key == "step_tokens" ||
       key == "chat_template_kwargs")

@@ -11,10 +11,14 @@
 #include "run/manifest.h"
 #include "run/options.h"
 #include "run/ordered_work.h"
+#include "run/reporting.h"
 #include "run/tally.h"
 
 namespace rollmark {
 namespace {
+
+/// A run that ends early must end at once. A larger one leaves its page to `rollmark report`.
+constexpr std::uintmax_t quickly_reported_bytes = 8 << 20;
 
 Summary summarise(const Attempt::Parts& run, const Manifest& manifest,
                   const std::stop_token& stop) {
@@ -33,6 +37,16 @@ Summary summarise(const Attempt::Parts& run, const Manifest& manifest,
   return tally.summary(read_spent(run.folder.path()));
 }
 
+/// The rollouts are safe by now, so a page that cannot be written is only a warning.
+void report(const Attempt::Parts& run, const PolicyFiles& policy, const std::stop_token& stop) {
+  try {
+    report_run(run.folder.path(), policy.tokenizer, stop);
+  } catch (const std::exception& error) {
+    if (is_cancellation(error)) throw;
+    run.observer.on_note(fmt::format("Warning: the report was not written: {}", error.what()));
+  }
+}
+
 /// `load` is called only if there is work.
 void do_remaining(const Attempt::Parts& run, const std::function<void()>& load,
                   const std::stop_token& stop) {
@@ -46,7 +60,7 @@ void do_remaining(const Attempt::Parts& run, const std::function<void()>& load,
   if (!attempt.has_work()) return;
   try {
     load();
-    run.folder.remove_summary();
+    run.folder.reopen();
     attempt.run(stop);
   } catch (const ServersDown& error) {
     fail(ErrorCode::system, "{}\nWhat is finished is kept in {}. The same command resumes it.",
@@ -125,6 +139,8 @@ Summary fill_folder(RunConfig wanted, const FolderJob& job, const RunObserver& o
   manifest.fingerprints["data_of_all_shards"] = problems.whole_fingerprint();
   if (const auto& model = job.policy.files().folder; !model.empty())
     manifest.model_folder = std::filesystem::absolute(model);
+  if (const auto& words = job.policy.files().tokenizer_folder; !words.empty())
+    manifest.tokenizer_folder = std::filesystem::absolute(words);
   if (earlier) manifest.started = earlier->started;
   const GroupMaker maker(wanted, job.equipment.parts_for(wanted, problems.kind(), job.policy),
                          manifest.started, observer);
@@ -141,10 +157,17 @@ Summary fill_folder(RunConfig wanted, const FolderJob& job, const RunObserver& o
   RolloutLog log(folder.rollouts_path(), problems, wanted.n, stop);
   Attempt::Parts run{observer, problems, folder, log, nullptr, 0};
   assign_work(job, manifest, maker, run);
-  do_remaining(run, load, stop);
+  try {
+    do_remaining(run, load, stop);
+  } catch (const Error&) {
+    if (folder.has_rollouts() && file_size(folder.rollouts_path()) < quickly_reported_bytes)
+      report(run, job.policy.files(), {});
+    throw;
+  }
   log.finish(stop);
   Summary summary = summarise(run, manifest, stop);
   folder.write_summary(summary);
+  report(run, job.policy.files(), stop);
   return summary;
 }
 

@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/spec.h"
 #include "core/strings.h"
+#include "report/page.h"
 #include "run/options.h"
 #include "run/summary_json.h"
 #include "tool/toolbox.h"
@@ -54,7 +55,8 @@ Manifest manifest_from_json(const Json& stored) {
           .tools = stored.contains("tools") ? dump_json(stored["tools"]) : "",
           .command = stored.value("command", "run"),
           .guide_is_probability = guide_is_probability(stored),
-          .processors = processors};
+          .processors = processors,
+.tokenizer_folder = stored.value("tokenizer_folder", "")};
 }
 
 /// The option's value, without what may change between attempts.
@@ -127,6 +129,10 @@ std::string differences(const Manifest& earlier, const Manifest& now) {
 
 Manifest read_manifest(const fs::path& folder) {
   const fs::path file = folder / "run.json";
+  if (!fs::is_regular_file(file)) {
+    fail(ErrorCode::input, "{}: it has no run.json. Give the --out folder of a run.",
+         folder.string());
+  }
   const Json stored = read_json_object(file);
   try {
     return at_place(file.string(), [&] { return manifest_from_json(stored); });
@@ -166,6 +172,7 @@ void RunFolder::write_manifest(const Manifest& manifest) const {
       {"model_folder", manifest.model_folder}, {"config", config_to_json(manifest.config)},
       {"fingerprints", manifest.fingerprints}};
   if (!manifest.tools.empty()) stored["tools"] = Json::parse(manifest.tools);
+  if (!manifest.tokenizer_folder.empty()) stored["tokenizer_folder"] = manifest.tokenizer_folder;
   if (manifest.processors) stored["processors"] = *manifest.processors;
   if (manifest.kind() == RunKind::text) stored["token_exact"] = false;
   if (manifest.kind() == RunKind::guided)
@@ -222,6 +229,8 @@ bool RunFolder::has_rollouts() const {
   return fs::exists(rollouts_path()) && fs::file_size(rollouts_path()) > 0;
 }
 
-void RunFolder::remove_summary() const { fs::remove(path_ / "summary.json"); }
+void RunFolder::reopen() const {
+  for (const char* name : {"summary.json", page_name}) fs::remove(path_ / name);
+}
 
 }  // namespace rollmark

@@ -28,6 +28,8 @@ struct Manifest {
   bool guide_is_probability = false;
   /// The number of logits processors, where run.json has it.
   std::optional<std::size_t> processors{};
+  /// Where the tokenizer was, for showing tokens. It may be empty.
+  std::string tokenizer_folder{};
 
   RunKind kind() const;
 };
@@ -67,7 +69,8 @@ class RunFolder {
   void write_spent(const Spent& spent) const;
 
   void write_summary(const Summary& summary) const;
-  void remove_summary() const;
+  /// Removes the summary and the report, which further rollouts would make wrong.
+  void reopen() const;
 
   bool has_rollouts() const;
   std::filesystem::path rollouts_path() const { return path_ / "rollouts.jsonl"; }

@@ -12,11 +12,6 @@ namespace fs = std::filesystem;
 
 using FoldersByShard = std::map<int, std::vector<std::string>>;
 
-Manifest manifest_of(const std::string& folder) {
-  if (fs::is_regular_file(fs::path(folder) / "run.json")) return read_manifest(folder);
-  fail(ErrorCode::input, "{}: it has no run.json. Give the --out folder of each shard.", folder);
-}
-
 /// The fingerprint of the data is empty for a shard that did not record that of all shards.
 Manifest unsharded(Manifest manifest) {
   if (manifest.config.data.shard.count > 1)
@@ -56,12 +51,12 @@ void refuse_gaps(const FoldersByShard& by_shard, int count) {
 }  // namespace
 
 ShardSet gather_shards(const std::vector<std::string>& folders) {
-  const Manifest first = manifest_of(folders.at(0));
+  const Manifest first = read_manifest(folders.at(0));
   const int count = first.config.data.shard.count;
   ShardSet set{.folders = {}, .manifest = unsharded(first)};
   FoldersByShard by_shard;
   for (const std::string& folder : folders) {
-    const Manifest manifest = manifest_of(folder);
+    const Manifest manifest = read_manifest(folder);
     const Shard& shard = manifest.config.data.shard;
     if (shard.count != count) {
       fail(ErrorCode::input, "{} is the shard {}/{}, and {} is one of {}. Give those of one run.",

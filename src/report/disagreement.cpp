@@ -1,0 +1,57 @@
+#include "report/disagreement.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rollmark {
+namespace {
+
+constexpr std::size_t most_rows = 20;
+/// Two rewards that differ only in scale are this far apart at most, by rounding.
+constexpr double least_gap = 1e-6;
+
+double mean_of(const RewardColumn& column, int power) {
+  double sum = 0;
+  double count = 0;
+  for (const double value : column) {
+    if (std::isnan(value)) continue;
+    sum += std::pow(value, power);
+    ++count;
+  }
+  return sum / count;
+}
+
+void standardise(RewardColumn& column, bool are_margins) {
+  const double centre = are_margins ? 0 : mean_of(column, 1);
+  for (double& value : column) value -= centre;
+  const double scale = std::sqrt(mean_of(column, 2));
+  for (double& value : column) value /= scale > 0 ? scale : 1;
+}
+
+/// NaN if no column has the row.
+double gap_at(const std::vector<RewardColumn>& columns, std::size_t row) {
+  double least = NAN;
+  double most = NAN;
+  for (const RewardColumn& column : columns) {
+    least = std::fmin(least, column[row]);
+    most = std::fmax(most, column[row]);
+  }
+  return most - least;
+}
+
+}  // namespace
+
+std::vector<std::size_t> most_disputed(std::vector<RewardColumn> columns, bool are_margins) {
+  if (columns.size() < 2) return {};
+  for (RewardColumn& column : columns) standardise(column, are_margins);
+  std::vector<double> gaps;
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < columns[0].size(); ++row) {
+    if (gaps.emplace_back(gap_at(columns, row)) > least_gap) rows.push_back(row);
+  }
+  std::ranges::stable_sort(rows, std::greater(), [&gaps](std::size_t row) { return gaps[row]; });
+  rows.resize(std::min(rows.size(), most_rows));
+  return rows;
+}
+
+}  // namespace rollmark

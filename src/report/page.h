@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "core/json.h"
+
+namespace rollmark {
+
+inline constexpr const char* page_name = "report.html";
+
+/// Whether `--out` names the page itself, and not its folder.
+bool names_a_page(const std::filesystem::path& out);
+
+void create_folder_of(const std::filesystem::path& page);
+
+/// JSON that cannot end the script element that holds it.
+std::string page_json(const Json& value);
+
+/// Writes the one file that shows `data`, and creates its folder. page/main.js reads the data.
+void write_page(const std::filesystem::path& file, const Json& data);
+
+}  // namespace rollmark

@@ -1,0 +1,24 @@
+import { card, el, hint, table, text } from "./dom.js";
+import { count, decimal } from "./format.js";
+
+function dispute(rewards, { place, prompt, responses }) {
+  const hasLabels = responses[0].label != null;
+  const show = (value) => (Number.isInteger(value) ? count(value) : decimal(value));
+  const rows = responses.map(({ text: words, label, values }) => [
+    text(words),
+    ...(hasLabels ? [show(label)] : []),
+    ...rewards.map((_, index) => show(values[index])),
+  ]);
+  const titles = ["response", ...(hasLabels ? ["label"] : []), ...rewards];
+  return el("div.dispute", el("h3", place), el("div.turn", text(prompt)), table(titles, rows));
+}
+
+export function disputesCard({ rewards, rows }) {
+  const method =
+    "Each reward is scaled to the same spread. With preferences, what counts is its margin between the best and the worst response.";
+  return card(
+    "Where the rewards disagree most",
+    hint(rows.length > 0 ? method : "They disagree on no row."),
+    rows.map((row) => dispute(rewards, row)),
+  );
+}

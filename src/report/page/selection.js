@@ -1,0 +1,18 @@
+// The ways of selecting an answer, as `selection` in summary.json has them.
+
+const rules = [
+  { key: "pass", title: "pass@k", needsGuide: false },
+  { key: "majority_vote", title: "majority vote", needsGuide: false },
+  { key: "weighted_vote", title: "weighted vote", needsGuide: true },
+  { key: "best_score", title: "best score", needsGuide: true },
+].map((rule, index) => ({ ...rule, index }));
+
+/** Pairs of k and its figures, by rising k. */
+export function selectionOf(run) {
+  return Object.entries(run.summary.selection ?? {}).map(([k, figures]) => [Number(k), figures]);
+}
+
+/** Those that any of the runs has figures for. */
+export function rulesOf(...runs) {
+  return rules.filter((rule) => runs.some((run) => selectionOf(run)[0]?.[1][rule.key]));
+}
