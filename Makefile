@@ -29,7 +29,7 @@ CXX_FILES = $(shell find include src python tests bench examples bridge/include 
 .PHONY: package install dist gpu-check
 .PHONY: build demo test test-full test-sanitizers test-fuzz lint format clean tools test-tools
 .PHONY: math-verify bench bench-engine bench-grader bench-rewards bench-tools bench-search bench-servers
-.PHONY: bench-rollouts bench-scoring bench-scale
+.PHONY: bench-rollouts bench-scoring bench-scale bench-report
 
 tools:
 	@scripts/prefix.sh environment.yml
@@ -74,6 +74,7 @@ demo: build
 	build/bin/rollmark run examples/word_problems.jsonl --config examples/demo.toml --out build/demo
 
 test: package
+	@scripts/debian_packages.sh
 	$(CMAKE) --build build -j $(JOBS)
 	$(TOOLS)/bin/ctest --test-dir build --output-on-failure
 	$(PYTHON) -m pytest -m "not full"
@@ -110,7 +111,7 @@ format: tools test-tools
 	$(BIOME) check --write
 	cd bridge && $(CARGO) fmt
 
-bench: bench-engine bench-grader bench-rewards bench-tools bench-servers
+bench: bench-engine bench-grader bench-rewards bench-tools bench-servers bench-report
 
 bench-engine: bench-rollouts bench-scoring bench-search bench-scale
 
@@ -146,6 +147,9 @@ bench-search: build test-tools
 bench-servers: build math-verify
 	$(PYTHON) bench/remote.py --model $(MODEL)
 	PYTHONPATH=build/peers $(PYTHON) bench/serving.py
+
+bench-report: build test-tools
+	$(PYTHON) bench/report.py --model $(MODEL)
 
 clean:
 	rm -rf build build-wheel dist

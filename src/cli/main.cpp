@@ -138,8 +138,7 @@ int dispatch(int argc, char** argv, const std::stop_token& stop) {
   app.get_formatter()->column_width(36);
 
   Arguments run(add_command(app, "run", "Sample groups of rollouts and score them",
-                            "examples/word_problems.jsonl --n 8 --reward math --out runs/first "
-                            "--model HuggingFaceTB/SmolLM2-135M-Instruct"));
+                            "examples/word_problems.jsonl --model HuggingFaceTB/SmolLM2-135M-Instruct " "--n 8 --max-tokens 128 --reward math --out runs/first"));
   Arguments score(add_command(app, "score", "Score responses that exist, and print each row",
                               "runs/first --reward math,strict=true > scored.jsonl"));
   CLI::App& eval_app = add_command(app, "eval", "Measure rewards against labels",
@@ -148,8 +147,7 @@ int dispatch(int argc, char** argv, const std::stop_token& stop) {
   Arguments eval(eval_app);
   const CLI::Option* json = eval_app.add_flag("--json", "Print every figure, as one JSON object");
   Arguments label(add_command(app, "label", "Label steps by sampling their completions",
-                              "examples/word_problems.jsonl --model "
-                              "HuggingFaceTB/SmolLM2-135M-Instruct --out runs/labels"));
+                              "runs/first --model HuggingFaceTB/SmolLM2-135M-Instruct " "--completions 4 --max-tokens 128 --step-separator . --out runs/labels"));
   Arguments fit(
       add_command(app, "fit", "Fit a step head or a reward head on a frozen model",
                   "runs/labels --model HuggingFaceTB/SmolLM2-135M-Instruct --out heads/first"));

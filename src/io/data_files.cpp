@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
+#include "core/format_version.h"
 #include "core/json.h"
 
 namespace rollmark {
@@ -39,18 +40,21 @@ std::string file_of(const std::string& path) {
   std::error_code ignored;
   if (path == "-" || !fs::is_directory(path, ignored)) return path;
   const fs::path folder = path;
+  const fs::path run_json = folder / "run.json";
+  const Json manifest = fs::exists(run_json) ? read_json_object(run_json) : Json::object();
+  at_place(run_json.string(), [&] { refuse_newer_format(manifest, run_format_version); });
   if (!fs::exists(folder / "rollouts.jsonl")) {
     fail(ErrorCode::input,
          "{}: it is a folder, and not a run's. Give a file, or a glob such as '{}'.", path,
          (folder / "*.jsonl").string());
   }
-  if (fs::exists(folder / "run.json") && !fs::exists(folder / "summary.json")) {
+  if (fs::exists(run_json) && !fs::exists(folder / "summary.json")) {
     fail(ErrorCode::input,
          "{}: the run is not finished. Resume it, or give {} to read what it has.", path,
          (folder / "rollouts.jsonl").string());
   }
-  const bool has_labels = fs::exists(folder / "labels.jsonl") && fs::exists(folder / "run.json") &&
-                          read_json_object(folder / "run.json").value("command", Json()) == "label";
+  const bool has_labels =
+      fs::exists(folder / "labels.jsonl") && manifest.value("command", Json()) == "label";
   return folder / (has_labels ? "labels.jsonl" : "rollouts.jsonl");
 }
 

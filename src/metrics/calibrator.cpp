@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
+#include "core/format_version.h"
 #include "core/names.h"
 #include "metrics/logistic.h"
 
@@ -15,8 +16,6 @@ constexpr Names<4> names_of(Calibrator::Input /*kind*/) {
 
 namespace {
 
-constexpr int format_version = 1;
-
 [[noreturn]] void refuse(std::string_view cause) {
   fail(ErrorCode::input,
        "it is not a calibration that this release reads ({}). Write one with rollmark eval "
@@ -25,7 +24,8 @@ constexpr int format_version = 1;
 }
 
 Calibrator from_json(const Json& stored) {
-  if (stored.at("format_version") != format_version) refuse("its format_version is another");
+  refuse_newer_format(stored, calibration_format_version);
+  if (stored.at("format_version") != calibration_format_version) refuse("no such format_version");
   const auto method = from_name<CalibrationMethod>(stored.at("method").get<std::string>());
   const auto input = from_name<Calibrator::Input>(stored.at("input").get<std::string>());
   if (!method || !input) refuse("its method or input is unknown");
@@ -65,7 +65,7 @@ bool Calibrator::rises() const {
 }
 
 Json calibrator_to_json(const Calibrator& calibrator) {
-  Json stored = {{"format_version", format_version},
+  Json stored = {{"format_version", calibration_format_version},
                  {"method", name_of(calibrator.method)},
                  {"input", name_of(calibrator.input)},
                  {"takes_logit", calibrator.takes_logit},

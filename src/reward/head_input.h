@@ -21,7 +21,6 @@ constexpr std::array<std::string_view, 3> names_of(HeadKind /*kind*/) {
   return {"step", "outcome", "reward"};
 }
 
-inline constexpr int head_format_version = 1;
 inline constexpr const char* head_description_file = "head.json";
 inline constexpr const char* head_weights_file = "head.safetensors";
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
+#include "core/format_version.h"
 #include "core/names.h"
 #include "core/strings.h"
 #include "metrics/logistic.h"
@@ -23,17 +24,14 @@ Description read_description(const std::filesystem::path& folder, Models& models
   const std::string path = folder / head_description_file;
   if (!std::filesystem::exists(path))
     fail(ErrorCode::usage, "there is no {}. Write head:DIR, with a folder that fit made.", path);
-  const std::string text = models.file(path);
+  const Json fields = Json::parse(models.file(path), nullptr, false);
+  at_place(path, [&] { refuse_newer_format(fields, head_format_version); });
   try {
-    const Json fields = Json::parse(text);
-    if (fields.at("format_version") == head_format_version) {
-      return {from_name<HeadKind>(fields.at("kind").get<std::string>()).value(),
-              fields.at("base_model"), fields.at("base_fingerprint"), fields.at("step_separator")};
-    }
+    return {from_name<HeadKind>(fields.at("kind").get<std::string>()).value(),
+            fields.at("base_model"), fields.at("base_fingerprint"), fields.at("step_separator")};
   } catch (const std::exception&) {
     fail(ErrorCode::input, "{}: it is damaged. Fit the head again.", path);
   }
-  fail(ErrorCode::input, "{}: its format is newer than this release reads. Update rollmark.", path);
 }
 
 Scorer base_of(Spec& spec, const Description& head, Models& models) {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/fail.h"
+#include "core/format_version.h"
 #include "core/machine.h"
 #include "core/names.h"
 #include "core/seeds.h"

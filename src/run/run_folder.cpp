@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
+#include "core/format_version.h"
 #include "core/spec.h"
 #include "core/strings.h"
 #include "report/page.h"
@@ -14,8 +15,6 @@ namespace rollmark {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr int format_version = 1;
 
 File lock_folder(const fs::path& path) {
   std::error_code error;
@@ -42,10 +41,7 @@ bool guide_is_probability(const Json& stored) {
 }
 
 Manifest manifest_from_json(const Json& stored) {
-  if (const int version = stored.at("format_version"); version != format_version) {
-    fail(ErrorCode::input, "its format_version is {}, and this release of rollmark reads {}",
-         version, format_version);
-  }
+  refuse_newer_format(stored, run_format_version);
   std::optional<std::size_t> processors;
   if (stored.contains("processors")) processors = stored["processors"].get<std::size_t>();
   return {.config = config_from_json(stored.at("config")),
@@ -167,7 +163,7 @@ std::optional<Manifest> RunFolder::earlier_manifest() const {
 
 void RunFolder::write_manifest(const Manifest& manifest) const {
   Json stored = {
-      {"format_version", format_version},      {"rollmark_version", version()},
+      {"format_version", run_format_version},      {"rollmark_version", version()},
       {"command", manifest.command},           {"started", manifest.started},
       {"model_folder", manifest.model_folder}, {"config", config_to_json(manifest.config)},
       {"fingerprints", manifest.fingerprints}};

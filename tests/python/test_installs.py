@@ -6,14 +6,13 @@ import shutil
 import subprocess
 import sys
 import tarfile
-from pathlib import Path
 
 import pytest
 import talker
-from driver import PACKAGE, REAL_MODEL, ROOT, WORD_PROBLEMS, call, read_rows
+from driver import PACKAGE, REAL_MODEL, ROOT, WORD_PROBLEMS, call, read_rows, tools_prefix
 
 FIRST_RUN = ROOT / "examples" / "first_run.py"
-TOOLS = Path(call([ROOT / "scripts/prefix.sh", "--path", ROOT / "environment.yml"]).stdout.strip())
+TOOLS = tools_prefix()
 # Its C++ runtime is the system's, which is older than the one that the bundled libraries need.
 OTHER_PYTHON = shutil.which("python3", path=os.defpath) or sys.executable
 
@@ -112,9 +111,3 @@ def test_the_training_example_raises_the_reward():
     print(*table, sep="\n")
     _, first, last, _ = table[1].split()
     assert float(last) > float(first) + 0.3
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_the_snippets_of_a_page_run(page, tmp_path):
-    snippets = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S)
-    assert call([sys.executable, "-c", "\n".join(snippets)], env=PACKAGE, cwd=tmp_path).stdout

@@ -53,6 +53,12 @@ def python(*parts, arguments=(), status=0):
     return call([sys.executable, "-c", script, *map(str, arguments)], status, PACKAGE)
 
 
+def tools_prefix():
+    """Where `make` installs environment.yml."""
+    script = ROOT / "scripts" / "prefix.sh"
+    return Path(call([script, "--path", ROOT / "environment.yml"]).stdout.strip())
+
+
 @dataclass
 class Run:
     folder: Path
