@@ -3,7 +3,6 @@ import shutil
 import signal
 import threading
 
-import browser
 import checkpoints
 import mock_server
 import pytest
@@ -96,28 +95,3 @@ def serve():
     for server in started:
         server.process.kill()
         server.process.wait()
-
-
-@pytest.fixture(scope="session")
-def chromium():
-    program = shutil.which("chromium")
-    if not program:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("chromium is absent")
-    return program
-
-
-@pytest.fixture
-def view(chromium):
-    """Opens report pages. The test fails if one logs anything or makes a request."""
-    from playwright.sync_api import sync_playwright  # The GPU check does without it.
-
-    opened = []
-    with sync_playwright() as playwright:
-        program = playwright.chromium.launch(executable_path=chromium)
-
-        def start(path, address="", **window):
-            opened.append(browser.Report(program.new_page(offline=True, **window), path, address))
-            return opened[-1]
-
-        yield start
-    assert [fault for report in opened for fault in report.faults] == []

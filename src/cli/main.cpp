@@ -137,8 +137,10 @@ int dispatch(int argc, char** argv, const std::stop_token& stop) {
   app.require_subcommand(1, 1);
   app.get_formatter()->column_width(36);
 
-  Arguments run(add_command(app, "run", "Sample groups of rollouts and score them",
-                            "examples/word_problems.jsonl --model HuggingFaceTB/SmolLM2-135M-Instruct " "--n 8 --max-tokens 128 --reward math --out runs/first"));
+  Arguments run(
+      add_command(app, "run", "Sample groups of rollouts and score them",
+                  "examples/word_problems.jsonl --model HuggingFaceTB/SmolLM2-135M-Instruct "
+                  "--n 8 --max-tokens 128 --reward math --out runs/first"));
   Arguments score(add_command(app, "score", "Score responses that exist, and print each row",
                               "runs/first --reward math,strict=true > scored.jsonl"));
   CLI::App& eval_app = add_command(app, "eval", "Measure rewards against labels",
@@ -146,8 +148,10 @@ int dispatch(int argc, char** argv, const std::stop_token& stop) {
                                    "model:cross-encoder/ms-marco-MiniLM-L6-v2");
   Arguments eval(eval_app);
   const CLI::Option* json = eval_app.add_flag("--json", "Print every figure, as one JSON object");
-  Arguments label(add_command(app, "label", "Label steps by sampling their completions",
-                              "runs/first --model HuggingFaceTB/SmolLM2-135M-Instruct " "--completions 4 --max-tokens 128 --step-separator . --out runs/labels"));
+  Arguments label(
+      add_command(app, "label", "Label steps by sampling their completions",
+                  "runs/first --model HuggingFaceTB/SmolLM2-135M-Instruct "
+                  "--completions 4 --max-tokens 128 --step-separator . --out runs/labels"));
   Arguments fit(
       add_command(app, "fit", "Fit a step head or a reward head on a frozen model",
                   "runs/labels --model HuggingFaceTB/SmolLM2-135M-Instruct --out heads/first"));
@@ -162,8 +166,11 @@ int dispatch(int argc, char** argv, const std::stop_token& stop) {
   std::vector<std::string> folders;
   std::string out;
   report.add_option("DIR", folders, "The folder of each run, finished or not");
-  report.add_option("--out", out, "A file that ends in .html, or a folder for report.html "
-                    "(default: the one run's folder, or else the current one)")->type_name("PATH");
+  report
+      .add_option("--out", out,
+                  "A file that ends in .html, or a folder for report.html "
+                  "(default: the one run's folder, or else the current one)")
+      ->type_name("PATH");
   merge.add_option("DIR", folders, "The folder of each shard, in any order");
   merge.add_option("--out", out, "The folder for the whole run")->type_name("DIR");
   try {

@@ -82,7 +82,8 @@ void print_summary(const Summary& summary, const std::string& folder) {
 constexpr const char* how_to_retry =
     "The same command tries them again. Other data or options need another --out.";
 
-int conclude(const Summary& summary, const std::string& out, std::string_view remedy = how_to_retry) {
+int conclude(const Summary& summary, const std::string& out,
+             std::string_view remedy = how_to_retry) {
   if (summary.failed > 0) {
     fmt::print(stderr, "{} rollouts failed. The first: {}\n{}\n", summary.failed,
                summary.first_failure, remedy);
@@ -114,7 +115,7 @@ int report_command(const std::vector<std::string>& folders, const std::string& o
 int merge_command(const std::vector<std::string>& folders, const std::string& out,
                   const std::stop_token& stop) {
   return conclude(merge(folders, out, stop), out,
-                "The shards' command, with this --out and no --shard, tries them again.");
+                  "The shards' command, with this --out and no --shard, tries them again.");
 }
 
 }  // namespace rollmark::cli

@@ -12,7 +12,7 @@ int run_command(const RunConfig& config, const std::stop_token& stop);
 int label_command(const RunConfig& config, const std::stop_token& stop);
 
 int report_command(const std::vector<std::string>& folders, const std::string& out,
- const std::stop_token& stop);
+                   const std::stop_token& stop);
 int merge_command(const std::vector<std::string>& folders, const std::string& out,
                   const std::stop_token& stop);
 

@@ -139,7 +139,8 @@ Json disputes_of(const IndexedRun& run) {
   Json rows = Json::array();
   for (const std::size_t place : most_disputed(std::move(columns), false)) {
     const Glance& rollout = *rollouts[place];
-    Json row = unless_damaged([&] { return dispute_of(read_row(run.file, rollout.line), rollout); });
+    Json row =
+        unless_damaged([&] { return dispute_of(read_row(run.file, rollout.line), rollout); });
     if (!row.is_null()) rows.push_back(std::move(row));
   }
   return {{"rewards", run.index.rewards}, {"rows", rows}};

@@ -37,8 +37,8 @@ Json histogram(const Rollouts& rollouts, const Reading& read) {
   }
   if (least > most) return nullptr;
   // The last term keeps bins apart where the values are equal, or differ only by rounding.
-  const double width = round_width(std::max({most / most_bins - least / most_bins,
-                                             are_whole ? 1.0 : 1e-300, std::abs(most) * 1e-4}));
+  const double width = round_width(std::max(
+      {most / most_bins - least / most_bins, are_whole ? 1.0 : 1e-300, std::abs(most) * 1e-4}));
   // 0.3 / 0.1 is just below 3.
   const auto number_of_bin = [width](double value) { return std::floor(value / width + 1e-9); };
   const double first = number_of_bin(least);

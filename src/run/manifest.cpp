@@ -55,11 +55,12 @@ std::map<std::string, std::string> fingerprints_of(const Manifest& manifest,
   // A chat API has no files here, so its model is known by name alone.
   const bool has_files = !model.folder.empty();
   const std::string_view no_template = config.chat_template == "none" ? "none" : "";
-  return {{"model",
-           has_files ? fingerprint_of(of_model, stop) + model.update_mark : config.engine.model},
-          {"tokenizer", has_files ? tokenizer_fingerprint(manifest, model.tokenizer_folder, stop) : ""},
-          {"chat_template", fingerprint_of({config.chat_template}, stop, no_template)},
-          {"reward", equipment.models.fingerprint()}};
+  return {
+      {"model",
+       has_files ? fingerprint_of(of_model, stop) + model.update_mark : config.engine.model},
+      {"tokenizer", has_files ? tokenizer_fingerprint(manifest, model.tokenizer_folder, stop) : ""},
+      {"chat_template", fingerprint_of({config.chat_template}, stop, no_template)},
+      {"reward", equipment.models.fingerprint()}};
 }
 
 }  // namespace rollmark

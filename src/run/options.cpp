@@ -50,7 +50,7 @@ void add_data_options(Table& table) {
             FIELD(data.paths), by_content);
   table.add("out", "DIR",
             "The folder for the results, which run and label resume. For eval, that of the "
- "report; for export, a file",
+            "report; for export, a file",
             FIELD(out), free);
   table.add("limit", "N", "Read only the first N rows", FIELD(data.limit));
   table.add("shard", "I/N", "Take the rows whose number mod N is I", FIELD(data.shard));

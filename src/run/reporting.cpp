@@ -62,19 +62,20 @@ Json describe(const fs::path& folder, const Manifest& manifest,
   const bool is_finished = exists(summary);
   const IndexedRun run = index_run(folder, manifest, tokenizer, stop);
   const RunConfig& config = manifest.config;
-  return {{"name", weakly_canonical(folder / "run.json").parent_path().filename().string()},
-          {"folder", folder.string()},
-          {"command", manifest.command},
-          {"started", manifest.started},
-          {"finished", is_finished},
-          {"model", config.engine.model},
-          {"n", config.n},
-          {"strategy", name_of(config.search.strategy)},
-          {"data", manifest.fingerprints.contains("data") ? manifest.fingerprints.at("data") : ""},
-          {"summary", is_finished ? read_json_object(summary) : summary_so_far(run, manifest, stop)},
-          {"statistics", statistics_of(run.index)},
-          {"disputes", disputes_of(run)},
-          {"sample", sample_of(run, runs, stop)}};
+  return {
+      {"name", weakly_canonical(folder / "run.json").parent_path().filename().string()},
+      {"folder", folder.string()},
+      {"command", manifest.command},
+      {"started", manifest.started},
+      {"finished", is_finished},
+      {"model", config.engine.model},
+      {"n", config.n},
+      {"strategy", name_of(config.search.strategy)},
+      {"data", manifest.fingerprints.contains("data") ? manifest.fingerprints.at("data") : ""},
+      {"summary", is_finished ? read_json_object(summary) : summary_so_far(run, manifest, stop)},
+      {"statistics", statistics_of(run.index)},
+      {"disputes", disputes_of(run)},
+      {"sample", sample_of(run, runs, stop)}};
 }
 
 Json page_of(Json runs) { return {{"version", version()}, {"runs", std::move(runs)}}; }

@@ -52,7 +52,7 @@ Manifest manifest_from_json(const Json& stored) {
           .command = stored.value("command", "run"),
           .guide_is_probability = guide_is_probability(stored),
           .processors = processors,
-.tokenizer_folder = stored.value("tokenizer_folder", "")};
+          .tokenizer_folder = stored.value("tokenizer_folder", "")};
 }
 
 /// The option's value, without what may change between attempts.
@@ -163,7 +163,7 @@ std::optional<Manifest> RunFolder::earlier_manifest() const {
 
 void RunFolder::write_manifest(const Manifest& manifest) const {
   Json stored = {
-      {"format_version", run_format_version},      {"rollmark_version", version()},
+      {"format_version", run_format_version},  {"rollmark_version", version()},
       {"command", manifest.command},           {"started", manifest.started},
       {"model_folder", manifest.model_folder}, {"config", config_to_json(manifest.config)},
       {"fingerprints", manifest.fingerprints}};

@@ -114,7 +114,9 @@ def test_the_tree_shows_kept_and_pruned_steps(searched, view):
     trees = read_rows(searched.folder / "trees.jsonl")
     tree = max(trees, key=lambda tree: len(tree["nodes"]))
     report.choose("Problem", tree["id"])
-    report.page.get_by_text(next(r for r in searched.rows if r["id"] == tree["id"])["prompt"]).wait_for()
+    report.page.get_by_text(
+        next(r for r in searched.rows if r["id"] == tree["id"])["prompt"]
+    ).wait_for()
     for fate in ["kept", "pruned", "finished"]:
         steps = [node["text"] or "(the end)" for node in tree["nodes"] if node["fate"] == fate]
         assert steps and sorted(report.texts(f".node.{fate} .text")) == sorted(steps)

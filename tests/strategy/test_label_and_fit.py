@@ -5,11 +5,11 @@ import random
 
 import numpy as np
 import pytest
-import torch
 from driver import REAL_MODEL, call, command, read_rows, refusal, run, score, write_rows
+from reference import states
 from safetensors.numpy import load_file
 from sklearn.linear_model import LogisticRegression
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoTokenizer
 
 
 def label(data, out, status=0, **options):
@@ -21,19 +21,6 @@ def fit(folder, rows, model):
     call(command("fit", write_rows(folder / "rows.jsonl", rows), model=model, out=folder / "head"))
     description = json.loads((folder / "head" / "head.json").read_text())
     return description, load_file(folder / "head" / "head.safetensors")
-
-
-@torch.inference_mode()
-def states(model, prompt, texts):
-    """transformers' last hidden state after each text, the last with its end token."""
-    words, body = AutoTokenizer.from_pretrained(model), AutoModel.from_pretrained(model)
-    messages = [{"role": "user", "content": prompt}]
-    ids = words.apply_chat_template(messages, add_generation_prompt=True, return_dict=False)
-    ends = []
-    for text in [*(text + "\n\n" for text in texts[:-1]), texts[-1] + words.eos_token]:
-        ids += words.encode(text, add_special_tokens=False)
-        ends.append(len(ids) - 1)
-    return body(torch.tensor([ids])).last_hidden_state[0, ends].double().numpy()
 
 
 def test_a_given_solutions_labels_turn_at_its_wrong_step(tmp_path):

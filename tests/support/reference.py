@@ -1,7 +1,7 @@
 """What transformers makes of the ids in a rollout."""
 
 import torch
-from transformers import AutoModelForCausalLM
+from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
 
 def load(model, dtype=torch.float32):
@@ -35,3 +35,17 @@ def greedy_ids(model, row, max_tokens):
     mask = torch.ones_like(ids)
     output = model.generate(ids, attention_mask=mask, do_sample=False, max_new_tokens=max_tokens)
     return output[0, ids.shape[1] :].tolist()
+
+
+@torch.inference_mode()
+def states(model, prompt, texts):
+    """transformers' last hidden state after each text, the last with its end token."""
+    words = AutoTokenizer.from_pretrained(model)
+    body = AutoModel.from_pretrained(model, dtype=torch.float32)
+    messages = [{"role": "user", "content": prompt}]
+    ids = words.apply_chat_template(messages, add_generation_prompt=True, return_dict=False)
+    ends = []
+    for text in [*(text + "\n\n" for text in texts[:-1]), texts[-1] + words.eos_token]:
+        ids += words.encode(text, add_special_tokens=False)
+        ends.append(len(ids) - 1)
+    return body(torch.tensor([ids])).last_hidden_state[0, ends].double().numpy()

@@ -9,7 +9,7 @@ import reference
 import reward_models
 import rollmark
 import torch
-from driver import PACKAGE, ROOT, call, command, refusal, run, score
+from driver import PACKAGE, ROOT, call, command, refusal, run, score, tools_prefix
 from transformers import AutoModelForSequenceClassification
 
 PLUGIN = ROOT / "build" / "src" / "librollmark_torch.so"
@@ -102,7 +102,7 @@ def test_the_gpu_check_runs_from_its_packed_files_alone(tmp_path):
     call([sys.executable, ROOT / "scripts" / "pack_gpu_check.py", pack])
     assert pack.stat().st_size < 60e6
     shutil.unpack_archive(pack, tmp_path, filter="data")
-    tools = call([ROOT / "scripts/prefix.sh", "--path", ROOT / "environment.yml"]).stdout.strip()
+    tools = tools_prefix()
     hidden = ["--tmpfs", ROOT, "--tmpfs", os.path.expanduser("~/.cache/huggingface")]
     sealed = [f"{tools}/bin/bwrap", "--dev-bind", "/", "/", *hidden, "--unshare-net"]
     check = [sys.executable, tmp_path / "rollmark-gpu-check" / "check.py", "--device", "torch:cpu"]
