@@ -8,7 +8,8 @@ namespace rollmark {
 
 using Token = std::int32_t;
 
-/// Who wrote a run of tokens. Only sampled tokens are trained on.
+/// Who wrote a run of tokens. Only sampled tokens are trained on. `chat_template` also stands for
+/// other given text in a response: a solution to label, or a tool's turn read from a stored row.
 enum class Origin { prompt, sampled, chat_template, tool };
 
 /// Token ids of one origin.
@@ -17,8 +18,6 @@ struct Segment {
   std::vector<Token> ids;
   /// One for each id of a sampled segment; otherwise empty. NaN where a server gave none.
   std::vector<float> logprobs{};
-  /// Counts the weight updates before a sampled segment was written.
-  int policy_version = 0;
   /// If asked for, one for each sampled id: the raw log-probability of the likeliest token there.
   std::vector<float> best_logprobs{};
 };

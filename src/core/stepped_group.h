@@ -13,6 +13,10 @@ namespace rollmark {
 /// It decides which fields a rollout's row has.
 enum class RunKind { plain, tools, guided, labels, text };
 
+constexpr bool has_steps(RunKind kind) {
+  return kind == RunKind::guided || kind == RunKind::labels;
+}
+
 /// What is known of a rollout's steps.
 struct StepMarks {
   std::optional<Score> guide{};

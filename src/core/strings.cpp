@@ -80,7 +80,7 @@ std::optional<std::uint64_t> parse_size(std::string_view text) {
 
 std::string excerpt(std::string_view text, std::size_t size) {
   if (text.size() <= size) return std::string(text);
-  while (size > 0 && (text[size] & 0xC0) == 0x80) --size;
+  while (size > 0 && continues_character(text[size])) --size;
   return std::string(text.substr(0, size)) + "...";
 }
 

@@ -33,6 +33,9 @@ std::optional<bool> parse_truth(std::string_view text);
 /// Reads a number of bytes that has a unit, such as 512MiB. It is from 1 to 2^60.
 std::optional<std::uint64_t> parse_size(std::string_view text);
 
+/// Whether a byte of UTF-8 is not the first of its character.
+constexpr bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
+
 /// Removes `start` from the front of `text`, if it is there.
 constexpr bool consume(std::string_view& text, std::string_view start) {
   if (!text.starts_with(start)) return false;

@@ -181,8 +181,7 @@ void add_row(const Json& row, RunKind kind, SteppedGroup& group) {
 }
 
 int group_size(const Json& row, RunKind kind, int n) {
-  const bool has_steps = kind == RunKind::guided || kind == RunKind::labels;
-  return has_steps ? row.at("group").at("size").get<int>() : n;
+  return has_steps(kind) ? row.at("group").at("size").get<int>() : n;
 }
 
 }  // namespace rollmark

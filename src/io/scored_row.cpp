@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
-#include "core/messages.h"
 #include "core/strings.h"
 #include "io/columns.h"
 #include "io/conversation.h"

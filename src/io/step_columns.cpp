@@ -57,7 +57,7 @@ void add_step_fields(const SteppedGroup& group, std::size_t index, RunKind kind,
 }
 
 void read_step_fields(const Json& row, RunKind kind, SteppedGroup& group) {
-  if (kind != RunKind::guided && kind != RunKind::labels) return;
+  if (!has_steps(kind)) return;
   StepMarks& marks = group.marks.emplace_back();
   if (kind == RunKind::labels) {
     marks.labels = row.at("labels").get<std::vector<bool>>();

@@ -125,8 +125,7 @@ bool Survey::ask_all(const std::stop_token& stop) {
   constexpr std::size_t most_threads = 64;
   const std::vector<std::string>& urls = options_.urls;
   std::vector<Findings> all(urls.size());
-  std::stop_source abandon;
-  const std::stop_callback forward(stop, [&abandon] { abandon.request_stop(); });
+  InnerStop abandon(stop);
   for_each_index(urls.size(), most_threads, abandon, [&](std::size_t i) {
     Interview interview(*protocol_, options_, urls[i], abandon.get_token());
     all[i] = at_place(urls[i], [&] { return interview.hold(encode_); });

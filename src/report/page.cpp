@@ -28,6 +28,8 @@ std::string page_json(const Json& value) { return replaced(dump_json(value), "<"
 void create_folder_of(const std::filesystem::path& page) {
   std::error_code error;
   create_directories(absolute(page).parent_path(), error);
+  if (!error && is_directory(page))
+    fail(ErrorCode::usage, "{}: it is a folder. Give another --out.", page.string());
   if (!error) return;
   fail(ErrorCode::input,
        "{}: cannot create its folder: {}. Give --out a folder, or a file that ends in .html.",
@@ -42,6 +44,16 @@ void write_page(const std::filesystem::path& file, const Json& data) {
     page.append(page_json(data));
     page.append(empty_page.substr(place + data_mark.size()));
   });
+}
+
+void write_or_warn(const std::function<void()>& write,
+                   const std::function<void(const std::string&)>& note) {
+  try {
+    write();
+  } catch (const std::exception& error) {
+    if (is_cancellation(error)) throw;
+    note(fmt::format("Warning: the report was not written: {}", error.what()));
+  }
 }
 
 }  // namespace rollmark

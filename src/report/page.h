@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 
 #include "core/json.h"
@@ -19,5 +20,9 @@ std::string page_json(const Json& value);
 
 /// Writes the one file that shows `data`, and creates its folder. page/main.js reads the data.
 void write_page(const std::filesystem::path& file, const Json& data);
+
+/// For a page that comes after the real work is safe: a failure is only a warning for `note`.
+void write_or_warn(const std::function<void()>& write,
+                   const std::function<void(const std::string&)>& note);
 
 }  // namespace rollmark

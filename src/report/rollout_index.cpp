@@ -50,6 +50,10 @@ std::int64_t for_each_row(const File& file, const std::stop_token& stop,
 
 double number_in(lazy::value value) { return value.is_null() ? NAN : value.get_double().value(); }
 
+double length_of(lazy::value list) {
+  return list.is_null() ? NAN : static_cast<double>(list.count_elements().value());
+}
+
 std::string spelling_of(lazy::value value) { return std::string(trimmed(value.raw_json())); }
 
 std::string cause_in(lazy::value value) {
@@ -92,12 +96,13 @@ class Indexer {
     if (key == "reward") glance.reward = number_in(value);
     if (key == "error") glance.failure = cause_in(value);
     if (key == "scores") read_scores(value.get_object(), glance);
-    if (key == "response_ids") {
-      glance.tokens = value.is_null() ? NAN : static_cast<double>(value.count_elements().value());
-    }
+    if (key == "prompt_ids" && row.sample == 0) glance.prompt_tokens = length_of(value);
+    if (key == "response_ids") glance.tokens = length_of(value);
     // Only a chat API's rows have no ids. In any other, `usage` is an input column.
-    if (key == "usage" && std::isnan(glance.tokens))
+    if (key == "usage" && std::isnan(glance.tokens)) {
+      glance.prompt_tokens = number_in(value["prompt_tokens"]);
       glance.tokens = number_in(value["completion_tokens"]);
+    }
   }
 
   void read_scores(lazy::object scores, Glance& glance) {

@@ -22,6 +22,8 @@ struct LinePlace {
 struct Glance {
   LinePlace line{};
   double tokens = 0;
+  /// Counted only for the first of a group.
+  double prompt_tokens = 0;
   double reward = NAN;
   /// In the order of `RolloutIndex::rewards`. It may be shorter.
   std::vector<double> scores{};

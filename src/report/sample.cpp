@@ -28,7 +28,6 @@ bool has_failure(const IndexedGroup& group) {
                              [](const Glance& one) { return !one.failure.empty(); });
 }
 
-/// At random, but a few groups with failures first, since a sample would miss rare ones.
 std::vector<std::size_t> drawing_order(const std::vector<IndexedGroup>& groups) {
   std::vector<std::uint64_t> lots;
   lots.reserve(groups.size());
@@ -36,24 +35,28 @@ std::vector<std::size_t> drawing_order(const std::vector<IndexedGroup>& groups) 
   std::vector<std::size_t> order(groups.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&lots](std::size_t place) { return lots[place]; });
-  auto front = order.begin();
-  for (auto next = front; next != order.end(); ++next) {
-    if (std::cmp_equal(front - order.begin(), failed_groups_first)) break;
-    if (has_failure(groups[*next])) std::rotate(front++, next, next + 1);
-  }
   return order;
 }
 
 class Sampler {
  public:
   Sampler(const IndexedRun& run, std::size_t runs, const std::stop_token& stop)
-      : run_(run), bytes_left_(page_bytes / runs), rollouts_left_(page_rollouts / runs) {
+      : run_(run),
+        runs_(runs),
+        bytes_left_(page_bytes / runs),
+        rollouts_left_(page_rollouts / runs) {
     const std::filesystem::path trees = run.folder / "trees.jsonl";
     if (run.kind != RunKind::guided || !exists(trees)) return;
     tree_places_ = index_trees(trees_.emplace(File::open(trees)), stop);
   }
 
   bool is_full() const { return rollouts_left_ == 0 || misses_ > most_misses; }
+
+  /// Whether three quarters of the room are still free.
+  bool is_nearly_empty() const {
+    return bytes_left_ * runs_ > page_bytes / 4 * 3 &&
+           rollouts_left_ * runs_ > page_rollouts / 4 * 3;
+  }
 
   /// The group's `rollouts` and its `tree`, as far as they fit.
   Json take(const IndexedGroup& group) {
@@ -89,6 +92,7 @@ class Sampler {
   }
 
   const IndexedRun& run_;
+  std::size_t runs_;
   std::size_t bytes_left_;
   std::size_t rollouts_left_;
   int misses_ = 0;
@@ -113,10 +117,17 @@ Json dispute_of(const Json& row, const Glance& rollout) {
 Json sample_of(const IndexedRun& run, std::size_t runs, const std::stop_token& stop) {
   Sampler sampler(run, runs, stop);
   std::map<std::size_t, Json> in_file_order;
-  for (const std::size_t place : drawing_order(run.index.groups)) {
+  const std::vector<IndexedGroup>& groups = run.index.groups;
+  const std::vector<std::size_t> order = drawing_order(groups);
+  // A few groups with failures come first, since a sample would miss rare ones.
+  for (const std::size_t place : order) {
+    if (in_file_order.size() == failed_groups_first || !sampler.is_nearly_empty()) break;
+    if (has_failure(groups[place])) in_file_order[place] = sampler.take(groups[place]);
+  }
+  for (const std::size_t place : order) {
     throw_if_stopped(stop);
     if (sampler.is_full()) break;
-    in_file_order[place] = sampler.take(run.index.groups[place]);
+    if (!in_file_order.contains(place)) in_file_order[place] = sampler.take(groups[place]);
   }
   Json rollouts = Json::array();
   Json trees = Json::array();

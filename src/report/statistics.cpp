@@ -118,7 +118,9 @@ Json signal_of(const std::vector<IndexedGroup>& groups) {
 Json statistics_of(const RolloutIndex& index) {
   Rollouts good;
   Rollouts failed;
+  double prompt_tokens = 0;
   for (const IndexedGroup& group : index.groups) {
+    prompt_tokens += std::fmax(group.rollouts[0].prompt_tokens, 0);
     for (const Glance& rollout : group.rollouts)
       (rollout.failure.empty() ? good : failed).push_back(&rollout);
   }
@@ -129,6 +131,7 @@ Json statistics_of(const RolloutIndex& index) {
   }
   return {{"rollouts", good.size() + failed.size()},
           {"damaged_lines", index.damaged_lines},
+          {"prompt_tokens", prompt_tokens},
           {"rewards", histogram(good, &Glance::reward)},
           {"lengths", histogram(good, &Glance::tokens)},
           {"scores", scores},

@@ -2,7 +2,6 @@
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
-#include "core/strings.h"
 #include "reward/kinds.h"
 #include "reward/relevance.h"
 #include "reward/text_features.h"

@@ -14,8 +14,7 @@ Attempt::Attempt(const Parts& parts) : parts_(parts), spent_(read_spent(parts.fo
 }
 
 void Attempt::run(const std::stop_token& stop) {
-  std::stop_source abandon;
-  const std::stop_callback forward(stop, [&abandon] { abandon.request_stop(); });
+  InnerStop abandon(stop);
   start_ = Clock::now();
   parts_.observer.on_progress(progress_);
   try {

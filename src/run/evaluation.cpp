@@ -7,9 +7,11 @@
 
 #include "core/fail.h"
 #include "core/names.h"
+#include "core/strings.h"
 #include "eval/measure.h"
 #include "eval/table.h"
 #include "io/labelled_set.h"
+#include "report/page.h"
 #include "reward/reward_set.h"
 #include "run/evaluation_page.h"
 #include "run/model_store.h"
@@ -32,8 +34,7 @@ std::string layout_name(LabelLayout layout) {
 }
 
 double characters_in(const std::string& text) {
-  return static_cast<double>(
-      std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
+  return static_cast<double>(std::ranges::count_if(text, std::not_fn(continues_character)));
 }
 
 /// A mean of probabilities is one. Any other sum of them is no log-odds either, so only its order
@@ -239,12 +240,11 @@ class Evaluation {
     for (std::size_t i = 0; i < parts_.size(); ++i)
       compared.push_back({rewards_.parts()[i].name, &parts_[i].marks});
     if (compared.size() == 1) compared.push_back({"characters", &baseline_.marks});
-    try {
+    const auto write = [&] {
       write_evaluation_page(page_, report, rows_, compared);
       observer_.on_note("The report is " + page_.string());
-    } catch (const Error& error) {
-      observer_.on_note(fmt::format("Warning: the report was not written: {}", error.what()));
-    }
+    };
+    write_or_warn(write, observer_.on_note);
   }
 
   void warn_of_poor_fit(const Calibrator& fitted) const {

@@ -10,7 +10,6 @@
 #include "core/machine.h"
 #include "core/names.h"
 #include "core/seeds.h"
-#include "core/strings.h"
 #include "io/data_files.h"
 #include "metrics/calibration_error.h"
 #include "metrics/logistic.h"

@@ -83,8 +83,7 @@ std::vector<std::vector<Example>> read_examples(const LabelledSet& rows, const H
   std::mutex mutex;
   Progress progress{.problems = std::ssize(rows)};
   const auto start = std::chrono::steady_clock::now();
-  std::stop_source abandon;
-  const std::stop_callback forward(stop, [&abandon] { abandon.request_stop(); });
+  InnerStop abandon(stop);
   for_each_index(rows.size(), rows_in_flight, abandon, [&](std::size_t i) {
     examples[i] = at_place(rows.place(i), [&] {
       return examples_of(rows.labels(i),

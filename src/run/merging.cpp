@@ -11,6 +11,7 @@
 #include "io/line_reader.h"
 #include "io/rollout_row.h"
 #include "io/step_columns.h"
+#include "report/page.h"
 #include "run/reporting.h"
 #include "run/shard_set.h"
 #include "run/tally.h"
@@ -171,7 +172,8 @@ Summary merge_shards(const std::vector<std::string>& folders, const std::string&
     fail(ErrorCode::usage, "{}: it already holds rollouts. Delete it, or give another --out.", out);
   }
   Summary summary = Merger(shards, merged, stop).merge();
-  report_runs({out}, "", stop);
+  // `merge` has no observer. Without a page the printed summary names none.
+  write_or_warn([&] { report_runs({out}, "", stop); }, [](const std::string&) {});
   return summary;
 }
 

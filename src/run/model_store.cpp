@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
-#include "core/fingerprint.h"
 #include "core/names.h"
 #include "io/data_files.h"
 #include "model/devices.h"

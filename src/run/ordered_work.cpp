@@ -82,8 +82,7 @@ class Line {
 }  // namespace
 
 void work_in_order(int threads, const std::function<Work()>& next, const std::stop_token& stop) {
-  std::stop_source abandon;
-  const std::stop_callback forward(stop, [&abandon] { abandon.request_stop(); });
+  InnerStop abandon(stop);
   Line line(threads, next, abandon.get_token());
   for_each_index(threads, threads, abandon, [&](std::size_t) { line.serve(); });
 }

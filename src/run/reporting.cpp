@@ -19,12 +19,16 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t most_runs = 24;
 
-/// The run's own tokenizer, if it is on this machine. A report downloads nothing.
+/// The run's own tokenizer, if it can be read on this machine. A report downloads nothing.
 std::optional<Tokenizer> tokenizer_of(const Manifest& manifest, const std::stop_token& stop) {
   const auto stored = manifest.fingerprints.find("tokenizer");
   for (const std::string& folder : {manifest.tokenizer_folder, manifest.model_folder}) {
     if (stored == manifest.fingerprints.end() || folder.empty()) continue;
-    if (tokenizer_fingerprint(manifest, folder, stop) == stored->second) return Tokenizer(folder);
+    try {
+      if (tokenizer_fingerprint(manifest, folder, stop) == stored->second) return Tokenizer(folder);
+    } catch (const std::exception& error) {
+      if (is_cancellation(error)) throw;
+    }
   }
   return std::nullopt;
 }
@@ -50,8 +54,7 @@ IndexedRun index_run(const fs::path& folder, const Manifest& manifest,
   const RunKind kind = manifest.kind();
   const fs::path path = folder / "rollouts.jsonl";
   File file = exists(path) ? File::open(path) : File::temporary();
-  const bool has_steps = kind == RunKind::guided || kind == RunKind::labels;
-  RolloutIndex index = index_rollouts(file, has_steps ? 0 : manifest.config.n, stop);
+  RolloutIndex index = index_rollouts(file, has_steps(kind) ? 0 : manifest.config.n, stop);
   return {folder, kind, std::move(file), std::move(index), tokenizer};
 }
 

@@ -7,6 +7,7 @@
 #include "core/fail.h"
 #include "core/machine.h"
 #include "remote/capabilities.h"
+#include "report/page.h"
 #include "run/attempt.h"
 #include "run/manifest.h"
 #include "run/options.h"
@@ -37,14 +38,9 @@ Summary summarise(const Attempt::Parts& run, const Manifest& manifest,
   return tally.summary(read_spent(run.folder.path()));
 }
 
-/// The rollouts are safe by now, so a page that cannot be written is only a warning.
 void report(const Attempt::Parts& run, const PolicyFiles& policy, const std::stop_token& stop) {
-  try {
-    report_run(run.folder.path(), policy.tokenizer, stop);
-  } catch (const std::exception& error) {
-    if (is_cancellation(error)) throw;
-    run.observer.on_note(fmt::format("Warning: the report was not written: {}", error.what()));
-  }
+  write_or_warn([&] { report_run(run.folder.path(), policy.tokenizer, stop); },
+                run.observer.on_note);
 }
 
 /// `load` is called only if there is work.

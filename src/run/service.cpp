@@ -149,8 +149,7 @@ Service::Rollouts Service::roll_out(const Json& rows, const RunConfig& config,
   }
   const RunKind kind = kind_of(config);
   std::vector<SteppedGroup> groups(problems.size());
-  std::stop_source abandon;
-  const std::stop_callback forward(stop, [&abandon] { abandon.request_stop(); });
+  InnerStop abandon(stop);
   for_each_index(problems.size(), problems_in_flight(config, kind), abandon, [&](std::size_t i) {
     groups[i] = maker_->make(config, problems[i], {}, abandon.get_token());
   });

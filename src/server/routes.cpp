@@ -5,7 +5,6 @@
 
 #include "core/fail.h"
 #include "core/strings.h"
-#include "io/columns.h"
 #include "io/rollout_row.h"
 #include "run/scoring.h"
 #include "text/trainer_text.h"

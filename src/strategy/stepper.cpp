@@ -21,7 +21,6 @@ Segment part_of(const Segment& whole, std::ptrdiff_t first, std::ptrdiff_t end) 
   return {.origin = whole.origin,
           .ids = cut(whole.ids),
           .logprobs = cut(whole.logprobs),
-          .policy_version = whole.policy_version,
           .best_logprobs = cut(whole.best_logprobs)};
 }
 

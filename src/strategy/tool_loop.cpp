@@ -124,8 +124,7 @@ std::vector<Trajectory> sample_with_tools(const Policy& policy, const ToolSetup&
   for (std::size_t i = 0; i < group.size(); ++i) group[i].sample = numbers[i];
   if (root.failed()) return group;
 
-  std::stop_source abandon;
-  const std::stop_callback forward(policy.stop, [&abandon] { abandon.request_stop(); });
+  InnerStop abandon(policy.stop);
   for_each_index(group.size(), most_tool_rollouts / 2, abandon, [&](std::size_t i) {
     attempt(group[i], [&] { Conversation(policy, tools, problem, group[i]).run(kwargs); });
   });

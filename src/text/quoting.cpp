@@ -18,8 +18,6 @@ constexpr char32_t breaker_code = U'\uFDD0';
 /// Half a million tokens. Encoding takes a hundred times a text's size in memory.
 constexpr std::size_t most_bytes = 2 << 20;
 
-bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
-
 }  // namespace
 
 void check_text_size(std::size_t bytes) {

@@ -58,11 +58,10 @@ Answer within_limit(ToolResult result, std::size_t limit) {
   std::string& text = result.text;
   if (text.size() <= limit) return {.result = std::move(result)};
   constexpr std::size_t room_for_mark = 40;
-  const auto continues_character = [&text](std::size_t at) { return (text[at] & 0xC0) == 0x80; };
   std::size_t from = (limit - room_for_mark) / 2;
   std::size_t to = text.size() - from;
-  while (continues_character(from)) --from;
-  while (continues_character(to)) ++to;
+  while (continues_character(text[from])) --from;
+  while (continues_character(text[to])) ++to;
   text.replace(from, to - from, fmt::format("\n[... {} bytes truncated ...]\n", to - from));
   return {.result = std::move(result), .truncated = true};
 }
@@ -94,8 +93,7 @@ void ToolSession::create(const std::string& problem_id, int sample, const Json& 
 
 std::vector<Answer> ToolSession::answer(std::span<const ToolCall> calls) const {
   std::vector<Answer> answers(calls.size());
-  std::stop_source abandon;
-  const std::stop_callback forward(stop_, [&abandon] { abandon.request_stop(); });
+  InnerStop abandon(stop_);
   for_each_index(calls.size(), calls.size(), abandon,
                  [&](std::size_t i) { answers[i] = answer(calls[i], abandon.get_token()); });
   return answers;

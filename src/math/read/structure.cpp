@@ -1,7 +1,6 @@
 // The parser's outer rules: lists, choices, relations, sets, tuples and matrices.
 #include <unordered_map>
 
-#include "core/strings.h"
 #include "math/letters.h"
 #include "math/read/parser.h"
 

@@ -3,6 +3,7 @@
 #include <bit>
 #include <unordered_map>
 
+#include "core/strings.h"
 #include "math/letters.h"
 
 namespace rollmark::math {
@@ -86,9 +87,8 @@ void append_other(std::string_view character, std::string& out) {
 
 std::string_view first_character(std::string_view text) {
   const int length = std::countl_one(static_cast<unsigned char>(char_at(text, 0)));
-  const auto continues = [](char byte) { return (byte & 0xC0) == 0x80; };
   if (length < 2 || length > 4) return text.substr(0, 1);
-  return text.substr(0, 1 + leading(text.substr(1, length - 1), continues).size());
+  return text.substr(0, 1 + leading(text.substr(1, length - 1), continues_character).size());
 }
 
 std::string without_unicode_math(std::string_view text) {

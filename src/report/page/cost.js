@@ -1,7 +1,7 @@
 import { axis, colour, lineChart } from "./charts.js";
-import { card, el, hint, table } from "./dom.js";
+import { card, hint, table } from "./dom.js";
 import { count, estimate, percent } from "./format.js";
-import { rulesOf, selectionOf } from "./selection.js";
+import { otherDataNotice, rulesOf, selectionOf } from "./selection.js";
 
 const looks = [
   { pointStyle: "circle", borderDash: [2, 4] },
@@ -15,7 +15,10 @@ function tokensAt(run, rule, k) {
   const { policy, guide } = run.summary.cost;
   const usesGuide = rule.needsGuide || run.strategy !== "sample";
   const all = policy.computed + (usesGuide ? guide.computed : 0);
-  const prompts = Math.max(0, policy.computed - policy.generated);
+  const prompts = Math.min(
+    run.statistics.prompt_tokens,
+    Math.max(0, policy.computed - policy.generated),
+  );
   return (prompts + ((all - prompts) * k) / run.n) / run.summary.problems;
 }
 
@@ -71,13 +74,8 @@ export function costCurves(runs) {
       estimate(point),
     ]),
   );
-  const haveSameData = runs.every((run) => run.data === runs[0].data);
   return [
-    !haveSameData &&
-      el(
-        "p.card.notice",
-        "These runs have different problems, so their accuracies do not compare.",
-      ),
+    otherDataNotice(runs),
     card(
       "Accuracy against computed tokens",
       hint(

@@ -7,7 +7,7 @@ import { histogramCard } from "./distributions.js";
 import { el, hint, link, menu } from "./dom.js";
 import { evaluationLine, evaluationView } from "./evaluation.js";
 import { comparisonCard, overview } from "./overview.js";
-import { rulesOf } from "./selection.js";
+import { rulesOf, wayOf } from "./selection.js";
 import { treeView } from "./tree.js";
 
 const { version, evaluation, runs = [] } = JSON.parse(document.getElementById("data").textContent);
@@ -31,8 +31,7 @@ function runPage(run, item) {
     ["rollouts", "Rollouts", () => browser(run, item)],
     run.sample.trees.length > 0 && ["tree", "Search tree", () => treeView(run, item)],
   ];
-  const way = run.command === "label" ? "label" : run.strategy;
-  const line = `${run.model} · ${way}, n ${run.n} · ${run.started.replace("T", " ")}`;
+  const line = `${run.model} · ${wayOf(run)} · ${run.started.replace("T", " ")}`;
   return { title: run.title, line, views: views.filter(Boolean) };
 }
 

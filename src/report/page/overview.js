@@ -1,7 +1,7 @@
 import { histogramCard, rewardByLengthCard } from "./distributions.js";
 import { card, el, hint, link, table, text } from "./dom.js";
 import { count, decimal, estimate, interval, percent, plural } from "./format.js";
-import { rulesOf, selectionOf } from "./selection.js";
+import { otherDataNotice, rulesOf, selectionOf, wayOf } from "./selection.js";
 
 function notices({ finished, summary, statistics }) {
   const lines = [];
@@ -121,7 +121,7 @@ export function comparisonCard(runs) {
     const { policy, guide } = summary.cost;
     return [
       [link(run.title, `#overview/${index}`), !run.finished && " (not finished)"],
-      `${run.strategy}, n ${run.n}`,
+      wayOf(run),
       count(summary.rollouts),
       count(summary.failed),
       decimal(summary.mean_reward),
@@ -140,7 +140,7 @@ export function comparisonCard(runs) {
     "majority vote",
     "tokens computed",
   ];
-  return card("Side by side", table(titles, rows));
+  return [otherDataNotice(runs), card("Side by side", table(titles, rows))];
 }
 
 export function overview(run) {

@@ -12,8 +12,7 @@ const shadings = [
   },
   {
     title: "loss mask",
-    legend:
-      "Blue tokens were sampled, and are trained on. The others come from tools and the template.",
+    legend: "Blue tokens were sampled, and are trained on. The others were given to the model.",
     tint: "var(--accent)",
     shade: (isSampled) => (isSampled ? 28 : 0),
   },
