@@ -1,10 +1,10 @@
 """What release 0.1 stored must open in every later one. Never edit the files in `0.1/`.
 
-It wrote them in a folder /data, from the random model and the inputs beside them:
+It wrote them in a folder /mnt/data, from the random model and the inputs beside them:
 
+    rollmark fit steps.jsonl --model model --dtype f32 --out head
     rollmark run problems.jsonl --config config.toml --out run
     rollmark run problems.jsonl --config config.toml --strategy beam --guide head:head --out search
-    rollmark fit steps.jsonl --model model --dtype f32 --out head
     rollmark eval outcomes.jsonl --reward whitebox --save-calibration calibration.json
 """
 
