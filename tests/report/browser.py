@@ -1,5 +1,7 @@
 """Opens a page in Debian's Chromium, as a file."""
 
+from decimal import ROUND_HALF_UP, Decimal
+
 
 class Report:
     def __init__(self, page, path, address=""):
@@ -71,10 +73,14 @@ def name_of(row):
     return f"Problem {row['id']}, sample {row['sample']}"
 
 
+def fixed(value, step):
+    """JavaScript rounds a tie up, where Python's formats take the even digit."""
+    return str(Decimal(value).quantize(Decimal(step), ROUND_HALF_UP))
+
+
 def percent(share):
-    """JavaScript rounds a tie up, and Python to the even digit."""
-    return f"{100 * share + 1e-9:.1f}%"
+    return fixed(100 * share, "0.1") + "%"
 
 
 def decimal(value):
-    return f"{value + 1e-12:.3f}"
+    return fixed(value, "0.001")

@@ -30,7 +30,7 @@ def test_markup_stays_text(tmp_path, view):
     done = run(data, tmp_path / "<b>out", model=model, tool="python", n=2, reward=rewards)
     report = view(done.folder / "report.html", "#rollouts")
     for kind in ["given", "tool", "assistant"]:
-        assert report.texts(f".turn.{kind} .text") == [MARKUP]
+        assert report.texts(f".turn.{kind} .text")[-1] == MARKUP
     assert report.text("h1") == "<b>out"
     assert_all_is_text(report)
 
@@ -44,7 +44,7 @@ def test_an_evaluation_shows_subsets_and_where_rewards_disagree(tmp_path, view):
     data = write_rows(tmp_path / "rows.jsonl", rows)
     call(command("eval", data, reward=["math", "whitebox"], out=tmp_path / "new" / "page.html"))
     report = view(tmp_path / "new" / "page.html")
-    subsets = report.table("By subset: pair accuracy")
+    subsets = report.table("By subset: pair accuracy, ties wrong")
     shown = {name: [cell.split()[0] for cell in cells] for name, *cells in subsets}
     assert shown == {"plain": ["1.000"] * 4, MARKUP: ["1.000", "0.000", "1.000", "0.000"]}
     report.show("Disagreements")

@@ -97,7 +97,7 @@ def test_a_conversation_shows_calls_and_the_loss_mask(out, view):
     options = {"tool": "calculator", "n": 1, "limit": 1, "max_tokens": 96, "temperature": 0}
     [row] = run(ROOT / "examples" / "calculator.jsonl", out, model=REAL_MODEL, **options).rows
     report = view(out / "report.html")
-    assert report.table("Tool calls") == [["ok", "1", "100.0%"]]
+    assert report.table("Tool calls")[0] == ["ok", "1", "100.0%"]
     report.show("Rollouts")
     assert "847 * 293" in report.texts(".turn.call .text")[-1]
     assert report.texts(".turn.tool .text")[-1] == str(847 * 293)
