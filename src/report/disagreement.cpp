@@ -25,18 +25,28 @@ void standardise(RewardColumn& column, bool are_margins) {
   const double centre = are_margins ? 0 : mean_of(column, 1);
   for (double& value : column) value -= centre;
   const double scale = std::sqrt(mean_of(column, 2));
-  for (double& value : column) value /= scale > 0 ? scale : 1;
+  // Equal values differ from their mean by rounding alone.
+  const bool varies = scale > least_gap * std::abs(centre);
+  for (double& value : column) value = varies ? value / scale : value * 0;
 }
 
-/// NaN if no column has the row.
-double gap_at(const std::vector<RewardColumn>& columns, std::size_t row) {
+struct Gap {
+  /// One column is above its centre, and another below.
+  bool are_opposed;
+  /// NaN if no column has the row.
+  double size;
+
+  auto operator<=>(const Gap&) const = default;
+};
+
+Gap gap_at(const std::vector<RewardColumn>& columns, std::size_t row) {
   double least = NAN;
   double most = NAN;
   for (const RewardColumn& column : columns) {
     least = std::fmin(least, column[row]);
     most = std::fmax(most, column[row]);
   }
-  return most - least;
+  return {least < 0 && most > 0, most - least};
 }
 
 }  // namespace
@@ -44,10 +54,10 @@ double gap_at(const std::vector<RewardColumn>& columns, std::size_t row) {
 std::vector<std::size_t> most_disputed(std::vector<RewardColumn> columns, bool are_margins) {
   if (columns.size() < 2) return {};
   for (RewardColumn& column : columns) standardise(column, are_margins);
-  std::vector<double> gaps;
+  std::vector<Gap> gaps;
   std::vector<std::size_t> rows;
   for (std::size_t row = 0; row < columns[0].size(); ++row) {
-    if (gaps.emplace_back(gap_at(columns, row)) > least_gap) rows.push_back(row);
+    if (gaps.emplace_back(gap_at(columns, row)).size > least_gap) rows.push_back(row);
   }
   std::ranges::stable_sort(rows, std::greater(), [&gaps](std::size_t row) { return gaps[row]; });
   rows.resize(std::min(rows.size(), most_rows));

@@ -52,6 +52,12 @@ def test_an_evaluation_shows_subsets_and_where_rewards_disagree(tmp_path, view):
     assert_all_is_text(report)
 
 
+def test_rewards_that_never_vary_do_not_disagree(problems, tmp_path, out, view):
+    model = talker.save(tmp_path / "model", "It is far too hard.")
+    run(problems, out, model=model, n=3, reward=["math", "whitebox"])
+    assert "They disagree on no row" in view(out / "report.html", "#rewards").text()
+
+
 def test_eval_leaves_a_runs_own_page(tiny, problems, out):
     before = (run(problems, out, model=tiny, max_tokens=4).folder / "report.html").read_bytes()
     call(command("eval", out, label_field="scores.math.value", reward="whitebox", out=out))
@@ -118,4 +124,6 @@ def test_report_refuses_what_is_no_run(tiny, problems, out, tmp_path):
     assert f"{tmp_path}: it has no run.json" in refusal("report", tmp_path)
     run(problems, out, model=tiny, n=1, max_tokens=1)
     assert "up to 24 runs" in refusal("report", *[out] * 25)
+    (tmp_path / "taken.html").mkdir()
+    assert "it is a folder" in refusal("report", out, out=tmp_path / "taken.html")
     assert "cannot create its folder" in refusal("report", out, out=problems)

@@ -63,7 +63,7 @@ export function costCurves(runs) {
     y: axis("problems solved", {
       min: 0,
       suggestedMax: highest(series),
-      ticks: { format: { style: "percent" } },
+      ticks: { format: { style: "percent", minimumFractionDigits: 0 } },
     }),
   };
   const rows = series.flatMap(({ label, points }) =>
@@ -79,7 +79,7 @@ export function costCurves(runs) {
     card(
       "Accuracy against computed tokens",
       hint(
-        "Upright lines are 95% intervals. pass@k needs the reference, so it is the most that any rule could reach.",
+        "Upright lines are 95% intervals. pass@k needs the reference, so no rule can expect more.",
       ),
       lineChart(drawn, scales, true),
       hint(

@@ -15,7 +15,7 @@ function dispute(rewards, { place, prompt, responses }) {
 
 export function disputesCard({ rewards, rows }) {
   const method =
-    "Each reward is scaled to the same spread. With preferences, what counts is its margin between the best and the worst response.";
+    "Rows on which they point opposite ways come first. Each reward is scaled to the same spread. With preferences, what counts is its margin between the best and the worst response.";
   return card(
     "Where the rewards disagree most",
     hint(rows.length > 0 ? method : "They disagree on no row."),

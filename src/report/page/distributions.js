@@ -16,7 +16,7 @@ function binsOf({ start, width, whole, counts, mean_rewards }) {
 export function histogramCard(title, unit, histogram) {
   if (!histogram) return null;
   const bins = binsOf(histogram);
-  const isExact = histogram.whole && histogram.width === 1;
+  const isExact = bins.length === 1 || (histogram.whole && histogram.width === 1);
   const xTitle = isExact ? unit : `${unit}, in bins of ${Number(histogram.width.toPrecision(3))}`;
   const labels = bins.map((bin) => `${bin.low}`);
   const rows = bins.map((bin) => [bin.range, count(bin.rollouts)]);

@@ -44,6 +44,12 @@ function reliabilityCard(columns) {
     .map(([label, found], index) => ({
       label,
       colour: colour(index),
+      style: {
+        borderWidth: 1,
+        pointRadius: found.reliability.map(
+          ({ count: size }) => 2 + 9 * Math.sqrt(size / found.predictions),
+        ),
+      },
       points: found.reliability.map((bin) => ({
         x: bin.probability,
         y: bin.share_true,
@@ -65,7 +71,7 @@ function reliabilityCard(columns) {
   );
   return card(
     "Reliability",
-    hint("A calibrated reward lies on the diagonal."),
+    hint("A calibrated reward lies on the diagonal. A larger point holds more predictions."),
     lineChart([...series, diagonal], scales, true),
     figures(["reward", "probability", "share true", "predictions"], rows),
   );

@@ -59,7 +59,7 @@ function accuracyCard(run) {
   return card(
     "Accuracy",
     hint(
-      "The share of problems solved with k rollouts, and its 95% interval. Failed rollouts do not count.",
+      "The share of problems solved with k rollouts, and its 95% interval. Failed rollouts do not count. A vote takes the first k, and pass@k averages over all, so a vote may lie above it by chance.",
     ),
     table(["k", ...rules.map((rule) => rule.title)], rows),
   );
