@@ -4,10 +4,10 @@ import signal
 import threading
 
 import checkpoints
+import driver
 import mock_server
 import pytest
 import reward_models
-import driver
 from driver import ROOT, write_rows
 
 # A shell's background job ignores SIGINT, and so would every process that a test interrupts.

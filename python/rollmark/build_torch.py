@@ -1,4 +1,4 @@
-"""Builds the plug-in for `--device cuda` and `--device torch:cpu`, against this Python's PyTorch."""
+"""Builds the plug-in for `--device cuda` and `torch:cpu`, against this Python's PyTorch."""
 
 import argparse
 import importlib.metadata

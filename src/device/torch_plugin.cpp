@@ -35,7 +35,15 @@ std::shared_ptr<Device> open_torch_device(const DeviceName& name, int threads) {
   if (!std::filesystem::exists(path)) refuse("is missing");
   // It is never closed, since libtorch cannot be unloaded.
   void* plugin = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (plugin == nullptr) refuse(fmt::format("does not load ({})", dlerror()));
+  if (plugin == nullptr) {
+    const std::string_view cause = dlerror();
+    if (cause.find("libstdc++") == std::string_view::npos)
+      refuse(fmt::format("does not load ({})", cause));
+    fail(ErrorCode::usage,
+         "PyTorch needs a newer C++ runtime than this program has loaded ({}). Run it as python -m "
+         "rollmark, or set LD_PRELOAD to the libstdc++.so.6 of PyTorch's environment.",
+         cause);
+  }
 
   auto* sources = find_function<const char*()>(plugin, "rollmark_torch_sources");
   if (sources == nullptr || std::string_view(sources()) != ROLLMARK_TORCH_SOURCES)

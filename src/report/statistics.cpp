@@ -70,12 +70,15 @@ Json causes_of(const Rollouts& failed) {
   struct Cause {
     std::string example;
     std::int64_t count = 0;
+    bool varies = false;
   };
   std::map<std::string, Cause> by_shape;
   for (const Glance* rollout : failed) {
     std::string shape = rollout->failure;
     std::erase_if(shape, [](char letter) { return letter >= '0' && letter <= '9'; });
-    ++by_shape.try_emplace(shape, Cause{rollout->failure}).first->second.count;
+    Cause& cause = by_shape.try_emplace(shape, Cause{rollout->failure}).first->second;
+    ++cause.count;
+    cause.varies |= cause.example != rollout->failure;
   }
   std::vector<Cause> causes;
   causes.reserve(by_shape.size());
@@ -84,7 +87,8 @@ Json causes_of(const Rollouts& failed) {
   Json list = Json::array();
   std::int64_t others = std::ssize(failed);
   for (const Cause& cause : causes | std::views::take(most_causes)) {
-    list.push_back({{"cause", cause.example}, {"count", cause.count}});
+    const char* start = cause.varies ? "With differing numbers, such as: " : "";
+    list.push_back({{"cause", start + cause.example}, {"count", cause.count}});
     others -= cause.count;
   }
   if (others > 0) list.push_back({{"cause", "other causes"}, {"count", others}});

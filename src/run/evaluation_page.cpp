@@ -31,6 +31,24 @@ double stance_of(const MarkedRow& row) {
   return ends.size() == 2 ? row.values[ends[0]] - row.values[ends[1]] : NAN;
 }
 
+Json steps_of(const Group& group, const RowLabels& labels, std::size_t row,
+              const std::vector<NamedMarks>& compared) {
+  constexpr std::size_t most_steps = 40;
+  Json steps = Json::array();
+  for (std::size_t step = 0; step < std::min(group.steps.size(), most_steps); ++step) {
+    Json values = Json::array();
+    for (const NamedMarks& reward : compared) {
+      const std::vector<double>& scores = reward.marks->rows[row].steps;
+      values.push_back(step < scores.size() ? Json(scores[step]) : Json());
+    }
+    const bool has_label = step < labels.steps_right.size();
+    steps.push_back({{"text", excerpt(group.steps[step], most_disputed_bytes)},
+                     {"label", has_label ? Json(bool{labels.steps_right[step]}) : Json()},
+                     {"values", values}});
+  }
+  return steps;
+}
+
 Json dispute_of(const LabelledSet& rows, std::size_t index,
                 const std::vector<NamedMarks>& compared) {
   const std::vector<Group> groups = rows.groups(index);
@@ -38,20 +56,24 @@ Json dispute_of(const LabelledSet& rows, std::size_t index,
   for (const Group& group : groups) {
     for (const Trajectory& trajectory : group.trajectories) texts.push_back(&trajectory);
   }
+  const RowLabels& labels = rows.labels(index);
+  const bool are_ranks = labels.layout == LabelLayout::preferences;
   Json responses = Json::array();
-  for (const std::size_t place : extremes_of(rows.labels(index))) {
+  for (const std::size_t place : extremes_of(labels)) {
+    const double label = labels.labels[place];
     Json values = Json::array();
     for (const NamedMarks& reward : compared) {
       const std::vector<double>& given = reward.marks->rows[index].values;
       values.push_back(given.empty() ? Json() : Json(given[place]));
     }
     responses.push_back({{"text", excerpt(texts.at(place)->response, most_disputed_bytes)},
-                         {"label", rows.labels(index).labels[place]},
+                         {"label", are_ranks ? Json(label) : Json(label > 0)},
                          {"values", values}});
   }
   return {{"place", rows.place(index)},
           {"prompt", excerpt(prompt_text(groups.at(0).problem.messages), most_disputed_bytes)},
-          {"responses", responses}};
+          {"responses", responses},
+          {"steps", steps_of(groups[0], labels, index, compared)}};
 }
 
 Json disputes_of(const LabelledSet& rows, const std::vector<NamedMarks>& compared) {

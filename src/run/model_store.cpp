@@ -60,6 +60,10 @@ ModelSource& ModelStore::source_of(const std::string& name, const std::string& a
 }
 
 const std::shared_ptr<Device>& ModelStore::opened(const DeviceName& name) {
+  if (name.uses_torch && options_.dtype == Dtype::int8) {
+    fail(ErrorCode::usage, "int8 runs only on the device cpu, not on {}. Use --dtype bf16.",
+         name.text());
+  }
   std::shared_ptr<Device>& device = devices_[name.text()];
   if (!device) device = open_device(name, options_.threads);
   return device;

@@ -35,7 +35,8 @@ std::optional<double> Tally::Mean::value() const {
 Tally::Tally(const Manifest& manifest)
     : verifier_(RewardSet::verifier(manifest.config)),
       has_guide_(manifest.kind() == RunKind::guided),
-      guide_is_probability_(manifest.guide_is_probability) {
+      guide_is_probability_(manifest.guide_is_probability),
+      most_k_(manifest.kind() == RunKind::labels ? 1 : manifest.config.n) {
   const int n = manifest.config.n;
   for (int power = 1; power < 2 * n; power *= 2) ks_.push_back(std::min(power, n));
   rules_.resize(ks_.size());
@@ -43,6 +44,7 @@ Tally::Tally(const Manifest& manifest)
 
 void Tally::add(const std::string& problem_id, const SteppedGroup& group) {
   ++counts_.problems;
+  most_k_ = std::max(most_k_, static_cast<int>(group.trajectories.size()));
   for (const Trajectory& trajectory : group.trajectories) {
     add_rollout(problem_id, trajectory);
     if (group.marks.empty()) add_requests(trajectory);
@@ -135,7 +137,7 @@ Summary Tally::summary(const Spent& spent) const {
   summary.mean_reward = reward_.value();
   summary.majority_vote = rules_.back().majority.value();
   const auto estimate = [](const Mean& mean) { return share_of(mean.sum, mean.count); };
-  for (std::size_t i = 0; summary.majority_vote && i < ks_.size(); ++i) {
+  for (std::size_t i = 0; summary.majority_vote && i < ks_.size() && ks_[i] <= most_k_; ++i) {
     const Rules& rules = rules_[i];
     summary.pass_at_k[ks_[i]] = estimate(rules.pass).value;
     summary.selection.push_back(

@@ -42,6 +42,8 @@ class Tally {
   std::optional<std::string> verifier_;
   bool has_guide_;
   bool guide_is_probability_;
+  /// The largest k to give figures for. Solutions that `label` is given stand alone, whatever n is.
+  int most_k_;
   Summary counts_;
   Mean reward_;
   std::vector<int> ks_;

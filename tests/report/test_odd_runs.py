@@ -6,8 +6,9 @@ import shutil
 import pytest
 import talker
 from browser import decimal
-from driver import call, command, refusal, run, write_rows
+from driver import call, command, refusal, run, score, write_rows
 
+ABSENT = "\N{EN DASH}"
 MARKUP = "</script><!--<script>alert(1)</script><img src=x onerror=alert(2)> &amp; <b>bold</b>"
 
 
@@ -52,6 +53,19 @@ def test_an_evaluation_shows_subsets_and_where_rewards_disagree(tmp_path, view):
     assert_all_is_text(report)
 
 
+def test_a_disputed_solution_shows_its_steps(tiny, tmp_path, view):
+    rows = [
+        {"prompt": "Add.", "steps": ["One.", "Two. " * size, "Three."], "label": 1}
+        for size in [1, 2, 9]
+    ]
+    data, reward = write_rows(tmp_path / "rows.jsonl", rows), f"prm:{tiny},format=rlhflow"
+    call(command("eval", data, reward=reward, out=tmp_path))
+    shown = view(tmp_path / "report.html", "#disputes").table("Where the rewards disagree most")
+    scores = score(data, reward=reward)[2]["scores"]["prm"]["steps"]
+    assert ["Step 1: One.", "right", decimal(scores[0]), ABSENT] in shown
+    assert ["Step 2: " + rows[2]["steps"][1], "wrong", decimal(scores[1]), ABSENT] in shown
+
+
 def test_rewards_that_never_vary_do_not_disagree(problems, tmp_path, out, view):
     model = talker.save(tmp_path / "model", "It is far too hard.")
     run(problems, out, model=model, n=3, reward=["math", "whitebox"])
@@ -70,7 +84,7 @@ def test_a_wholly_failed_run_names_its_cause(tiny, tmp_path, out, view):
     report = view(out / "report.html")
     assert "Every rollout failed" in report.text()
     assert report.table("Failures by cause") == [[done.rows[0]["error"], "6", "100.0%"]]
-    assert (report.tiles()["failed"], report.tiles()["mean reward"]) == ("6", "–")
+    assert (report.tiles()["failed"], report.tiles()["mean reward"]) == ("6", ABSENT)
     report.show("Rollouts")
     assert done.rows[0]["error"] in report.text("article")
 
@@ -84,7 +98,7 @@ def test_an_unfinished_run_shows_its_whole_groups(tiny, problems, out, view, kep
     (out / "rollouts.jsonl").write_bytes(b"".join(lines[:kept]) + lines[kept][:50])
     report = view(report_of(out))
     assert "This run is not finished" in report.text()
-    expected = ("4", decimal(sum(rewards) / 4)) if kept else ("0", "–")
+    expected = ("4", decimal(sum(rewards) / 4)) if kept else ("0", ABSENT)
     assert (report.tiles()["rollouts"], report.tiles()["mean reward"]) == expected
     report.show("Rollouts")
     assert len(report.listed()) == int(expected[0])

@@ -73,6 +73,7 @@ def test_a_tagged_solution_stays_as_written_and_its_tag_reaches_the_head(tiny, t
     data = write_rows(tmp_path / "given.jsonl", [*rows, rows[0] | {"response": ""}])
     labelled = label(data, out, model=tiny, completions=1, max_tokens=30, step_separator="ки")
     assert [row["response"] for row in labelled] == [row["response"] for row in rows]
+    assert json.loads((out / "summary.json").read_text())["pass_at_k"].keys() == {"1"}
     words, first = AutoTokenizer.from_pretrained(tiny), labelled[0]
     assert words.decode(first["response_ids"][: first["step_ends"][0]]) == "a ки\n"
     call(command("fit", out, model=tiny, out=tmp_path / "head"))

@@ -47,6 +47,7 @@ def test_another_pytorch_names_the_command(tiny, problems, out, tmp_path, monkey
         ({"device": "cuda:-1"}, "cuda:N"),
         ({"device": "CUDA:99"}, "no device cuda:99"),
         ({"device": "torch:cpu", "dtype": "int8"}, "int8 runs only"),
+        ({"reward": "confidence,device=torch:cpu", "dtype": "int8"}, "not on torch:cpu"),
         ({"reward": "confidence,device=tpu"}, 'no device "tpu"'),
     ],
 )

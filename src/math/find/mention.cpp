@@ -178,7 +178,7 @@ bool is_filler(const Piece& piece) {
   return piece.is_word(
       "indeed definitely therefore thus then hence simply just exactly precisely clearly actually "
       "also still now again approximately about roughly around probably likely most equal to out "
-      "us either option choice letter only of course");
+      "us either option choice letter only of course equivalent identical");
 }
 
 bool is_tentative(Pieces pieces) {

@@ -47,7 +47,7 @@ function entryOf(rollout, open) {
 }
 
 function sampleLine(shown, all) {
-  if (shown === all) return `The page holds all ${count(all)} rollouts.`;
+  if (shown === all) return "The page holds every rollout of the run.";
   return `The page holds a sample of ${count(shown)} of the ${count(all)} rollouts: groups drawn at random, and a few with failures. All figures cover the whole run.`;
 }
 

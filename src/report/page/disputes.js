@@ -1,14 +1,22 @@
 import { card, el, hint, table, text } from "./dom.js";
 import { count, decimal } from "./format.js";
 
-function dispute(rewards, { place, prompt, responses }) {
+function show(value) {
+  if (typeof value === "boolean") return value ? "right" : "wrong";
+  return Number.isInteger(value) ? count(value) : decimal(value);
+}
+
+function dispute(rewards, { place, prompt, responses, steps = [] }) {
   const hasLabels = responses[0].label != null;
-  const show = (value) => (Number.isInteger(value) ? count(value) : decimal(value));
-  const rows = responses.map(({ text: words, label, values }) => [
-    text(words),
+  const line = (content, { label, values }) => [
+    content,
     ...(hasLabels ? [show(label)] : []),
     ...rewards.map((_, index) => show(values[index])),
-  ]);
+  ];
+  const rows = [
+    ...responses.map((response) => line(text(response.text), response)),
+    ...steps.map((step, index) => line(text(`Step ${index + 1}: ${step.text}`), step)),
+  ];
   const titles = ["response", ...(hasLabels ? ["label"] : []), ...rewards];
   return el("div.dispute", el("h3", place), el("div.turn", text(prompt)), table(titles, rows));
 }

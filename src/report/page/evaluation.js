@@ -89,13 +89,15 @@ export function evaluationView({ figures: all, titles, main }) {
     const content = tableOf(columns, keysOf, String, (found, name) => show(found[key], name));
     return content && card(heading, content);
   };
-  const headline = columns.map(([name, found]) =>
-    el(
-      "div.card",
-      el("span.muted", `${name}: ${titleOf(main)}`),
-      el("strong", decimal(found[main])),
-    ),
-  );
+  const headline = columns
+    .filter(([, found]) => found[main] != null)
+    .map(([name, found]) =>
+      el(
+        "div.card",
+        el("span.muted", `${name}: ${titleOf(main)}`),
+        el("strong", decimal(found[main])),
+      ),
+    );
   return [
     el("div.tiles", headline),
     reliabilityCard(columns),

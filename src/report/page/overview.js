@@ -74,6 +74,7 @@ function shares(kind, unit, entries) {
 }
 
 function signalCard({ varied, all_low, all_high, too_few }) {
+  if (varied + all_low + all_high === 0) return null;
   const entries = [
     ["rewards differ", varied],
     ["all equal, at 0 or below", all_low],
@@ -83,7 +84,7 @@ function signalCard({ varied, all_low, all_high, too_few }) {
   return card(
     "Learning signal",
     hint(
-      `No signal in ${plural(all_low + all_high + too_few, "group")}: equal rewards give no advantage.`,
+      `No signal in ${plural(all_low + all_high + too_few, "group")}: an advantage needs rewards that differ.`,
     ),
     shares("group", "groups", entries),
   );
@@ -92,7 +93,7 @@ function signalCard({ varied, all_low, all_high, too_few }) {
 function failuresCard(failures) {
   if (failures.length === 0) return null;
   const entries = failures.map((failure) => [text(failure.cause), failure.count]);
-  return card("Failures by cause", shares("cause", "rollouts", entries));
+  return card("Failures by cause", shares("cause", "failures", entries));
 }
 
 function costCard({ policy, guide }) {

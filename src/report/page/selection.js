@@ -20,7 +20,7 @@ export function rulesOf(...runs) {
 }
 
 export function wayOf(run) {
-  return `${run.command === "label" ? "label" : run.strategy}, n ${run.n}`;
+  return run.command === "label" ? "label" : `${run.strategy}, n ${run.n}`;
 }
 
 export function otherDataNotice(runs) {
