@@ -1,7 +1,5 @@
 #include "device/device_name.h"
 
-#include <charconv>
-
 #include "core/fail.h"
 #include "core/strings.h"
 
@@ -16,9 +14,8 @@ DeviceName::DeviceName(std::string_view name) {
   if (lower == "cuda") return;
   std::string_view number = lower;
   if (consume(number, "cuda:")) {
-    const char* last = number.data() + number.size();
-    const auto [end, error] = std::from_chars(number.data(), last, gpu);
-    if (error == std::errc() && end == last && gpu >= 0) return;
+    gpu = parse_number<int>(number).value_or(-1);
+    if (gpu >= 0) return;
   }
   fail(ErrorCode::usage, "There is no device \"{}\". Use --device cpu, cuda, cuda:N or torch:cpu.",
        excerpt(name));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 namespace rollmark {
 namespace {
@@ -59,7 +60,9 @@ std::vector<std::size_t> most_disputed(std::vector<RewardColumn> columns, bool a
   for (std::size_t row = 0; row < columns[0].size(); ++row) {
     if (gaps.emplace_back(gap_at(columns, row)).size > least_gap) rows.push_back(row);
   }
-  std::ranges::stable_sort(rows, std::greater(), [&gaps](std::size_t row) { return gaps[row]; });
+  std::ranges::sort(rows, [&gaps](std::size_t one, std::size_t other) {
+    return std::tie(gaps[other], one) < std::tie(gaps[one], other);
+  });
   rows.resize(std::min(rows.size(), most_rows));
   return rows;
 }

@@ -83,7 +83,8 @@ Json causes_of(const Rollouts& failed) {
   std::vector<Cause> causes;
   causes.reserve(by_shape.size());
   for (auto& [shape, cause] : by_shape) causes.push_back(std::move(cause));
-  std::ranges::stable_sort(causes, std::greater(), &Cause::count);
+  std::ranges::sort(causes, {},
+                    [](const Cause& one) { return std::pair(-one.count, one.example); });
   Json list = Json::array();
   std::int64_t others = std::ssize(failed);
   for (const Cause& cause : causes | std::views::take(most_causes)) {

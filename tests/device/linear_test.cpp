@@ -182,7 +182,8 @@ TEST_F(Int8Test, TheLargestNumbersDoNotSaturate) {
 TEST_F(Int8Test, ARowTimesItselfDoesNotOverflow) {
   for (unsigned seed = 0; seed < 500; ++seed) {
     // Few channels make turned numbers of one size. Many make them uneven.
-    std::vector<float> row = normal_values(depth, seed, std::pow(10.0F, seed % 21 - 10.0F));
+    std::vector<float> row =
+        normal_values(depth, seed, std::pow(10.0F, static_cast<float>(seed % 21) - 10));
     for (unsigned i = 0; i < depth; ++i) row[i] *= i % (1 + seed % 64) == 0 ? 1 : 0;
     const double exact = dot(row.data(), row.data(), depth);
     ASSERT_NEAR(multiply(row, row).row(0)[0] / exact, 1, 0.04) << seed;
