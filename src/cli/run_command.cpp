@@ -8,6 +8,7 @@
 #include "core/names.h"
 #include "report/page.h"
 #include "rollmark/runner.h"
+#include "run/merging.h"
 #include "run/reporting.h"
 
 namespace rollmark::cli {
@@ -75,7 +76,7 @@ void print_summary(const Summary& summary, const std::string& folder) {
     print_row("guide's time", fmt::format("{:.1f} s", summary.guide.seconds));
   }
   print_row("run folder", folder);
-  if (const auto page = std::filesystem::path(folder) / page_name; exists(page))
+  if (const auto page = std::filesystem::path(folder) / page_name; is_regular_file(page))
     print_row("report", page.string());
 }
 
@@ -114,7 +115,8 @@ int report_command(const std::vector<std::string>& folders, const std::string& o
 
 int merge_command(const std::vector<std::string>& folders, const std::string& out,
                   const std::stop_token& stop) {
-  return conclude(merge(folders, out, stop), out,
+  const auto note = [](const std::string& line) { fmt::print(stderr, "{}\n", line); };
+  return conclude(merge_shards(folders, out, note, stop), out,
                   "The shards' command, with this --out and no --shard, tries them again.");
 }
 

@@ -156,6 +156,7 @@ class Merger {
 }  // namespace
 
 Summary merge_shards(const std::vector<std::string>& folders, const std::string& out,
+                     const std::function<void(const std::string&)>& note,
                      const std::stop_token& stop) {
   if (folders.empty()) fail(ErrorCode::usage, "DIR is missing. Give the folder of each shard.");
   if (out.empty()) fail(ErrorCode::usage, "--out is missing. Give a folder for the results.");
@@ -172,8 +173,7 @@ Summary merge_shards(const std::vector<std::string>& folders, const std::string&
     fail(ErrorCode::usage, "{}: it already holds rollouts. Delete it, or give another --out.", out);
   }
   Summary summary = Merger(shards, merged, stop).merge();
-  // `merge` has no observer. Without a page the printed summary names none.
-  write_or_warn([&] { report_runs({out}, "", stop); }, [](const std::string&) {});
+  write_or_warn([&] { report_runs({out}, "", stop); }, note);
   return summary;
 }
 

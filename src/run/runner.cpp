@@ -99,7 +99,8 @@ ExportSummary Runner::export_rollouts(std::stop_token stop) const {
 
 Summary merge(const std::vector<std::string>& folders, const std::string& out,
               std::stop_token stop) {
-  return with_one_error_type([&] { return merge_shards(folders, out, stop); });
+  const auto ignore = [](const std::string&) {};
+  return with_one_error_type([&] { return merge_shards(folders, out, ignore, stop); });
 }
 
 const char* version() { return ROLLMARK_VERSION; }

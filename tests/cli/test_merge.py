@@ -66,6 +66,14 @@ def test_failed_rows_are_carried_over_and_the_merged_folder_tries_them_again(mak
     assert (out / "rollouts.jsonl").read_bytes() == (clean / "rollouts.jsonl").read_bytes()
 
 
+def test_a_report_that_cannot_be_written_is_only_a_warning(make, out):
+    (out / "report.html").mkdir(parents=True)
+    merged = call(command("merge", *three_shards(make), out=out))
+    assert "the report was not written" in merged.stderr
+    assert "report.html" not in merged.stdout
+    assert (out / "rollouts.jsonl").read_bytes() == (make("whole") / "rollouts.jsonl").read_bytes()
+
+
 def test_missing_repeated_and_foreign_shards_are_named(make, tmp_path, out):
     first, second, third = three_shards(make)
     copy = shutil.copytree(first, tmp_path / "copy")
