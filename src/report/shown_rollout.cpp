@@ -37,6 +37,20 @@ Json shown_messages(const Json& stored) {
   return list;
 }
 
+/// The messages before the model's first turn. A prompt may hold the assistant's too, as examples,
+/// but never ends with one.
+std::size_t prompt_size(const Json& row, RunKind kind) {
+  const Json& messages = row.at("messages");
+  const auto is_assistants = [&](std::size_t i) { return messages[i].at("role") == "assistant"; };
+  std::size_t size = messages.size();
+  if (kind != RunKind::tools) return size > 0 && is_assistants(size - 1) ? size - 1 : size;
+  for (int turns = row.at(tool_use_field).at("turns"); turns > 0 && size > 0;) {
+    --size;
+    if (is_assistants(size)) --turns;
+  }
+  return size;
+}
+
 /// A model may have more ids than its tokenizer.
 std::string bytes_of(Token id, const Tokenizer& tokenizer) {
   try {
@@ -82,6 +96,7 @@ void add_tokens(const Json& row, const std::optional<Tokenizer>& tokenizer, Json
 Json shown_rollout(const Json& row, const std::optional<Tokenizer>& tokenizer, RunKind kind) {
   Json shown = {{"id", excerpt(text_of(row.at("id")), most_step_bytes)},
                 {"messages", shown_messages(row.at("messages"))},
+                {"prompt_size", prompt_size(row, kind)},
                 {"response", excerpt(row.at("response").get<std::string>(), 300)}};
   for (const char* key : {"sample", "finish_reason", "error", "reward", "scores", "advantage"})
     shown[key] = row.at(key);

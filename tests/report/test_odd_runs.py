@@ -36,6 +36,20 @@ def test_markup_stays_text(tmp_path, view):
     assert_all_is_text(report)
 
 
+@pytest.mark.parametrize("with_tools", [False, True])
+def test_a_prompts_examples_are_not_shown_as_the_models_turns(tmp_path, out, view, with_tools):
+    said = [("user", "1 + 1?"), ("assistant", "It is 2."), ("user", "2 + 2?")]
+    prompt = [{"role": role, "content": words} for role, words in said]
+    data = write_rows(tmp_path / "rows.jsonl", [{"prompt": prompt, "answer": 4}])
+    calls = [talker.call("python", code="print(4)")] if with_tools else []
+    model = talker.save(tmp_path / "model", "unsaid", *calls, "It is 4.")
+    run(data, out, model=model, n=1, tool=["python"] if with_tools else [])
+    report = view(out / "report.html", "#rollouts")
+    assert report.texts(".turn.given .text") == [words for _, words in said]
+    assert report.texts(".turn.assistant .text") == ["It is 4."]
+    assert len(report.texts(".turn.call")) == len(calls)
+
+
 def test_an_evaluation_shows_subsets_and_where_rewards_disagree(tmp_path, view):
     """`math` follows the labels, and `whitebox` the length, which is wrong in one row."""
     words = " ".join(f"word{number}" for number in "abcdefghijklmnop")

@@ -19,15 +19,21 @@ const shadings = [
 ];
 let shading = 0;
 
-function turn({ role, text: words, reasoning, calls = [] }) {
+function turn({ role, text: words, reasoning, calls = [] }, isGiven) {
   const part = (kind, title, content) =>
-    el(`div.turn.${kind}`, el("span.muted", title), text(content));
-  const kind = role === "assistant" || role === "tool" ? role : "given";
+    el(`div.turn.${isGiven ? "given" : kind}`, el("span.muted", title), text(content));
+  const kind = role === "assistant" ? "assistant" : "tool";
   return [
     reasoning && part(kind, `${role}, reasoning`, reasoning),
     (words !== "" || calls.length === 0) && part(kind, role, words),
     calls.map((call) => part("call", "tool call", call)),
   ];
+}
+
+function conversation({ messages, prompt_size }) {
+  const prompt = messages.slice(0, prompt_size).map((message) => turn(message, true));
+  const turns = messages.slice(prompt_size).map((message) => turn(message, false));
+  return [el("h3", "Prompt"), prompt, turns.length > 0 && el("h3", "Response"), turns];
 }
 
 function tokenSpans({ tokens, loss_mask, logprobs }) {
@@ -130,7 +136,7 @@ export function rolloutCard(rollout, treeAddress) {
     el("h2", nameOf(rollout)),
     el("p.muted", facts.join(" · "), treeAddress && [" · ", link("its search tree", treeAddress)]),
     rollout.error && el("p.bad", rollout.error),
-    rollout.messages.map(turn),
+    conversation(rollout),
     rollout.reference != null && el("p", el("span.muted", "Reference: "), rollout.reference),
     scoresPart(rollout),
     callsPart(rollout),
