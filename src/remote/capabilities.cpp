@@ -9,6 +9,21 @@
 namespace rollmark {
 namespace {
 
+/// What a kind of server can do, and its defaults.
+struct Capabilities {
+  /// As its makers write it.
+  const char* name;
+  /// Without them a rollout is text, and there are no log-probabilities.
+  bool has_token_ids;
+  /// The first is its default.
+  std::vector<LogprobKind> logprobs;
+  /// The kind is chosen when it is launched, and this says how. Null if each request chooses.
+  const char* logprobs_setting;
+  const char* key_variable;
+  /// For each server.
+  int concurrency;
+};
+
 constexpr std::size_t most_chat_stops = 4;
 constexpr double usual_timeout = 600;
 constexpr double slowest_tokens_per_second = 4;
@@ -61,8 +76,6 @@ LogprobKind checked_logprobs(const RunConfig& config, const Capabilities& server
        name_of(wanted), server.name, name_of(given), server.logprobs_setting);
 }
 
-}  // namespace
-
 const Capabilities& capabilities_of(ServerKind kind) {
   using enum LogprobKind;
   static const std::array<Capabilities, 4> table{{
@@ -78,6 +91,8 @@ const Capabilities& capabilities_of(ServerKind kind) {
   }};
   return table.at(static_cast<std::size_t>(kind));
 }
+
+}  // namespace
 
 RunConfig checked_for_server(RunConfig config) {
   ServerOptions& options = config.server;
