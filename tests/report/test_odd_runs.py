@@ -46,7 +46,7 @@ def test_a_prompts_examples_are_not_shown_as_the_models_turns(tmp_path, out, vie
     run(data, out, model=model, n=1, tool=["python"] if with_tools else [])
     report = view(out / "report.html", "#rollouts")
     assert report.texts(".turn.given .text") == [words for _, words in said]
-    assert report.texts(".turn.assistant .text") == ["It is 4."]
+    assert report.texts(".turn.assistant .text") == [*calls, "It is 4."]
     assert len(report.texts(".turn.call")) == len(calls)
 
 
