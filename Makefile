@@ -7,6 +7,7 @@ SHELL := bash
 export ROLLMARK_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rollmark
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 600
+SEARCH_SECONDS ?= 120
 PREFIX ?= /usr/local
 MODEL := HuggingFaceTB/SmolLM2-135M-Instruct
 ENCODER := sentence-transformers/all-MiniLM-L6-v2
@@ -26,7 +27,7 @@ export CCACHE_NOHASHDIR := 1
 
 CXX_FILES = $(shell find include src python tests bench examples bridge/include -name '*.h' -o -name '*.cpp')
 
-.PHONY: package install dist gpu-check
+.PHONY: package install dist gpu-check test-fixed-response test-crashes
 .PHONY: build demo test test-full test-sanitizers test-fuzz lint format clean tools test-tools
 .PHONY: math-verify bench bench-engine bench-grader bench-rewards bench-tools bench-search bench-servers
 .PHONY: bench-rollouts bench-scoring bench-scale bench-report
@@ -85,8 +86,15 @@ test-sanitizers: configure-asan configure-tsan
 		$(TOOLS)/bin/ctest --test-dir build/$$preset --output-on-failure -R engine; \
 	done
 
-test-fuzz: export CXX = $(TEST_TOOLS)/bin/clang++
-test-fuzz: test-tools configure-fuzz
+test-fuzz: test-fixed-response test-crashes
+
+test-fixed-response: configure-release
+	$(CMAKE) --build build -j $(JOBS) --target search_fixed_response
+	build/bin/search_fixed_response $(SEARCH_SECONDS) ../shared/data/math/gsm8k_test.jsonl question
+	build/bin/search_fixed_response $(SEARCH_SECONDS) ../shared/data/math/math500.jsonl problem
+
+test-crashes: export CXX = $(TEST_TOOLS)/bin/clang++
+test-crashes: test-tools configure-fuzz
 	$(CMAKE) --build build/fuzz -j $(JOBS) --target fuzz_grader
 	$(PYTHON) tests/fuzz/make_corpus.py build/fuzz/corpus
 	build/fuzz/bin/fuzz_grader build/fuzz/corpus -max_total_time=$(FUZZ_SECONDS) -max_len=2048 \
@@ -133,6 +141,8 @@ math-verify: test-tools
 bench-grader: package math-verify
 	PYTHONPATH=build/peers:build/package $(PYTHON) bench/grading.py
 	$(PYTHON) bench/grading_limits.py
+	$(CMAKE) --build build -j $(JOBS) --target bench_votes
+	build/bin/bench_votes
 
 bench-rewards: build test-tools
 	$(PYTHON) bench/text_features.py

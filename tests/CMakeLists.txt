@@ -36,6 +36,10 @@ if(ROLLMARK_SANITIZE MATCHES fuzzer)
   target_link_options(fuzz_grader PRIVATE -fsanitize=fuzzer)
 endif()
 
+add_executable(search_fixed_response fuzz/fixed_response.cpp)
+target_include_directories(search_fixed_response PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(search_fixed_response PRIVATE rollmark_math)
+
 # pytest plays conversations through it, and compares them with transformers' rendering.
 add_executable(play_script support/play_script.cpp)
 target_include_directories(play_script PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

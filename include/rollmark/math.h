@@ -11,6 +11,10 @@ namespace rollmark {
 struct MathOptions {
   /// Only an answer in `\boxed{}` counts.
   bool strict = false;
+  /// Compares values alone: work left undone, or copied from the prompt, may be right too.
+  bool any_form = false;
+  /// The question, if it is known. An answer that only repeats it earns nothing.
+  std::string_view prompt{};
 };
 
 /// 1 if the response's final answer equals the reference, and 0 if not. An empty or broken

@@ -101,6 +101,9 @@ struct Trajectory {
   std::vector<Step> steps{};
   /// Set if a chat API wrote it. It is then not token-exact: its sequence is empty.
   std::optional<Usage> text_only{};
+  /// The response without its reasoning and its stop text, which is what most rewards grade. It is
+  /// empty if the reasoning never closed, and unset where it would be the response itself.
+  std::optional<std::string> final_response{};
 
   /// Whether it could not be generated or could not be scored.
   bool failed() const;

@@ -6,6 +6,7 @@
 
 #include "core/messages.h"
 #include "core/names.h"
+#include "core/reward.h"
 #include "core/strings.h"
 #include "io/columns.h"
 #include "io/rollout_row.h"
@@ -55,6 +56,7 @@ Json fields_for_reward(const Problem& problem, const Trajectory& trajectory, Jso
   row["prompt"] = is_plain ? Json(asked[0].content) : messages_to_json(asked);
   if (asked.empty()) row["prompt"] = nullptr;
   row["response"] = trajectory.response;
+  row[final_response_field] = final_text({problem, nullptr}, trajectory);
   row["reference"] = std::move(reference);
   return row;
 }

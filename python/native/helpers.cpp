@@ -5,8 +5,11 @@
 #include <nlohmann/json.hpp>
 
 #include "core/machine.h"
+#include "core/messages.h"
+#include "core/reasoning.h"
 #include "export/token_batch.h"
 #include "io/columns.h"
+#include "io/conversation.h"
 #include "io/rollout_row.h"
 #include "metrics/calibration_error.h"
 #include "native/bindings.h"
@@ -21,37 +24,44 @@
 namespace rollmark::python {
 namespace {
 
-/// Takes a response and its reference, and gives a score's fields.
-Json grade(const Json& pair, bool strict) {
-  const std::string reference = pair[1].is_null() ? "" : reference_text(pair[1]);
-  const Score score = verify_math(pair[0].get_ref<const std::string&>(), reference, {strict});
+/// Takes a response, its reference and its prompt, and gives a score's fields.
+Json grade(const Json& row, MathOptions options) {
+  const std::string reference = row[1].is_null() ? "" : reference_text(row[1]);
+  std::string prompt;
+  if (!row[2].is_null()) {
+    for (const Message& message : messages_before_reply(row[2]))
+      prompt += "\n\n" + message_text(message);
+  }
+  options.prompt = prompt;
+  const Score score = verify_math(row[0].get_ref<const std::string&>(), reference, options);
   return std::move(scores_to_json({&score, 1}).front());
 }
 
-nb::bytes grade_one(const nb::bytes& pair, bool strict) {
-  std::string text = text_in(pair);
-  without_gil([&] { text = dump_json(grade(parse_json(text), strict)); });
+nb::bytes grade_one(const nb::bytes& row, bool strict, bool any_form) {
+  std::string text = text_in(row);
+  without_gil([&] { text = dump_json(grade(parse_json(text), {strict, any_form})); });
   return bytes_of(text);
 }
 
 /// Emits lists of scores, in order.
-std::unique_ptr<Job> grade_all(const nb::bytes& list, bool strict) {
-  return std::make_unique<Job>([text = text_in(list), strict](const auto& emit, const auto& stop) {
+std::unique_ptr<Job> grade_all(const nb::bytes& list, bool strict, bool any_form) {
+  const MathOptions options{strict, any_form};
+  return std::make_unique<Job>([text = text_in(list), options](const auto& emit, const auto& stop) {
     constexpr std::size_t block = 64;
-    const Json pairs = parse_json(text);
+    const Json rows = parse_json(text);
     std::size_t next = 0;
     const auto next_block = [&]() -> Work {
-      if (next >= pairs.size()) return nullptr;
+      if (next >= rows.size()) return nullptr;
       return [&, first = std::exchange(next, next + block)](const auto& abandon) -> Delivery {
         Json scores;
-        for (std::size_t i = first; i < std::min(first + block, pairs.size()); ++i) {
+        for (std::size_t i = first; i < std::min(first + block, rows.size()); ++i) {
           throw_if_stopped(abandon);
-          scores.push_back(grade(pairs[i], strict));
+          scores.push_back(grade(rows[i], options));
         }
         return [&emit, part = dump_json(scores)] { emit(part); };
       };
     };
-    work_in_order(pairs.size() > block ? cores_allowed() : 1, next_block, stop);
+    work_in_order(rows.size() > block ? cores_allowed() : 1, next_block, stop);
     return "null";
   });
 }
@@ -131,6 +141,9 @@ void bind_helpers(nb::module_& module) {
   module.def("text_features", features_of);
   module.def("calibration_error", calibration_of);
   module.def("pad", pad);
+  module.def("ends_in_reasoning", [](const nb::bytes& prompt, const nb::bytes& response) {
+    return after_reasoning(text_in(response), opens_reasoning(text_in(prompt))).empty();
+  });
   module.def("response_after", find_response);
   module.def("without_end_marks", [](const nb::bytes& response, const std::string& own_mark) {
     return bytes_of(without_end_marks(text_in(response), own_mark));

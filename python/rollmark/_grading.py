@@ -41,44 +41,72 @@ def encoded(value: Any) -> bytes:
     try:
         return _json.encode(value)
     except (TypeError, ValueError) as error:
-        raise UsageError(f"A reference must be a text or a number: {error}.") from None
+        raise UsageError(f"A reference or a prompt must be a text or a number: {error}.") from None
 
 
-def start_grading(responses: Any, reference: Any, strict: bool) -> Work:
+def one_for_each(count: int, given: Any, name: str) -> list[Any]:
+    items = items_in(given) if is_list(given) else [given] * count
+    is_conversation = name == "prompt" and any(isinstance(item, Mapping) for item in items)
+    if is_conversation:
+        return [items] * count
+    if len(items) != count:
+        raise UsageError(
+            f"There are {count} responses and {len(items)} {name}s. Give one {name} for each, "
+            "or one for all."
+        )
+    return items
+
+
+def start_grading(responses: Any, reference: Any, prompt: Any, *switches: bool) -> Work:
     if not is_list(responses):
         raise UsageError(f"The response is {responses!r:.60}. Give a text, or a list of them.")
     texts = list(responses)
-    references = items_in(reference) if is_list(reference) else [reference] * len(texts)
-    if len(references) != len(texts):
-        raise UsageError(
-            f"There are {len(texts)} responses and {len(references)} references. Give one "
-            "reference for each, or one for all."
-        )
+    references = one_for_each(len(texts), reference, "reference")
+    prompts = one_for_each(len(texts), prompt, "prompt")
     for index, text in enumerate(texts):
         if not isinstance(text, str):
             raise UsageError(f"response[{index}] is {text!r:.60}. Give a text.")
-    return Work(_native.grade_all(encoded(list(zip(texts, references, strict=True))), bool(strict)))
+    rows = encoded(list(zip(texts, references, prompts, strict=True)))
+    return Work(_native.grade_all(rows, *switches))
 
 
-@overload
-def verify_math(response: str, reference: Any, *, strict: bool = False) -> MathResult: ...
 @overload
 def verify_math(
-    response: Iterable[str], reference: Any, *, strict: bool = False
+    response: str,
+    reference: Any,
+    *,
+    prompt: Any = None,
+    strict: bool = False,
+    any_form: bool = False,
+) -> MathResult: ...
+@overload
+def verify_math(
+    response: Iterable[str],
+    reference: Any,
+    *,
+    prompt: Any = None,
+    strict: bool = False,
+    any_form: bool = False,
 ) -> list[MathResult]: ...
 def verify_math(
-    response: str | Iterable[str], reference: Any, *, strict: bool = False
+    response: str | Iterable[str],
+    reference: Any,
+    *,
+    prompt: Any = None,
+    strict: bool = False,
+    any_form: bool = False,
 ) -> MathResult | list[MathResult]:
     """Whether the response's final answer equals the reference. The work is bounded.
 
     A list of responses is graded on all cores, against a list of references or against one.
-    With `strict`, only a boxed answer counts.
+    `prompt` is the question, as a text or as messages: an answer that repeats it earns nothing.
+    With `strict`, only a boxed answer counts. With `any_form`, values alone are compared.
     """
+    switches = bool(strict), bool(any_form)
     if isinstance(response, str):
-        return result_of(
-            json.loads(_native.grade_one(encoded([response, reference]), bool(strict)))
-        )
-    work = start_grading(response, reference, strict)
+        score = _native.grade_one(encoded([response, reference, prompt]), *switches)
+        return result_of(json.loads(score))
+    work = start_grading(response, reference, prompt, *switches)
     results: list[MathResult] = []
     while (part := work.next_part()) is not None:
         results += map(result_of, json.loads(part))
@@ -88,22 +116,37 @@ def verify_math(
 
 @overload
 async def verify_math_async(
-    response: str, reference: Any, *, strict: bool = False
+    response: str,
+    reference: Any,
+    *,
+    prompt: Any = None,
+    strict: bool = False,
+    any_form: bool = False,
 ) -> MathResult: ...
 @overload
 async def verify_math_async(
-    response: Iterable[str], reference: Any, *, strict: bool = False
+    response: Iterable[str],
+    reference: Any,
+    *,
+    prompt: Any = None,
+    strict: bool = False,
+    any_form: bool = False,
 ) -> list[MathResult]: ...
 async def verify_math_async(
-    response: str | Iterable[str], reference: Any, *, strict: bool = False
+    response: str | Iterable[str],
+    reference: Any,
+    *,
+    prompt: Any = None,
+    strict: bool = False,
+    any_form: bool = False,
 ) -> MathResult | list[MathResult]:
     """As `verify_math`. Cancelling the task cancels the work."""
     if isinstance(response, str):
         # It takes less time than a thread would, and thousands at once hold no descriptors.
-        return verify_math(response, reference, strict=strict)
+        return verify_math(response, reference, prompt=prompt, strict=strict, any_form=any_form)
     results: list[MathResult] = []
     async with turn():
-        work = start_grading(response, reference, strict)
+        work = start_grading(response, reference, prompt, bool(strict), bool(any_form))
         while (part := await work.next_part_async()) is not None:
             results += map(result_of, json.loads(part))
     work.result()

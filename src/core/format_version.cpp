@@ -1,8 +1,12 @@
 #include "core/format_version.h"
 
+#include <nlohmann/json.hpp>
+
 #include "core/fail.h"
 
 namespace rollmark {
+
+int reward_version_of(const Json& manifest) { return manifest.value("reward_version", 1); }
 
 void refuse_newer_format(const Json& stored, int newest_known) {
   const std::int64_t version = count_at(stored, "/format_version");

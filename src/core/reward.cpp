@@ -1,6 +1,9 @@
 #include "core/reward.h"
 
+#include <algorithm>
+
 #include "core/fail.h"
+#include "core/reasoning.h"
 
 namespace rollmark {
 
@@ -18,6 +21,13 @@ std::vector<std::string> given_steps(const Group& group, const Trajectory& traje
   texts.reserve(trajectory.steps.size());
   for (const Step& step : trajectory.steps) texts.push_back(step.text);
   return texts;
+}
+
+std::string_view final_text(const Group& group, const Trajectory& trajectory) {
+  if (trajectory.final_response) return *trajectory.final_response;
+  const bool starts_in_reasoning =
+      std::ranges::any_of(group.problem.messages, opens_reasoning, &Message::content);
+  return after_reasoning(trajectory.response, starts_in_reasoning);
 }
 
 const std::vector<Message>& required_prompt(const Group& group) {

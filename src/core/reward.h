@@ -46,6 +46,10 @@ struct RewardTraits {
   bool reads_tokens = false;
   /// It reads a trajectory's `tool_use`.
   bool reads_tools = false;
+  /// It reads `final_text`, and so no reasoning.
+  bool reads_final_text = false;
+  /// The `reward_version` in which its own rules last changed.
+  int changed_in = 1;
   /// The one that it was fitted with. Empty if that is not known.
   std::string step_separator{};
 };
@@ -82,6 +86,10 @@ PendingScore nothing_to_grade(std::string reason);
 
 /// The rollout's own steps, or else the data's. Empty if the response has yet to be split.
 std::vector<std::string> given_steps(const Group& group, const Trajectory& trajectory);
+
+/// What the model finally said: the rollout's own `final_response`, or else what follows the
+/// reasoning in its text.
+std::string_view final_text(const Group& group, const Trajectory& trajectory);
 
 /// These throw if the row lacks it.
 const std::vector<Message>& required_prompt(const Group& group);

@@ -49,8 +49,17 @@ bool is_rollout(const Json& row) {
   return row.contains("response_ids") && row.contains("loss_mask");
 }
 
-/// Null ones too.
-std::vector<Column> candidates(const Json& row, Meaning meaning, std::string_view chosen) {
+std::vector<std::pair<Meaning, std::string_view>> choices_in(const DataOptions& options) {
+  return {{Meaning::id, options.id_field},
+          {Meaning::prompt, options.prompt_field},
+          {Meaning::response, options.response_field},
+          {Meaning::reference, options.reference_field},
+          {Meaning::label, options.label_field}};
+}
+
+}  // namespace
+
+std::vector<Column> candidate_columns(const Json& row, Meaning meaning, std::string_view chosen) {
   const Convention& convention = convention_of(meaning);
   if (chosen.empty() && row.contains(convention.word) && is_rollout(row)) chosen = convention.word;
   std::vector<Column> found;
@@ -68,18 +77,8 @@ std::vector<Column> candidates(const Json& row, Meaning meaning, std::string_vie
   return found;
 }
 
-std::vector<std::pair<Meaning, std::string_view>> choices_in(const DataOptions& options) {
-  return {{Meaning::id, options.id_field},
-          {Meaning::prompt, options.prompt_field},
-          {Meaning::response, options.response_field},
-          {Meaning::reference, options.reference_field},
-          {Meaning::label, options.label_field}};
-}
-
-}  // namespace
-
 std::optional<Column> find_column(const Json& row, Meaning meaning, std::string_view chosen) {
-  std::vector<Column> found = candidates(row, meaning, chosen);
+  std::vector<Column> found = candidate_columns(row, meaning, chosen);
   std::erase_if(found, [](const Column& column) { return column.value->is_null(); });
   if (found.empty()) return std::nullopt;
   // A table has no nulls, only empty cells.
@@ -96,7 +95,7 @@ std::optional<Column> find_column(const Json& row, Meaning meaning, std::string_
 }
 
 bool has_column(const Json& row, Meaning meaning, std::string_view chosen) {
-  return !candidates(row, meaning, chosen).empty();
+  return !candidate_columns(row, meaning, chosen).empty();
 }
 
 std::vector<std::string> column_names(const DataOptions& options) {

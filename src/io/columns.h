@@ -19,6 +19,9 @@ struct Column {
   const Json* value;
 };
 
+/// Every column that could have the meaning, null ones too.
+std::vector<Column> candidate_columns(const Json& row, Meaning meaning, std::string_view chosen);
+
 /// The column that the user chose or, if `chosen` is empty, the one with a usual name. Letter case
 /// does not matter, and a null counts as absent. Throws if two could serve and they differ.
 std::optional<Column> find_column(const Json& row, Meaning meaning, std::string_view chosen);

@@ -9,6 +9,24 @@
 #include "io/columns.h"
 
 namespace rollmark {
+namespace {
+
+/// A reward that can do without a prompt refuses none: it gets all that could be the prompt.
+std::vector<Message> possible_prompts(const Json& row, std::string_view chosen) {
+  std::vector<Message> messages;
+  for (const Column& column : candidate_columns(row, Meaning::prompt, chosen)) {
+    if (column.value->is_null()) continue;
+    try {
+      std::ranges::move(messages_before_reply(with_messages_read(*column.value)),
+                        std::back_inserter(messages));
+    } catch (const Error&) {
+      messages.push_back({.role = "user", .content = text_of(*column.value)});
+    }
+  }
+  return messages;
+}
+
+}  // namespace
 
 std::optional<std::string> last_reply(const Json& messages) {
   if (!messages.is_array() || messages.empty() || !messages.back().is_object()) return std::nullopt;
@@ -36,7 +54,9 @@ std::vector<Message> messages_before_reply(const Json& prompt) {
 
 Problem problem_for(const Json& row, const DataOptions& options, const RewardTraits& needs) {
   Problem problem;
-  if (needs.prompt != Need::none) {
+  if (needs.prompt == Need::optional)
+    problem.messages = possible_prompts(row, options.prompt_field);
+  if (needs.prompt == Need::required) {
     const auto prompt = find_column(row, Meaning::prompt, options.prompt_field);
     if (prompt) problem.messages = messages_before_reply(with_messages_read(*prompt->value));
   }

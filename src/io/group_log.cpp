@@ -104,6 +104,19 @@ void GroupLog::append(std::size_t problem, std::string_view lines, bool has_fail
   extents_[problem] = {.offset = offset, .size = lines.size(), .has_failure = has_failure};
 }
 
+void GroupLog::rewrite(const std::function<void(const Append&)>& write) {
+  std::vector<Extent> extents(extents_.size());
+  replace_file(path_, [&](File& file) {
+    std::uint64_t size = 0;
+    write([&](std::size_t problem, std::string_view lines, bool has_failure) {
+      file.append(lines);
+      extents[problem] = {std::exchange(size, size + lines.size()), lines.size(), has_failure};
+    });
+  });
+  file_ = File::open_for_append(path_);
+  extents_ = std::move(extents);
+}
+
 void GroupLog::put_in_order(const std::stop_token& stop) {
   std::vector<Extent> ordered = extents_;
   std::uint64_t size = 0;
@@ -114,14 +127,13 @@ void GroupLog::put_in_order(const std::stop_token& stop) {
     file_.sync();
     return;
   }
-  replace_file(path_, [&](File& sorted) {
-    for (const Extent& extent : extents_) {
+  rewrite([&](const Append& append_group) {
+    for (std::size_t problem = 0; problem < extents_.size(); ++problem) {
       throw_if_stopped(stop);
-      sorted.append(file_.read_at(extent.offset, extent.size));
+      const Extent& extent = extents_[problem];
+      append_group(problem, file_.read_at(extent.offset, extent.size), extent.has_failure);
     }
   });
-  file_ = File::open_for_append(path_);
-  extents_ = std::move(ordered);
 }
 
 }  // namespace rollmark

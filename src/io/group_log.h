@@ -39,6 +39,11 @@ class GroupLog {
   std::vector<Json> read(std::size_t problem) const;
   void append(std::size_t problem, std::string_view lines, bool has_failure);
 
+  using Append = std::function<void(std::size_t problem, std::string_view lines, bool has_failure)>;
+  /// Replaces the file, at one stroke, by the groups that `write` appends. Until then `read` gives
+  /// the earlier ones.
+  void rewrite(const std::function<void(const Append&)>& write);
+
   /// Leaves one group for each problem, in input order, safe on the disk.
   void put_in_order(const std::stop_token& stop);
 

@@ -252,7 +252,7 @@ LabelledRow labelled_row(const std::shared_ptr<const Json>& row, const DataOptio
     fail(ErrorCode::input, "the row has more than {} responses. Split it.", most_responses);
   }
   const Group blank{.problem = problem_for(
-                        *row, options, {.prompt = Need::optional, .reference = needs.reference}),
+                        *row, options, {.prompt = Need::required, .reference = needs.reference}),
                     .columns = row,
                     .steps = std::move(content.steps),
                     .is_contest = labels.layout == LabelLayout::preferences};
@@ -262,6 +262,7 @@ LabelledRow labelled_row(const std::shared_ptr<const Json>& row, const DataOptio
   if (needs.prompt == Need::required && !has_prompt) refuse_missing_prompt(*row, options);
   if (needs.reference == Need::required && !problem.reference)
     fail_for_missing(*row, Meaning::reference, options.reference_field);
+  if (labels.layout == LabelLayout::outcomes) read_ending(*row, groups[0].trajectories[0]);
   if (needs.reads_tokens && labels.layout == LabelLayout::outcomes)
     groups[0].trajectories[0].sequence = stored_sequence(*row);
   if (needs.reads_tokens && labels.layout == LabelLayout::steps) add_stored_tokens(*row, groups[0]);

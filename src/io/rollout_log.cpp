@@ -62,6 +62,8 @@ SteppedGroup RolloutLog::read(std::size_t problem) const {
   return group;
 }
 
+std::vector<Json> RolloutLog::read_rows(std::size_t problem) const { return rows_.read(problem); }
+
 void RolloutLog::append(std::size_t problem, const GroupLines& lines) {
   if (trees_) trees_->append(problem, lines.tree, false);
   rows_.append(problem, lines.rollouts, lines.has_failure);

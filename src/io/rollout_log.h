@@ -29,7 +29,10 @@ class RolloutLog {
 
   /// The problem's group, without its tree. Empty if it has none. Several threads may read at once.
   SteppedGroup read(std::size_t problem) const;
+  std::vector<Json> read_rows(std::size_t problem) const;
   void append(std::size_t problem, const GroupLines& lines);
+  /// Replaces all rollouts: see `GroupLog::rewrite`. The trees stay.
+  void rewrite(const std::function<void(const GroupLog::Append&)>& write) { rows_.rewrite(write); }
 
   /// Leaves one group for each problem, in input order, safe on the disk. In a run that labels,
   /// also writes labels.jsonl.

@@ -89,6 +89,7 @@ Json to_row(const Json& columns, const Trajectory& trajectory) {
   row.update(columns);
   row["messages"] = messages_to_json(trajectory.messages);
   row["response"] = trajectory.response;
+  if (trajectory.final_response) row[final_response_field] = *trajectory.final_response;
   row["prompt_ids"] = trajectory.sequence.prompt_ids();
   row["response_ids"] = trajectory.sequence.response_ids();
   row["loss_mask"] = trajectory.sequence.loss_mask();
@@ -130,7 +131,7 @@ Trajectory from_row(const Json& row, RunKind kind) {
 }  // namespace
 
 bool is_rollout_field(std::string_view name, RunKind kind) {
-  if (name == stale_advantage_field) return true;
+  if (name == stale_advantage_field || name == final_response_field) return true;
   if (name == tool_use_field) return kind == RunKind::tools;
   if (name == "token_exact" || name == "usage") return kind == RunKind::text;
   if (is_step_field(name, kind)) return true;
@@ -168,6 +169,20 @@ Sequence stored_sequence(const Json& row) {
   }
 }
 
+void read_ending(const Json& row, Trajectory& trajectory) {
+  const auto text_at = [&row](const char* key) {
+    const auto found = row.find(key);
+    return found == row.end() ? nullptr : found->get_ptr<const std::string*>();
+  };
+  const std::string* response = text_at("response");
+  if (response != nullptr && *response != trajectory.response) return;
+  const std::string* finish = text_at("finish_reason");
+  if (finish != nullptr && *finish == "length") trajectory.finish_reason = FinishReason::length;
+  const std::string* text = text_at(final_response_field);
+  if (text != nullptr && trajectory.response.find(*text) != std::string::npos)
+    trajectory.final_response = *text;
+}
+
 std::vector<Json> to_rows(const Json& columns, const SteppedGroup& group, RunKind kind) {
   std::vector<Json> rows;
   for (std::size_t i = 0; i < group.trajectories.size(); ++i)
@@ -177,6 +192,7 @@ std::vector<Json> to_rows(const Json& columns, const SteppedGroup& group, RunKin
 
 void add_row(const Json& row, RunKind kind, SteppedGroup& group) {
   group.trajectories.push_back(from_row(row, kind));
+  read_ending(row, group.trajectories.back());
   read_step_fields(row, kind, group);
 }
 

@@ -12,6 +12,7 @@ namespace rollmark {
 
 /// `score` sets it where it changes a rollout's reward.
 inline constexpr const char* stale_advantage_field = "advantage_is_stale";
+inline constexpr const char* final_response_field = "final_response";
 
 /// Whether a line has a field of this name, so that an input column cannot have it too.
 bool is_rollout_field(std::string_view name, RunKind kind);
@@ -27,6 +28,10 @@ int group_size(const Json& row, RunKind kind, int n);
 
 /// The tokens of a rollout's row. Empty for any other row, whatever columns it has.
 Sequence stored_sequence(const Json& row);
+
+/// Takes the `final_response` of a rollout's row, and whether its response was cut. It takes
+/// neither if the row has another `response`, and no text that is no part of it.
+void read_ending(const Json& row, Trajectory& trajectory);
 
 /// With the fewest digits that give the same float back: -0.1, not -0.10000000149011612.
 Json floats_to_json(const std::vector<float>& values);

@@ -8,6 +8,7 @@
 #include "core/strings.h"
 #include "io/columns.h"
 #include "io/data_files.h"
+#include "io/earlier_rollouts.h"
 #include "io/formats/format.h"
 
 namespace rollmark {
@@ -116,6 +117,7 @@ void RowReader::open_next_file() {
   File file = path == "-" ? File::standard_input() : File::open(path);
   name_ = path == "-" ? std::string_view("standard input") : path;
   format_ = at_place(name_, [&] { return open_format(std::move(file), options_); });
+  format_ = with_final_responses(std::move(format_), path);
 }
 
 bool RowReader::next_in_file(RawRow& row) {

@@ -98,8 +98,9 @@ Group response_row(const std::shared_ptr<const Json>& row, const DataOptions& op
   } else if (!response) {
     trajectory.error = "the row has no response";
   }
-  if (!trajectory.error.empty()) trajectory.finish_reason = FinishReason::error;
   trajectory.response = std::move(response).value_or("");
+  read_ending(*row, trajectory);
+  if (!trajectory.error.empty()) trajectory.finish_reason = FinishReason::error;
   if (needs.reads_tokens) trajectory.sequence = stored_sequence(*row);
   if (needs.reads_tokens || needs.gives_steps)
     trajectory.steps = stored_steps(*row, trajectory.response);

@@ -113,6 +113,8 @@ Json label_row(const Json& rollout) {
   for (const char* key : {"labels", "soft_labels", "reference", "response", "prompt_ids",
                           "response_ids", "loss_mask", "logprobs", "step_ends"})
     row[key] = rollout[key];
+  if (rollout.contains(final_response_field))
+    row[final_response_field] = rollout[final_response_field];
   return row;
 }
 

@@ -4,38 +4,19 @@
 
 #include "core/strings.h"
 #include "math/decide/equivalence.h"
-#include "math/find/assertion.h"
-#include "math/find/markup.h"
+#include "math/decide/relations.h"
+#include "math/decide/values.h"
+#include "math/form/shape.h"
 #include "math/letters.h"
 #include "math/read/lexer.h"
-#include "math/read/parser.h"
+#include "math/read/parse.h"
 #include "math/read/unicode.h"
+#include "math/value/chains.h"
+#include "math/value/settle.h"
+#include "math/value/shorthands.h"
 
 namespace rollmark::math {
 namespace {
-
-Expr parse(std::string_view text, Doubts& doubts, Budget& budget) {
-  budget.spend(1 + std::ssize(text));
-  return Parser(lex(text, doubts), doubts).answer();
-}
-
-/// Throws Unreadable if the likeliest reading fails.
-std::vector<Expr> readings_of(std::string_view text, Side side, Budget& budget) {
-  Doubts first;
-  std::vector<Expr> readings{parse(text, first, budget)};
-  for (int index = 0; index < static_cast<int>(Doubt::count); ++index) {
-    const auto doubt = static_cast<Doubt>(index);
-    // As a reference, 1,2 is always a list.
-    if (!first.met(doubt) || (doubt == Doubt::decimal_comma && side == Side::reference)) continue;
-    try {
-      Doubts other(doubt);
-      readings.push_back(parse(text, other, budget));
-    } catch (const Unreadable&) {
-      continue;
-    }
-  }
-  return readings;
-}
 
 std::string spelling_of(std::string_view text) {
   try {
@@ -56,57 +37,114 @@ std::string_view without_bold(std::string_view text) {
   return is_bold ? text.substr(2, text.size() - 4) : text;
 }
 
-/// The parts of an unreadable response that may be its value: what follows the last "=" of a
-/// derivation, and what a sentence asserts.
-std::vector<std::string> parts_to_try(const std::string& text) {
-  std::vector<std::string> parts;
-  const std::size_t equals = text.rfind('=');
-  for (const std::string_view mark : {" or ", "if ", "otherwise"}) {
-    if (text.find(mark) != npos) return parts;
-  }
-  if (equals != npos && equals > 0 && !is_any_of(text[equals - 1], "<>!")) {
-    parts.push_back(text.substr(equals + 1));
-  }
-  const std::vector<Piece> pieces = read_prose(without_text_commands(text));
-  if (auto value = asserted_value(pieces, true)) parts.push_back(std::move(*value));
-  return parts;
-}
-
-}  // namespace
-
-Answer::Answer(std::string_view written, Side side, Budget& budget) {
-  if (written.size() > most_answer_bytes) throw OverBudget();
-  const std::string text = without_unicode_math(without_bold(trimmed(written)));
-  spelling = spelling_of(text);
-  try {
-    readings = readings_of(text, side, budget);
-    return;
-  } catch (const Unreadable& failure) {
-    is_incomplete = failure.is_incomplete;
-  }
-  if (side == Side::reference || is_incomplete) return;
-  for (const std::string& part : parts_to_try(text)) {
+/// The text under the first doubt that it raised and that can be read. Null if there is none.
+Expr other_reading(std::string_view text, Side side, const Doubts& raised, Budget& budget) {
+  for (int index = 0; index < static_cast<int>(Doubt::count); ++index) {
+    const auto doubt = static_cast<Doubt>(index);
+    // As a reference, 1,2 is always a list.
+    if (!raised.met(doubt) || (doubt == Doubt::decimal_comma && side == Side::reference)) continue;
     try {
-      readings = readings_of(part, side, budget);
-      return;
+      Doubts granted(doubt);
+      return settled(parse(text, side, granted, budget), budget);
     } catch (const Unreadable&) {
       continue;
     }
   }
+  return nullptr;
 }
 
-bool matches(const Answer& given, const Answer& reference, Budget& budget) {
-  if (given.spelling == reference.spelling) return true;
-  if (given.readings.empty() || reference.readings.empty()) return false;
-  // Only one side at a time takes a less likely reading, or 100,200 would equal 200,100.
-  const auto matches_given = [&](const Expr& other) {
-    return equivalent(given.readings[0], other, budget);
-  };
-  const auto matches_reference = [&](const Expr& own) {
-    return equivalent(own, reference.readings[0], budget);
-  };
-  return std::ranges::any_of(reference.readings, matches_given) ||
-         std::any_of(given.readings.begin() + 1, given.readings.end(), matches_reference);
+/// x + y = 50 is a line, unless the question may be asking for x + y.
+Expr value_of_left_side(const Expr& equation, const Question& question, Budget& budget) {
+  if (!is_equation(equation)) return nullptr;
+  const Expr named = as_named_value(equation, budget);
+  if (!named || !question.is_known() || !is_curve(equation)) return named;
+  const Expr left = shape_of(equation->args[0]);
+  const auto is_asked = [&left](const Expr& formula) { return stands_in(left, formula); };
+  return question.any_formula(is_asked) ? named : nullptr;
+}
+
+/// Whether the question lists this number under this letter.
+bool is_listed_option(const Expr& choice, const Question& question, Budget& budget) {
+  std::string digits;
+  any_node(choice->args[0], [&digits](const Node& node) {
+    if (node.kind == Kind::number) digits = leading(node.text, is_digit);
+    return !digits.empty();
+  });
+  if (digits.empty() || !question.is_known()) return true;
+  const auto text = question.option(choice->text[0]);
+  if (!text || text->size() > most_answer_bytes) return false;
+  if (replaced(*text, ",", "").find(digits) != npos) return true;
+  const Answer option(*text, Side::reference, Question(""), budget);
+  return !option.meanings.empty() && equivalent(choice->args[0], option.meanings[0], budget);
+}
+
+/// "(B) 25%" stands for B and for 25, and has no room for a third meaning.
+Expr with_checked_letter(const Expr& choice, const Question& question, Budget& budget) {
+  if (!is_listed_option(choice, question, budget)) return choice->args[0];
+  const Expr bare = without_marks(choice->args[0]);
+  return bare ? make(Kind::choice, choice->text, {bare}) : choice;
+}
+
+bool has_two_meanings(const Expr& value) {
+  return value->kind == Kind::choice && !value->args.empty();
+}
+
+}  // namespace
+
+Answer::Answer(std::string_view written, Side side, const Question& question, Budget& budget) {
+  if (written.size() > most_answer_bytes) throw OverBudget();
+  const std::string text = without_unicode_math(without_bold(trimmed(written)));
+  spelling = spelling_of(text);
+  Doubts doubts;
+  Expr value;
+  try {
+    value = settled(parse(text, side, doubts, budget), budget);
+    if (!value) fault = Fault::inconsistent;
+  } catch (const Unreadable& failure) {
+    fault = failure.is_incomplete ? Fault::incomplete : Fault::unreadable;
+  }
+  if (!value) return;
+  if (has_two_meanings(value)) value = with_checked_letter(value, question, budget);
+  meanings.push_back(value);
+  if (has_two_meanings(value)) return;
+
+  Expr second = in_space(value_in(value));
+  if (!second && side == Side::response) second = value_of_left_side(value, question, budget);
+  if (!second) second = without_marks(value);
+  if (!second) second = other_reading(text, side, doubts, budget);
+  if (second) meanings.push_back(second);
+}
+
+std::vector<Match> matches(const Answer& given, const Answer& reference, Budget& budget) {
+  std::vector<Match> found;
+  if (given.meanings.empty() || reference.meanings.empty()) return found;
+  // Only one side at a time takes its second meaning, or 100,200 would equal 200,100. A sign that
+  // both have counts, or 0.8% would equal 80%.
+  const bool are_marked = without_marks(given.meanings[0]) && without_marks(reference.meanings[0]);
+  const std::size_t most = are_marked ? 0 : 1;
+  for (std::size_t own = 0; own < given.meanings.size(); ++own) {
+    for (std::size_t other = 0; other < reference.meanings.size() && own + other <= most; ++other) {
+      const Match pair{given.meanings[own], reference.meanings[other]};
+      if (equivalent(pair.given, pair.reference, budget)) found.push_back(pair);
+    }
+  }
+  return found;
+}
+
+bool is_restatement(std::string_view remark, std::string_view answer) {
+  if (remark == answer) return true;
+  try {
+    Budget budget;
+    const Answer first(answer, Side::response, Question(""), budget);
+    const Answer second(remark, Side::response, Question(""), budget);
+    if (first.meanings.empty() || second.meanings.empty()) return first.spelling == second.spelling;
+    return !matches(first, second, budget).empty() ||
+           restates(first.meanings[0], second.meanings[0], budget) ||
+           is_rounding_of(value_in(second.meanings[0]), value_in(first.meanings[0]), Rounding::any,
+                          budget);
+  } catch (const OverBudget&) {
+    return false;
+  }
 }
 
 }  // namespace rollmark::math

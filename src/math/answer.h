@@ -6,28 +6,43 @@
 
 #include "math/budget.h"
 #include "math/expr.h"
+#include "math/question.h"
+#include "math/read/lexeme.h"
 
 namespace rollmark::math {
 
 /// Longer answers are not parsed.
 inline constexpr std::size_t most_answer_bytes = 20'000;
 
-enum class Side { response, reference };
-
-/// An answer's text, and the math that it may mean.
+/// An answer's text, read without knowing what it will be compared with.
 struct Answer {
-  /// Throws OverBudget.
-  Answer(std::string_view written, Side side, Budget& budget);
+  enum class Fault {
+    none,
+    unreadable,    ///< It is not math that the parser knows.
+    incomplete,    ///< It is math with a part missing.
+    inconsistent,  ///< It has a false chain, or offers alternatives.
+  };
 
-  /// With no spaces and no layout. It decides where there are no readings.
+  /// Throws OverBudget.
+  Answer(std::string_view written, Side side, const Question& question, Budget& budget);
+
+  /// With no spaces and no layout. It decides where there are no meanings.
   std::string spelling;
-  /// The likeliest first. Empty for a text that is not math that the parser knows.
-  std::vector<Expr> readings;
-  /// It is math with a part missing.
-  bool is_incomplete = false;
+  /// Its value, and one more at most if its spelling is ambiguous. Empty if it has a fault.
+  std::vector<Expr> meanings;
+  Fault fault = Fault::none;
 };
 
-/// Throws OverBudget.
-bool matches(const Answer& given, const Answer& reference, Budget& budget);
+/// A meaning of an answer, and the meaning of the reference that it equals.
+struct Match {
+  Expr given;
+  Expr reference;
+};
+
+/// The likeliest first. Throws OverBudget.
+std::vector<Match> matches(const Answer& given, const Answer& reference, Budget& budget);
+
+/// Whether a remark only says an answer again, perhaps rounded.
+bool is_restatement(std::string_view remark, std::string_view answer);
 
 }  // namespace rollmark::math

@@ -3,8 +3,15 @@
 #include <algorithm>
 
 #include "math/budget.h"
+#include "math/letters.h"
 
 namespace rollmark::math {
+
+char mirrored(char relation) {
+  constexpr std::string_view from = "<>lg";
+  const std::size_t at = from.find(relation);
+  return at == npos ? relation : "><gl"[at];
+}
 
 Expr make(Kind kind, std::string text, std::vector<Expr> args) {
   int size = 1;
@@ -44,6 +51,30 @@ Expr applied(std::string function, std::vector<Expr> args) {
   return make(Kind::function, std::move(function), std::move(args));
 }
 
+Expr equation(Expr left, Expr right) {
+  return make(Kind::relation, "=", {std::move(left), std::move(right)});
+}
+
+bool is_whole_number(const Expr& expr) {
+  return expr->kind == Kind::number && is_digits(expr->text);
+}
+
+bool is_constant(const Expr& expr) {
+  return !any_node(expr, [](const Node& node) {
+    return node.kind == Kind::variable || node.kind == Kind::word || node.kind == Kind::call;
+  });
+}
+
+bool is_equation(const Expr& expr) {
+  return expr->kind == Kind::relation && expr->text.find_first_not_of("=~") == npos;
+}
+
+Expr value_in(const Expr& expr) {
+  if (expr->kind == Kind::named) return value_in(expr->args[1]);
+  const bool wraps = expr->kind == Kind::noted || expr->kind == Kind::choice;
+  return wraps && !expr->args.empty() ? value_in(expr->args[0]) : expr;
+}
+
 bool identical(const Expr& first, const Expr& second) {
   return first->size == second->size && first->kind == second->kind &&
          first->text == second->text && std::ranges::equal(first->args, second->args, identical);
@@ -61,11 +92,17 @@ bool contains(const Expr& expr, Kind kind) {
 std::set<std::string> variables_of(const Expr& expr) {
   std::set<std::string> names;
   any_node(expr, [&names](const Node& node) {
-    const bool is_plain_word = node.kind == Kind::word && node.args.empty();
-    if (node.kind == Kind::variable || is_plain_word) names.insert(node.text);
+    if (node.kind == Kind::variable || node.kind == Kind::word) names.insert(node.text);
     return false;
   });
   return names;
+}
+
+Expr substituted(const Expr& expr, const std::string& name, const Expr& value) {
+  return rewritten(expr, [&](const Expr& node) {
+    const bool is_letter = node->kind == Kind::variable || node->kind == Kind::constant;
+    return is_letter && node->text == name ? value : nullptr;
+  });
 }
 
 Expr rewritten(const Expr& expr, const std::function<Expr(const Expr&)>& rule) {

@@ -15,10 +15,10 @@ enum class Kind {
   constant,      ///< pi, e or i.
   variable,      ///< Its name.
   infinity,      ///<
-  sum,           ///< ; the terms.
-  product,       ///< ; the factors.
+  sum,           ///< `as_numeral` or nothing; the terms.
+  product,       ///< `as_numeral` or nothing; the factors.
   negative,      ///< ; the operand.
-  reciprocal,    ///< ; the operand.
+  reciprocal,    ///< `as_division` or nothing; the operand.
   power,         ///< ; the base and the exponent.
   function,      ///< A name that the grader knows; the arguments.
   call,          ///< Any other name; the arguments.
@@ -29,17 +29,34 @@ enum class Kind {
   based,         ///< The digits; the base.
   quantity,      ///< The unit; the amount.
   ratio,         ///< ; the parts.
-  word,          ///< In lower case; the product of its letters, if it might be that.
+  word,          ///< In lower case.
   choice,        ///< A capital letter; the option's content, if it was given.
   bracket,       ///< The two brackets of a tuple or an interval; the items.
   set,           ///< ; the items.
   list,          ///< "or" or ","; the items.
-  matrix,        ///< The number of columns; the cells, row by row.
+  matrix,        ///< The number of columns, or `as_unit_vectors`; the cells, row by row.
   relation,      ///< One character of `Relation` between each two sides; the sides.
   set_union,     ///< ; the operands.
   intersection,  ///< ; the operands.
   difference,    ///< ; the operands.
+  named,  ///< `as_membership`, `as_left_side` or nothing; a name such as x or f(x), and its value.
+  noted,  ///< ; a value, and a condition on its variables.
 };
+
+/// The operation only spells a number, as in 3 1/2, 6e23 and 2 million.
+inline constexpr const char* as_numeral = "numeral";
+/// It follows a division sign, and not a fraction's bar.
+inline constexpr const char* as_division = "division";
+
+/// A name that is said to be in a set, as in x in [0, 1).
+inline constexpr const char* as_membership = "in";
+/// An expression that names a value, as x + y does in x + y = 50.
+inline constexpr const char* as_left_side = "left side";
+/// A column that was written as 2i + 3j.
+inline constexpr const char* as_unit_vectors = "unit vectors";
+
+/// The variable of {x | x > 2}, whose letter does not matter.
+inline constexpr std::string_view any_member = "any member";
 
 struct Relation {
   static constexpr char equal = '=';
@@ -51,6 +68,9 @@ struct Relation {
   static constexpr char at_least = 'g';
   static constexpr char element = 'e';
 };
+
+/// The relation that holds with its sides swapped.
+char mirrored(char relation);
 
 struct Node;
 using Expr = std::shared_ptr<const Node>;
@@ -77,12 +97,23 @@ Expr times(Expr left, Expr right);
 Expr over(Expr numerator, Expr denominator);
 Expr raised(Expr base, Expr exponent);
 Expr applied(std::string function, std::vector<Expr> args);
+Expr equation(Expr left, Expr right);
+
+/// Digits alone, with no sign.
+bool is_whole_number(const Expr& expr);
+bool is_constant(const Expr& expr);
+/// A relation with only = and its approximate form.
+bool is_equation(const Expr& expr);
+/// Without any name, note or choice letter around it.
+Expr value_in(const Expr& expr);
 
 bool identical(const Expr& first, const Expr& second);
 bool any_node(const Expr& expr, const std::function<bool(const Node&)>& test);
 bool contains(const Expr& expr, Kind kind);
 std::set<std::string> variables_of(const Expr& expr);
 
+/// Puts a value in the place of a variable or a constant.
+Expr substituted(const Expr& expr, const std::string& name, const Expr& value);
 /// Puts what `rule` returns in the place of a node. Where it returns null, goes on to the node's
 /// arguments.
 Expr rewritten(const Expr& expr, const std::function<Expr(const Expr&)>& rule);

@@ -1,16 +1,19 @@
+#include "math/grader.h"
+
 #include <fmt/format.h>
 
+#include "core/reasoning.h"
 #include "core/strings.h"
 #include "math/answer.h"
-#include "math/decide/numeric.h"
 #include "math/find/final_answer.h"
+#include "math/form/copy.h"
+#include "math/form/unfinished.h"
 #include "math/letters.h"
-#include "rollmark/math.h"
+#include "math/reference.h"
 
 namespace rollmark {
+namespace math {
 namespace {
-
-using namespace math;
 
 Score broken(std::string_view reference, std::string_view fault) {
   return {.status = ScoreStatus::error,
@@ -18,46 +21,53 @@ Score broken(std::string_view reference, std::string_view fault) {
                                 excerpt(reference), fault)};
 }
 
-bool is_plain_arithmetic(const Expr& expr) {
-  return !any_node(expr, [](const Node& node) {
-    return node.kind == Kind::variable || node.kind == Kind::infinity ||
-           (node.kind > Kind::function && node.kind != Kind::based);
-  });
+Score unanswered(std::string reason) {
+  return {.value = 0, .status = ScoreStatus::no_answer, .reason = std::move(reason)};
 }
 
-/// Why nothing can be graded against a reference. Empty if it is sound.
-std::string_view fault_of(const std::string& text, const Answer& reference, Budget& budget) {
-  const auto has_content = [](char c) { return is_alphanumeric(c) || !is_ascii(c); };
-  const bool is_cell_error = text.starts_with('#') && is_any_of(text.back(), "!?");
-  if (is_cell_error || is_listed(lowered(text), "nan null n/a #n/a <na>"))
-    return "is a missing value";
-  if (text.starts_with("{\"")) return "is a JSON object, whose member --reference-field can name";
-  if (reference.readings.empty() && std::ranges::none_of(reference.spelling, has_content))
-    return "is empty";
-  if (reference.is_incomplete) return "is incomplete";
-  const bool has_no_value = !reference.readings.empty() &&
-                            is_plain_arithmetic(reference.readings[0]) &&
-                            sign_of(reference.readings[0], budget) == Sign::undefined;
-  return has_no_value ? "has no value" : "";
+/// Why an answer that has the reference's value earns nothing. Empty if it is right.
+std::string_view objection_to(const Match& match, const Question& question, Budget& budget) {
+  const std::string_view work = unfinished_work(match.given, match.reference);
+  if (!work.empty()) return work;
+  return is_copy(match.given, match.reference, question, budget) ? "it repeats the question" : "";
 }
 
-Score graded(const FinalAnswer& found, const Answer& reference) {
-  Score score{.value = 0, .answer = found.text};
+Score compared(const Answer& given, const Answer& reference, const MathOptions& options,
+               Budget& budget) {
+  const bool as_text = given.meanings.empty() || reference.meanings.empty();
+  const std::string how = as_text ? ", compared as text" : "";
+  const Score right{.value = 1, .reason = "equal to the reference" + how};
+  if (given.spelling == reference.spelling) return right;
+  std::string_view objection;
+  for (const Match& match : matches(given, reference, budget)) {
+    objection = options.any_form ? "" : objection_to(match, Question(options.prompt), budget);
+    if (objection.empty()) return right;
+  }
+  if (objection.empty()) return {.value = 0, .reason = "not equal to the reference" + how};
+  return {.value = 0, .reason = fmt::format("it has the reference's value, but {}", objection)};
+}
+
+Score graded(std::string text, const Answer& reference, const MathOptions& options) {
+  const Question question(options.prompt);
+  Score score;
   try {
     Budget budget;
-    const Answer given(found.text, Side::response, budget);
-    const bool is_right =
-        matches(given, reference, budget) ||
-        (!found.other_form.empty() &&
-         matches(Answer(found.other_form, Side::response, budget), reference, budget));
-    const bool as_text = given.readings.empty() || reference.readings.empty();
-    score.value = is_right ? 1 : 0;
-    score.reason = is_right ? "equal to the reference" : "not equal to the reference";
-    if (as_text) score.reason += ", compared as text";
+    Answer given(text, Side::response, question, budget);
+    const bool may_be_sentence =
+        given.fault == Answer::Fault::unreadable && given.spelling != reference.spelling;
+    if (auto value = may_be_sentence ? value_of_sentence(text) : std::nullopt) {
+      text = std::move(*value);
+      given = Answer(text, Side::response, question, budget);
+    }
+    if (given.fault == Answer::Fault::inconsistent && given.spelling != reference.spelling)
+      return unanswered(fmt::format("\"{}\" is not one answer", excerpt(text)));
+    score = compared(given, reference, options, budget);
   } catch (const OverBudget&) {
-    score.status = ScoreStatus::undecided;
-    score.reason = "too costly to compare with the reference";
+    score = {.value = 0,
+             .status = ScoreStatus::undecided,
+             .reason = "too costly to compare with the reference"};
   }
+  score.answer = std::move(text);
   return score;
 }
 
@@ -72,32 +82,38 @@ bool needs_decimal_comma(const std::string& reference, const std::string& answer
 
 }  // namespace
 
-Score verify_math(std::string_view response, std::string_view reference, MathOptions options) {
+Score grade(FinalText response, std::string_view reference, const MathOptions& options) {
   const std::string text = reference_answer(reference);
   try {
     Budget budget;
-    const Answer wanted(text, Side::reference, budget);
+    const Answer wanted(text, Side::reference, Question(""), budget);
     if (const auto fault = fault_of(text, wanted, budget); !fault.empty())
       return broken(text, fault);
-    if (const auto found = find_final_answer(response, options.strict)) {
-      Score score = graded(*found, wanted);
-      if (score.value == 1 || !needs_decimal_comma(text, found->text)) return score;
-      return broken(text, "may be a decimal, which needs a point, or a list, which needs a space");
-    }
+    const auto found = find_final_answer(response, options.strict, Question(options.prompt));
+    if (!found) return unanswered(options.strict ? "no boxed answer" : "no final answer");
+    Score score = graded(*found, wanted, options);
+    if (score.value == 1 || !needs_decimal_comma(text, *found)) return score;
+    return broken(text, "may be a decimal, which needs a point, or a list, which needs a space");
   } catch (const OverBudget&) {
     return broken(text, "is too long or too costly to compute");
   }
-  return {.value = 0,
-          .status = ScoreStatus::no_answer,
-          .reason = options.strict ? "no boxed answer" : "no final answer"};
+}
+
+}  // namespace math
+
+Score verify_math(std::string_view response, std::string_view reference, MathOptions options) {
+  return math::grade({after_reasoning(response, opens_reasoning(options.prompt))}, reference,
+                     options);
 }
 
 bool same_answer(std::string_view first, std::string_view second) {
+  using namespace math;
   try {
     Budget budget;
-    const Answer one(first, Side::response, budget);
-    const Answer other(second, Side::response, budget);
-    return matches(one, other, budget) || matches(other, one, budget);
+    const Answer one(first, Side::response, Question(""), budget);
+    const Answer other(second, Side::response, Question(""), budget);
+    return one.spelling == other.spelling || !matches(one, other, budget).empty() ||
+           !matches(other, one, budget).empty();
   } catch (const OverBudget&) {
     return first == second;
   }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 
@@ -10,14 +9,13 @@ namespace rollmark {
 double pass_at_k(int n, int correct, int k);
 
 struct Ballot {
-  /// Unset for a rollout with no answer, which does not vote.
-  std::optional<std::string> answer;
+  /// The same for all answers of one value. Unset for a rollout with no answer, which does not
+  /// vote.
+  std::optional<std::string> key;
   bool correct = false;
   /// The guide's, and what it counts for in a weighted vote.
   double score = 0;
   double weight = 0;
 };
-
-using SameAnswer = std::function<bool(const std::string&, const std::string&)>;
 
 }  // namespace rollmark

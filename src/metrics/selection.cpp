@@ -2,43 +2,57 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 
 namespace rollmark {
 namespace {
 
-/// The ballots that give one answer.
+/// The ballots that give one value.
 struct Camp {
-  const Ballot* first;
+  bool first_is_right = false;
   int votes = 0;
+  int right_votes = 0;
   double weight = 0;
+
+  /// Verdicts on one value can differ by its form, as those on 42 and 6 x 7 do.
+  bool is_right() const {
+    return 2 * right_votes == votes ? first_is_right : 2 * right_votes > votes;
+  }
 };
 
-void join(const Ballot& ballot, std::vector<Camp>& camps, const SameAnswer& same) {
-  if (!ballot.answer) return;
-  auto camp = std::ranges::find_if(camps, [&](const Camp& other) {
-    return other.first->answer == ballot.answer || same(*other.first->answer, *ballot.answer);
-  });
-  if (camp == camps.end()) camp = camps.insert(camp, {.first = &ballot});
-  ++camp->votes;
-  camp->weight += ballot.weight;
-}
+class Poll {
+ public:
+  void add(const Ballot& ballot) {
+    if (!ballot.key) return;
+    const auto [place, is_new] = places_.try_emplace(*ballot.key, camps_.size());
+    if (is_new) camps_.push_back({.first_is_right = ballot.correct});
+    Camp& camp = camps_[place->second];
+    ++camp.votes;
+    camp.right_votes += ballot.correct ? 1 : 0;
+    camp.weight += ballot.weight;
+  }
+
+  bool winner_is_right(auto count) const {
+    return !camps_.empty() && std::ranges::max_element(camps_, {}, count)->is_right();
+  }
+
+ private:
+  /// In the order of their first ballots.
+  std::vector<Camp> camps_;
+  std::unordered_map<std::string_view, std::size_t> places_;
+};
 
 }  // namespace
 
-std::vector<Choices> choices(std::span<const Ballot> ballots, std::span<const int> ks,
-                             const SameAnswer& same) {
+std::vector<Choices> choices(std::span<const Ballot> ballots, std::span<const int> ks) {
   std::vector<Choices> result;
-  std::vector<Camp> camps;
+  Poll poll;
   std::size_t seen = 0;
   for (const int k : ks) {
-    for (; seen < std::min<std::size_t>(k, ballots.size()); ++seen)
-      join(ballots[seen], camps, same);
-    const auto winner_is_right = [&camps](auto count) {
-      return !camps.empty() && std::ranges::max_element(camps, {}, count)->first->correct;
-    };
+    for (; seen < std::min<std::size_t>(k, ballots.size()); ++seen) poll.add(ballots[seen]);
     result.push_back({.best = std::ranges::max(ballots.first(seen), {}, &Ballot::score).correct,
-                      .weighted = winner_is_right(&Camp::weight),
-                      .majority = winner_is_right(&Camp::votes)});
+                      .weighted = poll.winner_is_right(&Camp::weight),
+                      .majority = poll.winner_is_right(&Camp::votes)});
   }
   return result;
 }

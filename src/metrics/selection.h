@@ -17,8 +17,7 @@ struct Choices {
 };
 
 /// For each k, the choices among the first k ballots, or among all if there are fewer.
-std::vector<Choices> choices(std::span<const Ballot> ballots, std::span<const int> ks,
-                             const SameAnswer& same);
+std::vector<Choices> choices(std::span<const Ballot> ballots, std::span<const int> ks);
 
 /// The mean of values from 0 to 1, with Wilson's 95% interval. There must be at least one.
 Estimate share_of(double sum, double count);

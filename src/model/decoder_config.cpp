@@ -107,7 +107,12 @@ void add_to(ModelOutline& outline, const Settings& settings) {
   if (settings.has("vocab_size")) outline.vocabulary_size = settings.size("vocab_size", 1 << 22);
   if (settings.has("max_position_embeddings"))
     outline.max_context = settings.size("max_position_embeddings", most_positions);
-  if (auto ends = read_end_tokens(settings); !ends.empty()) outline.end_tokens = std::move(ends);
+  // The later file's come first, and the first is the usual one.
+  std::vector<Token> ends = read_end_tokens(settings);
+  for (const Token id : outline.end_tokens) {
+    if (std::ranges::count(ends, id) == 0) ends.push_back(id);
+  }
+  outline.end_tokens = std::move(ends);
 }
 
 DecoderConfig read_config(const Settings& settings) {

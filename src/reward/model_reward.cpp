@@ -165,10 +165,13 @@ class ModelReward final : public Reward {
   ModelReward(Spec& spec, Models& models)
       : scorer_(spec, models, HeadScope::sequence), format_(take_format(spec, scorer_)) {}
 
-  RewardTraits traits() const override { return {.prompt = Need::required, .waits = true}; }
+  RewardTraits traits() const override {
+    return {.prompt = Need::required, .waits = true, .reads_final_text = true};
+  }
 
   PendingScore start(const Group& group, const Trajectory& trajectory) const override {
-    Input input = format_.input(required_prompt(group), trajectory.response);
+    const std::string response(final_text(group, trajectory));
+    Input input = format_.input(required_prompt(group), response);
     input.request.caller = group.caller;
     input.request.head = format_.head.for_request();
     Score score;

@@ -36,7 +36,7 @@ class RelevanceReward final : public Reward {
         to_reference_(spec.take_choice("against", {"prompt", "reference"}) == "reference") {}
 
   RewardTraits traits() const override {
-    RewardTraits traits{.waits = true};
+    RewardTraits traits{.waits = true, .reads_final_text = true};
     (to_reference_ ? traits.reference : traits.prompt) = Need::required;
     return traits;
   }
@@ -44,7 +44,7 @@ class RelevanceReward final : public Reward {
   PendingScore start(const Group& group, const Trajectory& trajectory) const override {
     const std::string anchor =
         to_reference_ ? required_reference(group) : prompt_text(required_prompt(group));
-    return relevance_.start(anchor, trajectory.response, group.caller);
+    return relevance_.start(anchor, std::string(final_text(group, trajectory)), group.caller);
   }
 
  private:

@@ -193,6 +193,20 @@ void RewardSet::finish(Pending pending, Group& group) const {
   }
 }
 
+void RewardSet::rescore(Group& group, const IsStale& is_stale) const {
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    if (!is_stale(parts_[i], group)) continue;
+    std::vector<PendingScore> pending = start_part(parts_[i], group);
+    auto next = pending.begin();
+    for (Trajectory& trajectory : group.trajectories) {
+      if (!was_generated(trajectory)) continue;
+      trajectory.scores.at(i) = await_score(parts_[i], *next++);
+      trajectory.scores[i].name = parts_[i].name;
+      trajectory.reward = total(trajectory.scores);
+    }
+  }
+}
+
 std::vector<Score> RewardSet::errors(const std::string& reason) const {
   std::vector<Score> scores;
   scores.reserve(parts_.size());

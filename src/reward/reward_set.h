@@ -39,6 +39,10 @@ class RewardSet {
   Pending start(const Group& group) const;
   /// Sets each trajectory's scores and reward. If any part fails, the reward is unset.
   void finish(Pending pending, Group& group) const;
+  /// Whether a part's stored scores of a group no longer hold.
+  using IsStale = std::function<bool(const Part&, const Group&)>;
+  /// Replaces those scores, keeps the others, and adds all up again.
+  void rescore(Group& group, const IsStale& is_stale) const;
 
   /// For each reward, a score that says why there was nothing to score.
   std::vector<Score> errors(const std::string& reason) const;

@@ -51,21 +51,22 @@ class WhiteboxReward final : public Reward {
   }
 
   RewardTraits traits() const override {
-    if (!relevance_) return {};
+    if (!relevance_) return {.reads_final_text = true};
     return {.prompt = Need::required,
             .reference = branches_ ? Need::optional : Need::none,
-            .waits = true};
+            .waits = true,
+            .reads_final_text = true};
   }
 
   PendingScore start(const Group& group, const Trajectory& trajectory) const override {
     const bool is_constrained = scales_ && branches_ && has_constrained_type(*group.columns);
-    PendingScore relevance = start_relevance(group, trajectory.response, is_constrained);
-    return deferred(
-        [this, &trajectory, is_constrained, relevance = std::move(relevance)]() mutable {
-          Score score = relevance.valid() ? relevance.get() : Score();
-          score.value = combine(trajectory.response, score.value.value_or(1), is_constrained);
-          return score;
-        });
+    const std::string response(final_text(group, trajectory));
+    PendingScore relevance = start_relevance(group, response, is_constrained);
+    return deferred([this, response, is_constrained, relevance = std::move(relevance)]() mutable {
+      Score score = relevance.valid() ? relevance.get() : Score();
+      score.value = combine(response, score.value.value_or(1), is_constrained);
+      return score;
+    });
   }
 
  private:

@@ -15,6 +15,7 @@
 #include "run/scoring.h"
 #include "strategy/sample.h"
 #include "strategy/step_rewards.h"
+#include "text/response_splitter.h"
 
 namespace rollmark {
 namespace {
@@ -22,7 +23,11 @@ namespace {
 Guide guide_of(const RewardSet& set) {
   const auto score = [&set](std::span<Group> groups) {
     std::vector<RewardSet::Pending> pending;
-    for (const Group& group : groups) pending.push_back(set.start(group));
+    for (Group& group : groups) {
+      // A guide ranks unfinished texts, so it reads their reasoning too.
+      for (Trajectory& text : group.trajectories) text.final_response = text.response;
+      pending.push_back(set.start(group));
+    }
     for (std::size_t i = 0; i < groups.size(); ++i) set.finish(std::move(pending[i]), groups[i]);
   };
   return {.score = score, .traits = set.parts()[0].traits, .aggregate = set.parts()[0].aggregate};
@@ -58,6 +63,16 @@ Problem with_system(const RunConfig& config, Problem problem) {
 /// With the question, since the clients of `serve` may all number their problems from 0.
 std::uint64_t group_key(const RunConfig& config, const Problem& problem) {
   return problem_seed(problem_seed(config.seed, problem.id), problem.messages.back().content);
+}
+
+void add_final_responses(const ResponseSplitter& splitter, Group& group) {
+  for (Trajectory& trajectory : group.trajectories) {
+    trajectory.final_response.reset();
+    std::string text = splitter.final_response(trajectory.sequence, trajectory.response);
+    // Where it is left unset, `score` must find the same in the text alone.
+    if (text != trajectory.response || text != final_text(group, trajectory))
+      trajectory.final_response = std::move(text);
+  }
 }
 
 void add_advantages(const RunConfig& config, std::vector<Trajectory>& group) {
@@ -128,6 +143,7 @@ GroupMaker::GroupMaker(const RunConfig& config, const Parts& parts, const std::s
     : parts_(parts), rules_{step_separator_of(config), config.search.step_tokens} {
   if (parts.kind == RunKind::text) return;
   chat_.emplace(chat_format(config, parts, now, observer));
+  end_tokens_ = chat_->end_tokens(parts.policy.files().end_tokens);
   if (parts.kind == RunKind::guided) guide_ = guide_of(parts.guide);
   if (guide_ && !config.step_separator && !guide_->traits.step_separator.empty())
     rules_.separator = guide_->traits.step_separator;
@@ -140,15 +156,41 @@ GroupMaker::GroupMaker(const RunConfig& config, const Parts& parts, const std::s
 SteppedGroup GroupMaker::make(const RunConfig& config, const ProblemRow& row, SteppedGroup earlier,
                               const std::stop_token& stop) const {
   SteppedGroup group = roll_out(config, row, std::move(earlier), stop);
-  // Rewards see the row as `score` would read it, without the policy's system message.
-  Group scored{.problem = row.problem,
-               .columns = row.columns,
-               .trajectories = std::move(group.trajectories),
-               .caller = {.stop = stop}};
-  parts_.rewards.finish(parts_.rewards.start(scored), scored);
-  group.trajectories = std::move(scored.trajectories);
+  group.trajectories = scored(to_score(config, row, std::move(group.trajectories), stop));
   add_advantages(config, group.trajectories);
   return group;
+}
+
+SteppedGroup GroupMaker::rescore(const RunConfig& config, const ProblemRow& row, SteppedGroup group,
+                                 const RewardSet::IsStale& is_stale,
+                                 const std::stop_token& stop) const {
+  if (quoting_) {
+    const Problem problem = with_system(config, row.problem);
+    group.marks = relabel(policy_for(config, problem, stop), label_setup(config, row, stop),
+                          problem, group.trajectories);
+  }
+  Group stored = to_score(config, row, std::move(group.trajectories), stop);
+  parts_.rewards.rescore(stored, is_stale);
+  group.trajectories = std::move(stored.trajectories);
+  add_advantages(config, group.trajectories);
+  return group;
+}
+
+Group GroupMaker::to_score(const RunConfig& config, const ProblemRow& row,
+                           std::vector<Trajectory> trajectories,
+                           const std::stop_token& stop) const {
+  // Rewards see the row as `score` would read it, without the policy's system message.
+  Group group{.problem = row.problem,
+              .columns = row.columns,
+              .trajectories = std::move(trajectories),
+              .caller = {.stop = stop}};
+  add_final_responses({parts_.policy.files().tokenizer, config.sampling}, group);
+  return group;
+}
+
+std::vector<Trajectory> GroupMaker::scored(Group group) const {
+  parts_.rewards.finish(parts_.rewards.start(group), group);
+  return std::move(group.trajectories);
 }
 
 SteppedGroup GroupMaker::roll_out(const RunConfig& config, const ProblemRow& row,
@@ -161,9 +203,8 @@ SteppedGroup GroupMaker::roll_out(const RunConfig& config, const ProblemRow& row
     return group;
   }
   if (quoting_) {
-    const auto grade_all = [&](const auto& responses) { return grade(row, responses, stop); };
-    return label(policy_for(config, problem, stop),
-                 {grade_all, *quoting_, config.label, rules_, config.n}, problem, row.solution);
+    return label(policy_for(config, problem, stop), label_setup(config, row, stop), problem,
+                 row.solution);
   }
   std::vector<Trajectory>& group = earlier.trajectories;
   std::vector<int> missing;
@@ -184,7 +225,8 @@ Policy GroupMaker::policy_for(const RunConfig& config, const Problem& problem,
                 .seed = config.seed,
                 .max_context = config.max_context.value(),
                 .stop = stop,
-                .group = group_key(config, problem)};
+                .group = group_key(config, problem),
+                .end_tokens = end_tokens_};
   policy.sampling.best_logprobs =
       parts_.rewards.needs().reads_tokens || parts_.guide.needs().reads_tokens;
   return policy;
@@ -205,20 +247,17 @@ std::vector<Trajectory> GroupMaker::sample_some(const RunConfig& config, const P
   return sample_with_tools(policy, tools, problem, tools_kwargs_of(*row.columns), numbers);
 }
 
-std::vector<bool> GroupMaker::grade(const ProblemRow& row,
-                                    const std::vector<std::string>& responses,
-                                    const std::stop_token& stop) const {
-  Group group{.problem = row.problem, .columns = row.columns, .caller = {.stop = stop}};
-  for (const std::string& response : responses)
-    group.trajectories.emplace_back().response = response;
-  parts_.rewards.finish(parts_.rewards.start(group), group);
-  std::vector<bool> right;
-  for (const Trajectory& trajectory : group.trajectories) {
-    if (!trajectory.reward)
-      fail(ErrorCode::input, "the reward failed: {}", first_error(trajectory));
-    right.push_back(*trajectory.reward >= 0.5);
-  }
-  return right;
+LabelSetup GroupMaker::label_setup(const RunConfig& config, const ProblemRow& row,
+                                   const std::stop_token& stop) const {
+  const auto grade = [&, this](std::vector<Trajectory> solutions) {
+    std::vector<bool> right;
+    for (const Trajectory& solution : scored(to_score(config, row, std::move(solutions), stop))) {
+      if (!solution.reward) fail(ErrorCode::input, "the reward failed: {}", first_error(solution));
+      right.push_back(*solution.reward >= 0.5);
+    }
+    return right;
+  };
+  return {grade, quoting_.value(), config.label, rules_, config.n};
 }
 
 }  // namespace rollmark

@@ -31,6 +31,9 @@ class GroupMaker {
   /// from the first in its n, seed and sampling. The policy must have been loaded.
   SteppedGroup make(const RunConfig& config, const ProblemRow& row, SteppedGroup earlier,
                     const std::stop_token& stop) const;
+  /// Replaces the stale scores of a stored group, and in a run that labels, its labels.
+  SteppedGroup rescore(const RunConfig& config, const ProblemRow& row, SteppedGroup group,
+                       const RewardSet::IsStale& is_stale, const std::stop_token& stop) const;
 
  private:
   SteppedGroup roll_out(const RunConfig& config, const ProblemRow& row, SteppedGroup earlier,
@@ -40,13 +43,18 @@ class GroupMaker {
   std::vector<Trajectory> sample_some(const RunConfig& config, const ProblemRow& row,
                                       std::span<const int> numbers,
                                       const std::stop_token& stop) const;
-  std::vector<bool> grade(const ProblemRow& row, const std::vector<std::string>& responses,
-                          const std::stop_token& stop) const;
+  LabelSetup label_setup(const RunConfig& config, const ProblemRow& row,
+                         const std::stop_token& stop) const;
+  /// Takes the trajectories, and finds what each finally said.
+  Group to_score(const RunConfig& config, const ProblemRow& row,
+                 std::vector<Trajectory> trajectories, const std::stop_token& stop) const;
+  std::vector<Trajectory> scored(Group group) const;
 
   Parts parts_;
   StepRules rules_;
   /// Unset for a chat API.
   std::optional<ChatFormat> chat_;
+  std::vector<Token> end_tokens_;
   std::optional<ToolFormat> tool_format_;
   std::optional<Guide> guide_;
   std::optional<Quoting> quoting_;

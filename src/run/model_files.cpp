@@ -7,6 +7,7 @@
 #include "core/fingerprint.h"
 #include "core/strings.h"
 #include "engine/embedded_engine.h"
+#include "text/chat_format.h"
 #include "text/tokenizer_config.h"
 
 namespace rollmark {
@@ -33,10 +34,14 @@ std::set<std::string> shard_names(const fs::path& index) {
 
 }  // namespace
 
-std::vector<Token> end_token_of_tokenizer(const fs::path& folder) {
-  const std::string spelling = special_tokens(read_tokenizer_config(folder)).value("eos_token", "");
-  const std::vector<Token> ids = Tokenizer(folder).encode(spelling);
-  return ids.size() == 1 ? ids : std::vector<Token>();
+std::vector<Token> end_tokens_of(const Tokenizer& tokenizer, const fs::path& folder,
+                                 const std::vector<Token>& of_configs) {
+  try {
+    return ChatFormat(tokenizer, folder, {.now = "2000-01-01T00:00:00"}).end_tokens(of_configs);
+  } catch (const Error&) {
+    // A run refuses a broken template only if it has not been given another.
+    return ChatFormat(tokenizer, folder, {.template_file = "none"}).end_tokens(of_configs);
+  }
 }
 
 fs::path find_tokenizer_files(ModelSource& source) {
@@ -107,11 +112,13 @@ ModelFiles find_model(const EngineOptions& options, const std::stop_token& stop,
     other.emplace(options.tokenizer, tokenizer_files.front(), stop, note);
   const fs::path tokenizer_folder = find_tokenizer_files(other ? *other : source);
   if (has_tools) (other ? *other : source).find(tool_template_file);
-  if (config.end_tokens.empty()) config.end_tokens = end_token_of_tokenizer(tokenizer_folder);
+  const Tokenizer tokenizer(tokenizer_folder);
+  config.end_tokens = end_tokens_of(tokenizer, tokenizer_folder, config.end_tokens);
 
   const std::vector<fs::path> weight_files = find_weight_files(source);
   return {.folder = source.folder(),
           .tokenizer_folder = tokenizer_folder,
+          .tokenizer = tokenizer,
           .weight_files = weight_files,
           .config = std::move(config),
           .checkpoint = Checkpoint(weight_files)};
@@ -119,7 +126,7 @@ ModelFiles find_model(const EngineOptions& options, const std::stop_token& stop,
 
 std::unique_ptr<Engine> load_engine(const EngineOptions& options, std::stop_token stop) {
   const ModelFiles model = find_model(options, stop);
-  const TokenBytes token_bytes = [tokenizer = Tokenizer(model.tokenizer_folder)](Token id) {
+  const TokenBytes token_bytes = [tokenizer = model.tokenizer](Token id) {
     return tokenizer.bytes(id);
   };
   return make_embedded_engine(model.config, model.checkpoint, options, token_bytes, stop);

@@ -16,6 +16,7 @@ namespace rollmark {
 struct ModelFiles {
   std::filesystem::path folder;
   std::filesystem::path tokenizer_folder;
+  Tokenizer tokenizer;
   std::vector<std::filesystem::path> weight_files;
   DecoderConfig config;
   Checkpoint checkpoint;
@@ -29,8 +30,9 @@ ModelFiles find_model(const EngineOptions& options, const std::stop_token& stop,
 std::filesystem::path find_tokenizer_files(ModelSource& source);
 std::vector<std::filesystem::path> find_weight_files(ModelSource& source);
 
-/// For a model whose config names none. Empty if the tokenizer has none either.
-std::vector<Token> end_token_of_tokenizer(const std::filesystem::path& folder);
+/// The configs' end tokens, with those of the tokenizer in `folder` and of its own chat template.
+std::vector<Token> end_tokens_of(const Tokenizer& tokenizer, const std::filesystem::path& folder,
+                                 const std::vector<Token>& of_configs);
 
 /// Of the files that exist, and then of `more`.
 std::string fingerprint_of(const std::vector<std::filesystem::path>& files,

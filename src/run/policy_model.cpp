@@ -24,8 +24,8 @@ class EmbeddedPolicy final : public PolicyModel {
  public:
   EmbeddedPolicy(const ModelFiles& model, ModelStore& models)
       : saved_dtype_(model.checkpoint.main_dtype()) {
-    files_ = {model.folder, model.tokenizer_folder, model.weight_files,
-              Tokenizer(model.tokenizer_folder), model.config.end_tokens};
+    files_ = {model.folder, model.tokenizer_folder, model.weight_files, model.tokenizer,
+              model.config.end_tokens};
     model_ = &models.add_policy(model, *files_.tokenizer);
   }
 
@@ -89,9 +89,8 @@ class ServedPolicy final : public PolicyModel {
                                                                : source.folder();
     files_.tokenizer.emplace(files_.tokenizer_folder);
     outline_ = read_outline(files_.folder);
-    files_.end_tokens = outline_.end_tokens;
-    if (files_.end_tokens.empty())
-      files_.end_tokens = end_token_of_tokenizer(files_.tokenizer_folder);
+    files_.end_tokens =
+        end_tokens_of(*files_.tokenizer, files_.tokenizer_folder, outline_.end_tokens);
   }
 
   void complete(RunConfig& config) override {

@@ -13,6 +13,7 @@
 #include "run/options.h"
 #include "run/ordered_work.h"
 #include "run/reporting.h"
+#include "run/rescoring.h"
 #include "run/tally.h"
 
 namespace rollmark {
@@ -62,6 +63,20 @@ void do_remaining(const Attempt::Parts& run, const std::function<void()>& load,
     fail(ErrorCode::system, "{}\nWhat is finished is kept in {}. The same command resumes it.",
          error.what(), run.folder.path().string());
   }
+}
+
+/// A finished run keeps the verdicts of its release. One that goes on must not mix them with ours.
+void update_scores(const FolderJob& job, const Attempt::Parts& run, const GroupMaker& maker,
+                   const RunConfig& config, Manifest stored, const std::stop_token& stop) {
+  if (stored.scored_under == reward_version) return;
+  if (run.folder.is_finished() && !Attempt(run).has_work()) return;
+  run.observer.on_note("Another release scored these rollouts, so they are scored again.");
+  job.load(config);
+  job.load_rewards();
+  run.folder.reopen();
+  rescore_log(run.log, run.problems, maker, config, stale_since(stored.scored_under), stop);
+  stored.scored_under = reward_version;
+  run.folder.write_manifest(stored);
 }
 
 void warn_about_tools(const RunConfig& config, const ProblemSet& problems, const Toolbox& toolbox,
@@ -114,7 +129,9 @@ Summary fill_folder(const RunConfig& given, RunKind kind, const RunObserver& obs
     policy->load(completed);
     equipment.models.load();
   };
-  return fill_folder(wanted, {problems, equipment, *policy, load, crew}, observer, stop);
+  const auto load_rewards = [&] { equipment.models.load(); };
+  return fill_folder(wanted, {problems, equipment, *policy, load, crew, load_rewards}, observer,
+                     stop);
 }
 
 Summary fill_folder(RunConfig wanted, const FolderJob& job, const RunObserver& observer,
@@ -154,6 +171,7 @@ Summary fill_folder(RunConfig wanted, const FolderJob& job, const RunObserver& o
   Attempt::Parts run{observer, problems, folder, log, nullptr, 0};
   assign_work(job, manifest, maker, run);
   try {
+    if (earlier) update_scores(job, run, maker, wanted, *earlier, stop);
     do_remaining(run, load, stop);
   } catch (const Error&) {
     if (folder.has_rollouts() && file_size(folder.rollouts_path()) < quickly_reported_bytes)

@@ -17,6 +17,8 @@ struct FolderJob {
   /// Called, perhaps twice, once it is known that the models are needed.
   std::function<void(const RunConfig& completed)> load;
   const Crew* crew = nullptr;
+  /// With a crew, `load` does nothing. This is called where this process has to score after all.
+  std::function<void()> load_rewards = [] {};
 };
 
 /// The same, with models that the caller has found. The config's rewards have been checked.

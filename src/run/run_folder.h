@@ -42,6 +42,7 @@ class RunFolder {
   /// Removes the summary and the report, which further rollouts would make wrong.
   void reopen() const;
 
+  bool is_finished() const { return std::filesystem::exists(path_ / "summary.json"); }
   bool has_rollouts() const;
   std::filesystem::path rollouts_path() const { return path_ / "rollouts.jsonl"; }
   const std::filesystem::path& path() const { return path_; }

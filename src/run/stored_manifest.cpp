@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
-#include "core/format_version.h"
 #include "core/spec.h"
 #include "core/strings.h"
 #include "rollmark/runner.h"
@@ -34,7 +33,8 @@ Manifest manifest_from_json(const Json& stored) {
           .command = stored.value("command", "run"),
           .guide_is_probability = guide_is_probability(stored),
           .processors = processors,
-          .tokenizer_folder = stored.value("tokenizer_folder", "")};
+          .tokenizer_folder = stored.value("tokenizer_folder", ""),
+          .scored_under = reward_version_of(stored)};
 }
 
 /// The option's value, without what may change between attempts.
@@ -125,6 +125,7 @@ Json manifest_to_json(const Manifest& manifest) {
       {"command", manifest.command},           {"started", manifest.started},
       {"model_folder", manifest.model_folder}, {"config", config_to_json(manifest.config)},
       {"fingerprints", manifest.fingerprints}};
+  stored["reward_version"] = manifest.scored_under;
   if (!manifest.tools.empty()) stored["tools"] = Json::parse(manifest.tools);
   if (!manifest.tokenizer_folder.empty()) stored["tokenizer_folder"] = manifest.tokenizer_folder;
   if (manifest.processors) stored["processors"] = *manifest.processors;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "core/format_version.h"
 #include "core/json.h"
 #include "core/stepped_group.h"
 #include "rollmark/config.h"
@@ -30,6 +31,8 @@ struct Manifest {
   std::optional<std::size_t> processors{};
   /// Where the tokenizer was, for showing tokens. It may be empty.
   std::string tokenizer_folder{};
+  /// The `reward_version` under which its rollouts were scored.
+  int scored_under = reward_version;
 
   RunKind kind() const;
 };

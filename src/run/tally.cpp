@@ -6,10 +6,10 @@
 
 #include "core/names.h"
 #include "core/strings.h"
+#include "math/grader.h"
 #include "metrics/logistic.h"
 #include "metrics/selection.h"
 #include "reward/reward_set.h"
-#include "rollmark/math.h"
 
 namespace rollmark {
 namespace {
@@ -107,8 +107,9 @@ void Tally::add_accuracy(const SteppedGroup& group) {
   for (const Trajectory& trajectory : group.trajectories) {
     const auto score = std::ranges::find(trajectory.scores, verifier_, &Score::name);
     if (trajectory.failed() || score == trajectory.scores.end()) continue;
-    Ballot& ballot =
-        ballots.emplace_back(Ballot{.answer = score->answer, .correct = score->value == 1.0});
+    Ballot& ballot = ballots.emplace_back();
+    ballot.correct = score->value == 1.0;
+    if (score->answer) ballot.key = math::vote_key(*score->answer);
     if (!has_guide_) continue;
     ballot.score = group.marks.at(trajectory.sample).guide.value().value.value();
     // Sums of unbounded scores would punish an answer for each vote below 0.
@@ -118,7 +119,7 @@ void Tally::add_accuracy(const SteppedGroup& group) {
 
   const int scored = static_cast<int>(ballots.size());
   const int correct = static_cast<int>(std::ranges::count_if(ballots, &Ballot::correct));
-  const std::vector<Choices> chosen = choices(ballots, ks_, same_answer);
+  const std::vector<Choices> chosen = choices(ballots, ks_);
   for (std::size_t i = 0; i < ks_.size(); ++i) {
     // A group that is short of k keeps its place, so that every k averages the same problems.
     rules_[i].pass.add(pass_at_k(scored, correct, std::min(ks_[i], scored)));

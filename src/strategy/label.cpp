@@ -56,7 +56,7 @@ class Labelling {
                     .soft_labels = std::vector<std::optional<double>>(count)};
     if (count == 0) return marks;
     // After the last step, there is nothing left to complete.
-    const bool is_right = setup_.grade({solution.response})[0];
+    const bool is_right = setup_.grade({solution})[0];
     marks.soft_labels.back() = is_right ? 1 : 0;
     if (!setup_.options.bisect) {
       measure(solution, 0, count - 1, marks);
@@ -82,8 +82,7 @@ class Labelling {
   /// These ids were not sampled, so their loss mask is 0.
   void encode(Trajectory& solution) const {
     const bool has_ended = solution.finish_reason == FinishReason::stop;
-    const auto end =
-        has_ended ? policy_.chat.usual_end(policy_.engine.info().end_tokens) : std::nullopt;
+    const auto end = has_ended ? policy_.chat.usual_end(policy_.end_tokens) : std::nullopt;
     std::vector<std::string> texts(solution.steps.size());
     std::ranges::transform(solution.steps, texts.begin(), &Step::text);
     const MarkedTokens tokens = encode_steps(setup_.quoting, solution.response, texts, end);
@@ -138,21 +137,27 @@ class Labelling {
     const std::vector<Generation> endings = stepper_.generate(std::move(requests));
     std::span rest(endings);
     for (const std::vector<Token>& prefix : prefixes) {
-      shares_[prefix] = share_right(prefix, rest.first(setup_.options.completions));
+      shares_[prefix] = share_right(solution, prefix, rest.first(setup_.options.completions));
       rest = rest.subspan(setup_.options.completions);
     }
     for (std::size_t step = first; step < end; ++step)
       marks.soft_labels[step] = shares_.at(prefix_at(step));
   }
 
-  double share_right(const std::vector<Token>& prefix, std::span<const Generation> endings) const {
-    std::vector<std::string> responses;
+  double share_right(const Trajectory& solution, const std::vector<Token>& prefix,
+                     std::span<const Generation> endings) const {
+    std::vector<Trajectory> completed;
     for (const Generation& ending : endings) {
+      const std::vector<Token> rest = stepper_.up_to_stop(prefix, ending.segment).ids;
       std::vector<Token> ids = prefix;
-      std::ranges::copy(stepper_.up_to_stop(prefix, ending.segment).ids, std::back_inserter(ids));
-      responses.push_back(stepper_.text_of(ids));
+      ids.insert(ids.end(), rest.begin(), rest.end());
+      Trajectory& whole = completed.emplace_back();
+      whole.response = stepper_.text_of(ids);
+      if (rest.size() == ending.segment.ids.size()) whole.finish_reason = ending.finish_reason;
+      whole.sequence.append(*solution.sequence.segments().front());
+      whole.sequence.append({.origin = Origin::chat_template, .ids = std::move(ids)});
     }
-    const std::vector<bool> right = setup_.grade(responses);
+    const std::vector<bool> right = setup_.grade(std::move(completed));
     return static_cast<double>(std::count(right.begin(), right.end(), true)) /
            static_cast<double>(right.size());
   }
@@ -185,6 +190,14 @@ SteppedGroup label(const Policy& policy, const LabelSetup& setup, const Problem&
   }
   group.policy = labelling.cost();
   return group;
+}
+
+std::vector<StepMarks> relabel(const Policy& policy, const LabelSetup& setup,
+                               const Problem& problem, std::span<const Trajectory> solutions) {
+  Labelling labelling(policy, setup, problem, {});
+  std::vector<StepMarks> marks;
+  for (const Trajectory& solution : solutions) marks.push_back(labelling.marks_of(solution));
+  return marks;
 }
 
 }  // namespace rollmark

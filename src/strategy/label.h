@@ -9,8 +9,8 @@
 namespace rollmark {
 
 struct LabelSetup {
-  /// Whether each whole response is right. Throws if that cannot be told.
-  std::function<std::vector<bool>(const std::vector<std::string>& responses)> grade;
+  /// Whether each whole solution is right. Throws if that cannot be told.
+  std::function<std::vector<bool>(std::vector<Trajectory> solutions)> grade;
   const Quoting& quoting;
   LabelOptions options;
   StepRules rules;
@@ -21,5 +21,9 @@ struct LabelSetup {
 /// Any failure fails them all; only cancellation throws.
 SteppedGroup label(const Policy& policy, const LabelSetup& setup, const Problem& problem,
                    const std::optional<Trajectory>& given);
+
+/// New labels for solutions that `label` made. Throws if any fails.
+std::vector<StepMarks> relabel(const Policy& policy, const LabelSetup& setup,
+                               const Problem& problem, std::span<const Trajectory> solutions);
 
 }  // namespace rollmark

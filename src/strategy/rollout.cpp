@@ -56,7 +56,7 @@ int room_left(const Policy& policy, const Sequence& sequence) {
 
 std::string response_text(const Policy& policy, std::span<const Token> response) {
   // Not every vocabulary marks its end token as special.
-  if (!response.empty() && std::ranges::count(policy.engine.info().end_tokens, response.back()) > 0)
+  if (!response.empty() && std::ranges::count(policy.end_tokens, response.back()) > 0)
     response = response.first(response.size() - 1);
   return policy.chat.tokenizer().decode(response);
 }
@@ -71,6 +71,10 @@ GenerateRequest request_for_rest(const Policy& policy, const Sequence& sequence,
                           .keep_until = policy.keep_until,
                           .group = policy.group};
   request.sampling.max_tokens = room_left(policy, sequence);
+  for (const Token id : policy.end_tokens) {
+    const bool is_known = std::ranges::count(policy.engine.info().end_tokens, id) > 0;
+    if (!is_known && !policy.sampling.ignore_eos) request.sampling.stop_ids.push_back(id);
+  }
   return request;
 }
 

@@ -22,6 +22,8 @@ struct Policy {
   std::stop_token keep_until{};
   /// Names the problem: see `GenerateRequest::group`.
   std::uint64_t group = 0;
+  /// The engine's, and those of this run's chat template.
+  std::vector<Token> end_tokens = engine.info().end_tokens;
 };
 
 /// A pending rollout that holds the prompt, or a failed one if the prompt cannot be used.

@@ -108,8 +108,8 @@ std::optional<FinishReason> Stepper::finish_of(const Sequence& sequence,
   const auto has_last = [&](const std::vector<Token>& ids) {
     return std::ranges::count(ids, response.back()) > 0;
   };
-  if ((!options.ignore_eos && has_last(policy_.engine.info().end_tokens)) ||
-      has_last(options.stop_ids) || ends_on_stop(response))
+  if ((!options.ignore_eos && has_last(policy_.end_tokens)) || has_last(options.stop_ids) ||
+      ends_on_stop(response))
     return FinishReason::stop;
   return room_left(policy_, sequence) > 0 ? std::nullopt : std::optional(FinishReason::length);
 }

@@ -59,8 +59,6 @@ class Conversation {
     std::stop_source lease;
     GenerateRequest request = next_request(policy_, problem_, trajectory_, use_.turns);
     request.keep_until = lease.get_token();
-    if (!request.sampling.ignore_eos)
-      std::ranges::copy(tools_.format.end_tokens(), std::back_inserter(request.sampling.stop_ids));
     Generation turn = policy_.engine.generate({std::move(request)})[0].get();
     lease_ = std::move(lease);
     return turn;

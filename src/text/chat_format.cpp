@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/file.h"
 #include "core/messages.h"
+#include "core/strings.h"
 #include "text/tokenizer_config.h"
 
 namespace rollmark {
@@ -60,6 +61,34 @@ std::vector<Token> ChatFormat::encode_prompt(std::span<const Message> messages) 
 std::string ChatFormat::special_token(const char* key) const {
   const Json spelling = variables_->value(key, Json());
   return spelling.is_string() ? spelling.get<std::string>() : "";
+}
+
+std::string ChatFormat::turn_close() const {
+  const std::string mark = "RmStandIn";
+  if (!template_) return "";
+  try {
+    const std::vector<Message> messages{{"user", "Hello"}, {"assistant", mark}};
+    const std::string text = render(messages, Ending::closed);
+    const std::size_t at = text.rfind(mark);
+    if (at == std::string::npos) return "";
+    return std::string(split(trimmed(std::string_view(text).substr(at + mark.size())), '\n')[0]);
+  } catch (const Error&) {
+    return "";
+  }
+}
+
+std::vector<Token> ChatFormat::end_tokens(std::vector<Token> of_model) const {
+  const auto add = [&of_model](Token id) {
+    if (std::ranges::count(of_model, id) == 0) of_model.push_back(id);
+  };
+  const std::vector<Token> named = tokenizer_.encode(special_token("eos_token"));
+  if (named.size() == 1) add(named[0]);
+  const std::vector<Token> close = tokenizer_.encode(turn_close());
+  const auto special = std::ranges::find_if(close, [this](Token id) {
+    return tokenizer_.decode({&id, 1}).empty() && !trimmed(tokenizer_.bytes(id)).empty();
+  });
+  if (special != close.end()) add(*special);
+  return of_model;
 }
 
 std::optional<Token> ChatFormat::usual_end(const std::vector<Token>& ends) const {

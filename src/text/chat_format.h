@@ -47,6 +47,11 @@ class ChatFormat {
 
   /// The spelling of `bos_token` or the like. Empty if the tokenizer has none.
   std::string special_token(const char* key) const;
+  /// The first line of what closes the assistant's turn, such as `<|im_end|>`. May be empty.
+  std::string turn_close() const;
+  /// The model's end tokens, then the tokenizer's and the template's. The config of a checkpoint
+  /// that was tuned from a base model often lacks the last two.
+  std::vector<Token> end_tokens(std::vector<Token> of_model) const;
   /// Of a model's end tokens, the one that it most likely ends an answer with.
   std::optional<Token> usual_end(const std::vector<Token>& ends) const;
 

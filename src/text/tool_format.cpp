@@ -44,14 +44,10 @@ ToolFormat::ToolFormat(const ChatFormat& chat, const ToolOptions& options,
       template_(chat),
       quoting_(chat.tokenizer()),
       parser_(choose_parser(options.parser), chat.tools(), options.calls_in_reasoning),
-      end_tokens_(std::move(end_tokens)),
-      plain_close_(template_.plain_close()) {
+      end_tokens_(chat.end_tokens(std::move(end_tokens))),
+      plain_close_(chat.turn_close()) {
   quoting_.add_all_tags();
   quoting_.add_spelling(std::string(ToolTemplate::mark));
-  // A base model's config often lacks the token that its template closes turns with.
-  const std::vector<Token> close = chat.tokenizer().encode(plain_close_);
-  const bool is_special = close.size() == 1 && chat.tokenizer().decode(close).empty();
-  if (is_special && !ends_turn(close[0])) end_tokens_.push_back(close[0]);
 }
 
 std::string ToolFormat::choose_parser(const std::string& given) const {

@@ -21,8 +21,6 @@ class ToolFormat {
 
   /// What the user should know about the template, a line each.
   std::vector<std::string> notes() const;
-  /// The model's, and the one with which the template closes a turn.
-  const std::vector<Token>& end_tokens() const { return end_tokens_; }
 
   /// `before` are the ids that precede the turn. In a turn that `is_cut`, no call counts.
   ParsedTurn parse(std::span<const Token> before, std::span<const Token> sampled,

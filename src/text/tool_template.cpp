@@ -95,14 +95,6 @@ std::string ToolTemplate::sample_prompt() const {
   return chat_.render(sample_messages(), ChatFormat::Ending::open);
 }
 
-std::string ToolTemplate::plain_close() const {
-  std::vector<Message> messages = sample_messages();
-  messages.push_back({.role = "assistant", .content = call_mark});
-  std::string tail;
-  works([&] { tail = after_last(call_mark, chat_.render(messages, ChatFormat::Ending::closed)); });
-  return std::string(split(trimmed(tail), '\n')[0]);
-}
-
 Json ToolTemplate::stand_in(std::span<const ToolCall> calls) const {
   Json arguments = {{"value", style_.is_in_content ? "1" : call_mark}};
   if (style_.has_text_arguments) arguments = dump_json(arguments);

@@ -34,8 +34,6 @@ class ToolTemplate {
   bool shows_calls() const { return !style_.is_in_content; }
   /// What the template writes for a user's message and its tools.
   std::string sample_prompt() const;
-  /// The first line of what closes a turn that has no call, such as `<|im_end|>`. May be empty.
-  std::string plain_close() const;
 
   /// Each gives what follows the last call's mark.
   /// To the end of a conversation that stops there:

@@ -2,7 +2,7 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "rollmark/math.h"
+#include "math/grader.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace rollmark;
@@ -15,5 +15,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (score.value == 1.0 && (score.status != ScoreStatus::ok || !score.answer)) std::abort();
   if (!same_answer(reference, reference)) std::abort();
   same_answer(response, reference);
+  math::vote_key(response);
+  verify_math(response, reference, {.prompt = text});
   return 0;
 }

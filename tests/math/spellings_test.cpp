@@ -28,8 +28,8 @@ void check(const Spellings& same, const Spellings& other) {
   for (const std::string& spelling : same) {
     const std::string response = format(fmt::runtime(frame), spelling);
     RC_LOG() << response << '\n';
-    RC_ASSERT(verify_math(response, *rc::gen::elementOf(same)).value == 1.0);
-    RC_ASSERT(verify_math(response, *rc::gen::elementOf(other)).value == 0.0);
+    RC_ASSERT(verify_math(response, *rc::gen::elementOf(same), {.any_form = true}).value == 1.0);
+    RC_ASSERT(verify_math(response, *rc::gen::elementOf(other), {.any_form = true}).value == 0.0);
   }
 }
 

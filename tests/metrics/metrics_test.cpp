@@ -37,9 +37,16 @@ TEST(PassAtK, IsOneMinusARatioOfBinomials) {
 }
 
 TEST(MajorityVote, GroupsEqualAnswersAndIgnoresAbstentions) {
-  const auto same_start = [](const std::string& a, const std::string& b) { return a[0] == b[0]; };
-  const std::vector<Ballot> ballots{{}, {}, {}, {"3", false}, {"5", true}, {"5.0", true}};
-  const auto chosen = choices(ballots, std::vector{3, 5, 100}, same_start);
+  const std::vector<Ballot> ballots{{}, {}, {}, {"3", false}, {"5", true}, {"5", true}};
+  const auto chosen = choices(ballots, std::vector{3, 5, 100});
+  EXPECT_FALSE(chosen[0].majority);
+  EXPECT_FALSE(chosen[1].majority);
+  EXPECT_TRUE(chosen[2].majority);
+}
+
+TEST(MajorityVote, AValueIsRightIfMostOfItsBallotsAre) {
+  const std::vector<Ballot> ballots{{"42", false}, {"42", true}, {"42", true}, {"7", false}};
+  const auto chosen = choices(ballots, std::vector{1, 2, 4});
   EXPECT_FALSE(chosen[0].majority);
   EXPECT_FALSE(chosen[1].majority);
   EXPECT_TRUE(chosen[2].majority);
@@ -52,7 +59,7 @@ TEST(Selection, EachRuleLooksAtTheFirstKOnly) {
                                     {{}, false, 0.9, 0.9},
                                     {"a", false, 0.2, 0.2}};
   std::vector<std::tuple<bool, bool, bool>> rules;
-  for (const Choices& chosen : choices(ballots, std::vector{2, 4, 5}, std::equal_to()))
+  for (const Choices& chosen : choices(ballots, std::vector{2, 4, 5}))
     rules.emplace_back(chosen.best, chosen.weighted, chosen.majority);
   EXPECT_EQ(rules,
             (decltype(rules){{true, true, false}, {false, true, false}, {false, false, false}}));

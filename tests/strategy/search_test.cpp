@@ -252,9 +252,9 @@ TEST_F(SearchTest, LabelsComeFromEndingsAndBisectionFindsTheSameError) {
     const bool is_right = ++endings % 4 == 0 && text.find("x;") == std::string::npos;
     return is_right ? "7$" : "0$";
   };
-  const auto grade = [](const std::vector<std::string>& texts) {
+  const auto grade = [](const std::vector<Trajectory>& texts) {
     std::vector<bool> right(texts.size());
-    for (std::size_t i = 0; i < texts.size(); ++i) right[i] = texts[i].ends_with('7');
+    for (std::size_t i = 0; i < texts.size(); ++i) right[i] = texts[i].response.ends_with('7');
     return right;
   };
   const Quoting quoting(engine.tokenizer);

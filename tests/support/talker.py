@@ -1,5 +1,6 @@
 """A real checkpoint whose weights make it say given turns, whatever it is asked."""
 
+import itertools
 import json
 
 import checkpoints
@@ -19,12 +20,8 @@ def call(name, **arguments):
 
 
 @torch.no_grad()
-def save(folder, *turns):
-    """Each turn is one token. It follows the token that opens it, and the end token follows all."""
-    tokenizer = checkpoints.byte_tokenizer()
-    tokenizer.chat_template = TEMPLATE
-    openers = [f"<turn{number}>" for number in range(len(turns))]
-    tokenizer.add_tokens([AddedToken(text, normalized=False) for text in [*openers, *turns]])
+def save_with_successors(folder, tokenizer, successors):
+    """Each id is followed by its successor, and any other by the end token."""
     shape = {
         "vocab_size": len(tokenizer),
         "num_hidden_layers": 1,
@@ -38,12 +35,33 @@ def save(folder, *turns):
     embeddings, head = model.model.embed_tokens.weight, model.lm_head.weight
     embeddings[:, 0] = 1
     head[tokenizer.eos_token_id, 0] = 10
-    for axis, (opener, turn) in enumerate(zip(openers, turns, strict=True), start=1):
-        embeddings[tokenizer.convert_tokens_to_ids(opener)] = torch.eye(config.hidden_size)[axis]
-        head[tokenizer.convert_tokens_to_ids(turn), axis] = 10
+    for axis, (token, successor) in enumerate(successors.items(), start=1):
+        embeddings[token] = torch.eye(config.hidden_size)[axis]
+        head[successor, axis] = 10
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+def save(folder, *turns):
+    """Each turn is one token. It follows the token that opens it, and the end token follows all."""
+    tokenizer = checkpoints.byte_tokenizer()
+    tokenizer.chat_template = TEMPLATE
+    openers = [f"<turn{number}>" for number in range(len(turns))]
+    tokenizer.add_tokens([AddedToken(text, normalized=False) for text in [*openers, *turns]])
+    ids = tokenizer.convert_tokens_to_ids
+    return save_with_successors(folder, tokenizer, dict(zip(ids(openers), ids(turns), strict=True)))
+
+
+def save_sequence(folder, pieces, special=(), opening=""):
+    """Says one turn of these distinct tokens, after a template that ends with `opening`."""
+    tokenizer = checkpoints.byte_tokenizer()
+    tokenizer.chat_template = TEMPLATE.replace("{% endif %}", opening + "{% endif %}")
+    plain = [text for text in ["<turn0>", *pieces] if text not in special]
+    tokenizer.add_tokens([AddedToken(text, normalized=False) for text in plain])
+    tokenizer.add_tokens([AddedToken(text, special=True) for text in special], special_tokens=True)
+    ids = [tokenizer.encode("<turn0>" + opening)[-1], *tokenizer.convert_tokens_to_ids(pieces)]
+    return save_with_successors(folder, tokenizer, dict(itertools.pairwise(ids)))
 
 
 def results(row):

@@ -103,7 +103,7 @@ def columns_in(fields: Any) -> dict[str, Any]:
     """Without what rewards cannot read, such as images, or would mistake for our own fields."""
     if not isinstance(fields, Mapping):
         return {}
-    own = ("prompt", "response", "finish_reason", "reward", "scores")
+    own = ("prompt", "response", "final_response", "finish_reason", "reward", "scores")
     return {
         key: value
         for key, value in fields.items()

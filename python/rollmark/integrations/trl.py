@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
+from rollmark import _json, _native
 from rollmark._errors import Error, UsageError
 from rollmark._runner import Runner
 from rollmark._trajectory import Trajectory
@@ -16,7 +17,7 @@ __all__ = ["Reward", "Rollouts"]
 # TRL hands this column from the rollouts to the reward functions.
 ROLLOUT_COLUMN = "rollmark"
 ROLLOUT_FIELDS = (
-    *("response", "messages", "finish_reason", "error", "tool_use"),
+    *("response", "final_response", "messages", "finish_reason", "error", "tool_use"),
     *("prompt_ids", "response_ids", "loss_mask", "logprobs"),
 )
 NO_COLUMNS = ("completion_ids", "environments", ROLLOUT_COLUMN)
@@ -27,6 +28,23 @@ def last_reply(completion: Any) -> Any:
         return completion
     replies = [message for message in completion if message["role"] == "assistant"]
     return [{"role": "assistant", "content": replies[-1].get("content") if replies else ""}]
+
+
+def trainer_of(given: dict[str, Any]) -> Any:
+    """TRL passes a method of its trainer, and no tokenizer. None for any other caller."""
+    owner = getattr(given.get("log_metric"), "__self__", None)
+    return owner if hasattr(owner, "processing_class") and "completion_ids" in given else None
+
+
+def ends_in_reasoning(trainer: Any, prompt: Any, ids: list[int]) -> bool:
+    """TRL's text lacks special tokens, and a tag that the chat template opened."""
+    tokenizer = getattr(trainer.processing_class, "tokenizer", trainer.processing_class)
+    if not isinstance(prompt, str):
+        variables = trainer.args.chat_template_kwargs or {}
+        prompt = trainer.processing_class.apply_chat_template(
+            prompt, add_generation_prompt=True, tokenize=False, **variables
+        )
+    return _native.ends_in_reasoning(_json.utf8(prompt), _json.utf8(tokenizer.decode(ids)))
 
 
 class Reward(TrainerReward):
@@ -54,11 +72,16 @@ class Reward(TrainerReward):
             for key, values in given.items()
             if key not in NO_COLUMNS and isinstance(values, list) and len(values) == len(prompts)
         }
+        trainer = trainer_of(given)
         rows = []
         for index, (prompt, completion) in enumerate(zip(prompts, completions, strict=True)):
             row = columns_in({key: values[index] for key, values in columns.items()})
             row.update(prompt=prompt, response=last_reply(completion))
-            rows.append({**row, **given[ROLLOUT_COLUMN][index]} if ROLLOUT_COLUMN in given else row)
+            if ROLLOUT_COLUMN in given:
+                row.update(given[ROLLOUT_COLUMN][index])
+            elif trainer and ends_in_reasoning(trainer, prompt, given["completion_ids"][index]):
+                row["final_response"] = ""
+            rows.append(row)
         scored = self._score(rows)
         if log_metric := given.get("log_metric"):
             self._log(scored, log_metric)

@@ -26,7 +26,6 @@ Value Evaluator::value_of(const Expr& expr) {
       return balls_.constant(node.text);
     case Kind::word:
     case Kind::variable:
-      if (!node.args.empty()) return value_of(node.args[0]);
       if (!point_.contains(node.text)) throw Undefined();
       return point_[node.text];
     case Kind::sum:

@@ -1,17 +1,18 @@
 #include "math/decide/numeric.h"
 
-#include <array>
+#include <memory>
 
-#include "core/seeds.h"
+#include "core/strings.h"
 #include "math/decide/evaluator.h"
 #include "math/decide/huge.h"
-#include "math/letters.h"
+#include "math/decide/points.h"
 
 namespace rollmark::math {
 namespace {
 
 constexpr long first_precision = 128;
 constexpr long most_precision = 40'000;
+constexpr long fingerprint_precision = 512;
 
 struct Probe {
   Sign sign = Sign::unknown;
@@ -70,84 +71,49 @@ Probe probe(const Expr& expr, const Point& point, Budget& budget) {
   }
 }
 
-/// The points at which an expression is tried. A variable's value depends only on its name and the
-/// point's number.
-class Points {
- public:
-  explicit Points(const Expr& expr) : names_(variables_of(expr)) {
-    const auto has_function = [&](std::string_view names) {
-      return any_node(expr, [&](const Node& node) {
-        return node.kind == Kind::function && is_listed(node.text, names);
-      });
-    };
-    const bool alternates = any_node(expr, [](const Node& node) {
-      return node.kind == Kind::power && node.args[0]->kind == Kind::negative &&
-             !variables_of(node.args[1]).empty();
-    });
-    has_steps_ = has_function("floor ceil abs min max gcd lcm");
-    counts_ = alternates || contains(expr, Kind::series) ||
-              has_function("floor ceil gcd lcm binomial factorial double factorial");
-    const bool rounds_a_letter = any_node(expr, [](const Node& node) {
-      return node.kind == Kind::function && is_listed(node.text, "floor ceil") &&
-             node.args[0]->kind == Kind::variable;
-    });
-    counts_ &= !rounds_a_letter;
-    // Among several variables, a root nearly always holds quantities that are positive.
-    goes_negative_ = names_.size() == 1 || has_function("abs min max");
-  }
+/// No value may be within reach so far out, so only a proven difference counts.
+bool differs_far_out(const Expr& expr, Budget& budget) {
+  return std::ranges::any_of(far_points(expr, budget), [&](const Point& point) {
+    const Probe found = probe(expr, point, budget);
+    return (found.sign == Sign::positive || found.sign == Sign::negative) && !found.left_the_reals;
+  });
+}
 
-  int count() const {
-    if (names_.empty()) return 1;
-    return has_steps_ ? 24 : 6;
+/// The same whether the value is held exactly or in a ball.
+std::string digits_of(const Value& value, Budget& budget) {
+  constexpr long kept_bits = 320;
+  const auto* rational = std::get_if<Rational>(&value);
+  const auto taken = [](char* text) {
+    return std::string(std::unique_ptr<char, decltype(&flint_free)>(text, flint_free).get());
+  };
+  if (rational != nullptr && rational->bits() > kept_bits)
+    return taken(fmpq_get_str(nullptr, 32, rational->get()));
+  Ball ball = rational != nullptr ? BallArithmetic(fingerprint_precision, budget).from(*rational)
+                                  : std::get<Ball>(value);
+  std::string digits;
+  for (arb_ptr part : {ball.real(), acb_imagref(ball.get())}) {
+    if (arb_contains_zero(part) != 0) arb_zero(part);
+    arf_set_round(arb_midref(part), arb_midref(part), kept_bits, ARF_RND_NEAR);
+    digits += taken(arf_dump_str(arb_midref(part))) + ' ';
   }
-
-  Point at(int number) const {
-    Point point;
-    for (const std::string& name : names_) point[name] = value_of(name, number);
-    return point;
-  }
-
- private:
-  Rational value_of(const std::string& name, int number) const {
-    static constexpr std::array<std::uint64_t, 6> sizes{2, 1, 3, 12, 12, 40};
-    const std::uint64_t random = child_seed(problem_seed(1, name), number);
-    const std::uint64_t size = sizes[number % sizes.size()] * (number < 18 ? 1 : 30);
-    if (counts_ && !is_listed(name, "x y z t")) {
-      // Running through whole numbers meets every remainder of a small divisor.
-      const bool runs = names_.size() == 1 && number < 18;
-      return Rational(runs ? number + 3 : static_cast<long>(1 + random % (size + 8)));
-    }
-    constexpr std::uint64_t denominator = 10007;
-    Rational value;
-    fmpq_set_ui(value.get(), 1 + random % (size * denominator), denominator);
-    const bool flips = names_.size() == 1 ? number % 2 == 0 : (random >> 40) % 2 == 0;
-    if (goes_negative_ && number > 1 && flips) fmpq_neg(value.get(), value.get());
-    return value;
-  }
-
-  std::set<std::string> names_;
-  bool has_steps_;
-  /// Its letters, other than x, y, z and t, stand for positive whole numbers.
-  bool counts_;
-  bool goes_negative_;
-};
+  return digits;
+}
 
 }  // namespace
 
 Sign sign_of(const Expr& expr, Budget& budget) {
   budget.spend(expr->size);
-  return probe(expr, Points(expr).at(0), budget).sign;
+  return probe(expr, first_point(expr), budget).sign;
 }
 
 bool is_always_zero(const Expr& expr, Budget& budget) {
   budget.spend(expr->size);
-  const Points points(expr);
   int real_zeros = 0;
   int zeros = 0;
   int unknown = 0;
   bool differs_off_the_reals = false;
-  for (int number = 0; number < points.count(); ++number) {
-    const Probe found = probe(expr, points.at(number), budget);
+  for (const Point& point : usual_points(expr)) {
+    const Probe found = probe(expr, point, budget);
     if (found.sign == Sign::zero) {
       ++zeros;
       real_zeros += found.left_the_reals ? 0 : 1;
@@ -159,6 +125,7 @@ bool is_always_zero(const Expr& expr, Budget& budget) {
       differs_off_the_reals = true;
     }
   }
+  if (zeros > 0 && differs_far_out(expr, budget)) return false;
   // But the bars of ln |x| are there for just those points.
   const auto is_bars = [](const Node& node) {
     return node.kind == Kind::function && node.text == "abs";
@@ -168,6 +135,22 @@ bool is_always_zero(const Expr& expr, Budget& budget) {
   const std::optional<bool> by_form = is_zero_by_form(expr, budget);
   if (!by_form) throw OverBudget();
   return *by_form;
+}
+
+std::string fingerprint(const Expr& expr, Budget& budget) {
+  budget.spend(expr->size);
+  std::vector<std::string> values;
+  try {
+    for (const Point& point : fingerprint_points(expr))
+      values.push_back(
+          digits_of(Evaluator(point, fingerprint_precision, budget).value_of(expr), budget));
+  } catch (const OutOfReach&) {
+    throw OverBudget();
+  } catch (const Undefined&) {
+    throw OverBudget();
+  }
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+  return joined(values, ";");
 }
 
 }  // namespace rollmark::math

@@ -1,6 +1,8 @@
 // Comparing expressions by their values.
 #pragma once
 
+#include <string>
+
 #include "math/budget.h"
 #include "math/expr.h"
 
@@ -14,5 +16,9 @@ Sign sign_of(const Expr& expr, Budget& budget);
 /// Whether the expression is zero for all values of its variables.
 /// Throws OverBudget where neither that nor the opposite can be shown.
 bool is_always_zero(const Expr& expr, Budget& budget);
+
+/// A text that equal expressions share: their values at some fixed points, to about 100 digits.
+/// Throws OverBudget for one that has no such values.
+std::string fingerprint(const Expr& expr, Budget& budget);
 
 }  // namespace rollmark::math

@@ -17,12 +17,6 @@ struct NotARegion : std::exception {};
 
 bool is_real_line(const Expr& expr) { return expr->text == "set R" || expr->text == "R"; }
 
-char mirrored(char relation) {
-  constexpr std::string_view from = "<>lg";
-  const std::size_t at = from.find(relation);
-  return at == npos ? relation : "><gl"[at];
-}
-
 class Line {
  public:
   explicit Line(Budget& budget) : budget_(budget) {}
@@ -36,6 +30,8 @@ class Line {
         return interval(*expr);
       case Kind::relation:
         return condition(*expr);
+      case Kind::named:
+        return named(*expr);
       case Kind::set:
         return points(args);
       case Kind::set_union:
@@ -51,15 +47,34 @@ class Line {
     }
   }
 
+  std::vector<Expr> intervals(const Cells& covered) const {
+    const Expr infinity = make(Kind::infinity, "");
+    const std::size_t count = 2 * endpoints_.size() + 1;
+    std::vector<Expr> pieces;
+    for (std::size_t first = 0; first < count; ++first) {
+      if (!covered[first]) continue;
+      std::size_t last = first;
+      while (last + 1 < count && covered[last + 1]) ++last;
+      const Expr low = first == 0 ? negated(infinity) : endpoints_[(first - 1) / 2];
+      const Expr high = last + 1 == count ? infinity : endpoints_[last / 2];
+      const std::string brackets{first % 2 == 1 ? '[' : '(', last % 2 == 1 ? ']' : ')'};
+      pieces.push_back(make(Kind::bracket, brackets, {low, high}));
+      first = last;
+    }
+    return pieces;
+  }
+
  private:
   /// The cell of an endpoint, which is added if it is new.
   std::size_t place(const Expr& point) {
+    if (point->text.starts_with("set ")) throw NotARegion();
     std::size_t at = 0;
     for (; at < endpoints_.size(); ++at) {
       const Expr difference = minus(point, endpoints_[at]);
       const Sign sign =
           identical(point, endpoints_[at]) ? Sign::zero : sign_of(difference, budget_);
-      if (sign == Sign::zero) return 2 * at + 1;
+      if (sign == Sign::zero && (is_constant(difference) || is_always_zero(difference, budget_)))
+        return 2 * at + 1;
       if (sign == Sign::negative) break;
       if (sign != Sign::positive) throw NotARegion();
     }
@@ -116,17 +131,30 @@ class Line {
     const auto is_variable = [](const Expr& side) { return side->kind == Kind::variable; };
     std::size_t at = node.args.size() == 3 || !is_variable(node.args[0]) ? 1 : 0;
     if (!is_variable(node.args[at]) || node.args.size() > 3) throw NotARegion();
-    if (!subject_.empty() && subject_ != node.args[at]->text) throw NotARegion();
-    subject_ = node.args[at]->text;
+    note_subject(node.args[at]->text);
     return at;
+  }
+
+  void note_subject(const std::string& name) {
+    if (name == any_member) return;
+    if (!subject_.empty() && subject_ != name) throw NotARegion();
+    subject_ = name;
+  }
+
+  /// x = 3 and x in S are conditions on x, but S = [0, 1) only names its set.
+  Cells named(const Node& node) {
+    const Expr& value = node.args[1];
+    const bool is_set =
+        is_region(value) || value->kind == Kind::bracket || value->kind == Kind::set;
+    if (!is_set || node.text == as_membership) note_subject(node.args[0]->text);
+    return cells(value);
   }
 
   Cells condition(const Node& node) {
     const std::size_t at = find_subject(node);
-    if (node.text == std::string(1, Relation::element) && at == 0) return cells(node.args[1]);
     if (node.text.find_first_of("e~") != npos) throw NotARegion();
     const auto side = [&](std::size_t other, char relation) {
-      if (variables_of(node.args[other]).contains(subject_)) throw NotARegion();
+      if (variables_of(node.args[other]).contains(node.args[at]->text)) throw NotARegion();
       return compared(relation, node.args[other]);
     };
     const auto right = [&] {
@@ -141,15 +169,13 @@ class Line {
   Cells listed(const Node& node) {
     Cells any;
     Cells all = ~Cells();
-    bool last_was_unequal = false;
     for (const Expr& item : node.args) {
-      const bool goes_on = last_was_unequal && item->kind != Kind::relation;
-      const Cells part = goes_on ? ~cells(item) : cells(item);
-      last_was_unequal = goes_on || item->text == std::string(1, Relation::unequal);
+      const Cells part = cells(item);
       any |= part;
       all &= part;
     }
-    const bool are_conditions = node.args[0]->kind == Kind::relation;
+    const bool are_conditions =
+        node.args[0]->kind == Kind::relation || node.args[0]->text == as_membership;
     return node.text != "or" && are_conditions && all.any() ? all : any;
   }
 
@@ -171,6 +197,9 @@ bool is_region(const Expr& expr) {
       return expr->text.find_first_not_of("=~") != npos;
     case Kind::bracket:
       return expr->text == "(]" || expr->text == "[)" || contains(expr, Kind::infinity);
+    case Kind::named:
+      return is_region(expr->args[1]) ||
+             (expr->text == as_membership && expr->args[1]->kind == Kind::bracket);
     case Kind::list:
       return std::ranges::any_of(expr->args, is_region);
     default:
@@ -184,6 +213,16 @@ std::optional<bool> same_region(const Expr& first, const Expr& second, Budget& b
     line.cells(first);
     line.cells(second);
     return line.cells(first) == line.cells(second);
+  } catch (const NotARegion&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<std::vector<Expr>> intervals_of(const Expr& expr, Budget& budget) {
+  try {
+    Line line(budget);
+    line.cells(expr);
+    return line.intervals(line.cells(expr));
   } catch (const NotARegion&) {
     return std::nullopt;
   }

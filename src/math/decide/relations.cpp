@@ -54,6 +54,11 @@ bool are_proportional(const Expr& first, const Expr& second, const std::set<std:
 
 }  // namespace
 
+bool is_curve(const Expr& expr) {
+  const std::set<std::string> names = variables_of(with_derivatives(expr));
+  return names.count("x") + names.count("y") + names.count("z") > 1;
+}
+
 bool same_relation(const Expr& first, const Expr& second, Budget& budget) {
   if (first->args.size() != 2 || second->args.size() != 2) return false;
   const std::array relations{with_derivatives(first), with_derivatives(second)};

@@ -9,4 +9,7 @@ namespace rollmark::math {
 /// Whether two equations or inequalities with two sides each are rearrangements of each other.
 bool same_relation(const Expr& first, const Expr& second, Budget& budget);
 
+/// Whether it has two of the coordinates x, y and z, and is no derivative.
+bool is_curve(const Expr& expr);
+
 }  // namespace rollmark::math

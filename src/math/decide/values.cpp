@@ -12,31 +12,6 @@ bool same_number(const Expr& first, const Expr& second, Budget& budget) {
   return identical(first, second) || is_always_zero(minus(first, second), budget);
 }
 
-/// Without its degree or percent signs, except those in a function's argument.
-Expr unmarked(const Expr& expr, Kind mark) {
-  return rewritten(expr, [mark](const Expr& node) -> Expr {
-    if (node->kind == Kind::function) return node;
-    return node->kind == mark ? node->args[0] : nullptr;
-  });
-}
-
-/// A sign or a base on one side only may count, or may be left out.
-bool same_amount(const Expr& first, const Expr& second, Budget& budget) {
-  if (same_number(first, second, budget)) return true;
-  const auto is_marked = [](const Expr& expr) {
-    return unmarked(unmarked(expr, Kind::degrees), Kind::percent) != expr;
-  };
-  if (is_marked(first) != is_marked(second)) {
-    const auto bare = [](const Expr& expr) {
-      return unmarked(unmarked(expr, Kind::degrees), Kind::percent);
-    };
-    return same_number(bare(first), bare(second), budget);
-  }
-  const bool one_has_base = (first->kind == Kind::based && second->kind == Kind::number) ||
-                            (first->kind == Kind::number && second->kind == Kind::based);
-  return one_has_base && first->text == second->text;
-}
-
 struct Clock {
   int hour;
   int minute;
@@ -141,6 +116,11 @@ bool same_value(const Expr& first, const Expr& second, Budget& budget) {
   if (const auto one = clock_of(first), other = clock_of(second); one && other) {
     return same_clock(*one, *other);
   }
+  // 3:45 PM is a time, and no ratio.
+  const auto is_time = [](const Expr& expr) {
+    return expr->kind == Kind::quantity && expr->args[0]->kind == Kind::ratio && clock_of(expr);
+  };
+  if (is_time(first) || is_time(second)) return false;
   if (either(Kind::quantity)) return same_quantity(first, second, budget);
   if (either(Kind::ratio)) return same_ratio(first, second, budget);
   if (infinite_sign(first) != 0) return infinite_sign(first) == infinite_sign(second);
@@ -148,24 +128,57 @@ bool same_value(const Expr& first, const Expr& second, Budget& budget) {
   if (first->kind == Kind::word && second->kind == Kind::word) return false;
   const std::string letter = choice_letter(first);
   if (is_listed(letter, "A B C D") && letter == choice_letter(second)) return true;
-  return same_amount(first, second, budget);
+  return same_number(first, second, budget);
 }
 
-bool is_rounding_of(const Expr& decimal, const Expr& exact, Budget& budget) {
-  if (decimal->kind == Kind::quantity) return is_rounding_of(decimal->args[0], exact, budget);
-  if (exact->kind == Kind::quantity) return is_rounding_of(decimal, exact->args[0], budget);
-  if (decimal->kind == Kind::negative) {
-    return is_rounding_of(decimal->args[0], negated(exact), budget);
+Expr without_marks(const Expr& expr) {
+  const Expr bare = rewritten(expr, [](const Expr& node) -> Expr {
+    if (node->kind == Kind::function) return node;
+    if (node->kind == Kind::based && is_digits(node->text)) return make(Kind::number, node->text);
+    return node->kind == Kind::degrees || node->kind == Kind::percent ? node->args[0] : nullptr;
+  });
+  return bare == expr ? nullptr : bare;
+}
+
+bool is_rounding_of(const Expr& rounded, const Expr& exact, Rounding rounding, Budget& budget) {
+  const auto rounds = [&](const Expr& one, const Expr& other) {
+    return is_rounding_of(one, other, rounding, budget);
+  };
+  const std::vector<Expr>& args = rounded->args;
+  if (rounded->kind == Kind::quantity) return rounds(args[0], exact);
+  if (exact->kind == Kind::quantity) return rounds(rounded, exact->args[0]);
+  if (rounded->kind == Kind::negative) return rounds(args[0], negated(exact));
+  if (rounded->kind == Kind::percent || rounded->kind == Kind::degrees) {
+    const bool is_bare =
+        rounded->kind == Kind::degrees && !without_marks(exact) && rounds(args[0], exact);
+    return is_bare || rounds(args[0], over(exact, make(rounded->kind, "", {integer(1)})));
   }
-  if (decimal->kind == Kind::percent || decimal->kind == Kind::degrees) {
-    const Expr scale = make(decimal->kind, "", {integer(1)});
-    return is_rounding_of(decimal->args[0], over(exact, scale), budget);
+  // 3.33 x 10^-4.
+  if (rounded->kind == Kind::product && args.size() == 2 && args[1]->kind == Kind::power)
+    return args[1]->args[0]->text == "10" && rounds(args[0], over(exact, args[1]));
+
+  if (rounded->kind != Kind::number || !is_constant(exact)) return false;
+  const std::size_t point = rounded->text.find('.');
+  if (point == npos && rounding == Rounding::decimals) return false;
+  const long places = point == npos ? 0 : std::ssize(rounded->text) - static_cast<long>(point + 1);
+  const Expr gap = applied("abs", {minus(rounded, exact)});
+  return sign_of(gap, budget) == Sign::positive &&
+         sign_of(minus(gap, raised(integer(10), integer(-places))), budget) == Sign::negative;
+}
+
+bool is_vector(const Expr& expr) {
+  if (expr->kind == Kind::bracket) return expr->text == "()" || expr->text == "[]";
+  return expr->text == "1" || expr->text == as_unit_vectors ||
+         expr->text == std::to_string(expr->args.size());
+}
+
+bool has_distinct_names(const std::vector<Expr>& items) {
+  std::set<std::string_view> names;
+  for (const Expr& item : items) {
+    // x_1 and x_2 are two solutions for x.
+    if (item->kind == Kind::named) names.insert(split(item->args[0]->text, '_')[0]);
   }
-  const std::size_t point = decimal->text.find('.');
-  if (decimal->kind != Kind::number || point == npos || !variables_of(exact).empty()) return false;
-  const Expr step =
-      raised(integer(10), integer(static_cast<long>(point + 1) - std::ssize(decimal->text)));
-  return sign_of(minus(applied("abs", {minus(decimal, exact)}), step), budget) == Sign::negative;
+  return items.size() > 1 && names.size() == items.size();
 }
 
 }  // namespace rollmark::math

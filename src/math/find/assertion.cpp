@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "math/find/denial.h"
 #include "math/find/mention.h"
+#include "math/find/rivals.h"
 #include "math/letters.h"
 
 namespace rollmark::math {
@@ -11,6 +13,9 @@ namespace {
 using Type = Piece::Type;
 
 constexpr std::string_view subordinators = "since because when if after although while given as";
+constexpr std::string_view measuring_verbs =
+    "measures weighs costs cost takes take lasts pays pay paid earns earn earned makes make made "
+    "needs need spends spend spent saves save saved receives receive gets";
 
 /// What follows the last ", so" or colon that still has math after it.
 Pieces after_reasons(Pieces sentence) {
@@ -84,16 +89,30 @@ bool leads_to_value(const Piece& first, const Piece& second) {
   return second.is_word("option choice choose pick select point");
 }
 
+/// "She needs at least 12" and "at most 12 can fit" give the number that was asked for.
+bool is_bound_asked_for(Pieces lead) {
+  if (has_word(lead, "answer result")) return false;
+  return lead.back().is_word("least")
+             ? has_word(lead, "need needs needed require requires required must take takes")
+             : has_word(lead, "can could");
+}
+
+/// In "the answer is close to 16", words that are not understood stand between the two.
+bool follows_answer_loosely(Pieces lead) {
+  const auto answer =
+      std::ranges::find_if(lead, [](const Piece& piece) { return piece.is_word("answer result"); });
+  return answer != lead.end() && answer + 1 != lead.end() && is_copula(*(answer + 1)) &&
+         !has_word({answer, lead.end()}, "that");
+}
+
 Weight weight_of(Pieces clause, const Mention& mention, bool all_bold) {
   std::size_t at = mention.start;
   while (at > 0 && (is_filler(clause[at - 1]) || clause[at - 1].type >= Type::line)) --at;
   const Piece& verb = piece_at(clause, at - 1);
   const Piece& before = piece_at(clause, mention.start - 1);
-  const bool is_operand =
-      before.is_word("of by") && piece_at(clause, mention.start - 2)
-                                     .is_word("root multiple divisible factor divisor reciprocal");
-  if (verb.is_word("not isn't than least step chapter between except never no neither nor") ||
-      before.is_word("most") || is_operand) {
+  const Pieces lead = clause.first(mention.start);
+  if (verb.is_word("step chapter part case problem question no") || is_denied_by(lead) ||
+      (before.is_word("least most") && !is_bound_asked_for(lead))) {
     return Weight::none;
   }
   if (is_named_after(clause, mention.end)) return Weight::named;
@@ -103,17 +122,16 @@ Weight weight_of(Pieces clause, const Mention& mention, bool all_bold) {
                                              "after in for at on over from of to the all these "
                                              "those every each per into during within "
                                              "using across among her his their its first last");
+  if (!is_predicate && follows_answer_loosely(lead)) return Weight::none;
   if (clause[mention.start].is_bold && !all_bold)
     return is_aside ? Weight::predicate : Weight::bold;
   if (is_predicate) return Weight::predicate;
   if (!is_number(mention.text)) return Weight::none;
   if (mention.text.find('=') != npos && !before.is_word("at for")) return Weight::equation;
+  if (before.is_word("of")) return Weight::none;
   if (is_aside || piece_at(clause, mention.end).is_word("is was has fails does doesn't"))
     return Weight::in_passing;
-  const bool measures = verb.is_word(
-      "measures weighs costs cost takes take lasts pays pay paid earns earn earned makes make made "
-      "needs need spends spend spent saves save saved receives receive gets");
-  return measures ? Weight::measure : Weight::object;
+  return verb.is_word(measuring_verbs) ? Weight::measure : Weight::object;
 }
 
 std::optional<std::string> bold_words(Pieces clause) {
@@ -163,6 +181,7 @@ std::optional<std::string> asserted_value(Pieces pieces, bool is_announced) {
       clause, [](const Piece& piece) { return piece.is_bold || piece.type != Type::word; });
   Weight best = Weight::none;
   std::string value;
+  bool is_void = false;
   for (std::size_t at = 0; at < clause.size(); ++at) {
     if (!clause[at].is_math()) continue;
     // A second guess may stand outside the clause.
@@ -174,9 +193,11 @@ std::optional<std::string> asserted_value(Pieces pieces, bool is_announced) {
     if (weight > best || (weight == best && weight > Weight::object)) {
       best = weight;
       value = mention.text;
+      is_void = mention.is_void || (clause[0].is_word("or otherwise") && is_offered(clause, at));
     }
     at = mention.end - 1;
   }
+  if (is_void && best >= Weight::in_passing) return std::nullopt;
   if (auto words = best < Weight::equation ? bold_words(clause) : std::nullopt) return words;
   if (best >= Weight::object) return value;
   if (auto words = is_announced || concludes(sentence) || sentence[0].is_word("there")
@@ -185,6 +206,21 @@ std::optional<std::string> asserted_value(Pieces pieces, bool is_announced) {
     return words;
   if (best == Weight::in_passing && is_announced) return value;
   return std::nullopt;
+}
+
+std::optional<std::string> stated_value(Pieces pieces) {
+  const auto first = std::ranges::find_if(pieces, &Piece::is_math);
+  const auto is_verb = [](const Piece& piece) {
+    return is_copula(piece) || piece.is_word(measuring_verbs) || piece.is_word("has have had");
+  };
+  const Pieces sentence = first_sentence(pieces);
+  const bool has_verb =
+      std::any_of(pieces.begin(), first, is_verb) ||
+      (first != pieces.end() && first + 1 != pieces.end() && (first + 1)->is_word("is"));
+  if (!has_verb || has_math(pieces.subspan(sentence.size())) ||
+      has_word(sentence, "if unless otherwise") || is_tentative(sentence))
+    return std::nullopt;
+  return asserted_value(pieces, true);
 }
 
 }  // namespace rollmark::math

@@ -18,4 +18,7 @@ bool concludes(Pieces sentence);
 /// "Answer:" has said that it holds the answer.
 std::optional<std::string> asserted_value(Pieces pieces, bool is_announced);
 
+/// The value of a text that is one plain sentence with a verb, such as "She has 12 apples".
+std::optional<std::string> stated_value(Pieces pieces);
+
 }  // namespace rollmark::math

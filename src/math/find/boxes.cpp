@@ -1,104 +1,27 @@
 #include "math/find/boxes.h"
 
 #include <algorithm>
-#include <vector>
+#include <span>
 
 #include "core/strings.h"
+#include "math/answer.h"
+#include "math/find/box_scanner.h"
+#include "math/find/denial.h"
 #include "math/find/markup.h"
-#include "math/find/mention.h"
+#include "math/find/rivals.h"
 #include "math/letters.h"
+#include "math/read/units.h"
+#include "math/read/vocabulary.h"
 
 namespace rollmark::math {
 namespace {
 
 constexpr std::size_t longest_gap = 120;
-constexpr std::size_t bytes_after = 200;
+constexpr std::size_t bytes_around = 200;
+/// Of denied boxes, no more are looked at.
+constexpr std::size_t most_denied = 16;
 
-struct Box {
-  std::size_t start = 0;
-  std::size_t end = 0;
-  std::string_view content;
-};
-
-/// The length of a box's command and of the spaces after it, or 0.
-std::size_t command_size(std::string_view text) {
-  const std::string_view name = leading(text.substr(1, 10), is_letter);
-  if (name != "boxed" && name != "fbox" && name != "framebox") return 0;
-  return 1 + name.size() + leading(text.substr(1 + name.size(), 8), is_space).size();
-}
-
-bool is_placeholder(std::string_view content) {
-  if (content.size() > 40) return false;
-  std::string letters;
-  for (const char c : lowered(content)) {
-    if (is_alphanumeric(c) || !is_ascii(c) || c == '{') letters += c;
-  }
-  if (letters.starts_with("text{")) letters.erase(0, 5);
-  const bool is_empty_set = letters == "{" && content.find("\\{") != npos;
-  return !is_empty_set &&
-         (letters.empty() || letters.starts_with("phantom") ||
-          is_listed(letters, "{ answer youranswer finalanswer answerhere ldots dots quad"));
-}
-
-/// Finds the outermost boxes that close, in one pass.
-class BoxScanner {
- public:
-  explicit BoxScanner(std::string_view text) : text_(text) {}
-
-  std::vector<Box> run() {
-    for (at_ = text_.find('\\'); at_ < text_.size();
-         at_ = open_.empty() ? text_.find('\\', at_) : at_) {
-      if (text_[at_] == '\\') {
-        take_command();
-      } else {
-        if (text_[at_] == '{') ++depth_;
-        if (text_[at_] == '}') close();
-        ++at_;
-      }
-    }
-    return std::move(boxes_);
-  }
-
- private:
-  struct Open {
-    std::size_t start;
-    std::size_t content;
-    std::size_t depth;
-  };
-
-  void take_command() {
-    const std::size_t start = at_;
-    const std::size_t size =
-        is_any_of(char_at(text_, at_ + 1), "bf") ? command_size(text_.substr(at_)) : 0;
-    at_ += size == 0 ? 2 : size;
-    if (size == 0) return;
-    if (char_at(text_, at_) == '{') {
-      open_.push_back({start, ++at_, ++depth_});
-    } else if (is_digit(char_at(text_, at_))) {
-      const auto is_inside = [](char c) { return is_digit(c) || c == '.' || c == '/'; };
-      const std::string_view content = leading(text_.substr(at_), is_inside);
-      at_ += content.size();
-      boxes_.push_back({start, at_, content});
-    }
-  }
-
-  void close() {
-    const Open box = open_.back();
-    if (depth_-- != box.depth) return;
-    open_.pop_back();
-    while (!boxes_.empty() && boxes_.back().start > box.start) boxes_.pop_back();
-    const std::string_view content = text_.substr(box.content, at_ - box.content);
-    if (!is_placeholder(content)) boxes_.push_back({box.start, at_ + 1, content});
-  }
-
-  std::string_view text_;
-  std::size_t at_ = 0;
-  std::size_t depth_ = 0;
-  std::vector<Open> open_;
-  std::vector<Box> boxes_;
-};
-
-enum class Link { none, list, clauses, choice };
+enum class Link { none, list, choice };
 
 std::vector<std::string> words_of(std::string_view gap) {
   std::vector<std::string> words;
@@ -120,8 +43,8 @@ Link link_of(std::string_view gap) {
   };
   if (has("so thus therefore hence then wrong incorrect mistake actually wait final rather"))
     return Link::none;
-  const bool offers = has("or maybe possibly perhaps could might alternatively though unless") ||
-                      gap.find("或") != npos;
+  const bool offers = has("maybe possibly perhaps could might may alternatively though unless") ||
+                      std::ranges::any_of(words, is_or_word) || gap.find("或") != npos;
   const bool has_cases = !words.empty() && words[0] == "if" && gap.find(". ") == npos;
   if (offers || has_cases) return words.size() <= 6 ? Link::choice : Link::none;
   const bool has_bullet = gap.find("\n*") != npos || gap.find("\n-") != npos;
@@ -134,15 +57,14 @@ Link link_of(std::string_view gap) {
   }
   const bool has_stop =
       gap.find(". ") != npos || gap.find(".\n") != npos || gap.find("\n\n") != npos;
-  if (has_bullet) return Link::clauses;
-  if (has_stop || !has("and")) return Link::none;
-  return words.size() == 1 ? Link::list : Link::clauses;
+  if (has_bullet) return Link::list;
+  return has_stop || !has("and") ? Link::none : Link::list;
 }
 
 /// Where the math that holds a box ends, so that what follows starts as prose.
-std::size_t end_of_math(std::string_view text, const Box& box) {
-  const std::string_view before =
-      text.substr(box.start - std::min(box.start, bytes_after), std::min(box.start, bytes_after));
+std::size_t end_of_math(std::string_view text, Extent box) {
+  const std::size_t size = std::min(box.start, bytes_around);
+  const std::string_view before = text.substr(box.start - size, size);
   const std::string_view rest = text.substr(box.end, longest_gap);
   const std::size_t dollar = rest.find('$');
   const bool in_dollars = std::ranges::count(before.substr(before.rfind('\n') + 1), '$') % 2 == 1;
@@ -152,51 +74,133 @@ std::size_t end_of_math(std::string_view text, const Box& box) {
   return box.end;
 }
 
-/// As in "not \boxed{18}".
-bool is_denied(std::string_view text, const Box& box) {
-  const std::size_t size = std::min<std::size_t>(box.start, 20);
-  std::string lead = lowered(text.substr(box.start - size, size));
-  lead.erase(lead.find_last_not_of(" $*\\(") + 1);
-  return lead.ends_with(" not") || lead.ends_with("isn't") || lead.ends_with("rather than") ||
-         lead.ends_with("instead of");
+/// Without delimiters, since a stretch of text may hold only one of a pair.
+std::vector<Piece> pieces_of(std::string_view text) {
+  std::string bare = without_text_commands(text);
+  for (const std::string_view delimiter : {"\\$", "$", "\\(", "\\)", "\\[", "\\]"})
+    bare = replaced(bare, delimiter, " ");
+  return read_prose(bare);
 }
 
-/// The "or 6" of "\boxed{5} or 6".
-std::string second_guess_after(std::string_view text) {
-  std::string_view rest = text.substr(0, bytes_after);
-  rest.remove_prefix(leading(rest, [](char c) { return is_any_of(c, " *"); }).size());
-  if (rest.starts_with("\\)") || rest.starts_with("\\]")) rest.remove_prefix(2);
-  if (rest.find("or") == npos && rest.find("Or") == npos && rest.find("be") == npos) return "";
-  return second_guess(read_prose(without_text_commands(rest)), false);
+/// The sentence before a box, which may end on the line above it.
+std::vector<Piece> pieces_before(std::string_view text, std::size_t start) {
+  const std::size_t size = std::min(start, longest_gap);
+  std::string_view before = text.substr(start - size, size);
+  const std::size_t last_word = before.find_last_not_of(" \n$\\[(*");
+  const std::size_t line = last_word == npos ? npos : before.rfind('\n', last_word);
+  before.remove_prefix(line + 1);
+  return pieces_of(before);
+}
+
+/// The number in "7 = \\boxed{42}" or "\\boxed{41} \\approx 44", where that is a whole side.
+std::optional<std::string> number_equal_to(const Piece& neighbour, bool is_before) {
+  if (!neighbour.is_math()) return std::nullopt;
+  const std::string chain = is_before ? neighbour.text : replaced(neighbour.text, "\\approx", "=");
+  const std::vector<std::string_view> sides = split(chain, '=');
+  if (sides.size() < 2 || !trimmed(is_before ? sides.back() : sides[0]).empty())
+    return std::nullopt;
+  const std::string_view side = trimmed(sides[is_before ? sides.size() - 2 : 1]);
+  const bool is_number = !side.empty() && side.find_first_not_of("0123456789.-") == npos;
+  return is_number ? std::optional(std::string(side)) : std::nullopt;
+}
+
+/// A box with the formula that it is in, and the words on both sides.
+struct Context {
+  Context(std::string_view text, const Box& box)
+      : formula(formula_around(text, box.extent)),
+        before(pieces_before(text, formula.start)),
+        after(pieces_of(text.substr(formula.end, bytes_around))) {
+    is_alone = formula.start == box.extent.start && formula.end == box.extent.end;
+    value = trimmed(box.content);
+    if (is_alone) return;
+    value = text.substr(formula.start, formula.end - formula.start);
+    for (const std::string_view delimiter : {"\\$", "$", "**", "`"})
+      value = replaced(value, delimiter, "");
+  }
+
+  bool is_denied() const {
+    return is_denied_by(before) || is_rejected_by(after) || is_changed_by(after, value);
+  }
+
+  std::vector<std::string> rivals() const {
+    const Piece& last = piece_at(before, before.size() - 1);
+    const bool ends_chain = is_alone && piece_at(after, 1).type != Piece::Type::word;
+    std::vector<std::string> found;
+    for (const auto& rival :
+         {rival_before(before), rival_after(after, false), number_equal_to(last, true),
+          ends_chain ? number_equal_to(piece_at(after, 0), false) : std::nullopt}) {
+      if (rival) found.push_back(*rival);
+    }
+    return found;
+  }
+
+  Extent formula;
+  std::vector<Piece> before;
+  std::vector<Piece> after;
+  std::string value;
+  /// The formula is no more than the box.
+  bool is_alone;
+};
+
+/// Puts the boxes that are listed or hedged before the last one in front of its value.
+/// Gives where the first of them starts.
+std::size_t add_listed(std::string_view text, std::span<const Box> earlier, std::size_t start,
+                       BoxReading reading, std::string& value) {
+  std::vector<std::string> values{value};
+  std::size_t bytes = 0;
+  bool has_choice = false;
+  for (auto box = earlier.rbegin(); box != earlier.rend() && bytes <= most_answer_bytes; ++box) {
+    if (box->extent.end > start) continue;
+    const Link link = link_of(text.substr(box->extent.end, start - box->extent.end));
+    if (link == Link::none) break;
+    std::string own(trimmed(box->content));
+    start = box->extent.start;
+    if (own == values.back()) continue;
+    if (reading == BoxReading::in_context) {
+      const Context context(text, *box);
+      if (context.is_denied()) break;
+      own = context.value;
+      start = context.formula.start;
+    }
+    has_choice |= link == Link::choice;
+    bytes += values.emplace_back(std::move(own)).size() + 8;
+  }
+  std::ranges::reverse(values);
+  value = joined(values, has_choice ? " \\text{ or } " : ", ");
+  return start;
+}
+
+Boxed boxed_in(std::string_view text, std::span<const Box> earlier, Context context) {
+  Boxed boxed{.value = context.value, .end = end_of_math(text, context.formula)};
+  const std::size_t start =
+      add_listed(text, earlier, context.formula.start, BoxReading::in_context, boxed.value);
+  if (start != context.formula.start) context.before = pieces_before(text, start);
+  boxed.rivals = context.rivals();
+  if (scale_of(piece_at(context.after, 0).text)) boxed.scale = context.after[0].text;
+  return boxed;
 }
 
 }  // namespace
 
-std::optional<Boxed> last_boxed(std::string_view text) {
-  std::vector<Box> boxes = BoxScanner(text).run();
-  std::erase_if(boxes, [text](const Box& box) { return is_denied(text, box); });
-  if (boxes.empty()) return std::nullopt;
-  std::size_t first = boxes.size() - 1;
-  bool has_choice = false;
-  bool only_clauses = true;
-  for (; first > 0; --first) {
-    const std::size_t gap = boxes[first - 1].end;
-    const Link link = link_of(text.substr(gap, boxes[first].start - gap));
-    if (link == Link::none) break;
-    has_choice |= link == Link::choice;
-    only_clauses &= link == Link::clauses;
+std::optional<Boxed> last_boxed(std::string_view text, BoxReading reading) {
+  const std::vector<Box> all = find_boxes(text);
+  if (all.empty()) return std::nullopt;
+  std::span<const Box> boxes = all;
+  const std::size_t end = end_of_math(text, all.back().extent);
+  if (reading == BoxReading::content) {
+    Boxed boxed{.value = std::string(trimmed(all.back().content)), .end = end};
+    add_listed(text, boxes.first(boxes.size() - 1), all.back().extent.start, reading, boxed.value);
+    return boxed;
   }
-
-  Boxed boxed{.value = std::string(trimmed(boxes[first].content)),
-              .last_alone = "",
-              .end = end_of_math(text, boxes.back())};
-  for (std::size_t at = first + 1; at < boxes.size(); ++at) {
-    if (boxes[at].content == boxes[at - 1].content) continue;
-    boxed.value.append(has_choice ? " \\text{ or } " : ", ").append(trimmed(boxes[at].content));
-    if (only_clauses) boxed.last_alone = trimmed(boxes[at].content);
+  for (std::vector<std::string_view> denied; !boxes.empty() && denied.size() < most_denied;) {
+    const Box& box = boxes.back();
+    boxes = boxes.first(boxes.size() - 1);
+    Context context(text, box);
+    if (std::ranges::count(denied, box.content) == 0 && !context.is_denied())
+      return boxed_in(text, boxes, std::move(context));
+    denied.push_back(box.content);
   }
-  boxed.value += second_guess_after(text.substr(boxed.end));
-  return boxed;
+  return Boxed{.value = "", .end = end};
 }
 
 }  // namespace rollmark::math

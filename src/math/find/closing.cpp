@@ -1,7 +1,6 @@
 #include "math/find/closing.h"
 
 #include <algorithm>
-#include <array>
 
 #include "core/strings.h"
 #include "math/find/assertion.h"
@@ -67,7 +66,7 @@ bool is_aside(Pieces sentence) {
 std::optional<std::string> bare_value(Pieces onwards) {
   if (!onwards[0].is_math()) return std::nullopt;
   Mention mention = mention_at(onwards, 0);
-  if (mention.end + 1 < first_sentence(onwards).size()) return std::nullopt;
+  if (mention.is_void || mention.end + 1 < first_sentence(onwards).size()) return std::nullopt;
   return std::move(mention.text);
 }
 
@@ -98,7 +97,65 @@ bool says_no(Pieces pieces) {
   return std::ranges::adjacent_find(pieces, is_no) != pieces.end();
 }
 
-std::optional<Closing> last_assertion(Pieces pieces, const std::vector<Pieces>& sentences) {
+/// "Check: ...", "To verify, ..." or "Substituting back, ...".
+bool opens_check(Pieces sentence) {
+  const auto is_check = [](const Piece& piece) {
+    return piece.is_word(
+        "check checking verify verifying verification confirm confirming confirmation "
+        "double-check double-checking proof test indeed back");
+  };
+  const auto is_lead = [](const Piece& piece) {
+    return piece.type == Type::bullet || piece.is_word(
+                                             "to let let's me us we can quick quickly sanity a as "
+                                             "now substituting plugging this it");
+  };
+  const auto word = std::ranges::find_if_not(sentence, is_lead);
+  return word != sentence.end() && is_check(*word);
+}
+
+/// Without a check of the answer at their end, whose equations assert nothing new.
+std::span<const Pieces> before_check(std::span<const Pieces> sentences) {
+  std::size_t end = sentences.size();
+  for (std::size_t at = end; at-- > 1;) {
+    const Pieces sentence = sentences[at];
+    const auto math = std::ranges::find_if(sentence, &Piece::is_math);
+    if (opens_check(sentence)) {
+      end = at;
+    } else if (math != sentence.end() && (math - sentence.begin() > 1 ||
+                                          math->text.find('=') == npos || concludes(sentence))) {
+      break;
+    }
+  }
+  return sentences.first(end);
+}
+
+/// Whether a value fills its line, as the one on the line before does.
+bool ends_column(std::span<const Pieces> sentences, std::size_t index) {
+  const auto is_bare = [](Pieces sentence) {
+    return sentence.size() <= 2 && sentence[0].is_math() && sentence[0].text.find('=') == npos;
+  };
+  return index > 0 && is_bare(sentences[index]) && is_bare(sentences[index - 1]) &&
+         is_digits(sentences[index - 1][0].text) &&
+         sentences[index - 1][0].text != sentences[index][0].text;
+}
+
+/// A heading such as "### 3. Add the parts" asserts nothing, and nor does what stands before it.
+std::string without_headings(std::string_view text) {
+  std::string out;
+  for (const std::string_view line : split(text, '\n')) {
+    const std::string_view title = trimmed(trimmed(line), "# *");
+    const bool is_heading =
+        trimmed(line).starts_with('#') && !title.empty() && std::ranges::any_of(title, is_letter) &&
+        (is_digit(title[0]) || !(is_digit(title.back()) && title.find_first_of(":=") != npos)) &&
+        !(title.ends_with('.') && !is_digit(title[0]) && !title.starts_with("Step"));
+    const bool heads_check = is_heading && opens_check(read_prose(title));
+    out.append(!is_heading ? line : heads_check ? "Check." : "What next?").append("\n");
+  }
+  out.pop_back();
+  return out;
+}
+
+std::optional<Closing> last_assertion(Pieces pieces, std::span<const Pieces> sentences) {
   for (std::size_t back = 1; back <= std::min(sentences.size(), most_sentences_back); ++back) {
     const std::size_t index = sentences.size() - back;
     const Pieces sentence = sentences[index];
@@ -107,6 +164,7 @@ std::optional<Closing> last_assertion(Pieces pieces, const std::vector<Pieces>& 
         !has_word(sentence, "actually correction mean meant"))
       break;
 
+    if (ends_column(sentences, index)) break;
     const Pieces onwards(sentence.data(), pieces.data() + pieces.size());
     std::optional<std::string> value = bare_value(onwards);
     if (!value) value = asserted_value(onwards, false);
@@ -130,7 +188,8 @@ std::optional<Closing> closing_value(std::string_view text) {
   if (is_cut) text.remove_prefix(text.size() - closing_bytes);
   // Starting at a paragraph keeps the delimiters of math in pairs.
   const std::size_t paragraph = is_cut ? text.substr(0, closing_bytes / 2).find("\n\n") : npos;
-  const std::vector<Piece> pieces = read_prose(text.substr(paragraph == npos ? 0 : paragraph));
+  const std::vector<Piece> pieces =
+      read_prose(without_headings(text.substr(paragraph == npos ? 0 : paragraph)));
   std::vector<Pieces> sentences = sentences_of(pieces);
   if (is_cut && paragraph == npos && !sentences.empty()) sentences.erase(sentences.begin());
   if (sentences.empty()) return std::nullopt;
@@ -139,16 +198,7 @@ std::optional<Closing> closing_value(std::string_view text) {
     return Closing{.value = *value, .corrects = *value == "no" && has_math(pieces)};
   }
   if (breaks_off(sentences.back()) || ends_on_item_number(text)) return std::nullopt;
-  return last_assertion(pieces, sentences);
-}
-
-bool withdraws(std::string_view text) {
-  const std::string lower = lowered(text);
-  return std::ranges::any_of(
-      std::array{"scratch that", "that is wrong", "that's wrong", "that was wrong", "this is wrong",
-                 "that is incorrect", "that's incorrect", "can't tell which", "cannot tell which",
-                 "not sure which", "cannot decide", "can't decide"},
-      [&](std::string_view phrase) { return lower.find(phrase) != npos; });
+  return last_assertion(pieces, before_check(sentences));
 }
 
 }  // namespace rollmark::math

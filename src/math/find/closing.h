@@ -18,7 +18,4 @@ struct Closing {
 /// What the text's last sentences assert. Nothing if it breaks off, or ends in doubt.
 std::optional<Closing> closing_value(std::string_view text);
 
-/// Whether a short text says that what came before it is wrong, or that it cannot choose.
-bool withdraws(std::string_view text);
-
 }  // namespace rollmark::math

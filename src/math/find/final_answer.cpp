@@ -1,35 +1,31 @@
 #include "math/find/final_answer.h"
 
 #include "core/strings.h"
+#include "math/answer.h"
+#include "math/find/assertion.h"
 #include "math/find/boxes.h"
 #include "math/find/closing.h"
+#include "math/find/denial.h"
+#include "math/find/markup.h"
+#include "math/find/options.h"
 #include "math/find/statements.h"
 #include "math/letters.h"
 
 namespace rollmark::math {
 namespace {
 
+using Found = std::optional<std::string>;
+
 /// A correction counts only this close to what it corrects, and not deep in later checking.
 constexpr std::size_t longest_correction = 400;
 
-/// Where the text after the last reasoning block starts, or 0.
-std::size_t after_reasoning(std::string_view text) {
-  std::size_t start = 0;
-  for (std::size_t at = text.find('<'); at != npos; at = text.find('<', at + 1)) {
-    if (!is_any_of(char_at(text, at + 1), "/|")) continue;
-    for (const std::string_view end : {"</think>", "</thinking>", "</reasoning>", "</thought>",
-                                       "<|end_of_thought|>", "<|channel|>final<|message|>"}) {
-      if (text.substr(at).starts_with(end)) start = at + end.size();
-    }
-  }
-  return start;
-}
-
-bool is_choice(std::string_view text) {
+/// The letter of "B" or "\text{(B)}". NUL for any other text.
+char choice_in(std::string_view text) {
   const std::string bare = replaced(replaced(text, "\\textbf", ""), "\\text", "");
   const auto is_content = [](char c) { return !is_any_of(c, "(){} ."); };
   const auto letter = std::ranges::find_if(bare, is_content);
-  return std::ranges::count_if(bare, is_content) == 1 && is_any_of(*letter, "ABCDE");
+  return std::ranges::count_if(bare, is_content) == 1 && is_any_of(*letter, "ABCDE") ? *letter
+                                                                                     : '\0';
 }
 
 /// Whether a text takes back what came before it, and not a value that it brings up itself.
@@ -39,77 +35,75 @@ bool takes_back(std::string_view after) {
 }
 
 /// The answer as it stands after the text that follows it.
-std::optional<FinalAnswer> reconsidered(FinalAnswer answer, std::string_view after) {
-  const bool is_withdrawn = answer.text.find(" or ") == npos && takes_back(after);
+Found reconsidered(const std::string& answer, std::string_view after) {
+  const bool is_withdrawn = answer.find(" or ") == npos && takes_back(after);
   if (!is_withdrawn && (after.size() > longest_correction || after.size() < 10)) return answer;
   const auto closing = closing_value(after);
-  if (closing && (closing->corrects || (is_withdrawn && closing->concludes)))
-    return FinalAnswer{closing->value};
-  if (is_withdrawn) return std::nullopt;
-  return answer;
+  if (closing && (closing->corrects || (is_withdrawn && closing->concludes))) return closing->value;
+  return is_withdrawn ? Found() : answer;
 }
 
-std::optional<FinalAnswer> from_statement(std::string_view text, const Statement& statement) {
+Found from_statement(std::string_view text, const Statement& statement) {
   const std::string_view after = text.substr(statement.position);
   // "Answer:" may also head a whole solution.
   if (!statement.is_direct) {
     const auto closing = closing_value(after);
-    if (closing && closing->concludes) return FinalAnswer{closing->value};
+    if (closing && closing->concludes) return closing->value;
   }
-  return reconsidered({statement.value}, after);
+  if (!statement.value.empty()) return reconsidered(statement.value, after);
+  const auto closing = closing_value(after.substr(std::min(after.find('.'), after.size())));
+  return closing ? closing->value : Found();
 }
 
-std::optional<FinalAnswer> from_box(std::string_view text, const Boxed& boxed) {
-  const std::string_view after = text.substr(boxed.end);
-  const auto statement = last_statement(after);
-  if (!statement || statement->is_weak) return reconsidered({boxed.value, boxed.last_alone}, after);
-  if (is_choice(boxed.value) != is_choice(statement->value) && !takes_back(after)) {
-    return FinalAnswer{boxed.value, statement->value};
-  }
-  return from_statement(after, *statement);
-}
-
-std::optional<FinalAnswer> find_in(std::string_view text, bool boxed_only) {
-  const auto boxed = last_boxed(text);
-  if (boxed)
-    return boxed_only ? FinalAnswer{boxed->value, boxed->last_alone} : from_box(text, *boxed);
-  if (boxed_only) return std::nullopt;
+Found from_prose(FinalText prose) {
+  const std::string text = without_option_lists(prose.text);
   if (const auto statement = last_statement(text)) return from_statement(text, *statement);
-  // A thought commits to nothing unless it marks its answer.
-  const bool is_thought = text.find("<think>") != npos || after_reasoning(text) != 0;
-  const auto closing = is_thought ? std::nullopt : closing_value(text);
-  if (!closing) return std::nullopt;
-  return FinalAnswer{closing->value};
+  // Text that the token limit ended at "so 3 x 4 = 12" was on its way to something else.
+  if (prose.is_cut && !text.empty() && is_digit(text.back())) return std::nullopt;
+  const auto closing = closing_value(text);
+  return closing ? closing->value : Found();
 }
 
-/// The items of ['1', '2'], which is how a list of texts ends up in a table's cell.
-std::optional<std::string> quoted_items(std::string_view text) {
-  const std::string quote(1, char_at(text, 1));
-  if (text.size() < 4 || text[0] != '[' || !is_any_of(quote[0], "'\"") ||
-      !text.ends_with(quote + ']'))
-    return std::nullopt;
-  return replaced(replaced(text.substr(2, text.size() - 4), quote, ""), "\\\\", "\\");
+/// A later statement counts in the place of a box, unless it only says the same in another way.
+Found after_box(const std::string& boxed, std::string_view after) {
+  const auto statement = last_statement(after);
+  if (!statement || statement->is_weak) return reconsidered(boxed, after);
+  if (statement->is_offered && !is_restatement(statement->value, boxed)) return std::nullopt;
+  if (takes_back(after)) return from_statement(after, *statement);
+  if (is_restatement(statement->value, boxed))
+    return reconsidered(boxed, after.substr(statement->position));
+  const char own = choice_in(boxed);
+  const char later = choice_in(statement->value);
+  if ((own == '\0') == (later == '\0')) return from_statement(after, *statement);
+  return std::string{'(', own == '\0' ? later : own, ')', ' '} +
+         (own == '\0' ? boxed : statement->value);
+}
+
+/// After a box, "million" scales it, unless the question counts in millions.
+std::string scaled(const Boxed& boxed, const Question& question) {
+  const bool is_unit = boxed.scale.empty() || lowered(question.text()).find(boxed.scale) != npos;
+  return is_unit ? boxed.value : boxed.value + " \\text{ " + boxed.scale + '}';
 }
 
 }  // namespace
 
-std::optional<FinalAnswer> find_final_answer(std::string_view response, bool boxed_only) {
-  const std::size_t start = after_reasoning(response);
-  auto found = find_in(response.substr(start), boxed_only);
-  if (found || start == 0 || withdraws(response.substr(start, longest_correction))) return found;
-  return find_in(response.substr(0, start), boxed_only);
+Found find_final_answer(FinalText response, bool boxed_only, const Question& question) {
+  const std::string_view text = response.text;
+  const auto boxed = last_boxed(text, BoxReading::in_context);
+  if (!boxed) return boxed_only ? Found() : from_prose(response);
+  const std::string_view after = text.substr(boxed->end);
+  const bool stands =
+      !boxed->value.empty() && std::ranges::all_of(boxed->rivals, [&](const std::string& rival) {
+        return is_restatement(rival, boxed->value) || is_restatement(boxed->value, rival);
+      });
+  if (stands)
+    return boxed_only ? scaled(*boxed, question) : after_box(scaled(*boxed, question), after);
+  const auto statement = boxed_only ? std::nullopt : last_statement(after);
+  return statement && !statement->is_offered ? from_statement(after, *statement) : Found();
 }
 
-std::string reference_answer(std::string_view reference) {
-  if (auto items = quoted_items(trimmed(reference))) return std::move(*items);
-  const auto boxed = last_boxed(reference);
-  // Before a box, the mark is a Markdown heading.
-  const std::size_t mark = reference.rfind("####");
-  if (mark != npos && (!boxed || boxed->end <= mark))
-    return std::string(trimmed(reference.substr(mark + 4)));
-  if (boxed) return boxed->value;
-  const auto statement = last_statement(reference);
-  return statement ? statement->value : std::string(trimmed(reference));
+Found value_of_sentence(std::string_view answer) {
+  return stated_value(read_prose(without_text_commands(answer)));
 }
 
 }  // namespace rollmark::math

@@ -4,19 +4,17 @@
 #include <string>
 #include <string_view>
 
+#include "math/grader.h"
+#include "math/question.h"
+
 namespace rollmark::math {
 
-struct FinalAnswer {
-  std::string text;
-  /// Another form in which the response gives the same answer, such as its choice letter.
-  /// Usually empty.
-  std::string other_form{};
-};
+/// The one answer that a response last commits to. Takes time linear in its
+/// length.
+std::optional<std::string> find_final_answer(FinalText response, bool boxed_only,
+                                             const Question& question);
 
-/// The last answer that a response commits to. Takes time linear in its length.
-std::optional<FinalAnswer> find_final_answer(std::string_view response, bool boxed_only);
-
-/// The answer in a reference: all of it, unless it is a worked solution with a marked answer.
-std::string reference_answer(std::string_view reference);
+/// The value in an answer that is a whole sentence, such as "She has 12 apples".
+std::optional<std::string> value_of_sentence(std::string_view answer);
 
 }  // namespace rollmark::math

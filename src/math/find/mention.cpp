@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "math/find/denial.h"
+#include "math/find/rivals.h"
 #include "math/letters.h"
 #include "math/read/units.h"
 
@@ -12,21 +14,17 @@ using Type = Piece::Type;
 
 constexpr std::size_t most_nouns = 4;
 constexpr std::size_t most_answer_words = 5;
-
-bool is_unit(const Piece& piece) {
-  if (piece.type != Type::word || piece.is_word("in")) return false;
-  return is_unit_word(piece.text) || scale_of(piece.text) ||
-         piece.is_word(
-             "degree degrees squared cubed factorial half halves third thirds quarter quarters "
-             "fourths fifths sixths eighths tenths");
-}
+constexpr std::string_view parts =
+    "half halves third thirds quarter quarters fourth fourths fifth fifths sixth sixths seventh "
+    "sevenths eighth eighths ninth ninths tenth tenths";
 
 /// Takes "square feet" and "miles per hour", but of "dollars per shirt" only "dollars".
 std::size_t take_unit(Pieces pieces, std::size_t at, std::string& text) {
   while (true) {
     const Piece& piece = piece_at(pieces, at);
     const bool leads_on = piece.is_word("per square sq cubic") && is_unit(piece_at(pieces, at + 1));
-    if (!leads_on && !is_unit(piece)) return at;
+    const bool ends_fraction = is_letter(text.back()) && piece.is_word(parts);
+    if (!leads_on && !ends_fraction && !is_unit(piece)) return at;
     text += ' ' + piece.text;
     ++at;
   }
@@ -40,25 +38,18 @@ std::size_t after_nouns(Pieces pieces, std::size_t at) {
   return at;
 }
 
-/// "24 eggs, or 2 cartons" says one thing twice, in units that cannot be compared.
-bool has_other_noun(const Piece& first, const Piece& second) {
-  if (first.is_word("or") && !is_unit(second)) return false;
-  return second.type == Type::word && second.text != first.text &&
-         !second.is_word(
-             "if when depending unless i i'm or and but since because as instead too is in");
-}
-
 /// An operation in words, as in "3 over 4": its sign, and where its second operand is.
 std::optional<std::pair<std::string, std::size_t>> spoken_operation(Pieces pieces, std::size_t at) {
   const Piece& word = piece_at(pieces, at);
-  const std::size_t next = piece_at(pieces, at + 1).is_word("by") ? at + 2 : at + 1;
+  const bool is_out_of = word.is_word("out") && piece_at(pieces, at + 1).is_word("of");
+  const std::size_t next = is_out_of || piece_at(pieces, at + 1).is_word("by") ? at + 2 : at + 1;
   // With a noun after it, the second number is no operand: "3 times 2 days ago".
   if (!piece_at(pieces, next).is_math() || piece_at(pieces, next + 1).type == Type::word)
     return std::nullopt;
   if (word.is_word("times multiplied")) return std::pair(" * ", next);
   const bool is_chance =
       word.is_word("in") && pieces[at - 1].text == "1" && pieces[next].text.size() < 4;
-  if (word.is_word("over divided") || is_chance) return std::pair(" / ", next);
+  if (word.is_word("over divided") || is_chance || is_out_of) return std::pair(" / ", next);
   return std::nullopt;
 }
 
@@ -84,32 +75,17 @@ std::optional<std::pair<std::string, std::size_t>> link_at(Pieces pieces, std::s
   const std::size_t next = has_comma ? at + 1 : after_nouns(pieces, at);
   if (math_at(next) && has_comma) return std::pair(", ", next);
   if (math_at(next) && is_any_of(pieces[next].text[0], "+*/=")) return std::pair(" ", next);
-  const bool offers = piece_at(pieces, next).is_word("or") &&
-                      !has_other_noun(piece_at(pieces, at), piece_at(pieces, next + 2));
-  const bool is_bare_choice = next == at && piece_at(pieces, next).is_word("or");
-  if ((piece_at(pieces, next).is_word("and") || offers || is_bare_choice) && math_at(next + 1)) {
-    return std::pair(' ' + pieces[next].text + ' ', next + 1);
-  }
+  // "24 eggs, or 2 cartons" says one thing twice.
+  const Piece& other_noun = piece_at(pieces, next + 2);
+  const bool restates = next > at && is_noun(other_noun) && other_noun.text != pieces[at].text;
+  const bool joins =
+      piece_at(pieces, next).is_word("and") || (piece_at(pieces, next).is_word("or") && !restates);
+  if (joins && math_at(next + 1)) return std::pair(' ' + pieces[next].text + ' ', next + 1);
   const std::size_t line = piece_at(pieces, next).type == Type::stop ? next + 1 : next;
   const bool has_bullet =
       piece_at(pieces, line).type == Type::line && piece_at(pieces, line + 1).type == Type::bullet;
   if (in_list && has_bullet && math_at(line + 2)) return std::pair(", ", line + 2);
   return std::nullopt;
-}
-
-/// Whether the words just before a value offer it in place of another.
-bool is_offered(Pieces pieces, std::size_t at) {
-  constexpr std::size_t reach = 5;
-  if (has_word(pieces.first(at), "unless otherwise") && is_copula(piece_at(pieces, at - 1)))
-    return true;
-  for (std::size_t back = 1; back <= std::min(at, reach); ++back) {
-    const Piece& piece = pieces[at - back];
-    if (piece.is_word("or maybe possibly perhaps could might alternatively")) return true;
-    if (!is_filler(piece) && !is_copula(piece) && !piece.is_mark(',') &&
-        !piece.is_word("it answer the even well"))
-      break;
-  }
-  return false;
 }
 
 }  // namespace
@@ -124,28 +100,29 @@ Mention mention_at(Pieces pieces, std::size_t start) {
     mention.end = take_unit(pieces, link->second + 1, mention.text);
   }
   const bool has_unit = pieces[mention.end - 1].type == Type::word;
-  mention.text += second_guess(pieces.subspan(mention.end), has_unit);
+  const Pieces after = pieces.subspan(mention.end);
+  mention.is_void = is_changed_by(after, mention.text) || is_rejected_by(after);
+  if (const auto rival = rival_after(after, has_unit)) mention.text += " or " + *rival;
   if (mention.text.ends_with(" -")) mention.text.resize(mention.text.size() - 2);
   return mention;
 }
 
-std::string second_guess(Pieces pieces, bool first_has_unit) {
-  const Pieces sentence(pieces.begin(), std::ranges::find_if(pieces, &Piece::ends_sentence));
-  if (piece_at(pieces, 0).is_word("if") && has_word(sentence, "otherwise else")) return " or else";
-  if (piece_at(pieces, 0).is_word("or") && piece_at(pieces, 1).is_word("more less fewer")) {
-    const bool goes_on = piece_at(pieces, 2).is_word("precisely simply exactly");
-    if (!goes_on) return " or " + pieces[1].text;
-  }
-  const auto next = std::ranges::find_if(pieces, &Piece::is_math);
-  const std::size_t at = next - pieces.begin();
-  const auto stops = std::ranges::count(pieces.first(at), Type::stop, &Piece::type);
-  if (next == pieces.end() || stops > 1 || !is_offered(pieces, at)) return "";
-  if (piece_at(pieces, at + 1).text == "?" && piece_at(pieces, at + 2).is_word("no")) return "";
-  std::string guess = " or " + next->text;
-  const bool has_unit = take_unit(pieces, at + 1, guess) > at + 1;
-  const bool restates =
-      !(has_unit && first_has_unit) && has_other_noun(pieces[0], piece_at(pieces, at + 1));
-  return restates ? "" : guess;
+std::string with_unit(Pieces pieces, std::size_t at) {
+  std::string text = pieces[at].text;
+  take_unit(pieces, at + 1, text);
+  return text;
+}
+
+bool is_unit(const Piece& piece) {
+  if (piece.type != Type::word || piece.is_word("in")) return false;
+  return is_unit_word(piece.text) || scale_of(piece.text) ||
+         piece.is_word("degree degrees squared cubed factorial");
+}
+
+bool is_noun(const Piece& piece) {
+  return piece.type == Type::word && !piece.is_word(
+                                         "if when depending unless i i'm or and but since because "
+                                         "as instead too is in maybe perhaps");
 }
 
 std::optional<std::string> words_at(Pieces pieces, std::size_t start) {
@@ -188,9 +165,9 @@ bool is_tentative(Pieces pieces) {
         piece.is_word("we i") && piece_at(pieces, at + 1).is_word("need must have should will") &&
         (piece_at(pieces, at + 2).is_word("to") || !pieces[at + 1].is_word("need have"));
     if (plans || (piece.type == Type::stop && piece.text == "?") ||
-        piece.is_word(
-            "maybe perhaps whether suppose assume assuming let let's try trying tried "
-            "unable cannot can't couldn't unsure wait hmm thought might next consider whichever")) {
+        piece.is_word("maybe perhaps whether suppose assume assuming let let's try trying tried "
+                      "alternatively unable cannot can't couldn't unsure wait hmm thought might "
+                      "next consider whichever")) {
       return true;
     }
   }

@@ -14,13 +14,19 @@ struct Mention {
   /// The pieces that it covers.
   std::size_t start = 0;
   std::size_t end = 0;
+  /// The words after it reject it, or make another value of it.
+  bool is_void = false;
 };
 
 /// The mention that starts at a piece of math. After a preposition, a comma ends it.
 Mention mention_at(Pieces pieces, std::size_t start);
 
-/// A value that the pieces offer in place of the one just before them, as " or 6". Else empty.
-std::string second_guess(Pieces pieces, bool first_has_unit);
+/// The math at a place, with the words of its unit.
+std::string with_unit(Pieces pieces, std::size_t at);
+
+bool is_unit(const Piece& piece);
+/// A word that may say what the number before it counts.
+bool is_noun(const Piece& piece);
 
 /// A few words that end their clause, as an answer. Nothing for words that judge an answer and
 /// give none, such as "correct".

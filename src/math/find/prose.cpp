@@ -33,7 +33,8 @@ std::size_t closing_bracket(std::string_view text) {
 
 bool is_math_word(std::string_view lower) {
   const auto meaning = meaning_of_word(lower);
-  const bool is_connective = is_listed(lower, "or and choose union floor log ceiling comb");
+  const bool is_connective =
+      is_or_word(lower) || is_listed(lower, "and choose union floor log ceiling comb");
   return (meaning && !is_connective) || is_number_word(lower.substr(0, lower.find('-')));
 }
 
@@ -76,6 +77,10 @@ class Reader {
     out_.push_back({type, std::string(text), bold_});
   }
   bool follows_math() const { return !out_.empty() && out_.back().is_math(); }
+  bool follows_value() const {
+    return follows_math() &&
+           (is_digit(out_.back().text.back()) || is_number_word(lowered(out_.back().text)));
+  }
 
   void take_next() {
     const char first = text_[0];
@@ -87,6 +92,9 @@ class Reader {
       bold_ = !bold_;
     } else if (consume(text_, "\x01")) {
       emit(Type::anchor);
+    } else if (is_quote()) {
+      in_quotes_ = !in_quotes_;
+      text_.remove_prefix(1);
     } else if (is_space(first) || is_any_of(first, "`\"_)]}") || text_.starts_with("{\"") ||
                is_emphasis()) {
       text_.remove_prefix(1);
@@ -100,6 +108,11 @@ class Reader {
     }
   }
 
+  bool is_quote() const {
+    const bool may_open = is_any_of(*(text_.data() - 1), " *:(\n") && !text_.starts_with("'s ");
+    return text_[0] == '\'' && (in_quotes_ || may_open);
+  }
+
   bool is_emphasis() const {
     return text_[0] == '*' && !(is_space(char_at(text_, 1)) && is_space(*(text_.data() - 1)));
   }
@@ -107,7 +120,7 @@ class Reader {
   bool is_punctuation(std::size_t at) const {
     const char next = char_at(text_, at + 1);
     const bool ends_chunk =
-        next == '\0' || is_space(next) || is_any_of(next, "*\"`_$") || !is_ascii(next);
+        next == '\0' || is_space(next) || is_any_of(next, "*\"'`_$") || !is_ascii(next);
     if (text_[at] == '.') return ends_chunk || (at == 0 && next == '.');
     if (text_[at] == ':' && at > 0 && is_letter(text_[at - 1])) return true;
     // A colon with a space on both sides, as in 3 : 8, is a ratio's.
@@ -195,16 +208,28 @@ class Reader {
 
   /// Skips "(see above)" and the "(3 x 4)" of "12 (3 x 4)", but goes into "(or 6)".
   bool take_remark() {
+    const bool is_citation =
+        text_[0] == '[' && is_digit(char_at(text_, 1)) && char_at(text_, 2) == ']';
+    if (is_citation && follows_value()) return consume(text_, text_.substr(0, 3));
     if (text_[0] != '(') return false;
     const std::size_t end = closing_bracket(text_);
     const std::string inside = lowered(text_.substr(1, std::min(end, longest_bracket) - 1));
     if (end == npos || inside.find('\x01') != npos ||
-        is_listed(leading(inside, is_letter), "or maybe possibly perhaps option choice")) {
+        is_listed(leading(inside, is_letter),
+                  "or maybe possibly perhaps alternatively could might may though but wrong "
+                  "incorrect doubled halved option choice")) {
       return consume(text_, "(");
     }
-    const bool explains =
-        follows_math() && !inside.starts_with("mod") &&
-        (is_digit(out_.back().text.back()) || is_number_word(lowered(out_.back().text)));
+    const std::string_view number = leading(inside, is_digit);
+    const bool is_other_number =
+        !number.empty() && (number == inside || inside.substr(number.size()).starts_with(" if "));
+    if (is_other_number && follows_value() &&
+        is_any_of(char_at(text_, end + 1), std::string_view(" .,*\n\0", 6))) {
+      emit(Type::word, "or");
+      return consume(text_, "(");
+    }
+    const bool is_letter_alone = inside.size() == 1 && is_upper(text_[1]);
+    const bool explains = follows_value() && !inside.starts_with("mod") && !is_letter_alone;
     if (!explains && !has_prose_word(inside)) return false;
     text_.remove_prefix(end + 1);
     return true;
@@ -220,7 +245,8 @@ class Reader {
                                  !is_any_of(char_at(rest, 1), "(\\$-");
     const bool opens_math = rest.starts_with("\\(") || rest.starts_with("\\[") ||
                             (rest[0] == '$' && is_letter(text_[at - 1]));
-    return is_space(rest[0]) || is_any_of(rest[0], "`\"") || is_punctuation(at) ||
+    const bool ends_quote = in_quotes_ && rest[0] == '\'' && !is_alphanumeric(char_at(rest, 1));
+    return is_space(rest[0]) || ends_quote || is_any_of(rest[0], "`\"") || is_punctuation(at) ||
            is_emphasis_end || opens_math || is_ideograph(rest) ||
            (rest[0] == '_' && !is_alphanumeric(char_at(rest, 1)) &&
             !is_any_of(char_at(rest, 1), "{\\(")) ||
@@ -274,6 +300,7 @@ class Reader {
   std::string_view text_;
   std::vector<Piece> out_;
   bool bold_ = false;
+  bool in_quotes_ = false;
 };
 
 }  // namespace

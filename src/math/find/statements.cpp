@@ -6,7 +6,9 @@
 #include "core/strings.h"
 #include "math/find/assertion.h"
 #include "math/find/closing.h"
+#include "math/find/denial.h"
 #include "math/find/mention.h"
+#include "math/find/rivals.h"
 #include "math/letters.h"
 
 namespace rollmark::math {
@@ -84,17 +86,13 @@ std::size_t skip_to_value(Pieces pieces, std::size_t at) {
 std::optional<Statement> value_at(Pieces pieces, std::size_t from, bool is_label) {
   const std::size_t at = skip_to_value(pieces, from);
   if (at == pieces.size()) return std::nullopt;
-  const Pieces skipped = pieces.subspan(from, at - from);
-  const bool is_rough = std::ranges::any_of(skipped, [](const Piece& piece) {
-    return piece.is_word("approximately about roughly around");
-  });
-
   if (pieces[at].is_math()) {
     const Mention mention = mention_at(pieces, at);
     const bool is_subject =
         mention.end < pieces.size() && pieces[mention.end].is_word("is equals has");
     auto asserted = is_subject ? asserted_value(pieces.subspan(at), true) : std::nullopt;
-    return Statement{.value = asserted.value_or(mention.text), .is_weak = is_rough};
+    // With no value, it still keeps an earlier statement from counting.
+    return Statement{.value = mention.is_void ? "" : asserted.value_or(mention.text)};
   }
   if (pieces[at].is_word("not") && !words_at(pieces, at)) return std::nullopt;
   const std::size_t clause = pieces[at].is_word("that") ? at + 1 : at;
@@ -126,7 +124,7 @@ std::optional<Statement> read_phrase(Pieces before, Pieces after) {
       has_word(lead, "if say says check verify confirm test people glance initially format") ||
       (has_word(before, "if without otherwise") && piece_at(after, 0).is_word("would"));
   const bool disowns =
-      has_word(lead, "don't doubt") ||
+      has_word(lead, "don't") || is_denied_by(lead) ||
       piece_at(lead, lead.size() - 1).is_word("wrong incorrect common tempting naive to");
   if (asks || supposes || disowns || is_tentative(lead) || after.empty()) return std::nullopt;
 
@@ -150,31 +148,37 @@ std::optional<Statement> read_phrase(Pieces before, Pieces after) {
   return std::nullopt;
 }
 
-/// "#### 1. Find x" is a heading, so only a value that fills its line counts.
+/// "#### 1. Find x" and "#### Step 2" are headings, so only a value that fills its line counts.
 std::optional<Statement> read_line(std::string_view rest) {
   constexpr std::size_t most_nouns = 2;
   rest = trimmed(rest);
-  const std::size_t line_end = std::min(rest.find('\n'), rest.size());
-  const std::vector<Piece> pieces =
-      read_prose(std::string(prose_anchor).append(rest.substr(0, line_end)));
+  const std::string_view text = rest.substr(0, rest.find('\n'));
+  const std::vector<Piece> pieces = read_prose(std::string(prose_anchor).append(text));
   const Pieces line = Pieces(pieces).subspan(1);
-  const bool is_last = line_end == rest.size();
-  if (line.empty() || !line[0].is_math()) return is_last ? value_at(line, 0, true) : std::nullopt;
+  const bool is_last = text.size() == rest.size();
+  if (line.empty() || !line[0].is_math()) {
+    if (!is_last || !has_math(line)) return is_last ? value_at(line, 0, true) : std::nullopt;
+    const auto value = stated_value(line);
+    return value ? std::optional(Statement{.value = *value, .is_direct = false}) : std::nullopt;
+  }
   const Mention mention = mention_at(line, 0);
   const Pieces tail = line.subspan(mention.end);
   const auto is_word = [](const Piece& piece) { return piece.type == Type::word; };
-  const bool is_heading = !tail.empty() && !is_word(tail[0]) && std::ranges::any_of(tail, is_word);
-  if (!is_last &&
-      (is_heading || std::ranges::count_if(tail, is_word) > std::ptrdiff_t{most_nouns})) {
-    return std::nullopt;
-  }
-  return Statement{.value = mention.text};
+  const std::string_view title =
+      trimmed(text.substr(leading(text, [](char c) { return !is_letter(c); }).size()));
+  const bool has_title = !title.empty() && is_upper(title[0]) && is_lower(char_at(title, 1)) &&
+                         is_digit(trimmed(text, "* ")[0]) && std::ranges::any_of(tail, is_word);
+  const bool is_heading =
+      has_title || (!tail.empty() && !is_word(tail[0]) && std::ranges::any_of(tail, is_word));
+  const bool is_long = std::ranges::count_if(tail, is_word) > std::ptrdiff_t{most_nouns};
+  if (is_heading || (is_long && !is_last)) return std::nullopt;
+  return Statement{.value = mention.is_void ? "" : mention.text};
 }
 
 std::optional<Statement> read_tag(std::string_view rest) {
   const std::string_view inside = trimmed(rest.substr(0, rest.find("</")));
   if (inside.empty() || inside == "..." || inside == "answer here") return std::nullopt;
-  // The parser turns to the sentence's value if this is no formula.
+  // The grader turns to the sentence's value if this is no formula.
   if (inside.find(". ") == npos && inside.find('\n') == npos)
     return Statement{.value = std::string(inside)};
   const auto closing = closing_value(inside);
@@ -195,14 +199,23 @@ std::optional<Statement> read_mark(std::string_view text, const Mark& mark) {
   return read_phrase({pieces.begin(), anchor}, {anchor + 1, pieces.end()});
 }
 
-/// Whether a mark only adds to the one before it, as in "Alternatively, the answer is".
+/// As in "Alternatively, the answer is" and "Or the answer is".
+bool follows_offer(std::string_view text, const Mark& mark) {
+  constexpr std::size_t reach = 40;
+  const std::size_t size = std::min(mark.start, reach);
+  const std::vector<Piece> lead = read_prose(text.substr(mark.start - size, size));
+  return is_offered(
+      lead, lead.size() - (piece_at(lead, lead.size() - 1).is_word("final correct") ? 1 : 0));
+}
+
+/// Whether a mark only adds to the one before it.
 bool adds_to(std::string_view text, const Mark& earlier, const Mark& later) {
   constexpr std::size_t longest_gap = 80;
   if (later.start < earlier.end || later.start - earlier.end > longest_gap) return false;
   const std::string gap = lowered(text.substr(earlier.end, later.start - earlier.end));
   if (later.style == Style::tag)
     return trimmed(gap.substr(0, gap.size() - 1)).ends_with("</answer>");
-  return gap.ends_with("alternatively, the ") || gap.ends_with(" or the ");
+  return follows_offer(text, later);
 }
 
 }  // namespace
@@ -214,6 +227,7 @@ std::optional<Statement> last_statement(std::string_view text) {
     if (!statement) continue;
     statement->position = marks[at].end;
     statement->is_weak |= lowered(text.substr(marks[at].start, 3)) == "\na:";
+    statement->is_offered = follows_offer(text, marks[at]);
     const bool has_rival = at + 1 < marks.size() && adds_to(text, marks[at + 1], marks[at]);
     const auto rival = has_rival ? read_mark(text, marks[at + 1]) : std::nullopt;
     if (rival && rival->value != statement->value)

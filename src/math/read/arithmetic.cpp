@@ -67,10 +67,13 @@ Expr Parser::term() {
       continue;
     }
     if ((is_numeric || peek().type == Type::word) && at_unit()) break;
-    if (accept("*")) {
+    const bool is_cross = is_numeric && peek().text == "x" && peek(1).type == Type::number;
+    if (at("*") || is_cross) {
+      take();
       factors.push_back(signed_factor());
-    } else if (accept("/")) {
-      factors.push_back(make(Kind::reciprocal, "", {signed_factor()}));
+    } else if (at_any("/ div")) {
+      const std::string sign = take().is("div") ? as_division : "";
+      factors.push_back(make(Kind::reciprocal, sign, {signed_factor()}));
     } else if (at_implied_factor()) {
       if (factors.back()->kind == Kind::word) give_up();
       factors.push_back(factor());
@@ -95,7 +98,7 @@ bool Parser::at_implied_factor() const {
     case Type::function:
       return true;
     case Type::symbol:
-      if (at("(")) return !is_word_at(1) || !peek().after_space;
+      if (at("(")) return (!is_word_at(1) || !peek().after_space) && !at_choice_suffix();
       if (at("[")) return !at_any(", cup or", 1) && peek(1).type != Type::end;
       return at_any("{ frac binom sqrt lfloor lceil sum prod begin") || (at("|") && !in_bars_);
     case Type::end:
@@ -137,7 +140,8 @@ Expr Parser::factor() {
 Expr Parser::angle(Expr degrees) {
   for (const long parts : {60, 3600}) {
     if (peek().type != Type::number || !peek(1).is("'")) break;
-    degrees = make(Kind::sum, "", {degrees, over(make(Kind::number, take().text), integer(parts))});
+    const Expr part = over(make(Kind::number, take().text), integer(parts));
+    degrees = make(Kind::sum, as_numeral, {degrees, part});
     while (accept("'")) {
     }
   }

@@ -22,6 +22,8 @@ struct Lexeme {
   Type type = Type::end;
   std::string text{};
   bool after_space = false;
+  /// After a space as wide as \quad.
+  bool after_gap = false;
 
   bool is(std::string_view symbol) const { return type == Type::symbol && text == symbol; }
   bool is_alphabetic() const { return type == Type::letters || type == Type::word; }
@@ -35,14 +37,17 @@ struct Unreadable : std::exception {
   bool is_incomplete;
 };
 
-/// A spelling with two meanings. Each is named for the less likely one.
+enum class Side { response, reference };
+
+/// A spelling with two meanings. Each is named for the less likely one. A text that has several
+/// gets a second reading for the first of them only.
 enum class Doubt {
-  comma_separates,      ///< 100,200 is two numbers.
-  decimal_comma,        ///< 3,5 is three and a half.
   letter_is_unit,       ///< 5 m is five metres.
-  e_is_constant,        ///< 2e-1 is 2e minus 1.
-  log_is_natural,       ///< log x is ln x.
   letter_is_imaginary,  ///< I or j is i.
+  log_is_natural,       ///< log x is ln x.
+  e_is_constant,        ///< 2e-1 is 2e minus 1.
+  decimal_comma,        ///< 3,5 is three and a half.
+  comma_separates,      ///< 100,200 is two numbers.
   count,
 };
 

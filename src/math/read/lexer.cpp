@@ -3,6 +3,7 @@
 #include "core/strings.h"
 #include "math/letters.h"
 #include "math/read/numerals.h"
+#include "math/read/phrases.h"
 #include "math/read/vocabulary.h"
 
 namespace rollmark::math {
@@ -19,6 +20,10 @@ bool is_filler(std::string_view word) {
                    "exactly equivalently simply option choice");
 }
 
+bool is_vector_command(std::string_view name) {
+  return is_listed(name, "mathbf textbf boldsymbol bm vec overrightarrow hat widehat");
+}
+
 class Lexer {
  public:
   Lexer(std::string_view text, Doubts& doubts) : text_(text), doubts_(doubts) {}
@@ -28,6 +33,7 @@ class Lexer {
     if (!groups_.empty()) throw Unreadable(true);
     while (!out_.empty() && (last_is(".") || last_is(",") || last_is("row"))) out_.pop_back();
     replace_number_words(out_);
+    replace_set_phrases(out_);
     return std::move(out_);
   }
 
@@ -43,7 +49,8 @@ class Lexer {
   void skip_spaces() { text_.remove_prefix(leading(text_, is_space).size()); }
 
   void emit(Type type, std::string_view text) {
-    out_.push_back({type, std::string(text), std::exchange(after_space_, false)});
+    out_.push_back({type, std::string(text), std::exchange(after_space_, false),
+                    std::exchange(after_gap_, false)});
     if (type != Type::symbol) return;
     if (is_listed(text, "( [ \\{ langle")) ++open_brackets_;
     if (is_listed(text, ") ] \\} rangle") && open_brackets_ > 0) --open_brackets_;
@@ -75,9 +82,23 @@ class Lexer {
     const NumeralPlace place{.among_items = (open_brackets_ > 0 && !spaces_its_commas_) ||
                                             (last_is(",") && !after_space_),
                              .is_argument = last_is("^") || last_is("_") || last_is("frac")};
-    if (take_prefixed_base() || take_lettered_digits()) return;
+    if (take_prefixed_base() || take_lettered_digits() || take_compound()) return;
     emit(Type::number, take_numeral(text_, place, doubts_));
     take_exponent();
+  }
+
+  /// The 3-digit of "18 3-digit numbers", which describes something.
+  bool take_compound() {
+    const std::size_t digits = leading(text_, is_digit).size();
+    const std::string_view noun =
+        leading(text_.substr(std::min(digits + 1, text_.size())), is_lower);
+    const bool follows_amount = !out_.empty() && out_.back().type != Type::symbol;
+    if (!follows_amount || char_at(text_, digits) != '-' || noun.size() < 4 ||
+        meaning_of_word(noun))
+      return false;
+    emit(Type::word, noun);
+    text_.remove_prefix(digits + 1 + noun.size());
+    return true;
   }
 
   /// 0x1F and 0b101.
@@ -134,6 +155,8 @@ class Lexer {
     if (is_listed(run, "math np sp sympy") && consume(text_, ".")) return;
     if (run == "to" && !out_.empty() && out_.back().type == Type::number)
       return emit(Type::symbol, ":");
+    if (is_listed(run, "frac dfrac tfrac binom") && text_.starts_with('{'))
+      return emit(Type::symbol, meaning_of_command(run).text);
     const bool is_called = text_.starts_with('(');
     if (is_filler(lowered(run))) {
       consume(text_, ".");
@@ -160,11 +183,16 @@ class Lexer {
     text_.remove_prefix(name.size());
     if (name.empty() || is_space(name[0])) {
       take_lone_backslash();
+    } else if (is_vector_command(name) && take_unit_vector()) {
+      return;
+    } else if (name == "not" && consume(text_, "=")) {
+      emit(Type::symbol, "!=");
     } else if (is_text_command(name) || is_style_command(name)) {
       skip_spaces();
       if (consume(text_, "{")) groups_.push_back({true, is_text_command(name) || in_text()});
     } else if (is_layout_command(name)) {
       after_space_ |= name != "left" && name != "right" && name != "!";
+      after_gap_ |= name.ends_with("quad");
       if (name == "left" || name == "right") consume(text_, ".");
     } else if (is_hiding_command(name)) {
       take_braced();
@@ -180,6 +208,27 @@ class Lexer {
       if (meaning.is("row") && text_.starts_with('[')) skip_row_spacing();
       emit(meaning.type, meaning.text);
     }
+  }
+
+  /// After \mathbf or \hat, an i, j or k. It may be inside more such commands.
+  bool take_unit_vector() {
+    std::string_view rest = text_.substr(0, 48);
+    int braces = 0;
+    std::string_view letters;
+    do {
+      while (consume(rest, " ") || (consume(rest, "{") && ++braces > 0)) {
+      }
+      consume(rest, "\\");
+      letters = leading(rest, is_letter);
+      rest.remove_prefix(letters.size());
+    } while (is_vector_command(letters));
+    if (!is_listed(letters, "i j k imath jmath")) return false;
+    for (; braces > 0; --braces) {
+      if (!consume(rest, "}")) return false;
+    }
+    text_.remove_prefix(rest.data() - text_.data());
+    emit(Type::name, std::string("unit ") + letters[0]);
+    return true;
   }
 
   /// siunitx: \SI{5}{\kilo\meter} and \ang{30}.
@@ -264,6 +313,7 @@ class Lexer {
   std::vector<Group> groups_;
   int open_brackets_ = 0;
   bool after_space_ = false;
+  bool after_gap_ = false;
   bool in_system_ = false;
 };
 

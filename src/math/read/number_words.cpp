@@ -92,7 +92,12 @@ void replace_number_words(std::vector<Lexeme>& lexemes) {
   for (std::size_t at = 0; at < lexemes.size();) {
     Phrase phrase{std::span(lexemes).subspan(at)};
     const auto value = lexemes[at].is_alphabetic() ? phrase.whole_number() : std::nullopt;
-    if (!value) {
+    // The "two" of "18 two-digit numbers" describes something.
+    const std::size_t next = at + phrase.length();
+    const bool is_compound = value && at > 0 && lexemes[at - 1].type != Type::symbol &&
+                             next + 1 < lexemes.size() && lexemes[next].is("-") &&
+                             lexemes[next + 1].is_alphabetic() && lexemes[next + 1].text.size() > 2;
+    if (!value || is_compound) {
       result.push_back(std::move(lexemes[at++]));
       continue;
     }

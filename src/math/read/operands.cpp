@@ -6,8 +6,6 @@
 namespace rollmark::math {
 namespace {
 
-constexpr std::size_t longest_product_word = 12;
-
 Expr named(const std::string& name) {
   return make(is_listed(name, "pi e i") ? Kind::constant : Kind::variable, name);
 }
@@ -15,8 +13,6 @@ Expr named(const std::string& name) {
 bool is_integer(const Lexeme& lexeme) {
   return lexeme.type == Lexeme::Type::number && is_digits(lexeme.text);
 }
-
-bool is_integer(const Expr& expr) { return expr->kind == Kind::number && is_digits(expr->text); }
 
 bool is_below(const std::string& first, const std::string& second) {
   return std::pair(first.size(), first) < std::pair(second.size(), second);
@@ -31,18 +27,9 @@ Expr meaning_of_phrase(const std::string& phrase) {
                 "there_are_no_solutions there_are_no_real_solutions 无解")) {
     return make(Kind::set, "");
   }
-  if (is_listed(key, "all_real_numbers all_reals real_numbers any_real_number")) {
-    return make(Kind::variable, "set R");
-  }
   if (is_listed(key, "half a_half")) return over(integer(1), integer(2));
   if (key == "a_dozen") return integer(12);
   return key == "dne" ? make(Kind::word, "does not exist") : nullptr;
-}
-
-Expr product_of_letters(const std::string& letters) {
-  std::vector<Expr> factors;
-  for (const char letter : letters) factors.push_back(named(std::string(1, letter)));
-  return make(Kind::product, "", std::move(factors));
 }
 
 }  // namespace
@@ -140,9 +127,10 @@ Expr Parser::number() {
   if (at_any("e+ e-")) {
     const bool is_negative = take().is("e-");
     const Expr power = make(Kind::number, take().text);
-    return times(digits, raised(integer(10), is_negative ? negated(power) : power));
+    const Expr scale = raised(integer(10), is_negative ? negated(power) : power);
+    return make(Kind::product, as_numeral, {digits, scale});
   }
-  return is_integer(digits) ? mixed_number(digits) : digits;
+  return is_whole_number(digits) ? mixed_number(digits) : digits;
 }
 
 /// A whole number and a proper fraction, as 3 1/2 or 3\frac12, are their sum.
@@ -150,7 +138,7 @@ Expr Parser::mixed_number(const Expr& whole) {
   if (is_integer(peek()) && peek(1).is("/") && is_integer(peek(2))) {
     const Expr numerator = make(Kind::number, take().text);
     take();
-    return make(Kind::sum, "", {whole, over(numerator, make(Kind::number, take().text))});
+    return make(Kind::sum, as_numeral, {whole, over(numerator, make(Kind::number, take().text))});
   }
   const bool is_braced = peek(1).is("{") && is_integer(peek(2)) && peek(3).is("}");
   if (!at("frac") || !(is_braced || is_integer(peek(1)))) return whole;
@@ -158,16 +146,24 @@ Expr Parser::mixed_number(const Expr& whole) {
   const Expr numerator = argument();
   const Expr denominator = argument();
   const Expr fraction = over(numerator, denominator);
-  const bool is_proper = is_integer(denominator) && is_below(numerator->text, denominator->text);
-  return is_proper ? make(Kind::sum, "", {whole, fraction}) : times(whole, fraction);
+  const bool is_proper =
+      is_whole_number(denominator) && is_below(numerator->text, denominator->text);
+  return is_proper ? make(Kind::sum, as_numeral, {whole, fraction}) : times(whole, fraction);
 }
 
 /// Also f(x) and I(0), but not n(n + 1), which is a product.
 Expr Parser::variable() {
   std::string name = peek().type == Type::name ? take().text : take_character();
+  if (name.starts_with("set ")) return number_set(name);
   if (is_listed(name, "angle triangle") && peek().is_alphabetic()) name += ' ' + take().text;
   while (at_any("_ '")) name += take().is("_") ? '_' + subscript() : "'";
   if (is_listed(name, "I j") && doubts_.grants(Doubt::letter_is_imaginary)) name = "i";
+  const bool is_inverse = is_listed(name, "f g h") && at("^") && peek(1).is("{") &&
+                          peek(2).is("-") && peek(3).text == "1" && peek(5).is("(");
+  if (is_inverse) {
+    next_ += 5;
+    return make(Kind::call, name + " inverse", function_arguments());
+  }
   Expr plain = named(name);
   if (!at("(") || plain->kind == Kind::constant) return plain;
 
@@ -178,6 +174,29 @@ Expr Parser::variable() {
   std::vector<Expr> args = function_arguments();
   if (name == "C" && args.size() == 2) return applied("binomial", std::move(args));
   return make(Kind::call, name, std::move(args));
+}
+
+/// The reals or the integers, and their parts: R^+, R^* and Z_{>0}.
+Expr Parser::number_set(const std::string& name) {
+  std::string part;
+  while (at_any("^ _")) {
+    take();
+    part += subscript();
+  }
+  const bool is_positive = is_listed(part, "+ >0 +* *+");
+  if (name != "set R") {
+    const bool counts_from_one =
+        is_listed(name.substr(4), "Z N") && (is_positive || name + part == "set N*");
+    return make(Kind::variable, counts_from_one ? "set Z+" : name + part);
+  }
+  const Expr infinity = make(Kind::infinity, "");
+  if (is_positive) return make(Kind::bracket, "()", {integer(0), infinity});
+  if (is_listed(part, ">=0 0+ +0")) return make(Kind::bracket, "[)", {integer(0), infinity});
+  if (is_listed(part, "- <0")) return make(Kind::bracket, "()", {negated(infinity), integer(0)});
+  if (is_listed(part, "<=0 0- -0"))
+    return make(Kind::bracket, "(]", {negated(infinity), integer(0)});
+  if (!is_listed(part, "* !=0")) return make(Kind::variable, name + part);
+  return make(Kind::difference, "", {named(name), make(Kind::set, "", {integer(0)})});
 }
 
 std::string Parser::subscript() {
@@ -196,8 +215,7 @@ std::string Parser::subscript() {
 }
 
 Expr Parser::words() {
-  const Lexeme first = take();
-  std::string phrase = lowered(first.text);
+  std::string phrase = lowered(take().text);
   while (peek().is_alphabetic() || (at_any("- '") && !peek().after_space && is_word_at(1))) {
     if (!peek().is_alphabetic()) take();
     phrase += ' ' + lowered(take().text);
@@ -206,10 +224,7 @@ Expr Parser::words() {
   for (const std::string_view article : {"a ", "an ", "the "}) {
     if (phrase.starts_with(article)) phrase.erase(0, article.size());
   }
-  const bool may_be_product = first.type == Type::letters && phrase.size() == first.text.size() &&
-                              phrase.size() <= longest_product_word;
-  if (!may_be_product) return make(Kind::word, phrase);
-  return make(Kind::word, phrase, {product_of_letters(first.text)});
+  return make(Kind::word, phrase);
 }
 
 /// Braces with commas in them are a set whose backslashes were left out.

@@ -8,34 +8,14 @@ namespace {
 
 constexpr int most_levels = 250;
 
-/// In "5 (or 6)" and "1/3 (~ 0.33)", the brackets hide nothing.
-void open_alternatives(std::vector<Lexeme>& lexemes) {
-  std::vector<Lexeme> kept;
-  std::vector<bool> is_dropped;
-  for (std::size_t at = 0; at < lexemes.size(); ++at) {
-    if (lexemes[at].is("(")) {
-      const Lexeme& next = lexemes[std::min(at + 1, lexemes.size() - 1)];
-      is_dropped.push_back(next.is("or") || next.is("~") || next.is("=") || next.is("mod"));
-      if (is_dropped.back()) continue;
-    } else if (lexemes[at].is(")") && !is_dropped.empty()) {
-      const bool drop = is_dropped.back();
-      is_dropped.pop_back();
-      if (drop) continue;
-    }
-    kept.push_back(std::move(lexemes[at]));
-  }
-  lexemes = std::move(kept);
-}
-
 }  // namespace
 
 Parser::Level::Level(Parser& parser) : parser_(parser) {
   if (++parser_.levels_ > most_levels) throw OverBudget();
 }
 
-Parser::Parser(std::vector<Lexeme> lexemes, Doubts& doubts)
-    : lexemes_(std::move(lexemes)), doubts_(doubts) {
-  open_alternatives(lexemes_);
+Parser::Parser(std::vector<Lexeme> lexemes, Side side, Doubts& doubts)
+    : lexemes_(std::move(lexemes)), side_(side), doubts_(doubts) {
   lexemes_.emplace_back();
 }
 
@@ -50,7 +30,6 @@ Expr Parser::answer() {
   if (is_named && peek(1).is(":") && !is_ratio && std::ranges::any_of(lexemes_, is_equals))
     next_ += 2;
   Expr result = list();
-  skip_qualifier();
   if (peek().type != Type::end) give_up();
   return result;
 }

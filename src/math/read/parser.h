@@ -12,9 +12,9 @@ namespace rollmark::math {
 
 class Parser {
  public:
-  Parser(std::vector<Lexeme> lexemes, Doubts& doubts);
+  Parser(std::vector<Lexeme> lexemes, Side side, Doubts& doubts);
 
-  /// Reads all the lexemes as one answer. Throws Unreadable or OverBudget.
+  /// Reads all the lexemes as one list or item. Throws Unreadable or OverBudget.
   Expr answer();
 
  private:
@@ -49,6 +49,7 @@ class Parser {
   bool take_separator(bool& has_or);
   Expr item();
   Expr choice();
+  bool at_choice_suffix() const;
   Expr relation();
   Expr set_operations();
   Expr ratio();
@@ -74,6 +75,7 @@ class Parser {
   Expr number();
   Expr mixed_number(const Expr& whole);
   Expr variable();
+  Expr number_set(const std::string& name);
   std::string subscript();
   Expr words();
   Expr group();
@@ -86,15 +88,16 @@ class Parser {
 
   // suffixes.cpp
   bool is_word_at(std::size_t ahead) const;
-  bool at_qualifier() const;
-  void skip_qualifier();
   void skip_remark();
   bool at_unit() const;
+  bool at_unit_in_italics() const;
   std::string unit_words();
+  Expr residue(const Expr& amount);
   Expr quantity();
   Expr with_unit(Expr amount, std::string unit);
 
   std::vector<Lexeme> lexemes_;
+  Side side_;
   Doubts& doubts_;
   std::size_t next_ = 0;
   int levels_ = 0;

@@ -11,16 +11,10 @@ char relation_of(const Lexeme& lexeme) {
   static const std::unordered_map<std::string_view, char> relations{
       {"=", Relation::equal},     {"~", Relation::about},    {"!=", Relation::unequal},
       {"<", Relation::less},      {"<=", Relation::at_most}, {">", Relation::greater},
-      {">=", Relation::at_least}, {"in", Relation::element}};
+      {">=", Relation::at_least}, {"in", Relation::element}, {"notin", Relation::element}};
   if (lexeme.type != Lexeme::Type::symbol) return '\0';
   const auto found = relations.find(lexeme.text);
   return found == relations.end() ? '\0' : found->second;
-}
-
-/// As "k in Z" is, after a family of solutions.
-bool is_side_condition(const Expr& item) {
-  return item->kind == Kind::relation && item->text.back() == Relation::element &&
-         item->args.back()->text.starts_with("set ");
 }
 
 bool is_choice_letter(const Lexeme& lexeme) {
@@ -33,9 +27,7 @@ bool is_choice_letter(const Lexeme& lexeme) {
 Expr Parser::list() {
   std::vector<Expr> found{item()};
   bool has_or = false;
-  while (take_separator(has_or)) {
-    if (Expr next = item(); !is_side_condition(next)) found.push_back(std::move(next));
-  }
+  while (take_separator(has_or)) found.push_back(item());
   if (found.size() == 1) return found[0];
   return make(Kind::list, has_or ? "or" : ",", std::move(found));
 }
@@ -44,7 +36,7 @@ bool Parser::take_separator(bool& has_or) {
   const std::size_t start = next_;
   // Aligned lines are a list, unless a line goes on with its "=".
   while (at_any(", and or row &")) has_or |= take().is("or");
-  return next_ != start && !at_qualifier() && peek().type != Type::end;
+  return next_ != start && peek().type != Type::end;
 }
 
 std::vector<Expr> Parser::items() {
@@ -58,8 +50,18 @@ std::vector<Expr> Parser::items() {
 Expr Parser::item() {
   Expr result = choice();
   if (!result) result = relation();
+  if (result->kind != Kind::choice && at_choice_suffix()) {
+    result = make(Kind::choice, peek(1).text, {result});
+    next_ += 3;
+  }
   skip_remark();
   return result;
+}
+
+/// The (B) of "12 (B)".
+bool Parser::at_choice_suffix() const {
+  return at("(") && is_choice_letter(peek(1)) && is_upper(peek(1).text[0]) && peek(2).is(")") &&
+         (peek().after_space || peek(1).type == Type::word);
 }
 
 /// "(B)", "B)" or "B.", with or without the option's content. Null for anything else.
@@ -90,9 +92,11 @@ Expr Parser::relation() {
     const bool is_label = at(":") && sides.back()->kind == Kind::word;
     const char found = is_label ? Relation::equal : relation_of(peek());
     if (found == '\0') break;
-    take();
+    const bool excludes = take().is("notin");
     relations += found;
     sides.push_back(set_operations());
+    if (excludes)
+      sides.back() = make(Kind::difference, "", {make(Kind::variable, "set R"), sides.back()});
   }
   return relations.empty() ? sides[0] : make(Kind::relation, relations, std::move(sides));
 }
@@ -139,16 +143,24 @@ Expr Parser::bracketed() {
   return make(Kind::bracket, brackets, std::move(inside));
 }
 
-/// After the opening brace. A set given by a condition is that condition.
+/// A set given by a condition is that condition, on a variable with no name.
 Expr Parser::set() {
   const std::string_view closer = take().is("{") ? "}" : "\\}";
   if (accept(closer)) return make(Kind::set, "");
   const std::size_t bar = peek(1).is("in") ? 3 : 1;
-  const bool has_condition = peek().type == Type::letters && at_any("| :", bar);
-  if (has_condition) next_ += bar + 1;
-  Expr result = has_condition ? list() : make(Kind::set, "", items());
+  if (peek().type != Type::letters || !at_any("| :", bar)) {
+    const Expr listed = make(Kind::set, "", items());
+    expect(closer);
+    return listed;
+  }
+  const std::string letter = peek().text;
+  const Expr member = make(Kind::variable, std::string(any_member));
+  const Expr domain = make(Kind::variable, bar == 3 ? peek(2).text : "set R");
+  next_ += bar + 1;
+  const Expr condition = substituted(list(), letter, member);
   expect(closer);
-  return result;
+  if (domain->text.ends_with('R')) return condition;
+  return make(Kind::intersection, "", {domain, condition});
 }
 
 Expr Parser::matrix() {

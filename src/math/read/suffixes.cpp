@@ -1,6 +1,7 @@
-// What follows a value: its unit, a remark in brackets, or a qualifying clause.
+// What follows a value: its unit, or a remark in brackets.
 #include "core/strings.h"
 #include "math/letters.h"
+#include "math/read/labels.h"
 #include "math/read/parser.h"
 #include "math/read/units.h"
 
@@ -13,8 +14,11 @@ bool has_vowel(std::string_view lower) { return lower.find_first_of("aeiouy") !=
 
 bool is_ordinal_ending(std::string_view word) { return is_listed(word, "st nd rd th"); }
 
-bool is_qualifier(std::string_view word) {
-  return is_listed(lowered(word), "where for with when since because if which at as");
+/// Letters that stand alone keep their order, unless they look like a product: xy, abc, mgh, nRT.
+bool stands_as_word(std::string_view letters) {
+  if (std::ranges::all_of(letters, is_upper)) return true;
+  const bool has_full_vowel = lowered(letters).find_first_of("aeiou") != npos;
+  return has_full_vowel && !(is_lower(letters[0]) && std::ranges::is_sorted(letters));
 }
 
 bool has_same_dimension(const Expr& first, const Expr& second) {
@@ -28,7 +32,7 @@ bool has_same_dimension(const Expr& first, const Expr& second) {
 Expr combined(const Expr& larger, const Expr& smaller) {
   const Expr share =
       over(read_unit(smaller->text).value().size, read_unit(larger->text).value().size);
-  const Expr total = make(Kind::sum, "", {larger->args[0], times(smaller->args[0], share)});
+  const Expr total = make(Kind::sum, as_numeral, {larger->args[0], times(smaller->args[0], share)});
   return make(Kind::quantity, larger->text, {total});
 }
 
@@ -44,34 +48,28 @@ bool Parser::is_word_at(std::size_t ahead) const {
            peek(ahead + 1).is_alphabetic() && peek(ahead + 1).after_space;
   if (lexeme.type == Type::word) return true;
   const Lexeme& before = ahead == 0 ? previous(1) : peek(ahead - 1);
-  const bool starts_item = before.type == Type::end || before.is(",") || before.is("or");
-  const bool ends_item = peek(ahead + 1).type == Type::end || at_any(", or and = ~", ahead + 1);
-  if (starts_item && ends_item && lower != lexeme.text) return true;
+  const bool starts_item = before.type == Type::end || (before.type == Type::symbol &&
+                                                        is_listed(before.text, ", or and = \\{"));
+  const bool ends_item = peek(ahead + 1).type == Type::end || at_any(", or and = ~ \\}", ahead + 1);
+  if (starts_item && ends_item && stands_as_word(lexeme.text)) return true;
   if (!lexeme.after_space && before.type != Type::end && !before.is("(")) return false;
   if (at_any("^ _", ahead + 1) || !has_vowel(lower)) return false;
   return is_listed(lower, "an no yes not odd the all any is of for if red dne one but") ||
          (lower.size() >= 4 && !std::ranges::is_sorted(lower));
 }
 
-bool Parser::at_qualifier() const { return peek().is_alphabetic() && is_qualifier(peek().text); }
-
-/// Drops "for all n" and "when x = 2", unless they hold a second case or a second guess.
-void Parser::skip_qualifier() {
-  if (!at_qualifier()) return;
-  take();
-  while (peek().type != Type::end) {
-    if (at("or") || is_listed(lowered(take().text), "if for when otherwise else"))
-      throw Unreadable();
-  }
-}
-
+/// Words in brackets, such as "(in dollars)". In a response they must be a mere label.
 void Parser::skip_remark() {
   if (!at("(") || !is_word_at(1)) return;
   take();
-  for (int depth = 1; depth > 0; take()) {
-    if (at("(")) ++depth;
-    if (at(")")) --depth;
+  std::string words;
+  for (int depth = 1; depth > 0;) {
+    const Lexeme lexeme = take();
+    if (lexeme.is("(")) ++depth;
+    if (lexeme.is(")")) --depth;
+    if (depth > 0) words += ' ' + lexeme.text;
   }
+  if (side_ == Side::response && !is_label(trimmed(words))) throw Unreadable();
 }
 
 bool Parser::at_unit() const {
@@ -79,24 +77,45 @@ bool Parser::at_unit() const {
   if (at("/"))
     return peek(1).type == Type::word || is_listed(peek(1).text, "hour day week month year");
   if (at("frac")) return peek(2).type == Type::word && is_unit_word(peek(2).text);
-  if (peek().type == Type::name)
-    return is_listed(peek().text, "Omega mu") && peek(1).type == Type::word;
-  if (peek().type != Type::letters) return peek().type == Type::word;
+  if (peek().type == Type::word) return true;
+  const std::size_t prefix = is_listed(peek().text, "k M m mu") ? 1 : 0;
+  if (peek(prefix).text == "Omega" || (peek().text == "mu" && is_unit_word(peek(1).text))) {
+    if (peek(1).type == Type::word) return true;
+    return peek(prefix + 1).type == Type::end && doubts_.grants(Doubt::letter_is_unit);
+  }
+  return peek().type == Type::letters && at_unit_in_italics();
+}
 
+/// Letters such as m, L and mg are variables too, and only their place tells.
+bool Parser::at_unit_in_italics() const {
   const std::string& text = peek().text;
-  const std::size_t after = peek(1).is("^") ? 3 : 1;
+  const std::size_t after = peek(1).is("^") ? (peek(2).is("{") ? 5 : 3) : 1;
   const bool is_factor =
       at_any("+ - ( _", after) || (at_any("/ *", after) && !peek(after + 1).is_alphabetic());
   if (is_factor || levels_ > 2 || (levels_ > 0 && !peek().after_space)) return is_word_at(0);
-  if (text.size() > 1) {
+  if (!is_unit_word(text)) {
     const bool is_noun = text.size() > 2 && has_vowel(text) && !std::ranges::is_sorted(text);
-    return is_unit_word(text) || is_ordinal_ending(text) || is_listed(text, "sq cu deg of") ||
-           (is_noun && peek().after_space) || is_word_at(0);
+    return is_ordinal_ending(text) || is_listed(text, "sq cu deg of") ||
+           (is_noun && peek().after_space) || (text.size() > 1 && is_word_at(0));
   }
-  if (!is_unit_word(text)) return false;
-  const bool follows_degrees = previous(1).is("circ") || previous(2).is("circ");
-  if (follows_degrees || (peek(1).is("/") && is_unit_word(peek(2).text))) return true;
-  return peek().after_space && doubts_.grants(Doubt::letter_is_unit);
+  if (text.size() > 1 && !is_listed(text, "mg Mg mL ML ml")) return true;
+  if (previous(1).is("circ") || previous(2).is("circ")) return true;
+  if (peek(1).is("/") && is_listed(peek(2).text, "s sec min h hr kg mol")) return true;
+
+  const bool follows_numeral = previous(1).type == Type::number && !previous(2).is("frac") &&
+                               !previous(2).is("sqrt") && !previous(2).is("/");
+  const bool is_last =
+      peek(after).type != Type::letters || is_word_at(after) || peek(after).text == "s";
+  if (!is_last || peek(after).type == Type::name) return false;
+  if (text.size() > 1) {
+    const bool is_volume = lowered(text) == "ml" && after == 1;
+    return follows_numeral && (is_volume || (peek().after_space && after == 1 &&
+                                             doubts_.grants(Doubt::letter_is_unit)));
+  }
+  const bool follows_amount = follows_numeral || side_ == Side::response ||
+                              previous(4).text == "10" || previous(5).text == "10" ||
+                              previous(6).text == "10";
+  return follows_amount && peek().after_space && doubts_.grants(Doubt::letter_is_unit);
 }
 
 /// The unit, as `read_unit` takes it.
@@ -105,7 +124,6 @@ std::string Parser::unit_words() {
   int braces = 0;
   for (std::size_t count = 0; count < most_unit_lexemes; ++count) {
     if (peek().is_alphabetic() || peek().type == Type::name) {
-      if (at_qualifier()) break;
       unit += ' ' + take().text;
     } else if (accept("^")) {
       const bool is_braced = accept("{");
@@ -118,6 +136,8 @@ std::string Parser::unit_words() {
       if (at("{")) unit += " /";
     } else if (at("{") && previous(1).type == Type::symbol) {
       ++braces;
+      take();
+    } else if (at("'") && count > 0) {
       take();
     } else if (at_any("/ * - . frac") && peek(1).type != Type::number) {
       if (take().is("/")) unit += " /";
@@ -132,7 +152,7 @@ Expr Parser::with_unit(Expr amount, std::string unit) {
   while (true) {
     const std::string first(split(unit, ' ').front());
     if (const auto scale = scale_of(first)) {
-      amount = times(amount, make(Kind::number, std::string(*scale)));
+      amount = make(Kind::product, as_numeral, {amount, make(Kind::number, std::string(*scale))});
     } else if (is_listed(lowered(first), "degree degrees deg")) {
       amount = make(Kind::degrees, "", {amount});
     } else if (is_listed(first, "squared cubed")) {
@@ -140,26 +160,33 @@ Expr Parser::with_unit(Expr amount, std::string unit) {
     } else if (first == "factorial") {
       amount = applied("factorial", {amount});
     } else {
+      if (!is_label(unit)) throw Unreadable();
       return unit.empty() ? amount : make(Kind::quantity, unit, {amount});
     }
     unit.erase(0, first.size() + 1);
   }
 }
 
+/// After "mod". The modulus of 3 mod 7 is like a unit, but 10 mod 7 is a division still to be done.
+Expr Parser::residue(const Expr& amount) {
+  const Expr modulus = factor();
+  const auto whole = parse_number<long>(amount->text);
+  const auto limit = parse_number<long>(modulus->text);
+  if (whole && limit && *whole >= *limit) throw Unreadable();
+  return make(Kind::quantity, "mod " + modulus->text, {amount});
+}
+
 Expr Parser::quantity() {
   const bool is_money = at("$") || (at("-") && peek(1).is("$"));
   Expr amount = sum();
   if (accept("choose")) amount = applied("binomial", {amount, sum()});
-  if (accept("mod")) {
-    const Expr modulus = factor();
-    return make(Kind::quantity, "mod " + modulus->text, {amount});
-  }
+  if (accept("mod")) return residue(amount);
   if (peek().text == "base" || (peek().text == "in" && peek(1).text == "base")) {
     next_ += peek().text == "base" ? 1 : 2;
     if (amount->kind != Kind::number) give_up();
     return make(Kind::based, amount->text, {operand()});
   }
-  if (at_unit() && !at_qualifier()) amount = with_unit(amount, unit_words());
+  if (at_unit()) amount = with_unit(amount, unit_words());
   if (accept("$") || (is_money && amount->kind != Kind::quantity)) {
     return make(Kind::quantity, "dollar", {amount});
   }

@@ -40,7 +40,7 @@ constexpr auto definitions = std::to_array<Definition>({
     {"N newton", "1", "N"}, {"kn", "1000", "N"}, {"J joule", "1", "J"}, {"kj", "1000", "J"},
     {"erg", "0.0000001", "J"}, {"W watt", "1", "W"}, {"kw kilowatt", "1000", "W"},
     {"kwh", "3600000", "J"}, {"ev", "1", "eV"}, {"V volt", "1", "V"}, {"A amp ampere", "1", "A"},
-    {"ohm", "1", "ohm"}, {"hz hertz", "1", "Hz"}, {"khz", "1000", "Hz"}, {"pa pascal", "1", "Pa"},
+    {"ohm omega", "1", "ohm"}, {"hz hertz", "1", "Hz"}, {"khz", "1000", "Hz"}, {"pa pascal", "1", "Pa"},
     {"kpa", "1000", "Pa"}, {"atm", "101325", "Pa"}, {"mol mole", "1", "mol"},
     {"K kelvin", "1", "K"}, {"C celsius", "1", "C"}, {"F fahrenheit", "1", "F"},
     {"rad radian", "1", "rad"}, {"am", "1", "am"}, {"pm", "1", "pm"}});
@@ -65,6 +65,16 @@ void multiply(Unit& unit, const Definition& factor, int power) {
   const Expr size = make(Kind::number, std::string(factor.size));
   unit.size = times(unit.size, raised(size, integer(power)));
   if (!factor.per.empty()) multiply(unit, *find_definition(factor.per), -power);
+}
+
+/// The k of kΩ and the μ of μm, which are lexemes of their own.
+std::optional<std::string_view> prefix_size(const std::vector<std::string_view>& parts,
+                                            std::size_t at) {
+  if (at + 1 == parts.size()) return std::nullopt;
+  if (parts[at] == "mu") return "0.000001";
+  if (parts[at + 1] != "Omega" || !is_listed(parts[at], "k M m")) return std::nullopt;
+  if (parts[at] == "m") return "0.001";
+  return parts[at] == "k" ? "1000" : "1000000";
 }
 
 int power_named(std::string_view word) {
@@ -95,7 +105,9 @@ std::optional<Unit> read_unit(std::string_view words) {
   int sign = 1;
   int power = 1;
   for (std::size_t at = 0; at < parts.size(); ++at) {
-    if (const Definition* factor = find_definition(parts[at])) {
+    if (const auto prefix = prefix_size(parts, at)) {
+      unit.size = times(unit.size, raised(make(Kind::number, std::string(*prefix)), integer(sign)));
+    } else if (const Definition* factor = find_definition(parts[at])) {
       if (at + 1 < parts.size() && power_named(parts[at + 1]) != 1)
         power = power_named(parts[++at]);
       multiply(unit, *factor, sign * std::exchange(power, 1));

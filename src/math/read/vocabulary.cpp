@@ -13,7 +13,7 @@ using Spellings = std::unordered_map<std::string_view, std::string_view>;
 
 // clang-format off
 const Spellings command_symbols{
-    {"times", "*"}, {"cdot", "*"}, {"ast", "*"}, {"div", "/"}, {"pm", "+-"}, {"mp", "-+"},
+    {"times", "*"}, {"cdot", "*"}, {"ast", "*"}, {"div", "div"}, {"pm", "+-"}, {"mp", "-+"},
     {"le", "<="}, {"leq", "<="}, {"leqslant", "<="}, {"leqq", "<="}, {"ge", ">="}, {"geq", ">="},
     {"geqslant", ">="}, {"geqq", ">="}, {"lt", "<"}, {"gt", ">"}, {"ne", "!="}, {"neq", "!="},
     {"approx", "~"}, {"sim", "~"}, {"simeq", "~"}, {"cong", "="}, {"equiv", "="}, {"in", "in"},
@@ -31,12 +31,12 @@ const Spellings command_symbols{
     {"textdegree", "circ"}, {"%", "%"}, {"$", "$"}, {"textdollar", "$"}, {"pounds", "$"},
     {"euro", "$"}, {"&", "and"}, {"\\", "row"}, {"cr", "row"}, {"prime", "'"}, {"pmod", "mod"},
     {"bmod", "mod"}, {"mod", "mod"}, {"ldots", "..."}, {"dots", "..."}, {"cdots", "..."},
-    {"int", "unknown"}, {"lim", "unknown"}, {"to", "unknown"}, {"implies", "unknown"},
-    {"rightarrow", "unknown"}, {"Rightarrow", "unknown"}, {"notin", "unknown"},
+    {"dotsc", "..."}, {"int", "int"}, {"lim", "lim"}, {"to", "unknown"}, {"implies", "unknown"},
+    {"rightarrow", "unknown"}, {"Rightarrow", "unknown"}, {"notin", "notin"},
     {"not", "unknown"}, {"subset", "unknown"}, {"subseteq", "unknown"}};
 
 const Spellings word_symbols{
-    {"or", "or"}, {"and", "and"}, {"mod", "mod"}, {"modulo", "mod"}, {"sqrt", "sqrt"},
+    {"and", "and"}, {"mod", "mod"}, {"modulo", "mod"}, {"sqrt", "sqrt"},
     {"inf", "inf"}, {"infinity", "inf"}, {"oo", "inf"}, {"percent", "%"}, {"negative", "-"},
     {"minus", "-"}, {"plus", "+"}, {"choose", "choose"}, {"union", "cup"}};
 
@@ -49,7 +49,7 @@ const Spellings function_aliases{
 
 const Spellings name_aliases{
     {"varphi", "phi"}, {"varepsilon", "epsilon"}, {"vartheta", "theta"}, {"ell", "l"},
-    {"imath", "i"}};
+    {"imath", "i"}, {"jmath", "j"}, {"ohm", "Omega"}};
 // clang-format on
 
 constexpr std::string_view functions =
@@ -92,10 +92,27 @@ bool is_layout_command(std::string_view name) {
       "bf it large Large small hline therefore blacksquare square checkmark qed strut mathstrut");
 }
 
+bool is_greek_letter(std::string_view name) {
+  return is_listed(spelled(name_aliases, name),
+                   "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi rho "
+                   "sigma tau phi chi psi omega Gamma Delta Theta Lambda Sigma Phi Psi Omega");
+}
+
+bool is_known_command(std::string_view name) {
+  return meaning_of_command(name).type != Type::name || is_greek_letter(name) ||
+         is_text_command(name) || is_style_command(name) || is_layout_command(name) ||
+         is_listed(name, "begin end angle triangle mathbb nabla");
+}
+
+bool is_or_word(std::string_view lower) {
+  return is_listed(lower, "or oder ou oppure или eller lub veya atau 또는 または 或者");
+}
+
 Lexeme meaning_of_command(std::string_view name) {
   if (const auto found = command_symbols.find(name); found != command_symbols.end()) {
     return {Type::symbol, std::string(found->second)};
   }
+  if (name == "forall") return {Type::word, "for"};
   if (auto function = function_named(name)) return std::move(*function);
   if (is_listed(name, "min max overline bar hat tilde dot ddot")) {
     return {Type::function, std::string(name == "bar" ? "overline" : name)};
@@ -106,6 +123,7 @@ Lexeme meaning_of_command(std::string_view name) {
 std::optional<Lexeme> meaning_of_word(std::string_view word) {
   if (word.size() < 2) return std::nullopt;
   const std::string lower = lowered(word);
+  if (is_or_word(lower)) return Lexeme{Type::symbol, "or"};
   if (const auto found = word_symbols.find(lower); found != word_symbols.end()) {
     return Lexeme{Type::symbol, std::string(found->second)};
   }

@@ -17,6 +17,12 @@ bool is_hiding_command(std::string_view name);
 /// Commands that mean nothing, such as \left.
 bool is_layout_command(std::string_view name);
 
+/// Whether the grader gives a command any meaning, or knows that it has none.
+bool is_known_command(std::string_view name);
+bool is_greek_letter(std::string_view name);
+/// "or", in any language that the grader knows.
+bool is_or_word(std::string_view lower);
+
 /// Any other command. One that is not known is a name.
 Lexeme meaning_of_command(std::string_view name);
 

@@ -65,7 +65,9 @@ Score share_won(std::size_t response, const std::vector<Duel>& duels) {
   return result;
 }
 
-bool is_blank(const Trajectory& trajectory) { return trimmed(trajectory.response).empty(); }
+bool is_blank(const Group& group, const Trajectory& trajectory) {
+  return trimmed(final_text(group, trajectory)).empty();
+}
 
 /// With the row's system messages, since they are part of what was asked for.
 std::string request_text(const std::vector<Message>& messages) {
@@ -111,12 +113,13 @@ class JudgeReward final : public Reward {
             .reference = need_of("reference"),
             .rivals = rivals_,
             .is_probability = true,
-            .waits = true};
+            .waits = true,
+            .reads_final_text = true};
   }
 
   PendingScore start(const Group& group, const Trajectory& trajectory) const override {
-    if (is_blank(trajectory)) return nothing_to_grade("The response is empty.");
-    const std::string response = judge_->quoted(trajectory.response);
+    if (is_blank(group, trajectory)) return nothing_to_grade("The response is empty.");
+    const std::string response = judge_->quoted(final_text(group, trajectory));
     return judge_->ask(question(rubric_, group, {{"response", response}, {"labels", labels_}}),
                        group.caller);
   }
@@ -136,8 +139,9 @@ class JudgeReward final : public Reward {
     }
     std::vector<PendingScore> pending(responses.size());
     for (std::size_t i = 0; i < responses.size(); ++i) {
-      pending[i] = is_blank(*responses[i]) ? nothing_to_grade("The response is empty.")
-                                           : deferred([i, duels] { return share_won(i, *duels); });
+      pending[i] = is_blank(group, *responses[i])
+                       ? nothing_to_grade("The response is empty.")
+                       : deferred([i, duels] { return share_won(i, *duels); });
     }
     return pending;
   }
@@ -145,9 +149,10 @@ class JudgeReward final : public Reward {
  private:
   /// An empty response loses without a question.
   PendingScore compare(const Group& group, const Trajectory& a, const Trajectory& b) const {
-    if (is_blank(a) || is_blank(b)) return ready({.value = is_blank(a) ? 0 : 1});
-    const std::string text_a = judge_->quoted(a.response);
-    const std::string text_b = judge_->quoted(b.response);
+    if (is_blank(group, a) || is_blank(group, b))
+      return ready({.value = is_blank(group, a) ? 0 : 1});
+    const std::string text_a = judge_->quoted(final_text(group, a));
+    const std::string text_b = judge_->quoted(final_text(group, b));
     return pair_judge_->ask(
         question(pair_rubric_, group, {{"response_a", text_a}, {"response_b", text_b}}),
         group.caller);

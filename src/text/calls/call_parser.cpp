@@ -3,10 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
+#include "core/reasoning.h"
 #include "core/strings.h"
 #include "text/calls/harmony.h"
 #include "text/calls/syntax.h"
@@ -17,14 +17,6 @@ namespace {
 using calls::Reader;
 using calls::Syntax;
 
-struct ReasoningTags {
-  std::string_view open;
-  std::string_view close;
-};
-
-constexpr std::array<ReasoningTags, 3> reasoning_tags{
-    {{"<think>", "</think>"}, {"[THINK]", "[/THINK]"}, {"<seed:think>", "</seed:think>"}}};
-
 /// One pass over a turn. A call is read whole, so a tag inside its arguments is only text.
 class Scan {
  public:
@@ -32,7 +24,7 @@ class Scan {
       : syntax_(syntax), text_(text), reader_{.rest = text, .tools = tools} {}
 
   void skip_reasoning_opened_in(std::string_view before) {
-    for (const ReasoningTags& tags : reasoning_tags) {
+    for (const ReasoningTags& tags : reasoning_tags_around_calls) {
       if (!trimmed(before).ends_with(tags.open)) continue;
       has_reasoned_ = true;
       keep_through(tags.close);
@@ -69,7 +61,7 @@ class Scan {
   }
 
   bool passes_reasoning() {
-    for (const ReasoningTags& tags : reasoning_tags) {
+    for (const ReasoningTags& tags : reasoning_tags_around_calls) {
       const bool was_reasoning = !has_reasoned_ && reader_.rest.starts_with(tags.close);
       if (!was_reasoning && !reader_.rest.starts_with(tags.open)) continue;
       if (was_reasoning) {

@@ -1,0 +1,182 @@
+#include "math/find/denial.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/strings.h"
+#include "math/find/mention.h"
+#include "math/letters.h"
+#include "math/read/labels.h"
+#include "math/read/units.h"
+
+namespace rollmark::math {
+namespace {
+
+using Type = Piece::Type;
+
+bool negates(const Piece& piece) { return piece.type == Type::word && is_negation(piece.text); }
+bool disapproves(const Piece& piece) {
+  return piece.type == Type::word && is_disapproval(piece.text);
+}
+
+Pieces first_few(Pieces pieces, std::size_t count) {
+  return pieces.first(std::min(count, pieces.size()));
+}
+
+/// The clause that leads up to a value, which may stand after a colon or on a line of its own.
+Pieces clause_before(Pieces before) {
+  while (!before.empty() && (before.back().is_mark(':') || before.back().type >= Type::line))
+    before = before.first(before.size() - 1);
+  const auto start = std::ranges::find_if(before.rbegin(), before.rend(), [](const Piece& piece) {
+    return piece.type > Type::math || piece.is_word("so therefore thus hence then and");
+  });
+  return before.last(start - before.rbegin());
+}
+
+/// A word that may stand between "not" and the value that it denies.
+bool is_link(const Piece& piece) {
+  const bool is_name = piece.is_math() && piece.text.ends_with('=');
+  return is_name || is_filler(piece) ||
+         piece.is_word(
+             "be been the a an possibly ever really even answer correct right final value "
+             "result as have get give yield say choose select pick accept take for");
+}
+
+/// The last word before the value that is no mere link.
+bool governs_value(Pieces clause) {
+  const auto last = std::ranges::find_if_not(clause.rbegin(), clause.rend(), is_link);
+  if (last == clause.rend()) return false;
+  const Piece& earlier = last + 1 == clause.rend() ? *last : *(last + 1);
+  if (last->is_word("but")) return earlier.is_word("anything everything all any number");
+  if (last->is_word("rule")) return has_word(clause.last(last - clause.rbegin()), "out");
+  return negates(*last) ||
+         last->is_word(
+             "except excluding than instead unlike besides exclude excluded eliminate "
+             "eliminated reject rejected discard discarded ruled ruling avoid");
+}
+
+/// "twice", "half of", "the square root of".
+bool operates_on_value(Pieces clause) {
+  const Piece& last = piece_at(clause, clause.size() - 1);
+  if (last.is_word("twice thrice double triple quadruple half times")) return true;
+  if (last.is_math())
+    return is_listed(lowered(last.text.substr(last.text.rfind(' ') + 1)), "plus minus negative");
+  const Piece& noun = piece_at(clause, clause.size() - 2);
+  if (last.is_word("by")) return noun.is_word("divisible divided multiplied");
+  if (last.is_word("over under above below beyond between almost nearly"))
+    return is_copula(noun) || noun.is_word("just well somewhere slightly");
+  return last.is_word("of") &&
+         (noun.is_math() ||
+          noun.is_word(
+              "root multiple factor divisor reciprocal half third quarter square cube "
+              "double triple opposite inverse negation factorial logarithm power successor "
+              "predecessor complement"));
+}
+
+/// "I do not think that", "it is false that", "a wrong answer is".
+bool disbelieves(Pieces clause) {
+  for (std::size_t at = 0; at < clause.size(); ++at) {
+    const Pieces next = first_few(clause.subspan(at + 1), 2);
+    if (negates(clause[at]) &&
+        has_word(next, "think believe sure certain true case say claim conclude convinced mean"))
+      return true;
+    const bool doubts = disapproves(clause[at]) || clause[at].is_word("unlikely tempting naive");
+    if (doubts && piece_at(next, 0).is_word("that answer guess")) return true;
+    if (doubts && piece_at(next, 0).is_word("to") &&
+        piece_at(next, 1).is_word("say answer think conclude claim write"))
+      return true;
+    if (clause[at].is_word("doubt") && !piece_at(clause, at - 1).is_word("no without a any"))
+      return true;
+    if (clause[at].is_word("no") && piece_at(next, 0).is_word("way chance")) return true;
+  }
+  return false;
+}
+
+/// A verb and its verdict: "is clearly wrong", "does not work".
+bool is_verdict(Pieces words) {
+  const auto end = std::ranges::find_if(words, [](const Piece& piece) {
+    return piece.type != Type::word || piece.is_word("because since as when if for and");
+  });
+  words = first_few({words.begin(), end}, 6);
+  if (words.empty() || !(is_copula(words[0]) || negates(words[0]) ||
+                         words[0].is_word("does did would must seems looks turns fails can")))
+    return false;
+  const auto negation = std::ranges::find_if(words, negates);
+  // "It is a mistake to count twice" speaks of something else.
+  if (negation == words.end())
+    return (std::ranges::any_of(words, disapproves) || has_word(words, "error")) &&
+           !has_word(words, "to that");
+  const Pieces denied = first_few({negation + 1, words.end()}, 4);
+  return (denied.size() == 1 && denied[0].is_word("be")) ||
+         has_word(
+             denied,
+             "right correct true answer it possible valid solution work satisfy hold fit result");
+}
+
+/// "That is wrong", after any "Wait," or "But".
+bool disowns(Pieces pieces) {
+  const auto subject = std::ranges::find_if(pieces, [](const Piece& piece) {
+    return piece.type != Type::mark &&
+           !piece.is_word("wait no hmm but actually oops however sorry although though");
+  });
+  if (subject == pieces.end()) return false;
+  if (subject->is_word("that's it's")) return is_verdict({subject, pieces.end()});
+  if (!subject->is_word("that this it which")) return false;
+  const bool has_noun =
+      subject + 1 != pieces.end() && (subject + 1)->is_word("answer result value");
+  return is_verdict({subject + (has_noun ? 2 : 1), pieces.end()});
+}
+
+}  // namespace
+
+bool is_denied_by(Pieces before) {
+  const Pieces clause = clause_before(before);
+  if (clause.empty()) return false;
+  const bool supposes = clause[0].is_word("if suppose assume assuming unless") &&
+                        !piece_at(clause, 1).is_word("only");
+  return supposes || governs_value(clause) || operates_on_value(clause) || disbelieves(clause);
+}
+
+bool is_rejected_by(Pieces after) {
+  if (after.empty()) return false;
+  return after[0].text == "?" || (disapproves(after[0]) && piece_at(after, 1).ends_sentence()) ||
+         is_verdict(after) || disowns(after);
+}
+
+bool is_changed_by(Pieces after, std::string_view value) {
+  const Piece& word = piece_at(after, 0);
+  if (word.type != Type::word) return false;
+  const Piece& next = piece_at(after, 1);
+  const auto is_quantity = [&after](std::size_t at) {
+    return piece_at(after, at).is_math() || piece_at(after, at).is_word("the that its twice half");
+  };
+  if (scales_amount(word.text) || word.is_word("point raised squared cubed factorial") ||
+      (word.is_word("to") && has_word(first_few(after, 4), "power")))
+    return true;
+  if (next.is_word("than")) return is_quantity(2);
+  if (word.is_word("times divided multiplied")) return is_quantity(next.is_word("by") ? 2 : 1);
+  if (word.is_word("below under")) return next.is_math();
+  // Half of 16, but not "half of the 16 seats".
+  const bool is_share = value.find_first_of("/%") != npos || value.find("frac") != npos ||
+                        value.find("percent") != npos;
+  return word.is_word("of") && is_share && next.is_math() && piece_at(after, 2).type != Type::word;
+}
+
+bool withdraws(std::string_view text) {
+  const std::string lower = lowered(text);
+  const auto has = [&lower](std::string_view phrase) { return lower.find(phrase) != npos; };
+  if (std::ranges::any_of(
+          std::array{"scratch that", "just kidding", "can't tell which", "cannot tell which",
+                     "not sure which", "cannot decide", "can't decide"},
+          has))
+    return true;
+  if (!has("that") && !has("this") && !has("it")) return false;
+  const std::vector<Piece> pieces = read_prose(text);
+  for (std::size_t at = 0; at < pieces.size(); ++at) {
+    const bool starts_clause = at == 0 || pieces[at - 1].type > Type::math;
+    if (starts_clause && disowns(Pieces(pieces).subspan(at))) return true;
+  }
+  return false;
+}
+
+}  // namespace rollmark::math

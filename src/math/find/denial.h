@@ -1,0 +1,23 @@
+// Words around a value that keep it from being the answer.
+#pragma once
+
+#include <string_view>
+
+#include "math/find/prose.h"
+
+namespace rollmark::math {
+
+/// Whether the words before a value deny it, suppose it, or make another value of it:
+/// "it cannot be", "I doubt that it is", "if it were", "half of".
+bool is_denied_by(Pieces before);
+
+/// Whether the words after a value reject it or ask about it: "is wrong", ", which fails", "?".
+bool is_rejected_by(Pieces after);
+
+/// Whether the words after a value make another value of it: "tenths", "more than n".
+bool is_changed_by(Pieces after, std::string_view value);
+
+/// Whether a short text says that what came before it is wrong, or that it cannot choose.
+bool withdraws(std::string_view text);
+
+}  // namespace rollmark::math

@@ -1,0 +1,75 @@
+#include "run/rescoring.h"
+
+#include <nlohmann/json.hpp>
+
+#include "io/rollout_row.h"
+#include "io/step_columns.h"
+#include "run/ordered_work.h"
+
+namespace rollmark {
+namespace {
+
+SteppedGroup group_of(const std::vector<Json>& rows, RunKind kind) {
+  SteppedGroup group;
+  for (const Json& row : rows) {
+    add_row(row, kind, group);
+    Trajectory& trajectory = group.trajectories.back();
+    trajectory.steps = stored_steps(row, trajectory.response);
+  }
+  return group;
+}
+
+/// The other fields stay as they were stored, since a group holds only some of them.
+GroupLines with_verdicts(std::vector<Json> rows, const ProblemRow& problem,
+                         const SteppedGroup& group, RunKind kind) {
+  const std::vector<Json> scored = to_rows(*problem.columns, group, kind);
+  std::vector<const char*> fields{final_response_field, "reward", "scores", "advantage"};
+  if (kind == RunKind::labels) fields.insert(fields.end(), {"labels", "soft_labels"});
+  GroupLines lines{.rollouts = "",
+                   .has_failure = std::ranges::any_of(group.trajectories, &Trajectory::failed)};
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    for (const char* field : fields) {
+      if (scored[i].contains(field)) rows[i][field] = scored[i][field];
+    }
+    lines.rollouts += dump_json(rows[i]) + '\n';
+  }
+  return lines;
+}
+
+}  // namespace
+
+RewardSet::IsStale stale_since(int version) {
+  return [version](const RewardSet::Part& part, const Group& group) {
+    // In version 1, every reward read the whole response.
+    const bool is_split = std::ranges::any_of(
+        group.trajectories, [](const Trajectory& one) { return one.final_response.has_value(); });
+    return part.traits.changed_in > version ||
+           (version == 1 && part.traits.reads_final_text && is_split);
+  };
+}
+
+void rescore_log(RolloutLog& log, const ProblemSet& problems, const GroupMaker& maker,
+                 const RunConfig& config, const RewardSet::IsStale& is_stale,
+                 const std::stop_token& stop) {
+  const RunKind kind = problems.kind();
+  log.rewrite([&](const GroupLog::Append& append) {
+    std::size_t next = 0;
+    const auto next_problem = [&]() -> Work {
+      if (next == problems.size()) return nullptr;
+      return [&, index = next++](const std::stop_token& abandon) -> Delivery {
+        std::vector<Json> rows = log.read_rows(index);
+        if (rows.empty()) return [] {};
+        const ProblemRow problem = problems.at(index);
+        const SteppedGroup group =
+            maker.rescore(config, problem, group_of(rows, kind), is_stale, abandon);
+        return [&, index, lines = with_verdicts(std::move(rows), problem, group, kind)] {
+          append(index, lines.rollouts, lines.has_failure);
+        };
+      };
+    };
+    const std::size_t threads = std::min(problems_in_flight(config, kind), problems.size());
+    work_in_order(static_cast<int>(threads), next_problem, stop);
+  });
+}
+
+}  // namespace rollmark
