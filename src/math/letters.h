@@ -17,7 +17,14 @@ constexpr bool is_letter(char c) { return is_upper(c) || is_lower(c); }
 constexpr bool is_alphanumeric(char c) { return is_digit(c) || is_letter(c); }
 constexpr bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 constexpr bool is_ascii(char c) { return (c & 0x80) == 0; }
-constexpr bool is_any_of(char c, std::string_view set) { return set.find(c) != npos; }
+
+/// A plain loop, which the compiler unrolls, where `find` would call memchr.
+constexpr bool is_any_of(char c, std::string_view set) {
+  for (const char member : set) {
+    if (member == c) return true;
+  }
+  return false;
+}
 
 /// The character at an index, or NUL outside the text.
 constexpr char char_at(std::string_view text, std::size_t index) {

@@ -77,9 +77,11 @@ std::size_t end_of_math(std::string_view text, Extent box) {
 /// Without delimiters, since a stretch of text may hold only one of a pair.
 std::vector<Piece> pieces_of(std::string_view text) {
   std::string bare = without_text_commands(text);
-  for (const std::string_view delimiter : {"\\$", "$", "\\(", "\\)", "\\[", "\\]"})
-    bare = replaced(bare, delimiter, " ");
-  return read_prose(bare);
+  for (std::size_t at = 0; at < bare.size(); ++at) {
+    if (bare[at] == '\\' && is_any_of(bare[at + 1], "$()[]")) bare[at] = bare[at + 1] = ' ';
+    if (bare[at] == '$') bare[at] = ' ';
+  }
+  return trimmed(bare, " \n.").empty() ? std::vector<Piece>() : read_prose(bare);
 }
 
 /// The sentence before a box, which may end on the line above it.
@@ -89,6 +91,7 @@ std::vector<Piece> pieces_before(std::string_view text, std::size_t start) {
   const std::size_t last_word = before.find_last_not_of(" \n$\\[(*");
   const std::size_t line = last_word == npos ? npos : before.rfind('\n', last_word);
   before.remove_prefix(line + 1);
+  before.remove_prefix(before.rfind(". ") + 1);
   return pieces_of(before);
 }
 

@@ -1,6 +1,7 @@
 #include "math/read/vocabulary.h"
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/strings.h"
 #include "math/letters.h"
@@ -55,6 +56,8 @@ const Spellings name_aliases{
 constexpr std::string_view functions =
     "sin cos tan cot sec csc arcsin arccos arctan arccot sinh cosh tanh coth exp ln log lg abs "
     "floor ceil gcd lcm cbrt factorial binomial cis";
+constexpr std::string_view spelled_letters = "pi theta alpha beta lambda omega";
+constexpr std::string_view or_words = "or oder ou oppure или eller lub veya atau 또는 または 或者";
 
 std::string_view spelled(const Spellings& spellings, std::string_view name) {
   const auto found = spellings.find(name);
@@ -104,9 +107,7 @@ bool is_known_command(std::string_view name) {
          is_listed(name, "begin end angle triangle mathbb nabla");
 }
 
-bool is_or_word(std::string_view lower) {
-  return is_listed(lower, "or oder ou oppure или eller lub veya atau 또는 または 或者");
-}
+bool is_or_word(std::string_view lower) { return is_listed(lower, or_words); }
 
 Lexeme meaning_of_command(std::string_view name) {
   if (const auto found = command_symbols.find(name); found != command_symbols.end()) {
@@ -121,13 +122,24 @@ Lexeme meaning_of_command(std::string_view name) {
 }
 
 std::optional<Lexeme> meaning_of_word(std::string_view word) {
-  if (word.size() < 2) return std::nullopt;
+  // Prose asks for each of its words, so one look-up must settle most of them.
+  static const auto known = [] {
+    std::unordered_set<std::string> all;
+    for (const auto& spellings : {word_symbols, function_aliases}) {
+      for (const auto& [spelling, meaning] : spellings) all.insert(lowered(spelling));
+    }
+    for (const std::string_view list : {functions, or_words, spelled_letters}) {
+      for (const std::string_view name : split(list, ' ')) all.emplace(name);
+    }
+    return all;
+  }();
   const std::string lower = lowered(word);
+  if (!known.contains(lower)) return std::nullopt;
   if (is_or_word(lower)) return Lexeme{Type::symbol, "or"};
   if (const auto found = word_symbols.find(lower); found != word_symbols.end()) {
     return Lexeme{Type::symbol, std::string(found->second)};
   }
-  if (is_listed(lower, "pi theta alpha beta lambda omega")) return Lexeme{Type::name, lower};
+  if (is_listed(lower, spelled_letters)) return Lexeme{Type::name, lower};
   return function_named(word);
 }
 
