@@ -34,13 +34,19 @@ struct LastTag {
   bool opens = false;
 };
 
+/// In either letter case.
+bool starts_with_tag(std::string_view text, std::string_view tag) {
+  return std::ranges::equal(text.substr(0, tag.size()), tag,
+                            [](char one, char other) { return (one | ' ') == (other | ' '); });
+}
+
 /// A tag in backticks is only mentioned.
 void note_tag_at(std::string_view text, std::size_t at, LastTag& last) {
   if (at < last.end || (at > 0 && text[at - 1] == '`')) return;
   const std::string_view rest = text.substr(at);
   for (const ReasoningTags& tags : reasoning_tags) {
-    if (rest.starts_with(tags.open)) last = {at + tags.open.size(), true};
-    if (rest.starts_with(tags.close)) last = {at + tags.close.size(), false};
+    if (starts_with_tag(rest, tags.open)) last = {at + tags.open.size(), true};
+    if (starts_with_tag(rest, tags.close)) last = {at + tags.close.size(), false};
   }
 }
 

@@ -19,6 +19,7 @@ inline constexpr auto reasoning_tags = std::to_array<ReasoningTags>({
     {"<thinking>", "</thinking>"},
     {"<reasoning>", "</reasoning>"},
     {"<thought>", "</thought>"},
+    {"<scratchpad>", "</scratchpad>"},
     {"<|begin_of_thought|>", "<|end_of_thought|>"},
     {"<|START_THINKING|>", "<|END_THINKING|>"},
     {"<|channel>", "<channel|>"},

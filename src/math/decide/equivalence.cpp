@@ -38,8 +38,15 @@ Items members(const Expr& expr) {
 
 bool is_statement(const Expr& expr) { return expr->kind == Kind::named || is_equation(expr); }
 
+/// As sin x and f(x) are of x.
+bool is_function_of(const Expr& name, const Expr& variable) {
+  return variable->kind == Kind::variable && !name->args.empty() &&
+         variables_of(name).contains(variable->text);
+}
+
 /// x and y name different things. "area" and A may name the same, and so may x and x_1.
 bool are_rival_names(const Expr& first, const Expr& second) {
+  if (is_function_of(first, second) || is_function_of(second, first)) return true;
   if (first->kind != second->kind || first->kind == Kind::word) return false;
   if (first->kind != Kind::variable) return first->text.size() <= 3 && !identical(first, second);
   const std::string_view one = split(first->text, '_')[0];

@@ -11,6 +11,9 @@ namespace {
 
 constexpr std::uint64_t denominator = 10007;
 constexpr std::size_t most_landmarks = 4;
+constexpr int points_for_curves = 6;
+constexpr int points_for_steps = 24;
+constexpr int points_for_divisors = 256;
 
 bool has_function(const Expr& expr, std::string_view names) {
   return any_node(expr, [names](const Node& node) {
@@ -74,7 +77,7 @@ class Points {
     const std::uint64_t size = sizes[number % sizes.size()] * (number < 18 ? 1 : 30);
     if (is_whole(name)) {
       // Running through whole numbers meets every remainder of a small divisor.
-      const bool runs = names_.size() == 1 && number < 18;
+      const bool runs = names_.size() == 1 && (number < 18 || number >= points_for_steps);
       return Rational(runs ? number + 3 : static_cast<long>(1 + random % (size + 8)));
     }
     const bool flips = names_.size() == 1 ? number % 2 == 0 : (random >> 40) % 2 == 0;
@@ -151,7 +154,9 @@ Point first_point(const Expr& expr) { return Points(expr).at(0); }
 
 std::vector<Point> usual_points(const Expr& expr) {
   const Points points(expr);
-  std::vector<Point> all(points.names().empty() ? 1 : (has_steps(expr) ? 24 : 6));
+  int count = has_steps(expr) ? points_for_steps : points_for_curves;
+  if (points.names().size() == 1 && has_function(expr, "gcd lcm")) count = points_for_divisors;
+  std::vector<Point> all(points.names().empty() ? 1 : count);
   for (int number = 0; number < std::ssize(all); ++number) all[number] = points.at(number);
   return all;
 }
@@ -161,7 +166,8 @@ std::vector<Point> far_points(const Expr& expr, Budget& budget) {
     return node.kind == Kind::power && contains(node.args[1], Kind::reciprocal) &&
            !is_constant(node.args[0]);
   });
-  if (is_constant(expr) || !(has_roots || has_steps(expr))) return {};
+  const bool has_branches = has_roots || has_function(expr, "arcsin arccos arctan arccot");
+  if (is_constant(expr) || !(has_branches || has_steps(expr))) return {};
   // These would take too long so far out.
   if (contains(expr, Kind::series) || has_function(expr, "binomial factorial double factorial"))
     return {};

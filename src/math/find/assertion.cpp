@@ -105,6 +105,16 @@ bool follows_answer_loosely(Pieces lead) {
          !has_word({answer, lead.end()}, "that");
 }
 
+/// "Option B is 6" and "the second option is 6" describe an option, and choose none.
+bool describes_option(Pieces clause, const Mention& mention) {
+  constexpr std::string_view options = "option choice candidate candidates possibility";
+  const Pieces lead = clause.first(mention.start);
+  if (!has_word(lead, options) ||
+      has_word(clause, "correct right best only answer closest matches"))
+    return false;
+  return !lead.back().is_word(options) || piece_at(clause, mention.end).is_word("is gives equals");
+}
+
 Weight weight_of(Pieces clause, const Mention& mention, bool all_bold) {
   std::size_t at = mention.start;
   while (at > 0 && (is_filler(clause[at - 1]) || clause[at - 1].type >= Type::line)) --at;
@@ -116,6 +126,7 @@ Weight weight_of(Pieces clause, const Mention& mention, bool all_bold) {
     return Weight::none;
   }
   if (is_named_after(clause, mention.end)) return Weight::named;
+  if (describes_option(clause, mention)) return Weight::none;
   const bool is_predicate = is_copula(verb) || verb.is_mark(':') ||
                             leads_to_value(piece_at(clause, mention.start - 2), before);
   const bool is_aside = !is_predicate && before.is_word(

@@ -6,8 +6,10 @@
 #include "core/strings.h"
 #include "math/answer.h"
 #include "math/find/box_scanner.h"
+#include "math/find/changes.h"
 #include "math/find/denial.h"
 #include "math/find/markup.h"
+#include "math/find/options.h"
 #include "math/find/rivals.h"
 #include "math/letters.h"
 #include "math/read/units.h"
@@ -21,7 +23,14 @@ constexpr std::size_t bytes_around = 200;
 /// Of denied boxes, no more are looked at.
 constexpr std::size_t most_denied = 16;
 
-enum class Link { none, list, choice };
+/// What stands between the contents of two boxes that form one answer.
+struct Link {
+  static constexpr std::string_view none{};
+  static constexpr std::string_view list = ", ";
+  static constexpr std::string_view choice = " \\text{ or } ";
+  static constexpr std::string_view equal = " = ";
+  static constexpr std::string_view about = " \\approx ";
+};
 
 std::vector<std::string> words_of(std::string_view gap) {
   std::vector<std::string> words;
@@ -34,8 +43,11 @@ std::vector<std::string> words_of(std::string_view gap) {
 }
 
 /// How the text between two boxes joins them.
-Link link_of(std::string_view gap) {
+std::string_view link_of(std::string_view gap) {
   if (gap.size() > longest_gap) return Link::none;
+  const std::string_view sign = trimmed(gap, " $");
+  if (sign == "=") return Link::equal;
+  if (is_listed(sign, "\\approx \\simeq \\sim ≈ ~")) return Link::about;
   const std::vector<std::string> words = words_of(gap);
   const auto has = [&](std::string_view list) {
     return std::ranges::any_of(words,
@@ -44,7 +56,8 @@ Link link_of(std::string_view gap) {
   if (has("so thus therefore hence then wrong incorrect mistake actually wait final rather"))
     return Link::none;
   const bool offers = has("maybe possibly perhaps could might may alternatively though unless") ||
-                      std::ranges::any_of(words, is_or_word) || gap.find("或") != npos;
+                      has("versus vs otherwise") || std::ranges::any_of(words, is_or_word) ||
+                      gap.find("或") != npos;
   const bool has_cases = !words.empty() && words[0] == "if" && gap.find(". ") == npos;
   if (offers || has_cases) return words.size() <= 6 ? Link::choice : Link::none;
   const bool has_bullet = gap.find("\n*") != npos || gap.find("\n-") != npos;
@@ -95,7 +108,7 @@ std::vector<Piece> pieces_before(std::string_view text, std::size_t start) {
   return pieces_of(before);
 }
 
-/// The number in "7 = \\boxed{42}" or "\\boxed{41} \\approx 44", where that is a whole side.
+/// The number in "7 = \boxed{42}" or "\boxed{41} \approx 44", where that is a whole side.
 std::optional<std::string> number_equal_to(const Piece& neighbour, bool is_before) {
   if (!neighbour.is_math()) return std::nullopt;
   const std::string chain = is_before ? neighbour.text : replaced(neighbour.text, "\\approx", "=");
@@ -107,12 +120,26 @@ std::optional<std::string> number_equal_to(const Piece& neighbour, bool is_befor
   return is_number ? std::optional(std::string(side)) : std::nullopt;
 }
 
+bool is_struck_out(std::string_view text, std::size_t start) {
+  const std::size_t size = std::min(start, longest_gap);
+  std::string_view line = text.substr(start - size, size);
+  line.remove_prefix(line.rfind('\n') + 1);
+  const auto is_open = [line](std::string_view opener, std::string_view closer) {
+    return line.find(opener) != npos && line.find(closer, line.rfind(opener)) == npos;
+  };
+  const bool has_tildes = line.find("~~") != npos &&
+                          text.substr(start, longest_gap).find("~~") != npos &&
+                          (line.size() - replaced(line, "~~", "").size()) % 4 == 2;
+  return has_tildes || is_open("<del>", "</del>") || is_open("<strike>", "</strike>");
+}
+
 /// A box with the formula that it is in, and the words on both sides.
 struct Context {
   Context(std::string_view text, const Box& box)
       : formula(formula_around(text, box.extent)),
         before(pieces_before(text, formula.start)),
-        after(pieces_of(text.substr(formula.end, bytes_around))) {
+        after(pieces_of(text.substr(formula.end, bytes_around))),
+        is_struck(is_struck_out(text, formula.start)) {
     is_alone = formula.start == box.extent.start && formula.end == box.extent.end;
     value = trimmed(box.content);
     if (is_alone) return;
@@ -122,7 +149,8 @@ struct Context {
   }
 
   bool is_denied() const {
-    return is_denied_by(before) || is_rejected_by(after) || is_changed_by(after, value);
+    return is_struck || is_denied_by(before) || is_rejected_by(after) ||
+           is_changed_by(after, value);
   }
 
   std::vector<std::string> rivals() const {
@@ -140,6 +168,7 @@ struct Context {
   Extent formula;
   std::vector<Piece> before;
   std::vector<Piece> after;
+  bool is_struck;
   std::string value;
   /// The formula is no more than the box.
   bool is_alone;
@@ -149,27 +178,23 @@ struct Context {
 /// Gives where the first of them starts.
 std::size_t add_listed(std::string_view text, std::span<const Box> earlier, std::size_t start,
                        BoxReading reading, std::string& value) {
-  std::vector<std::string> values{value};
-  std::size_t bytes = 0;
-  bool has_choice = false;
-  for (auto box = earlier.rbegin(); box != earlier.rend() && bytes <= most_answer_bytes; ++box) {
+  std::string next = value;
+  for (auto box = earlier.rbegin(); box != earlier.rend(); ++box) {
     if (box->extent.end > start) continue;
-    const Link link = link_of(text.substr(box->extent.end, start - box->extent.end));
-    if (link == Link::none) break;
+    const std::string_view link = link_of(text.substr(box->extent.end, start - box->extent.end));
+    if (link == Link::none || value.size() > most_answer_bytes) break;
     std::string own(trimmed(box->content));
     start = box->extent.start;
-    if (own == values.back()) continue;
+    if (own == next) continue;
     if (reading == BoxReading::in_context) {
       const Context context(text, *box);
       if (context.is_denied()) break;
       own = context.value;
       start = context.formula.start;
     }
-    has_choice |= link == Link::choice;
-    bytes += values.emplace_back(std::move(own)).size() + 8;
+    value.insert(0, own + std::string(link));
+    next = std::move(own);
   }
-  std::ranges::reverse(values);
-  value = joined(values, has_choice ? " \\text{ or } " : ", ");
   return start;
 }
 
@@ -178,6 +203,7 @@ Boxed boxed_in(std::string_view text, std::span<const Box> earlier, Context cont
   const std::size_t start =
       add_listed(text, earlier, context.formula.start, BoxReading::in_context, boxed.value);
   if (start != context.formula.start) context.before = pieces_before(text, start);
+  boxed.value = with_option_after(std::move(boxed.value), context.after);
   boxed.rivals = context.rivals();
   if (scale_of(piece_at(context.after, 0).text)) boxed.scale = context.after[0].text;
   return boxed;

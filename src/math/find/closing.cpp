@@ -4,6 +4,7 @@
 
 #include "core/strings.h"
 #include "math/find/assertion.h"
+#include "math/find/headings.h"
 #include "math/find/mention.h"
 #include "math/letters.h"
 
@@ -143,13 +144,10 @@ bool ends_column(std::span<const Pieces> sentences, std::size_t index) {
 std::string without_headings(std::string_view text) {
   std::string out;
   for (const std::string_view line : split(text, '\n')) {
-    const std::string_view title = trimmed(trimmed(line), "# *");
-    const bool is_heading =
-        trimmed(line).starts_with('#') && !title.empty() && std::ranges::any_of(title, is_letter) &&
-        (is_digit(title[0]) || !(is_digit(title.back()) && title.find_first_of(":=") != npos)) &&
-        !(title.ends_with('.') && !is_digit(title[0]) && !title.starts_with("Step"));
-    const bool heads_check = is_heading && opens_check(read_prose(title));
-    out.append(!is_heading ? line : heads_check ? "Check." : "What next?").append("\n");
+    const bool heads = is_heading(line);
+    const std::string_view meaning =
+        heads && opens_check(read_prose(line)) ? "Check." : "What next?";
+    out.append(heads ? meaning : line).append("\n");
   }
   out.pop_back();
   return out;

@@ -4,23 +4,25 @@
 #include <array>
 
 #include "core/strings.h"
+#include "math/find/changes.h"
 #include "math/find/mention.h"
 #include "math/letters.h"
 #include "math/read/labels.h"
-#include "math/read/units.h"
 
 namespace rollmark::math {
 namespace {
 
 using Type = Piece::Type;
 
+constexpr std::array retractions{
+    "scratch that",     "just kidding",    "never mind",  "disregard",    "ignore that",
+    "retract",          "take that back",  "oops",        "i forgot",     "my mistake",
+    "i made a mistake", "i made an error", "i was wrong", "t tell which", "t sure which",
+    "t know which",     "t decide",        "t solve"};
+
 bool negates(const Piece& piece) { return piece.type == Type::word && is_negation(piece.text); }
 bool disapproves(const Piece& piece) {
   return piece.type == Type::word && is_disapproval(piece.text);
-}
-
-Pieces first_few(Pieces pieces, std::size_t count) {
-  return pieces.first(std::min(count, pieces.size()));
 }
 
 /// The clause that leads up to a value, which may stand after a colon or on a line of its own.
@@ -55,24 +57,6 @@ bool governs_value(Pieces clause) {
              "eliminated reject rejected discard discarded ruled ruling avoid");
 }
 
-/// "twice", "half of", "the square root of".
-bool operates_on_value(Pieces clause) {
-  const Piece& last = piece_at(clause, clause.size() - 1);
-  if (last.is_word("twice thrice double triple quadruple half times")) return true;
-  if (last.is_math())
-    return is_listed(lowered(last.text.substr(last.text.rfind(' ') + 1)), "plus minus negative");
-  const Piece& noun = piece_at(clause, clause.size() - 2);
-  if (last.is_word("by")) return noun.is_word("divisible divided multiplied");
-  if (last.is_word("over under above below beyond between almost nearly"))
-    return is_copula(noun) || noun.is_word("just well somewhere slightly");
-  return last.is_word("of") &&
-         (noun.is_math() ||
-          noun.is_word(
-              "root multiple factor divisor reciprocal half third quarter square cube "
-              "double triple opposite inverse negation factorial logarithm power successor "
-              "predecessor complement"));
-}
-
 /// "I do not think that", "it is false that", "a wrong answer is".
 bool disbelieves(Pieces clause) {
   for (std::size_t at = 0; at < clause.size(); ++at) {
@@ -87,9 +71,35 @@ bool disbelieves(Pieces clause) {
       return true;
     if (clause[at].is_word("doubt") && !piece_at(clause, at - 1).is_word("no without a any"))
       return true;
+    if (clause[at].is_word("might may could") && has_word(next, "think expect assume believe"))
+      return true;
     if (clause[at].is_word("no") && piece_at(next, 0).is_word("way chance")) return true;
   }
-  return false;
+  return has_word(clause,
+                  "wrongly incorrectly mistakenly erroneously falsely naive naively tempted");
+}
+
+/// "For example, write" shows how an answer looks.
+bool gives_example(Pieces before) {
+  const auto is_example = [](const Piece& word, const Piece& next) {
+    return (word.is_word("for") && next.is_word("example instance")) || word.is_word("eg");
+  };
+  const auto example = std::ranges::adjacent_find(before, is_example);
+  return example != before.end() && !has_word({example, before.end()}, "so therefore thus hence");
+}
+
+/// Whether the rest of a value's sentence turns against it: ", but that ...", ", a contradiction".
+bool is_objected_to(Pieces after) {
+  const auto end = std::ranges::find_if(after, [](const Piece& piece) {
+    return piece.is_math() || piece.ends_sentence() ||
+           piece.is_word("because since as when if for and other others rest");
+  });
+  const Pieces words(after.begin(), end);
+  const auto mark = std::ranges::find(words, Type::mark, &Piece::type);
+  const Pieces remark(mark, words.end());
+  const bool has_subject = has_word(remark, "that this it that's it's");
+  return std::ranges::any_of(remark, disapproves) ||
+         (has_subject && has_word(remark, "but yet though although however except"));
 }
 
 /// A verb and its verdict: "is clearly wrong", "does not work".
@@ -98,13 +108,13 @@ bool is_verdict(Pieces words) {
     return piece.type != Type::word || piece.is_word("because since as when if for and");
   });
   words = first_few({words.begin(), end}, 6);
-  if (words.empty() || !(is_copula(words[0]) || negates(words[0]) ||
-                         words[0].is_word("does did would must seems looks turns fails can")))
+  if (words.empty() || !(is_copula(words[0]) || negates(words[0]) || is_objection(words[0].text) ||
+                         words[0].is_word("does did would must seems looks turns can")))
     return false;
   const auto negation = std::ranges::find_if(words, negates);
   // "It is a mistake to count twice" speaks of something else.
   if (negation == words.end())
-    return (std::ranges::any_of(words, disapproves) || has_word(words, "error")) &&
+    return (std::ranges::any_of(words, disapproves) || has_word(words, "error too")) &&
            !has_word(words, "to that");
   const Pieces denied = first_few({negation + 1, words.end()}, 4);
   return (denied.size() == 1 && denied[0].is_word("be")) ||
@@ -130,6 +140,7 @@ bool disowns(Pieces pieces) {
 }  // namespace
 
 bool is_denied_by(Pieces before) {
+  if (gives_example(before)) return true;
   const Pieces clause = clause_before(before);
   if (clause.empty()) return false;
   const bool supposes = clause[0].is_word("if suppose assume assuming unless") &&
@@ -140,36 +151,13 @@ bool is_denied_by(Pieces before) {
 bool is_rejected_by(Pieces after) {
   if (after.empty()) return false;
   return after[0].text == "?" || (disapproves(after[0]) && piece_at(after, 1).ends_sentence()) ||
-         is_verdict(after) || disowns(after);
-}
-
-bool is_changed_by(Pieces after, std::string_view value) {
-  const Piece& word = piece_at(after, 0);
-  if (word.type != Type::word) return false;
-  const Piece& next = piece_at(after, 1);
-  const auto is_quantity = [&after](std::size_t at) {
-    return piece_at(after, at).is_math() || piece_at(after, at).is_word("the that its twice half");
-  };
-  if (scales_amount(word.text) || word.is_word("point raised squared cubed factorial") ||
-      (word.is_word("to") && has_word(first_few(after, 4), "power")))
-    return true;
-  if (next.is_word("than")) return is_quantity(2);
-  if (word.is_word("times divided multiplied")) return is_quantity(next.is_word("by") ? 2 : 1);
-  if (word.is_word("below under")) return next.is_math();
-  // Half of 16, but not "half of the 16 seats".
-  const bool is_share = value.find_first_of("/%") != npos || value.find("frac") != npos ||
-                        value.find("percent") != npos;
-  return word.is_word("of") && is_share && next.is_math() && piece_at(after, 2).type != Type::word;
+         is_verdict(after) || disowns(after) || is_objected_to(after);
 }
 
 bool withdraws(std::string_view text) {
   const std::string lower = lowered(text);
   const auto has = [&lower](std::string_view phrase) { return lower.find(phrase) != npos; };
-  if (std::ranges::any_of(
-          std::array{"scratch that", "just kidding", "can't tell which", "cannot tell which",
-                     "not sure which", "cannot decide", "can't decide"},
-          has))
-    return true;
+  if (std::ranges::any_of(retractions, has)) return true;
   if (!has("that") && !has("this") && !has("it")) return false;
   const std::vector<Piece> pieces = read_prose(text);
   for (std::size_t at = 0; at < pieces.size(); ++at) {

@@ -14,9 +14,6 @@ bool is_denied_by(Pieces before);
 /// Whether the words after a value reject it or ask about it: "is wrong", ", which fails", "?".
 bool is_rejected_by(Pieces after);
 
-/// Whether the words after a value make another value of it: "tenths", "more than n".
-bool is_changed_by(Pieces after, std::string_view value);
-
 /// Whether a short text says that what came before it is wrong, or that it cannot choose.
 bool withdraws(std::string_view text);
 

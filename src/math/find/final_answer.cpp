@@ -6,6 +6,7 @@
 #include "math/find/boxes.h"
 #include "math/find/closing.h"
 #include "math/find/denial.h"
+#include "math/find/headings.h"
 #include "math/find/markup.h"
 #include "math/find/options.h"
 #include "math/find/statements.h"
@@ -56,7 +57,7 @@ Found from_statement(std::string_view text, const Statement& statement) {
 }
 
 Found from_prose(FinalText prose) {
-  const std::string text = without_option_lists(prose.text);
+  const std::string text = without_section_numbers(without_option_lists(prose.text));
   if (const auto statement = last_statement(text)) return from_statement(text, *statement);
   // Text that the token limit ended at "so 3 x 4 = 12" was on its way to something else.
   if (prose.is_cut && !text.empty() && is_digit(text.back())) return std::nullopt;

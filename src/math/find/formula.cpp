@@ -65,8 +65,11 @@ Token command_at(std::string_view text) {
   if (meaning.type == Lexeme::Type::function || is_greek_letter(name))
     return {Role::operand, command};
   const std::size_t argument = group_size(text.substr(command.size()));
-  const bool holds_the_box = argument == 0 && is_text_command(name);
-  return {holds_the_box ? Role::space : Role::boundary, text.substr(0, command.size() + argument)};
+  if (argument == 0 && is_text_command(name)) return {Role::space, command};
+  // A command that is not known, such as \cancel, may change the box that it holds.
+  const bool holds_the_box = argument == 0 && char_at(text, command.size()) == '{';
+  return {holds_the_box ? Role::operand : Role::boundary,
+          text.substr(0, command.size() + argument)};
 }
 
 Token letters_at(std::string_view text) {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "math/find/changes.h"
 #include "math/find/denial.h"
+#include "math/find/options.h"
 #include "math/find/rivals.h"
 #include "math/letters.h"
 #include "math/read/units.h"
@@ -44,7 +46,8 @@ std::optional<std::pair<std::string, std::size_t>> spoken_operation(Pieces piece
   const bool is_out_of = word.is_word("out") && piece_at(pieces, at + 1).is_word("of");
   const std::size_t next = is_out_of || piece_at(pieces, at + 1).is_word("by") ? at + 2 : at + 1;
   // With a noun after it, the second number is no operand: "3 times 2 days ago".
-  if (!piece_at(pieces, next).is_math() || piece_at(pieces, next + 1).type == Type::word)
+  const Piece& after = piece_at(pieces, next + 1);
+  if (!piece_at(pieces, next).is_math() || (after.type == Type::word && !is_copula(after)))
     return std::nullopt;
   if (word.is_word("times multiplied")) return std::pair(" * ", next);
   const bool is_chance =
@@ -88,6 +91,22 @@ std::optional<std::pair<std::string, std::size_t>> link_at(Pieces pieces, std::s
   return std::nullopt;
 }
 
+bool is_arithmetic(std::string_view text) {
+  return text.find_first_not_of("0123456789.+-*/() ") == npos;
+}
+
+/// Where the 48 of "is 48" or ", which equals 48" is, if it ends its sentence.
+std::optional<std::size_t> number_said_equal(Pieces pieces, std::size_t at) {
+  if (piece_at(pieces, at).is_mark(',') && piece_at(pieces, at + 1).is_word("which that")) at += 2;
+  if (!piece_at(pieces, at).is_word("is equals")) return std::nullopt;
+  do {
+    ++at;
+  } while (piece_at(pieces, at).is_word("equal to the same as exactly"));
+  const Piece& number = piece_at(pieces, at);
+  const bool is_last = number.is_math() && piece_at(pieces, at + 1).ends_sentence();
+  return is_last && is_arithmetic(number.text) ? std::optional(at) : std::nullopt;
+}
+
 }  // namespace
 
 Mention mention_at(Pieces pieces, std::size_t start) {
@@ -99,11 +118,19 @@ Mention mention_at(Pieces pieces, std::size_t start) {
     mention.text += link->first + pieces[link->second].text;
     mention.end = take_unit(pieces, link->second + 1, mention.text);
   }
+  const bool starts_clause =
+      before.type > Type::math || is_copula(before) || before.is_word("so thus therefore hence");
+  const auto equal = number_said_equal(pieces, mention.end);
+  if (equal && starts_clause && is_arithmetic(mention.text)) {
+    mention.text += " = " + pieces[*equal].text;
+    mention.end = *equal + 1;
+  }
   const bool has_unit = pieces[mention.end - 1].type == Type::word;
   const Pieces after = pieces.subspan(mention.end);
   mention.is_void = is_changed_by(after, mention.text) || is_rejected_by(after);
   if (const auto rival = rival_after(after, has_unit)) mention.text += " or " + *rival;
   if (mention.text.ends_with(" -")) mention.text.resize(mention.text.size() - 2);
+  mention.text = with_option_after(std::move(mention.text), after);
   return mention;
 }
 

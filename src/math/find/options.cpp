@@ -1,8 +1,10 @@
 #include "math/find/options.h"
 
+#include <algorithm>
 #include <optional>
 #include <span>
 
+#include "core/strings.h"
 #include "math/letters.h"
 
 namespace rollmark::math {
@@ -74,6 +76,21 @@ std::string without_option_lists(std::string_view text) {
     copied = run.back().end + std::min({last.find('\n'), last.find(". "), last.size()});
   }
   return out.append(text.substr(copied));
+}
+
+std::string with_option_after(std::string value, Pieces after) {
+  const auto end = std::ranges::find_if_not(after, [](const Piece& piece) {
+    return piece.type > Piece::Type::math ||
+           piece.is_word(
+               "which this that is corresponds corresponding to matches answer option choice");
+  });
+  const std::size_t at = end - after.begin();
+  const std::string_view letter = trimmed(piece_at(after, at).text, "()");
+  const bool names_option = piece_at(after, at - 1).is_word("option choice") &&
+                            is_listed(letter, "A B C D E") &&
+                            piece_at(after, at + 1).ends_sentence();
+  const bool is_number = std::ranges::any_of(value, is_digit) && option_labels(value).empty();
+  return names_option && is_number ? '(' + std::string(letter) + ") " + value : value;
 }
 
 }  // namespace rollmark::math

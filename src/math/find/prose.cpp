@@ -314,6 +314,10 @@ const Piece& piece_at(Pieces pieces, std::size_t index) {
   return index < pieces.size() ? pieces[index] : end;
 }
 
+Pieces first_few(Pieces pieces, std::size_t count) {
+  return pieces.first(std::min(count, pieces.size()));
+}
+
 bool has_word(Pieces pieces, std::string_view list) {
   return std::ranges::any_of(pieces, [list](const Piece& piece) { return piece.is_word(list); });
 }

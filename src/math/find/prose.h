@@ -34,6 +34,7 @@ using Pieces = std::span<const Piece>;
 
 /// The piece at an index, or a full stop outside the pieces.
 const Piece& piece_at(Pieces pieces, std::size_t index);
+Pieces first_few(Pieces pieces, std::size_t count);
 bool has_word(Pieces pieces, std::string_view list);
 bool has_math(Pieces pieces);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/strings.h"
+#include "math/find/changes.h"
 #include "math/find/mention.h"
 #include "math/letters.h"
 #include "math/read/labels.h"
@@ -58,9 +59,38 @@ bool stands_beside(Pieces after, std::size_t at) {
 /// "24 eggs, or 2 cartons" says one thing twice, in units that cannot be compared.
 bool is_in_other_unit(Pieces after, std::size_t at, bool answer_has_unit) {
   const Piece& noun = piece_at(after, at + 1);
-  if (std::ranges::any_of(after.first(at), is_hedge) || is_or(after[0]) || !is_noun(noun))
+  if (std::ranges::any_of(after.first(at), is_hedge) || is_or(after[0]) || !is_noun(noun) ||
+      is_offered_after(after.subspan(at + 1)))
     return false;
   return noun.text != after[0].text && !(answer_has_unit && is_unit(noun));
+}
+
+/// "6 if order matters, and 3 if not" or "6 if ..., otherwise 3".
+bool has_cases(Pieces sentence) {
+  if (!piece_at(sentence, 0).is_word("if assuming")) return false;
+  const auto starts_case = [](const Piece& value, const Piece& word) {
+    return value.is_math() && word.is_word("if when assuming");
+  };
+  return has_word(sentence, "otherwise else") ||
+         std::ranges::adjacent_find(sentence, starts_case) != sentence.end();
+}
+
+/// The number that a mere "and", "to", comma or operation joins to the answer after it:
+/// "between 7 and", "one of 3, 4,", "3 added to".
+std::optional<std::string> number_joined_before(Pieces before) {
+  const auto last = std::ranges::find_if(before.rbegin(), before.rend(), &Piece::is_math);
+  const Pieces link = before.last(last - before.rbegin());
+  if (last == before.rend() || link.empty() || link.size() > 3 || !is_bare_number(last->text))
+    return std::nullopt;
+  const auto joins = [](const Piece& piece) {
+    return piece.is_mark(',') || piece.is_word("and to through versus vs");
+  };
+  const bool operates = is_operation_word(link[0]) && link.back().is_word("to from by than of");
+  // "Dividing by 2, ..." only leads up to the answer.
+  const Piece& lead = piece_at(before, before.size() - link.size() - 2);
+  const bool ends_phrase = link[0].is_mark(',') && lead.type == Type::word && !is_copula(lead);
+  const bool is_joined = operates || (std::ranges::all_of(link, joins) && !ends_phrase);
+  return is_joined ? std::optional(last->text) : std::nullopt;
 }
 
 }  // namespace
@@ -81,7 +111,7 @@ bool is_offered(Pieces pieces, std::size_t at) {
 
 std::optional<std::string> rival_after(Pieces after, bool answer_has_unit) {
   const Pieces sentence(after.begin(), std::ranges::find_if(after, &Piece::ends_sentence));
-  if (piece_at(after, 0).is_word("if") && has_word(sentence, "otherwise else")) return "else";
+  if (has_cases(sentence)) return "else";
   const bool is_open =
       is_or(piece_at(after, 0)) &&
       piece_at(after, 1).is_word("more less fewer greater higher lower something anything not");
@@ -93,13 +123,16 @@ std::optional<std::string> rival_after(Pieces after, bool answer_has_unit) {
   const Pieces rest = after.subspan(at + 1);
   if (piece_at(rest, 0).text == "?" && piece_at(rest, 1).is_word("no")) return std::nullopt;
   const bool is_subject = piece_at(rest, 0).is_word("gives yields implies means shows");
-  const bool is_rival =
-      (is_offered(after, at) && !is_subject) || is_offered_after(rest) || stands_beside(after, at);
+  const bool is_doubted =
+      at < sentence.size() && has_word(after.first(at), "maybe possibly perhaps");
+  const bool is_rival = ((is_offered(after, at) || is_doubted) && !is_subject) ||
+                        is_offered_after(rest) || stands_beside(after, at);
   if (!is_rival || is_in_other_unit(after, at, answer_has_unit)) return std::nullopt;
   return with_unit(after, at);
 }
 
 std::optional<std::string> rival_before(Pieces before) {
+  if (auto number = number_joined_before(before)) return number;
   std::size_t at = before.size();
   std::string_view name;
   if (at > 0 && before[at - 1].is_math() && before[at - 1].text.ends_with('='))

@@ -12,7 +12,7 @@ namespace rollmark::math {
 /// "if ..., otherwise" it is a word.
 std::optional<std::string> rival_after(Pieces after, bool answer_has_unit);
 
-/// The 6 of "6 or", before an answer.
+/// The 6 of "6 or" and "between 6 and", before an answer.
 std::optional<std::string> rival_before(Pieces before);
 
 /// Whether the words just before a value offer it in the place of another.

@@ -32,6 +32,25 @@ bool is_finished_number(const Expr& given, const Expr& reference) {
          (contains(reference, Kind::degrees) && is_multiple_of_pi(given));
 }
 
+/// Whether every value in a tuple, a list, an interval or an inequality passes a test.
+bool all_values(const Expr& expr, const auto& test) {
+  const Expr value = value_in(expr);
+  const bool holds_values = value->kind == Kind::bracket || value->kind == Kind::list ||
+                            value->kind == Kind::set || value->kind == Kind::set_union ||
+                            value->kind == Kind::relation;
+  if (!holds_values)
+    return !is_constant(value) || value->kind == Kind::choice || contains(value, Kind::infinity) ||
+           test(value);
+  return std::ranges::all_of(value->args, [&](const Expr& part) { return all_values(part, test); });
+}
+
+/// (2 + 3, 8) for (5, 8).
+bool keeps_arithmetic(const Expr& given, const Expr& reference) {
+  const auto is_finished = [&](const Expr& value) { return is_finished_number(value, reference); };
+  return given->kind != Kind::matrix && all_values(reference, is_plain_number) &&
+         !all_values(given, is_finished);
+}
+
 /// Functions that can stand for each other share a family. Empty for what counts as no function.
 std::string_view family_of(const Node& node) {
   static constexpr std::array<std::string_view, 8> families{"sin cos tan cot sec csc cis",
@@ -116,6 +135,7 @@ std::string_view unfinished_work(const Expr& given, const Expr& reference) {
     return ours->kind == theirs->kind && ours->text == theirs->text ? "" : "it is in another base";
   if (is_plain_number(theirs) && ours->kind != Kind::relation)
     return is_finished_number(ours, theirs) ? "" : "it is not worked out to a number";
+  if (keeps_arithmetic(ours, theirs)) return "it is not worked out to numbers";
   return keeps_function(ours, reference) ? "it keeps a function that the reference has worked out"
                                          : "";
 }

@@ -32,7 +32,7 @@ bool is_operator_word(std::string_view word, bool is_first) {
   return is_listed(word,
                    "than under below beyond between divided multiplied raised added subtracted "
                    "power root point least most if unless otherwise else but except is was "
-                   "guess ish");
+                   "guess ish half");
 }
 
 bool fits_label(const std::vector<std::string_view>& words, std::size_t at) {
@@ -41,6 +41,9 @@ bool fits_label(const std::vector<std::string_view>& words, std::size_t at) {
   if (is_listed(word, "squared cubed")) return at > 0;
   if (word == "times") return next.empty() || is_listed(next, "a as per each every in / more");
   if (is_part(word)) return !next.empty() && next != "of";
+  // "5 reduced by a third", but "5 marked cards".
+  if (at == 0 && word.size() > 4 && word.ends_with("ed") && is_listed(next, "by from"))
+    return false;
   if (is_stray_letter(words[at])) return word == "k" && next == "omega";
   if (is_digit(char_at(word, 0))) return false;
   return !scales_amount(word) && !scale_of(word) && !is_operator_word(word, at == 0) &&
@@ -71,10 +74,15 @@ bool is_negation(std::string_view word) {
   return word.ends_with("n't") || is_listed(word, "not cannot never nor neither nicht");
 }
 
+bool is_objection(std::string_view word) {
+  return is_listed(word, "fails contradicts violates overcounts undercounts double-counts ignores");
+}
+
 bool is_disapproval(std::string_view word) {
-  return is_listed(word,
-                   "wrong incorrect false untrue impossible invalid mistake mistaken fails "
-                   "excluded extraneous rejected eliminated ruled");
+  return is_objection(word) ||
+         is_listed(word,
+                   "wrong incorrect false untrue impossible invalid mistake mistaken absurd "
+                   "contradiction nonsense excluded extraneous rejected eliminated ruled");
 }
 
 }  // namespace rollmark::math

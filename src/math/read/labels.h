@@ -15,6 +15,9 @@ bool scales_amount(std::string_view word);
 /// "not", "never", "isn't" and their like, in lower case.
 bool is_negation(std::string_view word);
 
+/// A verb that finds fault with its subject, in lower case: fails, overcounts.
+bool is_objection(std::string_view word);
+
 /// "wrong", "impossible" and their like, in lower case.
 bool is_disapproval(std::string_view word);
 

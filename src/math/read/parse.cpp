@@ -69,6 +69,13 @@ void remove_quotes(Lexemes& lexemes) {
   lexemes.erase(lexemes.begin());
 }
 
+/// "+ constant" is "+ C".
+void name_constant(Lexemes& lexemes) {
+  if (lexemes.size() > 2 && lexemes[lexemes.size() - 2].is("+") &&
+      is_word(lexemes.back(), "constant const"))
+    lexemes.back() = {Type::letters, "C"};
+}
+
 bool starts_note(const Lexeme& lexeme) {
   // In italics, "at" is a product.
   return is_word(lexeme, "for where when with if since because which") ||
@@ -184,6 +191,7 @@ Expr parse(std::string_view text, Side side, Doubts& doubts, Budget& budget) {
   budget.spend(1 + std::ssize(text));
   Lexemes lexemes = lex(text, doubts);
   remove_quotes(lexemes);
+  name_constant(lexemes);
   open_alternatives(lexemes);
   separate_at_gaps(lexemes);
   Lexemes note = take_note(lexemes);

@@ -112,9 +112,9 @@ bool Parser::at_unit_in_italics() const {
     return follows_numeral && (is_volume || (peek().after_space && after == 1 &&
                                              doubts_.grants(Doubt::letter_is_unit)));
   }
-  const bool follows_amount = follows_numeral || side_ == Side::response ||
-                              previous(4).text == "10" || previous(5).text == "10" ||
-                              previous(6).text == "10";
+  const bool follows_power_of_ten =
+      previous(4).text == "10" || previous(5).text == "10" || previous(6).text == "10";
+  const bool follows_amount = follows_numeral || follows_power_of_ten || side_ == Side::response;
   return follows_amount && peek().after_space && doubts_.grants(Doubt::letter_is_unit);
 }
 
@@ -172,8 +172,12 @@ Expr Parser::residue(const Expr& amount) {
   const Expr modulus = factor();
   const auto whole = parse_number<long>(amount->text);
   const auto limit = parse_number<long>(modulus->text);
-  if (whole && limit && *whole >= *limit) throw Unreadable();
-  return make(Kind::quantity, "mod " + modulus->text, {amount});
+  const bool has_sign = amount->kind == Kind::negative || amount->kind == Kind::plus_minus;
+  const bool is_literal = is_whole_number(has_sign ? amount->args[0] : amount);
+  const bool is_angle = is_constant(amount) && contains(modulus, Kind::constant);
+  if ((is_literal && !(whole && limit && *whole >= *limit)) || is_angle)
+    return make(Kind::quantity, "mod " + modulus->text, {amount});
+  return minus(amount, times(modulus, applied("floor", {over(amount, modulus)})));
 }
 
 Expr Parser::quantity() {

@@ -78,7 +78,9 @@ void append_other(std::string_view character, std::string& out) {
   const char32_t code = code_point(character);
   const bool is_spacing = (code >= 0x2000 && code <= 0x200A) || code == 0x202F;
   const bool is_picture = (code >= 0x25A0 && code <= 0x27BF) || code >= 0x1F000 || code == 0xFE0F;
-  if (code >= 0xFF01 && code <= 0xFF5E) {
+  if (is_listed(character, "❌ ✗ ✘ ❎ 🚫")) {
+    out += " wrong ";
+  } else if (code >= 0xFF01 && code <= 0xFF5E) {
     out += static_cast<char>(code - 0xFF01 + '!');
   } else {
     out += is_spacing || is_picture ? " " : character;

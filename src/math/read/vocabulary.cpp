@@ -88,11 +88,11 @@ bool is_hiding_command(std::string_view name) {
 }
 
 bool is_layout_command(std::string_view name) {
-  return is_listed(
-      name,
-      ", ; : ! ( ) [ ] left right middle big Big bigg Bigg bigl bigr Bigl Bigr biggl "
-      "biggr displaystyle textstyle quad qquad enspace thinspace limits nonumber rm "
-      "bf it large Large small hline therefore blacksquare square checkmark qed strut mathstrut");
+  return is_listed(name,
+                   ", ; : ! ( ) [ ] left right middle big Big bigg Bigg bigl bigr Bigl Bigr biggl "
+                   "biggr displaystyle textstyle quad qquad enspace thinspace limits nonumber rm "
+                   "bf it large Large LARGE huge Huge small hline therefore blacksquare square "
+                   "checkmark qed strut mathstrut");
 }
 
 bool is_greek_letter(std::string_view name) {

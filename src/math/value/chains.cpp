@@ -118,7 +118,7 @@ Expr end_of_chain(const Expr& chain, Budget& budget) {
   if (!is_named && is_constant(left) && is_constant(right)) return agreed_value(*chain, 0, budget);
 
   const Expr value = agreed_value(*chain, 1, budget);
-  if (!value) return nullptr;
+  if (!value || identical(left, value)) return nullptr;
   const bool is_on_both_sides =
       left->kind == Kind::variable && variables_of(value).contains(left->text);
   if ((is_named && !is_on_both_sides) || !is_scalar(value))

@@ -191,6 +191,9 @@ bool restates(const Expr& first, const Expr& second, Budget& budget) {
   };
   if (first->kind == Kind::choice && second->kind == Kind::choice && first->text != second->text)
     return false;
+  // Each would bring its own digits as a second meaning.
+  if (contains(first, Kind::based) || contains(second, Kind::based))
+    return identical(first, second);
   return equivalent(first, second, budget) || rounds(value_in(first), value_in(second)) ||
          rounds(value_in(second), value_in(first));
 }
