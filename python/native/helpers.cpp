@@ -141,8 +141,8 @@ void bind_helpers(nb::module_& module) {
   module.def("text_features", features_of);
   module.def("calibration_error", calibration_of);
   module.def("pad", pad);
-  module.def("ends_in_reasoning", [](const nb::bytes& prompt, const nb::bytes& response) {
-    return after_reasoning(text_in(response), opens_reasoning(text_in(prompt))).empty();
+  module.def("after_reasoning", [](const nb::bytes& prompt, const nb::bytes& response) {
+    return bytes_of(after_reasoning(text_in(response), opens_reasoning(text_in(prompt))));
   });
   module.def("response_after", find_response);
   module.def("without_end_marks", [](const nb::bytes& response, const std::string& own_mark) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <vector>
 
 #include "core/strings.h"
 
@@ -24,15 +25,10 @@ std::optional<std::string_view> glued_final_channel(std::string_view text) {
   constexpr std::string_view header = "assistantfinal";
   if (!consume(text, "analysis")) return std::nullopt;
   if (const std::size_t at = text.rfind(header); at != npos) return text.substr(at + header.size());
-  const bool is_glued = !text.empty() && text[0] >= 'A' && text[0] <= 'Z';
+  // As a plain word, it has a space or a mark after it.
+  const bool is_glued = text.find_first_of(" \n:.,;") != 0 && !text.empty();
   return is_glued ? std::optional<std::string_view>("") : std::nullopt;
 }
-
-struct LastTag {
-  /// 0 if there is none.
-  std::size_t end = 0;
-  bool opens = false;
-};
 
 /// In either letter case.
 bool starts_with_tag(std::string_view text, std::string_view tag) {
@@ -40,39 +36,70 @@ bool starts_with_tag(std::string_view text, std::string_view tag) {
                             [](char one, char other) { return (one | ' ') == (other | ' '); });
 }
 
-/// A tag in backticks is only mentioned.
-void note_tag_at(std::string_view text, std::size_t at, LastTag& last) {
-  if (at < last.end || (at > 0 && text[at - 1] == '`')) return;
-  const std::string_view rest = text.substr(at);
-  for (const ReasoningTags& tags : reasoning_tags) {
-    if (starts_with_tag(rest, tags.open)) last = {at + tags.open.size(), true};
-    if (starts_with_tag(rest, tags.close)) last = {at + tags.close.size(), false};
+struct Tag {
+  std::size_t start;
+  std::size_t end;
+  const ReasoningTags* family;
+  bool opens;
+};
+
+/// In their order. A tag between backticks is only mentioned.
+std::vector<Tag> tags_in(std::string_view text) {
+  std::vector<Tag> found;
+  const auto note = [&](std::size_t at, const ReasoningTags& family, std::string_view tag) {
+    if (!starts_with_tag(text.substr(at), tag)) return;
+    const std::size_t end = at + tag.size();
+    const bool is_quoted = text.substr(0, at).ends_with('`') && text.substr(end).starts_with('`');
+    if (!is_quoted) found.push_back({at, end, &family, tag == family.open});
+  };
+  for (const std::string_view start : {"<", "[", "◁"}) {
+    for (auto at = text.find(start); at != npos; at = text.find(start, at + 1)) {
+      for (const ReasoningTags& family : reasoning_tags) {
+        note(at, family, family.open);
+        note(at, family, family.close);
+      }
+    }
   }
+  std::ranges::sort(found, {}, &Tag::start);
+  return found;
 }
 
-LastTag last_tag(std::string_view text) {
-  LastTag last;
-  for (const std::string_view start : {"<", "[", "◁"}) {
-    for (auto at = text.find(start); at != npos; at = text.find(start, at + 1))
-      note_tag_at(text, at, last);
+/// The last text outside reasoning. A closing tag with no opening one ends what the prompt opened.
+std::string_view outside_tags(std::string_view text, bool starts_in_reasoning) {
+  const std::vector<Tag> tags = tags_in(text);
+  if (tags.empty()) return starts_in_reasoning ? "" : text;
+  const ReasoningTags* open = nullptr;
+  std::size_t start = 0;
+  std::string_view earlier;
+  for (const Tag& tag : tags) {
+    if (tag.start < start || (open != nullptr && (tag.opens || tag.family != open))) continue;
+    const std::string_view said = trimmed(text.substr(start, tag.start - start));
+    if (tag.opens && !said.empty() && !(starts_in_reasoning && start == 0)) earlier = said;
+    open = tag.opens ? tag.family : nullptr;
+    start = tag.end;
   }
-  return last;
+  if (open != nullptr) return "";
+  const std::string_view last = trimmed(text.substr(start));
+  return last.empty() ? earlier : last;
 }
 
 }  // namespace
 
 bool opens_reasoning(std::string_view prompt) {
   const std::string_view text = trimmed(prompt);
-  return std::ranges::any_of(
-      reasoning_tags, [text](const ReasoningTags& tags) { return text.ends_with(tags.open); });
+  return std::ranges::any_of(reasoning_tags, [text](const ReasoningTags& tags) {
+    if (!text.ends_with(tags.open)) return false;
+    // "Start with <think>" only speaks of the tag.
+    const std::string_view before = text.substr(0, text.size() - tags.open.size());
+    const char last = before.size() > 1 && before.back() == ' ' ? before[before.size() - 2] : ' ';
+    return last < 'a' || last > 'z';
+  });
 }
 
 std::string_view after_reasoning(std::string_view response, bool starts_in_reasoning) {
   if (const auto text = final_channel(response)) return *text;
   if (const auto text = glued_final_channel(response)) return *text;
-  const LastTag last = last_tag(response);
-  if (last.end == 0) return starts_in_reasoning ? "" : response;
-  return last.opens ? "" : trimmed(response.substr(last.end));
+  return outside_tags(response, starts_in_reasoning);
 }
 
 }  // namespace rollmark

@@ -36,7 +36,7 @@ inline constexpr std::array<std::string_view, 4> channel_tags{"<|start|>", "<|ch
 /// Whether a rendered prompt ends with a tag that opens the reasoning.
 bool opens_reasoning(std::string_view prompt);
 
-/// What follows the last reasoning in a response. Empty if that reasoning never closes.
+/// The last text of a response that is no reasoning. Empty if its reasoning never closes.
 std::string_view after_reasoning(std::string_view response, bool starts_in_reasoning);
 
 }  // namespace rollmark

@@ -1,7 +1,5 @@
 #include "core/reward.h"
 
-#include <algorithm>
-
 #include "core/fail.h"
 #include "core/reasoning.h"
 
@@ -25,8 +23,8 @@ std::vector<std::string> given_steps(const Group& group, const Trajectory& traje
 
 std::string_view final_text(const Group& group, const Trajectory& trajectory) {
   if (trajectory.final_response) return *trajectory.final_response;
-  const bool starts_in_reasoning =
-      std::ranges::any_of(group.problem.messages, opens_reasoning, &Message::content);
+  const std::vector<Message>& prompt = group.problem.messages;
+  const bool starts_in_reasoning = !prompt.empty() && opens_reasoning(prompt.back().content);
   return after_reasoning(trajectory.response, starts_in_reasoning);
 }
 

@@ -29,7 +29,12 @@ struct Group {
   std::size_t scored_steps = 0;
 };
 
-enum class Need { none, optional, required };
+enum class Need {
+  none,
+  lenient,  ///< As `optional`, but a row is not refused where it is ambiguous or malformed.
+  optional,
+  required,
+};
 
 struct RewardTraits {
   Need prompt = Need::none;

@@ -11,7 +11,7 @@
 namespace rollmark {
 namespace {
 
-/// A reward that can do without a prompt refuses none: it gets all that could be the prompt.
+/// All that could be the prompt.
 std::vector<Message> possible_prompts(const Json& row, std::string_view chosen) {
   std::vector<Message> messages;
   for (const Column& column : candidate_columns(row, Meaning::prompt, chosen)) {
@@ -54,9 +54,8 @@ std::vector<Message> messages_before_reply(const Json& prompt) {
 
 Problem problem_for(const Json& row, const DataOptions& options, const RewardTraits& needs) {
   Problem problem;
-  if (needs.prompt == Need::optional)
-    problem.messages = possible_prompts(row, options.prompt_field);
-  if (needs.prompt == Need::required) {
+  if (needs.prompt == Need::lenient) problem.messages = possible_prompts(row, options.prompt_field);
+  if (needs.prompt >= Need::optional) {
     const auto prompt = find_column(row, Meaning::prompt, options.prompt_field);
     if (prompt) problem.messages = messages_before_reply(with_messages_read(*prompt->value));
   }

@@ -43,8 +43,8 @@ class EarlierRollouts final : public FormatReader {
     if (!row.contains("response") || !row["response"].is_string()) return;
     const std::string response = row["response"];
     const std::string text = splitter_.final_response(stored_sequence(row), response);
-    if (text == response) return;
-    row[final_response_field] = text;
+    rename_later_fields(row);
+    if (text != response) row[final_response_field] = text;
     json = dump_json(row);
   }
 

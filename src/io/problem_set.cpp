@@ -37,8 +37,18 @@ Problem problem_of(const Json& columns) {
   return problem;
 }
 
+/// A fingerprint is of the columns as the first release named them, so that its folders resume.
+enum class Purpose { rollouts, fingerprint };
+
+bool has_later_field(const Json& row) {
+  return std::ranges::any_of(row.get_ref<const Json::object_t&>(), [](const auto& member) {
+    return is_later_field(lowered(member.first));
+  });
+}
+
 /// The row with `id`, `prompt` and `reference` under those names, and then its other columns.
-Json normalised(const Json& row, std::int64_t number, const DataOptions& options, RunKind kind) {
+Json normalised(const Json& row, std::int64_t number, const DataOptions& options, RunKind kind,
+                Purpose purpose = Purpose::rollouts) {
   const auto id = find_column(row, Meaning::id, options.id_field);
   const auto prompt = find_column(row, Meaning::prompt, options.prompt_field);
   const auto reference = find_column(row, Meaning::reference, options.reference_field);
@@ -57,7 +67,8 @@ Json normalised(const Json& row, std::int64_t number, const DataOptions& options
     const auto is = [&key](const auto& column) { return column && column->name == key; };
     if (is(id) || is(prompt) || is(reference)) continue;
     std::string name = key;
-    if (is_rollout_field(lowered(key), kind)) {
+    const bool keeps_name = purpose == Purpose::fingerprint && is_later_field(lowered(key));
+    if (is_rollout_field(lowered(key), kind) && !keeps_name) {
       if (value.is_null()) continue;
       while (row.contains(name) || columns.contains(name)) name.insert(0, "input_");
     }
@@ -108,11 +119,12 @@ ProblemSet::ProblemSet(const DataOptions& options, RunKind kind, std::string_vie
     const Json row = raw.parse();
     const std::string place = raw.place();
     const std::int64_t number = raw.index;
-    const Json columns = at_place(place, [&] {
-      Json own = normalised(row, number, options, kind);
+    const auto columns_for = [&](Purpose purpose) {
+      Json own = normalised(row, number, options, kind, purpose);
       if (kind == RunKind::labels) add_solution(row, options, separator, own);
       return own;
-    });
+    };
+    const Json columns = at_place(place, [&] { return columns_for(Purpose::rollouts); });
     const Json kwargs =
         has_tools() ? at_place(place, [&] { return tools_kwargs_of(columns); }) : Json();
     for (const auto& [name, value] : kwargs.items()) {
@@ -132,11 +144,13 @@ ProblemSet::ProblemSet(const DataOptions& options, RunKind kind, std::string_vie
       missing_references_ = explain_missing_reference(row, place, options);
     }
     const std::string text = dump_json(columns);
-    of_all_shards.add(text);
+    const std::string print =
+        has_later_field(row) ? dump_json(columns_for(Purpose::fingerprint)) : text;
+    of_all_shards.add(print);
     if (number % options.shard.count == options.shard.index) {
       entry->second.index = size();
       spool_.add(text);
-      fingerprint.add(text);
+      fingerprint.add(print);
     }
   }
   fingerprint_ = fingerprint.text();

@@ -130,8 +130,20 @@ Trajectory from_row(const Json& row, RunKind kind) {
 
 }  // namespace
 
+bool is_later_field(std::string_view name) { return name == final_response_field; }
+
+void rename_later_fields(Json& row) {
+  Json renamed = Json::object();
+  for (auto& [key, value] : row.get_ref<Json::object_t&>()) {
+    std::string name = key;
+    while (is_later_field(lowered(key)) && row.contains(name)) name.insert(0, "input_");
+    renamed[name] = std::move(value);
+  }
+  row = std::move(renamed);
+}
+
 bool is_rollout_field(std::string_view name, RunKind kind) {
-  if (name == stale_advantage_field || name == final_response_field) return true;
+  if (name == stale_advantage_field || is_later_field(name)) return true;
   if (name == tool_use_field) return kind == RunKind::tools;
   if (name == "token_exact" || name == "usage") return kind == RunKind::text;
   if (is_step_field(name, kind)) return true;
@@ -178,7 +190,8 @@ void read_ending(const Json& row, Trajectory& trajectory) {
   if (response != nullptr && *response != trajectory.response) return;
   const std::string* finish = text_at("finish_reason");
   if (finish != nullptr && *finish == "length") trajectory.finish_reason = FinishReason::length;
-  const std::string* text = text_at(final_response_field);
+  // In other data, a column of that name is the user's own.
+  const std::string* text = row.contains("response_ids") ? text_at(final_response_field) : nullptr;
   if (text != nullptr && trajectory.response.find(*text) != std::string::npos)
     trajectory.final_response = *text;
 }

@@ -14,6 +14,11 @@ namespace rollmark {
 inline constexpr const char* stale_advantage_field = "advantage_is_stale";
 inline constexpr const char* final_response_field = "final_response";
 
+/// Whether a rollout's field is one that the folders of `reward_version` 1 lack.
+bool is_later_field(std::string_view name);
+/// For a row of such a folder, where a column of that name is the user's own.
+void rename_later_fields(Json& row);
+
 /// Whether a line has a field of this name, so that an input column cannot have it too.
 bool is_rollout_field(std::string_view name, RunKind kind);
 

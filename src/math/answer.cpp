@@ -56,7 +56,7 @@ Expr other_reading(std::string_view text, Side side, const Doubts& raised, Budge
 /// x + y = 50 is a line, unless the question may be asking for x + y.
 Expr value_of_left_side(const Expr& equation, const Question& question, Budget& budget) {
   if (!is_equation(equation)) return nullptr;
-  const Expr named = as_named_value(equation, budget);
+  Expr named = as_named_value(equation, budget);
   if (!named || !question.is_known() || !is_curve(equation)) return named;
   const Expr left = shape_of(equation->args[0]);
   const auto is_asked = [&left](const Expr& formula) { return stands_in(left, formula); };

@@ -36,7 +36,7 @@ Score compared(const Answer& given, const Answer& reference, const MathOptions& 
                Budget& budget) {
   const bool as_text = given.meanings.empty() || reference.meanings.empty();
   const std::string how = as_text ? ", compared as text" : "";
-  const Score right{.value = 1, .reason = "equal to the reference" + how};
+  Score right{.value = 1, .reason = "equal to the reference" + how};
   if (given.spelling == reference.spelling) return right;
   std::string_view objection;
   for (const Match& match : matches(given, reference, budget)) {

@@ -35,11 +35,35 @@ std::string with_escapes_restored(std::string_view text) {
 }
 
 /// A table's reader may have trimmed that control character off the start.
-std::string with_start_restored(std::string text) {
+std::string with_start_restored(const std::string& text) {
   const std::string_view start = trimmed(text);
-  if (start.starts_with("rac{") || (start.starts_with("rac") && is_digit(char_at(start, 3))))
+  const char argument = char_at(start, char_at(start, 3) == ' ' ? 4 : 3);
+  if (start.starts_with("rac") && (is_digit(argument) || is_any_of(argument, "{\\")))
     return "\\f" + std::string(start);
   return start.starts_with("ext{") ? "\\t" + std::string(start) : text;
+}
+
+/// Mends a command with two backslashes. In a matrix, mends a row's end that has lost one of its
+/// own.
+std::string with_backslashes_mended(std::string_view text) {
+  const bool has_rows = text.find("matrix}") != npos || text.find("cases}") != npos;
+  const bool has_row_end = text.find("\\\\ ") != npos;
+  std::string out;
+  for (std::size_t at = text.find('\\'); at != npos; at = text.find('\\')) {
+    std::size_t count = leading(text.substr(at), [](char c) { return c == '\\'; }).size();
+    out += text.substr(0, at);
+    text.remove_prefix(at + count);
+    const std::string_view name = leading(text, is_letter);
+    const char next = char_at(text, 0);
+    if (count == 2 && name.size() > 1 && is_known_command(name)) {
+      count = has_rows && !has_row_end && !is_listed(name, "begin end") ? 3 : 1;
+    } else if (count == 1 && has_rows && !has_row_end &&
+               (is_digit(next) || is_any_of(next, " -"))) {
+      count = 2;
+    }
+    out.append(count, '\\');
+  }
+  return out.append(text);
 }
 
 /// Whether each backslash has a twin, and some pair starts a command and so breaks no line.
@@ -71,14 +95,15 @@ std::string mended(std::string_view reference) {
   std::string text = with_start_restored(with_escapes_restored(reference));
   text = without_python_quotes(trimmed(text));
   while (has_doubled_backslashes(text)) text = replaced(text, "\\\\", "\\");
-  return text;
+  return with_backslashes_mended(text);
 }
 
 bool is_object(std::string_view text) {
   text = trimmed(text.substr(text.starts_with('[') ? 1 : 0));
   if (!consume(text, "{")) return false;
   text = trimmed(text);
-  return is_any_of(char_at(text, 0), "'\"") && text.find(':') != npos;
+  const std::string_view value = trimmed(text.substr(std::min(text.find(':'), text.size())), ": ");
+  return !value.empty() && (is_any_of(text[0], "'\"") || is_any_of(value[0], "'\""));
 }
 
 /// As a spreadsheet shows 1/2 once it has taken it for a date: 2-Jan, or 2024-01-02 00:00:00.
@@ -111,8 +136,9 @@ std::string_view damage_of(const std::string& text) {
     return "has a control character, which a backslash that was not escaped leaves";
   if (std::ranges::any_of(std::array{"\uFFFD", "Ã—", "âˆ", "â‰", "Ï€", "Â°", "Â²", "Â½"}, has))
     return "was saved in another encoding than it was read in";
-  if (std::ranges::any_of(std::array{"&lt;", "&gt;", "&amp;", "\\u00", "\\u03", "\\u22"}, has))
-    return "has an escape of HTML or JSON in the place of a character";
+  if (std::ranges::any_of(std::array{"&lt;", "&gt;", "&amp;", "\\u00", "\\u03", "\\u22", "\\x0"},
+                          has))
+    return "has an escape of HTML, JSON or Python in the place of a character";
   return is_spreadsheet_date(text) ? "is a date, which a spreadsheet makes of a fraction" : "";
 }
 

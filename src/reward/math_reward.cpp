@@ -21,7 +21,7 @@ class MathReward final : public Reward {
         starts_in_reasoning_(spec.take_switch("starts_in_reasoning", false)) {}
 
   RewardTraits traits() const override {
-    return {.prompt = Need::optional,
+    return {.prompt = Need::lenient,
             .reference = Need::required,
             .is_probability = true,
             .reads_final_text = true,

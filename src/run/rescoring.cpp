@@ -36,8 +36,6 @@ GroupLines with_verdicts(std::vector<Json> rows, const ProblemRow& problem,
   return lines;
 }
 
-}  // namespace
-
 RewardSet::IsStale stale_since(int version) {
   return [version](const RewardSet::Part& part, const Group& group) {
     // In version 1, every reward read the whole response.
@@ -48,9 +46,10 @@ RewardSet::IsStale stale_since(int version) {
   };
 }
 
+}  // namespace
+
 void rescore_log(RolloutLog& log, const ProblemSet& problems, const GroupMaker& maker,
-                 const RunConfig& config, const RewardSet::IsStale& is_stale,
-                 const std::stop_token& stop) {
+                 const RunConfig& config, int version, const std::stop_token& stop) {
   const RunKind kind = problems.kind();
   log.rewrite([&](const GroupLog::Append& append) {
     std::size_t next = 0;
@@ -59,9 +58,10 @@ void rescore_log(RolloutLog& log, const ProblemSet& problems, const GroupMaker& 
       return [&, index = next++](const std::stop_token& abandon) -> Delivery {
         std::vector<Json> rows = log.read_rows(index);
         if (rows.empty()) return [] {};
+        if (version == 1) std::ranges::for_each(rows, rename_later_fields);
         const ProblemRow problem = problems.at(index);
         const SteppedGroup group =
-            maker.rescore(config, problem, group_of(rows, kind), is_stale, abandon);
+            maker.rescore(config, problem, group_of(rows, kind), stale_since(version), abandon);
         return [&, index, lines = with_verdicts(std::move(rows), problem, group, kind)] {
           append(index, lines.rollouts, lines.has_failure);
         };

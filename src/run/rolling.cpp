@@ -74,7 +74,7 @@ void update_scores(const FolderJob& job, const Attempt::Parts& run, const GroupM
   job.load(config);
   job.load_rewards();
   run.folder.reopen();
-  rescore_log(run.log, run.problems, maker, config, stale_since(stored.scored_under), stop);
+  rescore_log(run.log, run.problems, maker, config, stored.scored_under, stop);
   stored.scored_under = reward_version;
   run.folder.write_manifest(stored);
 }

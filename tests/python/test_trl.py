@@ -136,6 +136,20 @@ def test_the_reward_also_serves_trls_own_generation(tiny, tmp_path):
     assert trainer.state.log_history[0]["reward"] == 12
 
 
+@pytest.mark.parametrize(
+    ("pieces", "opening", "reward"),
+    [
+        (["[THINK]", "\\boxed{4}", "[/THINK]", " She has 7."], "", 0),
+        (["[THINK]", "\\boxed{7}", "[/THINK]", " She has 4."], "", 1),
+        (["I guess \\boxed{4}"], "<think>\n", 0),
+    ],
+)
+def test_reasoning_that_trls_text_does_not_show_is_not_graded(tmp_path, pieces, opening, reward):
+    model = talker.save_sequence(tmp_path / "model", pieces, ["[THINK]", "[/THINK]"], opening)
+    trainer = train(tmp_path, model, [asked("Hi", answer=4)], Reward(), None, max_steps=1)
+    assert trainer.state.log_history[0]["reward"] == reward
+
+
 def test_rollouts_end_on_each_of_the_trainers_end_tokens(tiny, tmp_path):
     trainer = train(tmp_path, tiny, [asked("Hi")], Reward(letters), None, max_steps=1)
     trainer.eos_token_ids = list(range(261))

@@ -95,8 +95,33 @@ def test_confidence_reads_the_reasoning_and_whitebox_does_not(tmp_path):
 
 
 def test_an_edited_response_is_not_graded_by_its_old_ending(tmp_path):
-    row = {"response": "It is 5.", "final_response": "It is 4.", "answer": 5}
+    row = {"response": "It is 5.", "final_response": "It is 4.", "response_ids": [], "answer": 5}
     assert score(write_rows(tmp_path / "rows.jsonl", [row]))[0]["reward"] == 1
+
+
+def test_a_users_own_column_is_not_the_final_response(tmp_path):
+    row = {"response": "I tried 42, but the answer is 7.", "final_response": "42", "answer": 42}
+    assert score(write_rows(tmp_path / "rows.jsonl", [row]))[0]["reward"] == 0
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reward"), [("Begin your reply with <think>", 1), ("Assistant: <think>\n", 0)]
+)
+def test_a_prompt_that_only_speaks_of_the_tag_opens_no_reasoning(tmp_path, prompt, reward):
+    row = {"prompt": prompt, "response": "\\boxed{4}", "answer": 4}
+    assert score(write_rows(tmp_path / "rows.jsonl", [row]))[0]["reward"] == reward
+
+
+def test_a_function_gets_one_prompt_where_two_columns_hold_it():
+    row = {"prompt": "2+2?", "question": "2+2?", "response": "4", "answer": 4}
+    with rollmark.Runner(reward=["math", lambda prompt: prompt == "2+2?"]) as runner:
+        assert [scored.reward for scored in runner.score([row])] == [2]
+
+
+def test_verify_math_takes_the_prompt_and_any_form():
+    assert rollmark.verify_math("2^{10}", 1024).correct
+    assert not rollmark.verify_math("2^{10}", 1024, prompt="Compute $2^{10}$.").correct
+    assert rollmark.verify_math("2^{10}", 1024, prompt="Compute $2^{10}$.", any_form=True).correct
 
 
 def test_a_trainer_without_the_prompt_can_say_that_reasoning_is_open(tmp_path):

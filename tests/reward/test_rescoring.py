@@ -66,3 +66,27 @@ def test_shards_of_two_graders_are_not_merged(tmp_path, setting):
     run(data, shards[1], shard="1/2", **options)
     call(command("merge", *shards, out=tmp_path / "whole"))
     assert [row["reward"] for row in Run(tmp_path / "whole", "", "").rows] == [0] * 4
+
+
+def test_a_users_column_named_like_a_newer_field_is_kept_and_never_graded(tmp_path, setting):
+    _, options = setting
+    rows = [
+        {"id": name, "prompt": "How many?", "answer": 31, "their_column_": "31"} for name in "ab"
+    ]
+    data = write_rows(tmp_path / "data.jsonl", rows)
+    folder = run(data, tmp_path / "out", **options).folder
+    as_release_0_1(folder, keep="a")
+    for file in [data, folder / "rollouts.jsonl"]:
+        file.write_text(file.read_text().replace("their_column_", "final_response"))
+    # What release 0.1 wrote for this data.
+    manifest = json.loads((folder / "run.json").read_text())
+    manifest["fingerprints"]["data"] = "xxh128:a00404d5a77b38b3201394bf8a18ae0f"
+    (folder / "run.json").write_text(json.dumps(manifest))
+
+    kept = [
+        (row["input_final_response"], row["reward"]) for row in score(folder / "rollouts.jsonl")
+    ]
+    resumed = run(data, folder, **options).rows
+    assert (
+        kept + [(row["input_final_response"], row["reward"]) for row in resumed] == [("31", 0)] * 6
+    )

@@ -36,7 +36,7 @@ def trainer_of(given: dict[str, Any]) -> Any:
     return owner if hasattr(owner, "processing_class") and "completion_ids" in given else None
 
 
-def ends_in_reasoning(trainer: Any, prompt: Any, ids: list[int]) -> bool:
+def ending_of(trainer: Any, prompt: Any, ids: list[int]) -> dict[str, Any]:
     """TRL's text lacks special tokens, and a tag that the chat template opened."""
     tokenizer = getattr(trainer.processing_class, "tokenizer", trainer.processing_class)
     if not isinstance(prompt, str):
@@ -44,7 +44,16 @@ def ends_in_reasoning(trainer: Any, prompt: Any, ids: list[int]) -> bool:
         prompt = trainer.processing_class.apply_chat_template(
             prompt, add_generation_prompt=True, tokenize=False, **variables
         )
-    return _native.ends_in_reasoning(_json.utf8(prompt), _json.utf8(tokenizer.decode(ids)))
+    whole = _json.utf8(tokenizer.decode(ids))
+    final = _native.after_reasoning(_json.utf8(prompt), whole)
+    is_cut = len(ids) == trainer.args.max_completion_length and ids[-1] != tokenizer.eos_token_id
+    ending: dict[str, Any] = {"finish_reason": "length"} if is_cut else {}
+    if final == whole:
+        return ending
+    text = final.decode()
+    for token in tokenizer.added_tokens_decoder.values():
+        text = text.replace(token.content, "") if token.special else text
+    return {**ending, "response_ids": ids, "final_response": text.strip()}
 
 
 class Reward(TrainerReward):
@@ -79,8 +88,8 @@ class Reward(TrainerReward):
             row.update(prompt=prompt, response=last_reply(completion))
             if ROLLOUT_COLUMN in given:
                 row.update(given[ROLLOUT_COLUMN][index])
-            elif trainer and ends_in_reasoning(trainer, prompt, given["completion_ids"][index]):
-                row["final_response"] = ""
+            elif trainer:
+                row.update(ending_of(trainer, prompt, given["completion_ids"][index]))
             rows.append(row)
         scored = self._score(rows)
         if log_metric := given.get("log_metric"):

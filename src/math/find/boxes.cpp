@@ -104,7 +104,8 @@ std::vector<Piece> pieces_before(std::string_view text, std::size_t start) {
   const std::size_t last_word = before.find_last_not_of(" \n$\\[(*");
   const std::size_t line = last_word == npos ? npos : before.rfind('\n', last_word);
   before.remove_prefix(line + 1);
-  before.remove_prefix(before.rfind(". ") + 1);
+  const std::size_t stop = before.rfind(". ");
+  if (!before.substr(0, stop).ends_with(" vs")) before.remove_prefix(stop + 1);
   return pieces_of(before);
 }
 

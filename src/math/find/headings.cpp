@@ -38,8 +38,10 @@ std::string without_section_numbers(std::string_view text) {
     const int number = digits.size() < 3 ? parse_number<int>(digits).value_or(0) : 0;
     const bool is_dotted = is_listed(rest, ". ) :");
     const bool heads_text = line.data() + line.size() < end && (is_dotted || !follows_work);
-    const bool is_section =
-        number > 0 && (rest.empty() || is_dotted) && (heads_text || number == section + 1);
+    const bool is_ordinal =
+        is_listed(rest.substr(0, 2), "st nd rd th") && is_upper(char_at(rest, 3));
+    const bool is_numbered = (rest.empty() || is_dotted) && (heads_text || number == section + 1);
+    const bool is_section = number > 0 && (is_numbered || is_ordinal);
     if (is_section) section = number;
     follows_work |= !trimmed(line).empty();
     out.append(is_section ? "What next?" : line).append("\n");

@@ -68,6 +68,10 @@ std::optional<std::pair<std::string, std::size_t>> link_at(Pieces pieces, std::s
                                                            bool takes_comma, bool in_list) {
   const auto math_at = [&](std::size_t place) { return piece_at(pieces, place).is_math(); };
   if (math_at(at)) return std::pair(" ", at);
+  const bool is_label =
+      is_listed(pieces[at - 1].text, "A B C D E") && piece_at(pieces, at).text == ".";
+  if (is_label && math_at(at + 1) && !is_copula(piece_at(pieces, at + 2)))
+    return std::pair(") ", at + 1);
   if (auto operation = spoken_operation(pieces, at)) return operation;
   if (stands_in_column(pieces, at)) return std::pair(", ", at + 1);
 
@@ -101,7 +105,8 @@ std::optional<std::size_t> number_said_equal(Pieces pieces, std::size_t at) {
   if (!piece_at(pieces, at).is_word("is equals")) return std::nullopt;
   do {
     ++at;
-  } while (piece_at(pieces, at).is_word("equal to the same as exactly"));
+  } while (piece_at(pieces, at)
+               .is_word("equal to the same as exactly about roughly approximately around"));
   const Piece& number = piece_at(pieces, at);
   const bool is_last = number.is_math() && piece_at(pieces, at + 1).ends_sentence();
   return is_last && is_arithmetic(number.text) ? std::optional(at) : std::nullopt;
@@ -122,7 +127,8 @@ Mention mention_at(Pieces pieces, std::size_t start) {
       before.type > Type::math || is_copula(before) || before.is_word("so thus therefore hence");
   const auto equal = number_said_equal(pieces, mention.end);
   if (equal && starts_clause && is_arithmetic(mention.text)) {
-    mention.text += " = " + pieces[*equal].text;
+    const bool rounds = pieces[*equal - 1].is_word("about roughly approximately around");
+    mention.text += (rounds ? " \\approx " : " = ") + pieces[*equal].text;
     mention.end = *equal + 1;
   }
   const bool has_unit = pieces[mention.end - 1].type == Type::word;

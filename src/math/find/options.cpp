@@ -28,6 +28,11 @@ std::optional<OptionLabel> label_at(std::string_view text, std::size_t at) {
   return OptionLabel{capital, is_opened ? at - 1 : at, at + 2};
 }
 
+/// "| B |".
+bool is_table_label(std::string_view cell) {
+  return cell.starts_with("| ") && is_any_of(cell[2], "ABCDEFGHIJ") && cell.ends_with(" |");
+}
+
 bool starts_line(std::string_view text, const OptionLabel& label) {
   const std::size_t before = text.substr(0, label.start).find_last_not_of(" \t*-#>$");
   return before == npos || text[before] == '\n';
@@ -55,6 +60,8 @@ std::size_t run_size(std::span<const OptionLabel> labels) {
 std::vector<OptionLabel> option_labels(std::string_view text) {
   std::vector<OptionLabel> labels;
   for (std::size_t at = 1; at < text.size(); ++at) {
+    if (text[at] == '|' && at > 3 && is_table_label(text.substr(at - 4, 5)))
+      labels.push_back({text[at - 2], at - 4, at + 1});
     if (text[at] != ')' && text[at] != '.' && text[at] != ':') continue;
     if (const auto label = label_at(text, at - 1)) labels.push_back(*label);
   }

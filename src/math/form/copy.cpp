@@ -52,18 +52,40 @@ Kind outline_of(const Expr& shape) {
   return shape->kind == Kind::power ? Kind::product : shape->kind;
 }
 
-/// Whether the answer only writes some part of a formula in another way that is no shorter, and no
-/// nearer to the reference: (x+2)(x+2) for "expand (x+2)^2".
-bool is_respelled_part(const Expr& formula, const Expr& answer, const Expr& reference,
-                       Budget& budget) {
+/// As x(x + 5) + 4, which is neither expanded nor factored.
+bool is_half_expanded(const Expr& shape) {
+  const auto has_sum = [](const Expr& term) {
+    return term->kind == Kind::product &&
+           std::ranges::count(term->args, Kind::sum, &Node::kind) > 0;
+  };
+  return shape->kind == Kind::sum && std::ranges::any_of(shape->args, has_sum);
+}
+
+/// As the 25 * 2 under a root.
+bool has_open_arithmetic(const Expr& shape) {
+  return any_node(shape, [](const Node& node) {
+    const bool is_operation = node.kind == Kind::sum || node.kind == Kind::product;
+    return is_operation && std::ranges::count_if(node.args, is_whole_number) > 1;
+  });
+}
+
+/// Whether the answer only writes a formula in another way that is no nearer to the reference:
+/// (x+2)(x+2) for "expand (x+2)^2", or 4^5 for "compute 2^10".
+bool is_respelled(const Expr& formula, const Expr& answer, const Expr& reference, Budget& budget) {
   if (formula->kind == Kind::relation) {
     return std::ranges::any_of(formula->args, [&](const Expr& side) {
-      return is_respelled_part(side, answer, reference, budget);
+      return is_respelled(side, answer, reference, budget);
     });
   }
-  return !is_constant(answer) && answer->size >= formula->size &&
-         outline_of(answer) == outline_of(formula) && outline_of(answer) != outline_of(reference) &&
-         equivalent(formula, answer, budget);
+  if (is_never_a_copy(formula) || is_plain_number(answer) || identical(formula, reference))
+    return false;
+  if (has_open_arithmetic(answer) && !has_open_arithmetic(reference))
+    return equivalent(formula, answer, budget);
+  if (outline_of(answer) != outline_of(formula)) return false;
+  const bool is_no_nearer = outline_of(answer) == outline_of(reference)
+                                ? answer->size > std::max(formula->size, reference->size)
+                                : answer->size >= formula->size || is_half_expanded(answer);
+  return is_no_nearer && equivalent(formula, answer, budget);
 }
 
 /// ln x = 2 names a value, unless it is the equation that the question gives.
@@ -89,7 +111,7 @@ bool is_copy(const Expr& given, const Expr& reference, const Question& question,
   const Expr answer = shape_of(ours);
   return question.any_formula([&](const Expr& formula) {
     return is_part(answer, formula) || is_padded_part(formula, answer, wanted, budget) ||
-           is_respelled_part(formula, answer, wanted, budget);
+           is_respelled(formula, answer, wanted, budget);
   });
 }
 

@@ -42,8 +42,9 @@ Expr flattened(Kind kind, const Items& parts, std::string_view neutral) {
 Expr product_of(Items factors) {
   bool is_negative = false;
   for (Expr& factor : factors) {
-    is_negative ^= factor->kind == Kind::negative;
-    if (factor->kind == Kind::negative) factor = factor->args[0];
+    if (factor->kind != Kind::negative) continue;
+    is_negative = !is_negative;
+    factor = factor->args[0];
   }
   const Expr product = flattened(Kind::product, factors, "1");
   return is_negative ? negated(product) : product;

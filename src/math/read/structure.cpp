@@ -157,7 +157,7 @@ Expr Parser::set() {
   const Expr member = make(Kind::variable, std::string(any_member));
   const Expr domain = make(Kind::variable, bar == 3 ? peek(2).text : "set R");
   next_ += bar + 1;
-  const Expr condition = substituted(list(), letter, member);
+  Expr condition = substituted(list(), letter, member);
   expect(closer);
   if (domain->text.ends_with('R')) return condition;
   return make(Kind::intersection, "", {domain, condition});

@@ -106,7 +106,9 @@ bool Parser::at_unit_in_italics() const {
                                !previous(2).is("sqrt") && !previous(2).is("/");
   const bool is_last =
       peek(after).type != Type::letters || is_word_at(after) || peek(after).text == "s";
-  if (!is_last || peek(after).type == Type::name) return false;
+  // 6 s^2 is no square second.
+  const bool is_odd_power = after > 1 && text != "m" && peek(after).type == Type::end;
+  if (!is_last || is_odd_power || peek(after).type == Type::name) return false;
   if (text.size() > 1) {
     const bool is_volume = lowered(text) == "ml" && after == 1;
     return follows_numeral && (is_volume || (peek().after_space && after == 1 &&

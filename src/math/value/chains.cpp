@@ -36,8 +36,10 @@ bool is_name(const Expr& expr) {
     case Kind::bracket:
     case Kind::reciprocal:
     case Kind::ratio:
-    case Kind::function:
       return std::ranges::all_of(expr->args, is_name);
+    case Kind::function:
+      return std::ranges::all_of(expr->args, is_name) ||
+             (is_listed(expr->text, "sin cos tan cot sec csc") && !is_constant(expr));
     default:
       return false;
   }

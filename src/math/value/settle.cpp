@@ -71,9 +71,9 @@ class Settler {
 
   Expr relation(const Expr& expr) {
     const bool is_membership = expr->text == std::string(1, Relation::element);
-    const Expr read = is_membership       ? make(Kind::named, as_membership, expr->args)
-                      : is_equation(expr) ? end_of_chain(expr, budget_)
-                                          : expr;
+    Expr read = is_membership       ? make(Kind::named, as_membership, expr->args)
+                : is_equation(expr) ? end_of_chain(expr, budget_)
+                                    : expr;
     if (!read) throw NoSingleValue();
     if (read->kind == Kind::relation) return read;
     if (read->kind != Kind::named) return settle(read);
@@ -112,7 +112,7 @@ class Settler {
       conditions.push_back(std::move(items.back()));
       items.pop_back();
     }
-    const Expr main = items.size() == 1 ? items[0] : make(Kind::list, ",", std::move(items));
+    Expr main = items.size() == 1 ? items[0] : make(Kind::list, ",", std::move(items));
     if (conditions.empty()) return main;
     const Expr note = conditions.size() == 1 ? conditions[0] : make(Kind::list, ",", conditions);
     return make(Kind::noted, "", {main, note});

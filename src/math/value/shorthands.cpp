@@ -87,7 +87,7 @@ Items without_dots(Items items) {
 }
 
 Expr with_vectors(const Expr& expr, Budget& budget) {
-  const Expr plain = with_plain_letters(expr);
+  Expr plain = with_plain_letters(expr);
   const bool has_k = has_letter(plain, "k");
   const bool is_marked = plain != expr;
   if (!is_marked && !(has_letter(plain, "i") && (has_k || has_letter(plain, "j")))) return expr;
