@@ -57,9 +57,15 @@ Expr other_reading(std::string_view text, Side side, const Doubts& raised, Budge
 Expr value_of_left_side(const Expr& equation, const Question& question, Budget& budget) {
   if (!is_equation(equation)) return nullptr;
   Expr named = as_named_value(equation, budget);
-  if (!named || !question.is_known() || !is_curve(equation)) return named;
+  if (!named || !question.is_known()) return named;
   const Expr left = shape_of(equation->args[0]);
-  const auto is_asked = [&left](const Expr& formula) { return stands_in(left, formula); };
+  const auto has_its_letters = [letters = variables_of(left)](const Expr& formula) {
+    return std::ranges::includes(variables_of(formula), letters);
+  };
+  if (!is_curve(equation) && !question.any_formula(has_its_letters)) return named;
+  const auto is_asked = [&left](const Expr& formula) {
+    return formula->kind != Kind::relation && stands_in(left, formula);
+  };
   return question.any_formula(is_asked) ? named : nullptr;
 }
 
@@ -104,9 +110,15 @@ Answer::Answer(std::string_view written, Side side, const Question& question, Bu
     fault = failure.is_incomplete ? Fault::incomplete : Fault::unreadable;
   }
   if (!value) return;
-  if (has_two_meanings(value)) value = with_checked_letter(value, question, budget);
+  bool has_letter = false;
+  value = rewritten(value, [&](const Expr& part) -> Expr {
+    if (!has_two_meanings(part)) return nullptr;
+    Expr checked = with_checked_letter(part, question, budget);
+    has_letter |= has_two_meanings(checked);
+    return checked;
+  });
   meanings.push_back(value);
-  if (has_two_meanings(value)) return;
+  if (has_letter) return;
 
   Expr second = in_space(value_in(value));
   if (!second && side == Side::response) second = value_of_left_side(value, question, budget);

@@ -53,11 +53,13 @@ std::string_view link_of(std::string_view gap) {
     return std::ranges::any_of(words,
                                [&](const std::string& word) { return is_listed(word, list); });
   };
+  if (starts_other_case(gap)) return Link::choice;
   if (has("so thus therefore hence then wrong incorrect mistake actually wait final rather"))
     return Link::none;
-  const bool offers = has("maybe possibly perhaps could might may alternatively though unless") ||
-                      has("versus vs otherwise") || std::ranges::any_of(words, is_or_word) ||
-                      gap.find("或") != npos;
+  const bool offers =
+      has("maybe possibly perhaps could might may alternatively though unless") ||
+      has("versus vs otherwise case guess option candidate possibility interpretation") ||
+      std::ranges::any_of(words, is_or_word) || gap.find("或") != npos;
   const bool has_cases = !words.empty() && words[0] == "if" && gap.find(". ") == npos;
   if (offers || has_cases) return words.size() <= 6 ? Link::choice : Link::none;
   const bool has_bullet = gap.find("\n*") != npos || gap.find("\n-") != npos;
@@ -105,19 +107,22 @@ std::vector<Piece> pieces_before(std::string_view text, std::size_t start) {
   const std::size_t line = last_word == npos ? npos : before.rfind('\n', last_word);
   before.remove_prefix(line + 1);
   const std::size_t stop = before.rfind(". ");
-  if (!before.substr(0, stop).ends_with(" vs")) before.remove_prefix(stop + 1);
+  const std::string_view lead = before.substr(0, stop);
+  if (!lead.ends_with(" vs") && !lead.ends_with(" i.e")) before.remove_prefix(stop + 1);
   return pieces_of(before);
 }
 
 /// The number in "7 = \boxed{42}" or "\boxed{41} \approx 44", where that is a whole side.
 std::optional<std::string> number_equal_to(const Piece& neighbour, bool is_before) {
   if (!neighbour.is_math()) return std::nullopt;
-  const std::string chain = is_before ? neighbour.text : replaced(neighbour.text, "\\approx", "=");
+  const std::string chain = replaced(neighbour.text, "\\approx", "=");
   const std::vector<std::string_view> sides = split(chain, '=');
   if (sides.size() < 2 || !trimmed(is_before ? sides.back() : sides[0]).empty())
     return std::nullopt;
   const std::string_view side = trimmed(sides[is_before ? sides.size() - 2 : 1]);
   const bool is_number = !side.empty() && side.find_first_not_of("0123456789.-") == npos;
+  // 33.3 buses are rounded up.
+  if (is_before && chain != neighbour.text && side.find('.') != npos) return std::nullopt;
   return is_number ? std::optional(std::string(side)) : std::nullopt;
 }
 
@@ -150,7 +155,7 @@ struct Context {
   }
 
   bool is_denied() const {
-    return is_struck || is_denied_by(before) || is_rejected_by(after) ||
+    return is_struck || is_denied_by(before) || is_rejected_by(after) || is_spoken_of(after) ||
            is_changed_by(after, value);
   }
 

@@ -54,7 +54,7 @@ bool governs_value(Pieces clause) {
   return negates(*last) ||
          last->is_word(
              "except excluding than instead unlike besides exclude excluded eliminate "
-             "eliminated reject rejected discard discarded ruled ruling avoid");
+             "eliminated reject rejected discard discarded ruled ruling avoid from");
 }
 
 /// "I do not think that", "it is false that", "a wrong answer is".
@@ -64,8 +64,12 @@ bool disbelieves(Pieces clause) {
     if (negates(clause[at]) &&
         has_word(next, "think believe sure certain true case say claim conclude convinced mean"))
       return true;
-    const bool doubts = disapproves(clause[at]) || clause[at].is_word("unlikely tempting naive");
-    if (doubts && piece_at(next, 0).is_word("that answer guess")) return true;
+    if (clause[at].is_word("mistake error misconception trap") && has_word(next, "is be"))
+      return true;
+    const bool doubts = disapproves(clause[at]) || clause[at].is_word("tempting naive");
+    if (doubts && piece_at(next, 0).is_word(
+                      "that answer guess approach method count reasoning calculation attempt"))
+      return true;
     if (doubts && piece_at(next, 0).is_word("to") &&
         piece_at(next, 1).is_word("say answer think conclude claim write"))
       return true;
@@ -73,10 +77,20 @@ bool disbelieves(Pieces clause) {
       return true;
     if (clause[at].is_word("might may could") && has_word(next, "think expect assume believe"))
       return true;
-    if (clause[at].is_word("no") && piece_at(next, 0).is_word("way chance")) return true;
+    if (clause[at].is_word("no") && piece_at(next, 0).is_word("way chance longer one")) return true;
   }
-  return has_word(clause,
-                  "wrongly incorrectly mistakenly erroneously falsely naive naively tempted");
+  return has_word(
+      clause,
+      "wrongly incorrectly mistakenly erroneously falsely naive naively tempted forgetting nobody");
+}
+
+/// In "the answer is close to", words that are not understood lead to the value.
+bool is_loosely_linked(Pieces clause) {
+  const auto verb = std::ranges::find_if(clause.rbegin(), clause.rend(), is_copula);
+  if (verb == clause.rend() || !has_word({clause.begin(), verb.base()}, "answer")) return false;
+  const auto word = std::find_if_not(verb.base(), clause.end(), is_filler);
+  return word != clause.end() && word->type == Type::word && !clause.back().is_word("as") &&
+         !word->is_word("the a an that as given found expressed written boxed in our my");
 }
 
 /// "For example, write" shows how an answer looks.
@@ -145,13 +159,28 @@ bool is_denied_by(Pieces before) {
   if (clause.empty()) return false;
   const bool supposes = clause[0].is_word("if suppose assume assuming unless") &&
                         !piece_at(clause, 1).is_word("only");
-  return supposes || governs_value(clause) || operates_on_value(clause) || disbelieves(clause);
+  const bool is_label = clause.size() == 1 && disapproves(clause[0]);
+  return supposes || is_label || is_loosely_linked(clause) || governs_value(clause) ||
+         operates_on_value(clause) || disbelieves(clause);
 }
 
 bool is_rejected_by(Pieces after) {
   if (after.empty()) return false;
   return after[0].text == "?" || (disapproves(after[0]) && piece_at(after, 1).ends_sentence()) ||
          is_verdict(after) || disowns(after) || is_objected_to(after);
+}
+
+bool is_spoken_of(Pieces after) {
+  const Piece& verb = piece_at(after, 0);
+  const bool is_verb = verb.is_word("is was seems looks appears does would might may could") ||
+                       negates(verb) || piece_at(after, 1).is_word("been");
+  if (!is_verb) return false;
+  const Pieces predicate(after.begin(), std::ranges::find_if(after, &Piece::ends_sentence));
+  const bool approves = piece_at(after, 1).is_word("the our my") ||
+                        has_word(predicate,
+                                 "answer solution correct right indeed left needed required spent "
+                                 "achievable attained attainable optimal minimal maximal simplest");
+  return negates(verb) || !approves;
 }
 
 bool withdraws(std::string_view text) {

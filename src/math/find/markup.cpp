@@ -75,7 +75,7 @@ std::string with_plain_delimiters(std::string text) {
 std::string without_markup(std::string_view marked) {
   constexpr std::string_view step_tag = "ки";
   std::string plain = replaced(without_tables(marked), " and a half", " 1/2");
-  plain = replaced(plain, " vs. ", " vs ");
+  plain = replaced(replaced(plain, " vs. ", " vs "), " i.e.", " ie");
   if (plain.find("\\begin") != npos) plain = with_plain_delimiters(std::move(plain));
   std::string out;
   for (std::string_view text = plain; !text.empty();) {

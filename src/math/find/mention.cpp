@@ -7,6 +7,7 @@
 #include "math/find/options.h"
 #include "math/find/rivals.h"
 #include "math/letters.h"
+#include "math/read/labels.h"
 #include "math/read/units.h"
 
 namespace rollmark::math {
@@ -95,6 +96,16 @@ std::optional<std::pair<std::string, std::size_t>> link_at(Pieces pieces, std::s
   return std::nullopt;
 }
 
+/// As LaTeX, for the parser to read whole.
+std::string rest_of_sentence(Pieces pieces) {
+  std::string text;
+  for (const Piece& piece : pieces) {
+    if (piece.ends_sentence()) break;
+    text += piece.type == Type::word ? "\\text{ " + piece.text + " }" : piece.text;
+  }
+  return text;
+}
+
 bool is_arithmetic(std::string_view text) {
   return text.find_first_not_of("0123456789.+-*/() ") == npos;
 }
@@ -153,12 +164,15 @@ bool is_unit(const Piece& piece) {
 }
 
 bool is_noun(const Piece& piece) {
+  if (is_copula(piece) || is_negation(piece.text)) return false;
   return piece.type == Type::word && !piece.is_word(
                                          "if when depending unless i i'm or and but since because "
-                                         "as instead too is in maybe perhaps");
+                                         "as instead too in maybe perhaps");
 }
 
 std::optional<std::string> words_at(Pieces pieces, std::size_t start) {
+  if (piece_at(pieces, start).is_word("all") && piece_at(pieces, start + 1).is_word("real reals"))
+    return rest_of_sentence(pieces.subspan(start));
   std::string words;
   std::size_t at = start;
   for (; piece_at(pieces, at).type == Type::word; ++at) {

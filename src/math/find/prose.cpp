@@ -62,6 +62,16 @@ bool is_plain_word(std::string_view chunk) {
          (chunk.size() > 1 || is_any_of(chunk[0], "aAI")) && !is_math_word(lowered(chunk));
 }
 
+/// The 225 of "about 225".
+std::optional<std::string> rounded_number(std::string_view remark) {
+  const std::string_view word = leading(remark, is_letter);
+  const std::string_view rest = trimmed(remark.substr(word.size()), " .");
+  const bool is_number = !rest.empty() && rest.find_first_not_of("0123456789.") == npos;
+  if (!is_number || !is_listed(word, "about approx approximately roughly around"))
+    return std::nullopt;
+  return std::string(rest);
+}
+
 class Reader {
  public:
   explicit Reader(std::string_view text) : text_(text) {}
@@ -216,9 +226,13 @@ class Reader {
     const std::string inside = lowered(text_.substr(1, std::min(end, longest_bracket) - 1));
     if (end == npos || inside.find('\x01') != npos ||
         is_listed(leading(inside, is_letter),
-                  "or maybe possibly perhaps alternatively could might may though but wrong "
+                  "or maybe possibly perhaps alternatively could might may though but some wrong "
                   "incorrect doubled halved option choice")) {
       return consume(text_, "(");
+    }
+    if (const auto rounded = rounded_number(inside)) {
+      emit_math("\\approx " + *rounded);
+      return consume(text_, text_.substr(0, end + 1));
     }
     const std::string_view number = leading(inside, is_digit);
     const bool is_other_number =

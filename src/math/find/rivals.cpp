@@ -1,6 +1,7 @@
 #include "math/find/rivals.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/strings.h"
 #include "math/find/changes.h"
@@ -75,6 +76,30 @@ bool has_cases(Pieces sentence) {
          std::ranges::adjacent_find(sentence, starts_case) != sentence.end();
 }
 
+/// "Otherwise", "if not" and "but if" lead to one of several answers.
+bool gives_other_case(Pieces before) {
+  const auto turns = [](const Piece& word, const Piece& next) {
+    return (word.is_word("if") && next.is_word("not instead")) ||
+           (word.is_word("but") && next.is_word("if"));
+  };
+  return has_word(before, "otherwise") || std::ranges::adjacent_find(before, turns) != before.end();
+}
+
+/// A bare number in a remark that goes on with the answer's sentence is a second answer, unless the
+/// remark gives a reason or a list, or has a subject of its own: ", that is, 225", "and 10 are
+/// both".
+bool is_in_remark(Pieces sentence, std::size_t at) {
+  if (at == 0 || at >= sentence.size() || !is_bare_number(sentence[at].text)) return false;
+  const Pieces remark = sentence.first(at);
+  const Piece& next = piece_at(sentence, at + 1);
+  const bool is_bare = next.ends_sentence() || is_copula(next) || is_negation(next.text);
+  if (!is_bare || !(remark[0].is_mark(',') || remark[0].is_word("and or some"))) return false;
+  if (remark.back().is_word("of for at in on by per from to after than modulo base not"))
+    return false;
+  return std::ranges::any_of(remark, is_or) ||
+         !has_word(remark, "the a its he she they since because as when where with if namely");
+}
+
 /// The number that a mere "and", "to", comma or operation joins to the answer after it:
 /// "between 7 and", "one of 3, 4,", "3 added to".
 std::optional<std::string> number_joined_before(Pieces before) {
@@ -83,7 +108,8 @@ std::optional<std::string> number_joined_before(Pieces before) {
   if (last == before.rend() || link.empty() || link.size() > 3 || !is_bare_number(last->text))
     return std::nullopt;
   const auto joins = [](const Piece& piece) {
-    return piece.is_mark(',') || piece.is_word("and to through versus vs");
+    return piece.is_mark(',') ||
+           piece.is_word("and to through versus vs ie about approximately roughly");
   };
   const bool operates = is_operation_word(link[0]) && link.back().is_word("to from by than of");
   // "Dividing by 2, ..." only leads up to the answer.
@@ -94,6 +120,12 @@ std::optional<std::string> number_joined_before(Pieces before) {
 }
 
 }  // namespace
+
+bool starts_other_case(std::string_view gap) {
+  const std::string lower = lowered(gap);
+  return std::ranges::any_of(std::array{". if ", "; if ", "\nif ", "- if ", "but if ", "and if "},
+                             [&lower](const char* start) { return lower.find(start) != npos; });
+}
 
 bool is_offered(Pieces pieces, std::size_t at) {
   constexpr std::size_t reach = 6;
@@ -126,12 +158,14 @@ std::optional<std::string> rival_after(Pieces after, bool answer_has_unit) {
   const bool is_doubted =
       at < sentence.size() && has_word(after.first(at), "maybe possibly perhaps");
   const bool is_rival = ((is_offered(after, at) || is_doubted) && !is_subject) ||
-                        is_offered_after(rest) || stands_beside(after, at);
+                        is_offered_after(rest) || is_in_remark(sentence, at) ||
+                        stands_beside(after, at);
   if (!is_rival || is_in_other_unit(after, at, answer_has_unit)) return std::nullopt;
   return with_unit(after, at);
 }
 
 std::optional<std::string> rival_before(Pieces before) {
+  if (gives_other_case(before)) return "else";
   if (auto number = number_joined_before(before)) return number;
   std::size_t at = before.size();
   std::string_view name;

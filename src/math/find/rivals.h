@@ -15,6 +15,9 @@ std::optional<std::string> rival_after(Pieces after, bool answer_has_unit);
 /// The 6 of "6 or" and "between 6 and", before an answer.
 std::optional<std::string> rival_before(Pieces before);
 
+/// Whether the text between two answers has a sentence or a clause that starts with "if".
+bool starts_other_case(std::string_view gap);
+
 /// Whether the words just before a value offer it in the place of another.
 bool is_offered(Pieces pieces, std::size_t at);
 

@@ -215,7 +215,7 @@ bool adds_to(std::string_view text, const Mark& earlier, const Mark& later) {
   const std::string gap = lowered(text.substr(earlier.end, later.start - earlier.end));
   if (later.style == Style::tag)
     return trimmed(gap.substr(0, gap.size() - 1)).ends_with("</answer>");
-  return follows_offer(text, later);
+  return follows_offer(text, later) || starts_other_case(gap);
 }
 
 }  // namespace

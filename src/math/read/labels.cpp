@@ -80,9 +80,10 @@ bool is_objection(std::string_view word) {
 
 bool is_disapproval(std::string_view word) {
   return is_objection(word) ||
-         is_listed(word,
-                   "wrong incorrect false untrue impossible invalid mistake mistaken absurd "
-                   "contradiction nonsense excluded extraneous rejected eliminated ruled");
+         is_listed(
+             word,
+             "wrong incorrect false untrue impossible invalid mistake mistaken absurd "
+             "contradiction nonsense trap unlikely excluded extraneous rejected eliminated ruled");
 }
 
 }  // namespace rollmark::math

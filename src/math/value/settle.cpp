@@ -189,8 +189,11 @@ bool restates(const Expr& first, const Expr& second, Budget& budget) {
     return amount_of(exact)->kind != Kind::number &&
            is_rounding_of(rounded, exact, Rounding::decimals, budget);
   };
-  if (first->kind == Kind::choice && second->kind == Kind::choice && first->text != second->text)
-    return false;
+  if (first->kind == Kind::choice && second->kind == Kind::choice) {
+    const bool have_content = !first->args.empty() && !second->args.empty();
+    return first->text == second->text &&
+           (!have_content || restates(first->args[0], second->args[0], budget));
+  }
   // Each would bring its own digits as a second meaning.
   if (contains(first, Kind::based) || contains(second, Kind::based))
     return identical(first, second);
