@@ -69,19 +69,28 @@ Expr value_of_left_side(const Expr& equation, const Question& question, Budget& 
   return question.any_formula(is_asked) ? named : nullptr;
 }
 
-/// Whether the question lists this number under this letter.
-bool is_listed_option(const Expr& choice, const Question& question, Budget& budget) {
+std::string digits_in(std::string_view text) {
   std::string digits;
-  any_node(choice->args[0], [&digits](const Node& node) {
-    if (node.kind == Kind::number) digits = leading(node.text, is_digit);
-    return !digits.empty();
-  });
-  if (digits.empty() || !question.is_known()) return true;
+  std::ranges::copy_if(text, std::back_inserter(digits), is_digit);
+  return digits;
+}
+
+/// Whether the question lists this number under this letter. Any other content is not checked.
+bool is_listed_option(const Expr& choice, const Question& question, Budget& budget) {
+  const Expr content = value_in(choice->args[0]);
+  if (!is_constant(content) || !contains(content, Kind::number) || !question.is_known())
+    return true;
   const auto text = question.option(choice->text[0]);
   if (!text || text->size() > most_answer_bytes) return false;
-  if (replaced(*text, ",", "").find(digits) != npos) return true;
   const Answer option(*text, Side::reference, Question(""), budget);
-  return !option.meanings.empty() && equivalent(choice->args[0], option.meanings[0], budget);
+  if (!option.meanings.empty() && equivalent(content, option.meanings[0], budget)) return true;
+  // The option may be a phrase around the number.
+  std::string digits;
+  any_node(content, [&digits](const Node& node) {
+    if (node.kind == Kind::number) digits += digits_in(node.text);
+    return false;
+  });
+  return digits == digits_in(*text);
 }
 
 /// "(B) 25%" stands for B and for 25, and has no room for a third meaning.

@@ -15,7 +15,9 @@ namespace {
 using Type = Piece::Type;
 
 bool is_quantity(const Piece& piece) {
-  if (piece.is_math()) return piece.text.find_first_of("=<>") == npos;
+  const auto has = [&piece](const char* sign) { return piece.text.find(sign) != npos; };
+  if (piece.is_math())
+    return std::ranges::none_of(std::array{"=", "<", ">", "\\ne", "\\le", "\\ge", "\\in"}, has);
   return piece.is_word("half third quarter itself") || scale_of(piece.text);
 }
 

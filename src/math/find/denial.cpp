@@ -50,11 +50,12 @@ bool governs_value(Pieces clause) {
   if (last == clause.rend()) return false;
   const Piece& earlier = last + 1 == clause.rend() ? *last : *(last + 1);
   if (last->is_word("but")) return earlier.is_word("anything everything all any number");
+  if (last->is_word("such")) return true;
   if (last->is_word("rule")) return has_word(clause.last(last - clause.rbegin()), "out");
   return negates(*last) ||
          last->is_word(
              "except excluding than instead unlike besides exclude excluded eliminate "
-             "eliminated reject rejected discard discarded ruled ruling avoid from");
+             "eliminated reject rejected discard discarded ruled ruling avoid from like");
 }
 
 /// "I do not think that", "it is false that", "a wrong answer is".

@@ -62,6 +62,16 @@ bool is_plain_word(std::string_view chunk) {
          (chunk.size() > 1 || is_any_of(chunk[0], "aAI")) && !is_math_word(lowered(chunk));
 }
 
+/// Whether a remark in brackets doubts, changes or names the value before it.
+bool bears_on_answer(std::string_view remark) {
+  const auto is_doubt = [](std::string_view word) {
+    return is_listed(trimmed(word, ",.:"), "maybe possibly perhaps alternatively could might may");
+  };
+  return std::ranges::any_of(split(remark, ' '), is_doubt) ||
+         is_listed(leading(remark, is_letter),
+                   "or though but some unless wrong incorrect doubled halved option choice");
+}
+
 /// The 225 of "about 225".
 std::optional<std::string> rounded_number(std::string_view remark) {
   const std::string_view word = leading(remark, is_letter);
@@ -224,12 +234,8 @@ class Reader {
     if (text_[0] != '(') return false;
     const std::size_t end = closing_bracket(text_);
     const std::string inside = lowered(text_.substr(1, std::min(end, longest_bracket) - 1));
-    if (end == npos || inside.find('\x01') != npos ||
-        is_listed(leading(inside, is_letter),
-                  "or maybe possibly perhaps alternatively could might may though but some wrong "
-                  "incorrect doubled halved option choice")) {
+    if (end == npos || inside.find('\x01') != npos || bears_on_answer(inside))
       return consume(text_, "(");
-    }
     if (const auto rounded = rounded_number(inside)) {
       emit_math("\\approx " + *rounded);
       return consume(text_, text_.substr(0, end + 1));
@@ -244,7 +250,8 @@ class Reader {
     }
     const bool is_letter_alone = inside.size() == 1 && is_upper(text_[1]);
     const bool explains = follows_value() && !inside.starts_with("mod") && !is_letter_alone;
-    if (!explains && !has_prose_word(inside)) return false;
+    if (!explains && !has_prose_word(inside) && !has_prose_word(leading(inside, is_letter)))
+      return false;
     text_.remove_prefix(end + 1);
     return true;
   }

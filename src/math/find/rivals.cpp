@@ -134,6 +134,7 @@ bool is_offered(Pieces pieces, std::size_t at) {
   for (std::size_t back = 1; back <= std::min(at, reach); ++back) {
     const Piece& piece = pieces[at - back];
     if (is_or(piece) || is_hedge(piece)) return true;
+    if (piece.is_word("not") && piece_at(pieces, at - back - 1).is_word("if")) return true;
     if (!is_filler(piece) && !is_copula(piece) && piece.type != Type::mark &&
         !piece.is_word("it answer the even well would as have been we i you one say argue"))
       break;

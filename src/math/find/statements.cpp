@@ -199,13 +199,24 @@ std::optional<Statement> read_mark(std::string_view text, const Mark& mark) {
   return read_phrase({pieces.begin(), anchor}, {anchor + 1, pieces.end()});
 }
 
-/// As in "Alternatively, the answer is" and "Or the answer is".
-bool follows_offer(std::string_view text, const Mark& mark) {
+std::vector<Piece> lead_of(std::string_view text, const Mark& mark) {
   constexpr std::size_t reach = 40;
   const std::size_t size = std::min(mark.start, reach);
-  const std::vector<Piece> lead = read_prose(text.substr(mark.start - size, size));
+  return read_prose(text.substr(mark.start - size, size));
+}
+
+/// As in "Alternatively, the answer is" and "Or the answer is".
+bool follows_offer(std::string_view text, const Mark& mark) {
+  const std::vector<Piece> lead = lead_of(text, mark);
   return is_offered(
       lead, lead.size() - (piece_at(lead, lead.size() - 1).is_word("final correct") ? 1 : 0));
+}
+
+/// As in "In hours, the answer is".
+bool converts(std::string_view text, const Mark& mark) {
+  const std::vector<Piece> lead = lead_of(text, mark);
+  const std::size_t size = lead.size();
+  return piece_at(lead, size - 4).is_word("in") && is_unit(piece_at(lead, size - 3));
 }
 
 /// Whether a mark only adds to the one before it.
@@ -226,7 +237,8 @@ std::optional<Statement> last_statement(std::string_view text) {
     std::optional<Statement> statement = read_mark(text, marks[at]);
     if (!statement) continue;
     statement->position = marks[at].end;
-    statement->is_weak |= lowered(text.substr(marks[at].start, 3)) == "\na:";
+    statement->is_weak |=
+        lowered(text.substr(marks[at].start, 3)) == "\na:" || converts(text, marks[at]);
     statement->is_offered = follows_offer(text, marks[at]);
     const bool has_rival = at + 1 < marks.size() && adds_to(text, marks[at + 1], marks[at]);
     const auto rival = has_rival ? read_mark(text, marks[at + 1]) : std::nullopt;

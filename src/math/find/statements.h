@@ -14,7 +14,7 @@ struct Statement {
   std::size_t position = 0;
   /// The value follows the mark, and was not picked from a sentence after it.
   bool is_direct = true;
-  /// It follows a mere "A:", or gives words after no more than "the answer is".
+  /// It follows a mere "A:", converts a unit, or gives words after no more than "the answer is".
   bool is_weak = false;
   /// It starts with "or" or the like.
   bool is_offered = false;

@@ -87,6 +87,10 @@ Items without_dots(Items items) {
 }
 
 Expr with_vectors(const Expr& expr, Budget& budget) {
+  if (expr->kind == Kind::quantity) {
+    Expr amount = with_vectors(expr->args[0], budget);
+    if (amount->kind == Kind::matrix) return amount;
+  }
   Expr plain = with_plain_letters(expr);
   const bool has_k = has_letter(plain, "k");
   const bool is_marked = plain != expr;
