@@ -112,7 +112,7 @@ bool is_objected_to(Pieces after) {
   const Pieces words(after.begin(), end);
   const auto mark = std::ranges::find(words, Type::mark, &Piece::type);
   const Pieces remark(mark, words.end());
-  const bool has_subject = has_word(remark, "that this it that's it's");
+  const bool has_subject = has_word(remark, "that this it that's it's i i'm");
   return std::ranges::any_of(remark, disapproves) ||
          (has_subject && has_word(remark, "but yet though although however except"));
 }

@@ -283,11 +283,17 @@ class Reader {
     } while (size < text_.size() && !ends_chunk(size));
     const std::string_view chunk = text_.substr(0, size);
     text_.remove_prefix(size);
-    if (is_plain_word(chunk) && !is_variable(chunk)) {
+    if ((is_plain_word(chunk) && !is_variable(chunk)) || is_pronoun(chunk)) {
       emit(Type::word, replaced(lowered(chunk), ".", ""));
     } else if (chunk != "$") {
       emit_math(replaced(replaced(chunk, "\\$", "$"), "$", "\\$"));
     }
+  }
+
+  /// The "one" of "one can show".
+  bool is_pronoun(std::string_view word) const {
+    return is_listed(word, "one One") && is_listed(leading(trimmed(text_.substr(0, 8)), is_letter),
+                                                   "can could may might must would gets finds");
   }
 
   /// "a" and "ab" beside an operator, and the "A" of a choice.

@@ -121,7 +121,9 @@ std::optional<Statement> read_phrase(Pieces before, Pieces after) {
   });
   const Pieces lead = before.last(clause - before.rbegin());
   const bool supposes =
-      has_word(lead, "if say says check verify confirm test people glance initially format") ||
+      has_word(lead,
+               "if say says said claims claimed check verify confirm test people glance initially "
+               "format") ||
       (has_word(before, "if without otherwise") && piece_at(after, 0).is_word("would"));
   const bool disowns =
       has_word(lead, "don't") || is_denied_by(lead) ||
