@@ -32,14 +32,12 @@ bool has_second_operand(Pieces after) {
          is_quantity(phrase.back());
 }
 
-/// Math that starts with an operator goes on with the value, also on the next line.
+/// Math that starts with an operator or a factor goes on with the value before it.
 bool goes_on(const Piece& piece) {
-  const auto starts = [&piece](std::string_view sign) {
-    return piece.text.starts_with(sign) && piece.text.size() > sign.size();
-  };
-  return piece.is_math() && std::ranges::any_of(std::array{"+", "^", "\\times", "\\cdot ", "\\div",
-                                                           "\\pm", "plus ", "minus "},
-                                                starts);
+  if (!piece.is_math()) return false;
+  const std::string_view text = trimmed(piece.text, "\\");
+  return is_listed(text.substr(0, 1), "+ ^") ||
+         is_listed(leading(text, is_letter), "plus minus times cdot div pm pi sqrt factorial");
 }
 
 bool is_changed_by_words(Pieces after, std::string_view value) {
@@ -49,14 +47,20 @@ bool is_changed_by_words(Pieces after, std::string_view value) {
   const auto starts_quantity = [&after](std::size_t at) {
     return piece_at(after, at).is_math() || piece_at(after, at).is_word("the that its twice half");
   };
-  if (scales_amount(word.text) || word.is_word("point raised squared cubed factorial") ||
-      (word.is_word("to") && has_word(first_few(after, 4), "power")) || has_second_operand(after))
+  const bool is_power =
+      word.is_word("to") && (has_word(first_few(after, 4), "power") ||
+                             piece_at(after, 2).is_word("third fourth fifth nth"));
+  const bool has_fraction = word.is_word("and") && next.is_math() &&
+                            (scales_amount(piece_at(after, 2).text) ||
+                             piece_at(after, 2).is_word("half third quarter quarters"));
+  if (scales_amount(word.text) || word.is_word("point raised squared cubed") || is_power ||
+      has_fraction || has_second_operand(after))
     return true;
   if (next.is_word("than")) return starts_quantity(2);
   if (word.is_word("times") && piece_at(after, 2).is_word("than"))
     return piece_at(after, 3).is_math();
   if (word.is_word("times divided multiplied")) return starts_quantity(next.is_word("by") ? 2 : 1);
-  if (word.is_word("below under less")) return next.is_math();
+  if (word.is_word("below under less over choose")) return next.is_math();
   // Half of 16, but not "half of the 16 seats".
   const bool is_share = value.find_first_of("/%") != npos || value.find("frac") != npos ||
                         value.find("percent") != npos;
@@ -77,8 +81,10 @@ bool operates_on_value(Pieces clause) {
   const Piece& last = piece_at(clause, clause.size() - 1);
   if (last.is_word("twice thrice double triple quadruple half times root")) return true;
   if (last.is_math())
-    return is_listed(lowered(last.text.substr(last.text.rfind(' ') + 1)), "plus minus negative");
+    return is_listed(lowered(last.text.substr(last.text.rfind(' ') + 1)),
+                     "plus minus negative mod modulo");
   const Piece& noun = piece_at(clause, clause.size() - 2);
+  if (last.is_word("over choose") && noun.is_math()) return true;
   if (last.is_word("by")) return noun.is_word("divisible divided multiplied");
   if (last.is_word("over under above below beyond between almost nearly"))
     return is_copula(noun) || noun.is_word("just well somewhere slightly");
@@ -87,12 +93,13 @@ bool operates_on_value(Pieces clause) {
           noun.is_word(
               "root multiple factor divisor reciprocal half third quarter square cube "
               "double triple opposite inverse negation factorial logarithm power successor "
-              "predecessor complement"));
+              "predecessor complement log sine cosine tangent"));
 }
 
 bool is_changed_by(Pieces after, std::string_view value) {
   const Piece& first = piece_at(after, 0);
-  if (!first.is_mark(',') && first.type != Type::line) return is_changed_by_words(after, value);
+  if (!first.is_mark(',') && first.type != Type::line)
+    return goes_on(first) || is_changed_by_words(after, value);
   const Pieces rest = after.subspan(1);
   return goes_on(piece_at(rest, 0)) || (first.is_mark(',') && is_changed_by_words(rest, value));
 }

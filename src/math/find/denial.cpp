@@ -94,13 +94,15 @@ bool is_loosely_linked(Pieces clause) {
          !word->is_word("the a an that as given found expressed written boxed in our my");
 }
 
-/// "For example, write" shows how an answer looks.
-bool gives_example(Pieces before) {
-  const auto is_example = [](const Piece& word, const Piece& next) {
-    return (word.is_word("for") && next.is_word("example instance")) || word.is_word("eg");
+/// "For example, write" shows how an answer looks, and "so far" gives a part of one.
+bool is_provisional(Pieces before) {
+  const auto marks_it = [](const Piece& word, const Piece& next) {
+    return (word.is_word("for") && next.is_word("example instance")) ||
+           (word.is_word("so thus") && next.is_word("far")) || word.is_word("eg");
   };
-  const auto example = std::ranges::adjacent_find(before, is_example);
-  return example != before.end() && !has_word({example, before.end()}, "so therefore thus hence");
+  const auto example = std::ranges::adjacent_find(before, marks_it);
+  return example != before.end() &&
+         !has_word({example + 1, before.end()}, "so therefore thus hence");
 }
 
 /// Whether the rest of a value's sentence turns against it: ", but that ...", ", a contradiction".
@@ -155,7 +157,7 @@ bool disowns(Pieces pieces) {
 }  // namespace
 
 bool is_denied_by(Pieces before) {
-  if (gives_example(before)) return true;
+  if (is_provisional(before)) return true;
   const Pieces clause = clause_before(before);
   if (clause.empty()) return false;
   const bool supposes = clause[0].is_word("if suppose assume assuming unless") &&
