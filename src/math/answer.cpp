@@ -57,8 +57,10 @@ Expr other_reading(std::string_view text, Side side, const Doubts& raised, Budge
 Expr value_of_left_side(const Expr& equation, const Question& question, Budget& budget) {
   if (!is_equation(equation)) return nullptr;
   Expr named = as_named_value(equation, budget);
-  if (!named || !question.is_known()) return named;
+  if (!named) return nullptr;
   const Expr left = shape_of(equation->args[0]);
+  const bool is_exponential = left->kind == Kind::power && is_constant(left->args[0]);
+  if (!question.is_known()) return is_exponential ? nullptr : named;
   const auto has_its_letters = [letters = variables_of(left)](const Expr& formula) {
     return std::ranges::includes(variables_of(formula), letters);
   };

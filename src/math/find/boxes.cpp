@@ -106,10 +106,8 @@ std::vector<Piece> pieces_before(std::string_view text, std::size_t start) {
   const std::size_t last_word = before.find_last_not_of(" \n$\\[(*");
   const std::size_t line = last_word == npos ? npos : before.rfind('\n', last_word);
   before.remove_prefix(line + 1);
-  const std::size_t stop = before.rfind(". ");
-  const std::string_view lead = before.substr(0, stop);
-  if (!lead.ends_with(" vs") && !lead.ends_with(" i.e")) before.remove_prefix(stop + 1);
-  return pieces_of(before);
+  const std::string sentences = without_abbreviation_points(std::string(before));
+  return pieces_of(std::string_view(sentences).substr(sentences.rfind(". ") + 1));
 }
 
 /// The number in "7 = \boxed{42}" or "\boxed{41} \approx 44", where that is a whole side.

@@ -55,7 +55,7 @@ bool governs_value(Pieces clause) {
   return negates(*last) ||
          last->is_word(
              "except excluding than instead unlike besides exclude excluded eliminate "
-             "eliminated reject rejected discard discarded ruled ruling avoid from like");
+             "eliminated reject rejected discard discarded ruled ruling avoid from like eg");
 }
 
 /// "I do not think that", "it is false that", "a wrong answer is".
@@ -154,6 +154,12 @@ bool disowns(Pieces pieces) {
   return is_verdict({subject + (has_noun ? 2 : 1), pieces.end()});
 }
 
+/// "But they are not."
+bool contradicts(Pieces pieces) {
+  const auto end = std::ranges::find_if(pieces, &Piece::ends_sentence);
+  return end != pieces.begin() && pieces[0].is_word("but however") && negates(*(end - 1));
+}
+
 }  // namespace
 
 bool is_denied_by(Pieces before) {
@@ -190,11 +196,12 @@ bool withdraws(std::string_view text) {
   const std::string lower = lowered(text);
   const auto has = [&lower](std::string_view phrase) { return lower.find(phrase) != npos; };
   if (std::ranges::any_of(retractions, has)) return true;
-  if (!has("that") && !has("this") && !has("it")) return false;
+  if (!has("that") && !has("this") && !has("it") && !has("but")) return false;
   const std::vector<Piece> pieces = read_prose(text);
   for (std::size_t at = 0; at < pieces.size(); ++at) {
     const bool starts_clause = at == 0 || pieces[at - 1].type > Type::math;
-    if (starts_clause && disowns(Pieces(pieces).subspan(at))) return true;
+    const Pieces rest = Pieces(pieces).subspan(at);
+    if (starts_clause && (disowns(rest) || contradicts(rest))) return true;
   }
   return false;
 }

@@ -81,6 +81,11 @@ Token letters_at(std::string_view text) {
   return {is_math || is_variable ? Role::operand : Role::boundary, run};
 }
 
+bool ends_math(std::string_view text) {
+  const std::string_view next = trimmed(text.substr(0, 5));
+  return is_any_of(char_at(text, 0), "$}") || is_listed(next.substr(0, 2), "\\) \\] $$");
+}
+
 Token token_at(std::string_view text) {
   const char first = text[0];
   const char next = char_at(text, 1);
@@ -104,8 +109,7 @@ Token token_at(std::string_view text) {
   const std::size_t tag_end =
       first == '<' && (is_letter(next) || is_any_of(next, "/|")) ? text.find_first_of("> ") : npos;
   if (char_at(text, tag_end) == '>') return {Role::boundary, text.substr(0, tag_end + 1)};
-  if (first == '!' && (is_any_of(next, "$}") || text.substr(1).starts_with("\\)")))
-    return {Role::operand, text.substr(0, 1)};
+  if (first == '!' && ends_math(text.substr(1))) return {Role::operand, text.substr(0, 1)};
   if (is_any_of(first, " \t~")) return {Role::space, text.substr(0, 1)};
   if (is_any_of(first, "$`")) return {Role::delimiter, text.substr(0, 1)};
   return {role_of_symbol(text.substr(0, 1)), text.substr(0, 1)};

@@ -37,9 +37,10 @@ std::string without_section_numbers(std::string_view text) {
     const std::string_view rest = title.substr(digits.size());
     const int number = digits.size() < 3 ? parse_number<int>(digits).value_or(0) : 0;
     const bool is_dotted = is_listed(rest, ". ) :");
-    const bool heads_text = line.data() + line.size() < end && (is_dotted || !follows_work);
-    const bool is_ordinal =
-        is_listed(rest.substr(0, 2), "st nd rd th") && is_upper(char_at(rest, 3));
+    const bool has_sequel = line.data() + line.size() < end;
+    const bool heads_text = has_sequel && (is_dotted || !follows_work);
+    const bool is_ordinal = is_listed(rest.substr(0, 2), "st nd rd th") && rest.size() > 3 &&
+                            (is_upper(rest[3]) || has_sequel);
     const bool is_numbered = (rest.empty() || is_dotted) && (heads_text || number == section + 1);
     const bool is_section = number > 0 && (is_numbered || is_ordinal);
     if (is_section) section = number;

@@ -72,10 +72,17 @@ std::string with_plain_delimiters(std::string text) {
 
 }  // namespace
 
+std::string without_abbreviation_points(std::string text) {
+  for (const char* word : {"vs.", "i.e.", "e.g.", "E.g.", "approx."}) {
+    if (text.find(word) != npos) text = replaced(text, word, replaced(word, ".", ""));
+  }
+  return text;
+}
+
 std::string without_markup(std::string_view marked) {
   constexpr std::string_view step_tag = "ки";
-  std::string plain = replaced(without_tables(marked), " and a half", " 1/2");
-  plain = replaced(replaced(plain, " vs. ", " vs "), " i.e.", " ie");
+  std::string plain =
+      replaced(without_abbreviation_points(without_tables(marked)), " and a half", " 1/2");
   if (plain.find("\\begin") != npos) plain = with_plain_delimiters(std::move(plain));
   std::string out;
   for (std::string_view text = plain; !text.empty();) {

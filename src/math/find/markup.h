@@ -5,6 +5,9 @@
 
 namespace rollmark::math {
 
+/// So that "e.g." and "vs." end no sentence.
+std::string without_abbreviation_points(std::string text);
+
 /// Removes calculator notes such as <<2*3=6>>, code fences and struck-out text.
 /// Tags, special tokens and Math-Shepherd's step tag
 /// end their sentence and their line.

@@ -74,6 +74,9 @@ std::optional<std::pair<std::string, std::size_t>> link_at(Pieces pieces, std::s
   if (is_label && math_at(at + 1) && !is_copula(piece_at(pieces, at + 2)))
     return std::pair(") ", at + 1);
   if (auto operation = spoken_operation(pieces, at)) return operation;
+  const std::size_t base = piece_at(pieces, at).is_word("in") ? at + 1 : at;
+  if (piece_at(pieces, base).is_word("base") && math_at(base + 1))
+    return std::pair(" base ", base + 1);
   if (stands_in_column(pieces, at)) return std::pair(", ", at + 1);
 
   const bool is_ratio = piece_at(pieces, at).is_word("to") && is_digits(pieces[at - 1].text);

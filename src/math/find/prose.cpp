@@ -65,7 +65,9 @@ bool is_plain_word(std::string_view chunk) {
 /// Whether a remark in brackets doubts, changes or names the value before it.
 bool bears_on_answer(std::string_view remark) {
   const auto is_doubt = [](std::string_view word) {
-    return is_listed(trimmed(word, ",.:"), "maybe possibly perhaps alternatively could might may");
+    return is_listed(trimmed(word, ",.:"),
+                     "maybe possibly perhaps alternatively could might may guess backup otherwise "
+                     "else possible");
   };
   return std::ranges::any_of(split(remark, ' '), is_doubt) ||
          is_listed(leading(remark, is_letter),

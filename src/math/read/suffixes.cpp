@@ -139,6 +139,10 @@ std::string Parser::unit_words() {
     } else if (at("{") && previous(1).type == Type::symbol) {
       ++braces;
       take();
+    } else if (at("/") && peek(1).is("(") && peek(2).is_alphabetic() && peek(3).is("*") &&
+               peek(5).is(")")) {
+      unit += " / " + peek(2).text + " / " + peek(4).text;
+      next_ += 6;
     } else if (at("'") && count > 0) {
       take();
     } else if (at_any("/ * - . frac") && peek(1).type != Type::number) {
