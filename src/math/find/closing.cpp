@@ -87,7 +87,7 @@ std::optional<std::string> opening_value(Pieces pieces, const std::vector<Pieces
 /// Without a reason that opens the sentence.
 Pieces last_clause(Pieces sentence) {
   const auto comma = std::ranges::find(sentence, Type::mark, &Piece::type);
-  if (sentence[0].is_word("since because") && comma != sentence.end())
+  if (sentence[0].is_word("since because whether") && comma != sentence.end())
     sentence = {comma, sentence.end()};
   const auto mark = std::ranges::find_if(sentence.rbegin(), sentence.rend(),
                                          [](const Piece& piece) { return piece.is_mark(';'); });

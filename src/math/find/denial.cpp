@@ -199,7 +199,8 @@ bool withdraws(std::string_view text) {
   if (!has("that") && !has("this") && !has("it") && !has("but")) return false;
   const std::vector<Piece> pieces = read_prose(text);
   for (std::size_t at = 0; at < pieces.size(); ++at) {
-    const bool starts_clause = at == 0 || pieces[at - 1].type > Type::math;
+    const bool starts_clause =
+        at == 0 || pieces[at - 1].type > Type::math || pieces[at].is_word("this");
     const Pieces rest = Pieces(pieces).subspan(at);
     if (starts_clause && (disowns(rest) || contradicts(rest))) return true;
   }

@@ -69,10 +69,6 @@ std::optional<std::pair<std::string, std::size_t>> link_at(Pieces pieces, std::s
                                                            bool takes_comma, bool in_list) {
   const auto math_at = [&](std::size_t place) { return piece_at(pieces, place).is_math(); };
   if (math_at(at)) return std::pair(" ", at);
-  const bool is_label =
-      is_listed(pieces[at - 1].text, "A B C D E") && piece_at(pieces, at).text == ".";
-  if (is_label && math_at(at + 1) && !is_copula(piece_at(pieces, at + 2)))
-    return std::pair(") ", at + 1);
   if (auto operation = spoken_operation(pieces, at)) return operation;
   const std::size_t base = piece_at(pieces, at).is_word("in") ? at + 1 : at;
   if (piece_at(pieces, base).is_word("base") && math_at(base + 1))

@@ -285,11 +285,19 @@ class Reader {
     } while (size < text_.size() && !ends_chunk(size));
     const std::string_view chunk = text_.substr(0, size);
     text_.remove_prefix(size);
-    if ((is_plain_word(chunk) && !is_variable(chunk)) || is_pronoun(chunk)) {
+    if (is_listed(chunk, "A B C D E") && take_label_point()) {
+      emit_math(std::string(chunk) + ')');
+    } else if ((is_plain_word(chunk) && !is_variable(chunk)) || is_pronoun(chunk)) {
       emit(Type::word, replaced(lowered(chunk), ".", ""));
     } else if (chunk != "$") {
       emit_math(replaced(replaced(chunk, "\\$", "$"), "$", "\\$"));
     }
+  }
+
+  /// The point of "B. 72" ends no sentence.
+  bool take_label_point() {
+    const char next = char_at(text_, 2);
+    return (is_digit(next) || is_any_of(next, "$\\-")) && consume(text_, ". ");
   }
 
   /// The "one" of "one can show".
