@@ -31,6 +31,8 @@ def cap_memory() -> None:
 
 def score_capped(line: bytes) -> tuple[float, bytes]:
     command = [str(BIN / "rollmark"), "score", "-", "--threads", "1"]
+    # Two of the labels hold only for the value.
+    command += ["--reward", "math,any_form=true"]
     start = time.perf_counter()
     output = subprocess.check_output(
         command, input=line, stderr=subprocess.DEVNULL, preexec_fn=cap_memory

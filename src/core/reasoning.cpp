@@ -54,6 +54,10 @@ std::vector<Tag> tags_in(std::string_view text) {
   };
   for (const std::string_view start : {"<", "[", "◁"}) {
     for (auto at = text.find(start); at != npos; at = text.find(start, at + 1)) {
+      // In a formula, a space or a digit follows.
+      if (at + 1 == text.size() ||
+          (static_cast<unsigned char>(text[at + 1]) < 'A' && text[at + 1] != '/'))
+        continue;
       for (const ReasoningTags& family : reasoning_tags) {
         note(at, family, family.open);
         note(at, family, family.close);

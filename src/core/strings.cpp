@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 
 namespace rollmark {
@@ -43,9 +44,15 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
   }
 }
 
+std::size_t find_text(std::string_view text, std::string_view part, std::size_t start) {
+  if (start >= text.size()) return std::string_view::npos;
+  const void* found = memmem(text.data() + start, text.size() - start, part.data(), part.size());
+  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - text.data();
+}
+
 std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
   std::string result;
-  for (auto at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+  for (auto at = find_text(text, from); at != std::string_view::npos; at = find_text(text, from)) {
     result.append(text.substr(0, at)).append(to);
     text.remove_prefix(at + from.size());
   }

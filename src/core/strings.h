@@ -21,6 +21,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 /// The separator must not be empty.
 std::vector<std::string_view> split(std::string_view text, std::string_view separator);
 
+/// As `find`, but quick also where the part starts with a common letter.
+std::size_t find_text(std::string_view text, std::string_view part, std::size_t start = 0);
+
 std::string replaced(std::string_view text, std::string_view from, std::string_view to);
 std::string joined(const std::vector<std::string>& parts, std::string_view separator);
 

@@ -1,10 +1,11 @@
-// Classes of ASCII characters and of words, the same in every locale.
+// Classes of ASCII characters, the same in every locale.
 #pragma once
 
 #include <algorithm>
 #include <string_view>
 
 #include "core/strings.h"
+#include "math/word_list.h"
 
 namespace rollmark::math {
 
@@ -38,18 +39,6 @@ constexpr std::string_view leading(std::string_view text, auto test) {
 
 constexpr bool is_digits(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, is_digit);
-}
-
-/// Whether a word is in a list of words with spaces between them.
-constexpr bool is_listed(std::string_view word, std::string_view list) {
-  if (word.empty()) return false;
-  for (auto at = list.find(word[0]); at != npos; at = list.find(word[0], at + 1)) {
-    const std::size_t end = at + word.size();
-    const bool fits =
-        (at == 0 || list[at - 1] == ' ') && (end == list.size() || char_at(list, end) == ' ');
-    if (fits && list.substr(at, word.size()) == word) return true;
-  }
-  return false;
 }
 
 }  // namespace rollmark::math

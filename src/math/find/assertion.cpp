@@ -12,8 +12,8 @@ namespace {
 
 using Type = Piece::Type;
 
-constexpr std::string_view subordinators = "since because when if after although while given as";
-constexpr std::string_view measuring_verbs =
+constexpr WordList subordinators = "since because when if after although while given as";
+constexpr WordList measuring_verbs =
     "measures weighs costs cost takes take lasts pays pay paid earns earn earned makes make made "
     "needs need spends spend spent saves save saved receives receive gets";
 
@@ -107,7 +107,7 @@ bool follows_answer_loosely(Pieces lead) {
 
 /// "Option B is 6" and "the second option is 6" describe an option, and choose none.
 bool describes_option(Pieces clause, const Mention& mention) {
-  constexpr std::string_view options = "option choice candidate candidates possibility";
+  constexpr WordList options = "option choice candidate candidates possibility";
   const Pieces lead = clause.first(mention.start);
   if (!has_word(lead, options) ||
       has_word(clause, "correct right best only answer closest matches"))

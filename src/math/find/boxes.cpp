@@ -49,7 +49,7 @@ std::string_view link_of(std::string_view gap) {
   if (sign == "=") return Link::equal;
   if (is_listed(sign, "\\approx \\simeq \\sim ≈ ~")) return Link::about;
   const std::vector<std::string> words = words_of(gap);
-  const auto has = [&](std::string_view list) {
+  const auto has = [&](WordList list) {
     return std::ranges::any_of(words,
                                [&](const std::string& word) { return is_listed(word, list); });
   };

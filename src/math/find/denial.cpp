@@ -194,7 +194,7 @@ bool is_spoken_of(Pieces after) {
 
 bool withdraws(std::string_view text) {
   const std::string lower = lowered(text);
-  const auto has = [&lower](std::string_view phrase) { return lower.find(phrase) != npos; };
+  const auto has = [&lower](std::string_view phrase) { return find_text(lower, phrase) != npos; };
   if (std::ranges::any_of(retractions, has)) return true;
   if (!has("that") && !has("this") && !has("it") && !has("but")) return false;
   const std::vector<Piece> pieces = read_prose(text);

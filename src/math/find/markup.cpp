@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "core/strings.h"
 #include "math/letters.h"
 #include "math/read/vocabulary.h"
@@ -50,6 +52,7 @@ std::string table_row(std::string_view line) {
 }
 
 std::string without_tables(std::string_view text) {
+  if (text.find('|') == npos) return std::string(text);
   std::string out;
   for (const std::string_view line : split(text, '\n')) {
     const std::string_view bare = trimmed(line);
@@ -73,8 +76,11 @@ std::string with_plain_delimiters(std::string text) {
 }  // namespace
 
 std::string without_abbreviation_points(std::string text) {
-  for (const char* word : {"vs.", "i.e.", "e.g.", "E.g.", "approx."}) {
-    if (text.find(word) != npos) text = replaced(text, word, replaced(word, ".", ""));
+  for (auto at = text.find('.'); at != npos; at = text.find('.', at + 1)) {
+    const std::string_view before = std::string_view(text).substr(0, at);
+    const auto ends_it = [before](const char* word) { return before.ends_with(word); };
+    if (std::ranges::none_of(std::array{" vs", "i.e", "e.g", "E.g", "approx"}, ends_it)) continue;
+    text[at] = ' ';
   }
   return text;
 }
@@ -86,6 +92,11 @@ std::string without_markup(std::string_view marked) {
   if (plain.find("\\begin") != npos) plain = with_plain_delimiters(std::move(plain));
   std::string out;
   for (std::string_view text = plain; !text.empty();) {
+    const std::string_view run =
+        leading(text, [](char c) { return is_ascii(c) && !is_any_of(c, "<`~"); });
+    out += run;
+    text.remove_prefix(run.size());
+    if (text.empty()) break;
     const std::size_t tag = text[0] == '<' ? tag_size(text) : 0;
     const bool starts_word = out.empty() || is_ascii(out.back());
     if (const std::size_t noise = noise_size(text); noise != 0) {

@@ -29,8 +29,11 @@ std::optional<OptionLabel> label_at(std::string_view text, std::size_t at) {
 }
 
 /// "| B |".
-bool is_table_label(std::string_view cell) {
-  return cell.starts_with("| ") && is_any_of(cell[2], "ABCDEFGHIJ") && cell.ends_with(" |");
+std::optional<OptionLabel> table_label_before(std::string_view text, std::size_t bar) {
+  const std::string_view cell = bar < 4 ? "" : text.substr(bar - 4, 4);
+  if (!cell.starts_with("| ") || !is_any_of(cell[2], "ABCDEFGHIJ") || cell[3] != ' ')
+    return std::nullopt;
+  return OptionLabel{cell[2], bar - 4, bar + 1};
 }
 
 bool starts_line(std::string_view text, const OptionLabel& label) {
@@ -59,12 +62,14 @@ std::size_t run_size(std::span<const OptionLabel> labels) {
 
 std::vector<OptionLabel> option_labels(std::string_view text) {
   std::vector<OptionLabel> labels;
-  for (std::size_t at = 1; at < text.size(); ++at) {
-    if (text[at] == '|' && at > 3 && is_table_label(text.substr(at - 4, 5)))
-      labels.push_back({text[at - 2], at - 4, at + 1});
-    if (text[at] != ')' && text[at] != '.' && text[at] != ':') continue;
-    if (const auto label = label_at(text, at - 1)) labels.push_back(*label);
+  // A label is rare, and each mark is found far quicker than each letter is looked at.
+  for (const char mark : {')', '.', ':', '|'}) {
+    for (auto at = text.find(mark, 1); at != npos; at = text.find(mark, at + 1)) {
+      const auto label = mark == '|' ? table_label_before(text, at) : label_at(text, at - 1);
+      if (label) labels.push_back(*label);
+    }
   }
+  std::ranges::sort(labels, {}, &OptionLabel::start);
   return labels;
 }
 

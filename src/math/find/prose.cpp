@@ -140,6 +140,7 @@ class Reader {
   }
 
   bool is_punctuation(std::size_t at) const {
+    if (!is_any_of(text_[at], ".,:;!?")) return false;
     const char next = char_at(text_, at + 1);
     const bool ends_chunk =
         next == '\0' || is_space(next) || is_any_of(next, "*\"'`_$") || !is_ascii(next);
@@ -154,7 +155,7 @@ class Reader {
              (next == ' ' && !is_lower(char_at(text_, at + 2)) &&
               !is_any_of(char_at(text_, at + 2), operators) && char_at(text_, at + 2) != '\\');
     }
-    return is_any_of(text_[at], ",:;!?") && (ends_chunk || at == 0);
+    return ends_chunk || at == 0;
   }
 
   void take_line_start() {
@@ -259,6 +260,7 @@ class Reader {
   }
 
   bool ends_chunk(std::size_t at) const {
+    if (is_alphanumeric(text_[at])) return false;
     const std::string_view rest = text_.substr(at);
     const char next = char_at(rest, 2);
     const bool is_power = !bold_ && (is_alphanumeric(next) || is_any_of(next, "(-"));
@@ -342,10 +344,6 @@ class Reader {
 
 }  // namespace
 
-bool Piece::is_word(std::string_view list) const {
-  return type == Type::word && is_listed(text, list);
-}
-
 const Piece& piece_at(Pieces pieces, std::size_t index) {
   static const Piece end{Type::stop, "."};
   return index < pieces.size() ? pieces[index] : end;
@@ -355,7 +353,7 @@ Pieces first_few(Pieces pieces, std::size_t count) {
   return pieces.first(std::min(count, pieces.size()));
 }
 
-bool has_word(Pieces pieces, std::string_view list) {
+bool has_word(Pieces pieces, WordList list) {
   return std::ranges::any_of(pieces, [list](const Piece& piece) { return piece.is_word(list); });
 }
 

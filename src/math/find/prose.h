@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "math/word_list.h"
+
 namespace rollmark::math {
 
 struct Piece {
@@ -25,8 +27,7 @@ struct Piece {
 
   bool is_math() const { return type == Type::math; }
   bool is_mark(char mark) const { return type == Type::mark && text[0] == mark; }
-  /// Whether it is one of some words with spaces between them.
-  bool is_word(std::string_view list) const;
+  bool is_word(WordList list) const { return type == Type::word && list.has(text); }
   bool ends_sentence() const { return type == Type::stop || type == Type::line; }
 };
 
@@ -35,7 +36,7 @@ using Pieces = std::span<const Piece>;
 /// The piece at an index, or a full stop outside the pieces.
 const Piece& piece_at(Pieces pieces, std::size_t index);
 Pieces first_few(Pieces pieces, std::size_t count);
-bool has_word(Pieces pieces, std::string_view list);
+bool has_word(Pieces pieces, WordList list);
 bool has_math(Pieces pieces);
 
 /// Put this into a text to find a place again among its pieces.

@@ -50,8 +50,8 @@ std::vector<Mark> find_marks(std::string_view text) {
   const std::string lower = '\n' + lowered(text);
   std::vector<Mark> marks;
   for (const auto& [spelling, style] : spellings) {
-    for (auto at = lower.find(spelling); at != npos;
-         at = lower.find(spelling, at + spelling.size())) {
+    for (auto at = find_text(lower, spelling); at != npos;
+         at = find_text(lower, spelling, at + spelling.size())) {
       Mark mark{std::max<std::size_t>(at, 1) - 1, at - 1 + spelling.size(), style};
       if (style == Style::phrase && char_at(lower, mark.end + 1) == 's') ++mark.end;
       if (style == Style::phrase && is_letter(char_at(text, mark.end)) && is_ascii(spelling[0]))
