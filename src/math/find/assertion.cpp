@@ -82,9 +82,10 @@ bool is_named_after(Pieces clause, std::size_t at) {
 /// Whether the words before a value, other than a copula, lead up to it: "a total of", "ends at".
 bool leads_to_value(const Piece& first, const Piece& second) {
   if (second.is_word("of"))
-    return first.is_word("total sum profit average value probability result area");
+    return first.is_word("total sum profit average value probability result area minimum maximum");
   if (second.is_word("to")) return first.is_word("sum up tends converges");
-  if (second.is_word("at")) return first.is_word("ends end finishes arrives arrive meet intersect");
+  if (second.is_word("at"))
+    return first.is_word("ends end finishes arrives arrive meet intersect travels moves");
   if (second.is_word("with")) return first.is_word("up left go");
   return second.is_word("option choice choose pick select point");
 }

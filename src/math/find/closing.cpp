@@ -52,7 +52,7 @@ bool ends_on_item_number(std::string_view text) {
 /// An offer, a wish or a remark, which may follow the answer and gives none.
 bool is_aside(Pieces sentence) {
   const bool addresses_reader =
-      has_word(sentence, "you you'd me") && has_word(sentence, "like want know");
+      has_word(sentence, "you you'd me your") && has_word(sentence, "like want know write put");
   const bool is_wish =
       has_word(sentence, "hope questions help helps please") && !has_math(sentence);
   const bool is_disowned = (has_word(sentence, "common tempting naive") &&

@@ -78,7 +78,9 @@ bool disbelieves(Pieces clause) {
       return true;
     if (clause[at].is_word("might may could") && has_word(next, "think expect assume believe"))
       return true;
-    if (clause[at].is_word("no") && piece_at(next, 0).is_word("way chance longer one")) return true;
+    if (clause[at].is_word("no") &&
+        piece_at(next, 0).is_word("way chance longer one circumstances means"))
+      return true;
   }
   return has_word(
       clause,
@@ -98,7 +100,8 @@ bool is_loosely_linked(Pieces clause) {
 bool is_provisional(Pieces before) {
   const auto marks_it = [](const Piece& word, const Piece& next) {
     return (word.is_word("for") && next.is_word("example instance")) ||
-           (word.is_word("so thus") && next.is_word("far")) || word.is_word("eg");
+           (word.is_word("so thus") && next.is_word("far")) || word.is_word("eg") ||
+           (word.is_word("like") && next.is_word("this so"));
   };
   const auto example = std::ranges::adjacent_find(before, marks_it);
   return example != before.end() &&

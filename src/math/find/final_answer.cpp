@@ -32,7 +32,7 @@ char choice_in(std::string_view text) {
 /// Whether a text takes back what came before it, and not a value that it brings up itself.
 bool takes_back(std::string_view after) {
   after = after.substr(0, longest_correction);
-  return withdraws(after.substr(0, after.find('=')));
+  return withdraws(after.substr(0, std::min(after.find('='), after.find(" thought "))));
 }
 
 /// The answer as it stands after the text that follows it.

@@ -122,17 +122,32 @@ std::optional<std::size_t> number_said_equal(Pieces pieces, std::size_t at) {
   return is_last && is_arithmetic(number.text) ? std::optional(at) : std::nullopt;
 }
 
+/// The math at a place, and all that is linked to it.
+Mention linked_values(Pieces pieces, std::size_t start) {
+  const Piece& before = piece_at(pieces, start - 1);
+  const bool takes_comma = !before.is_word("after in for at on when if with since over by from");
+  Mention mention{.text = pieces[start].text, .start = start};
+  std::size_t bare_size = mention.text.size();
+  bool has_operator = false;
+  mention.end = take_unit(pieces, start + 1, mention.text);
+  while (const auto link = link_at(pieces, mention.end, takes_comma, before.type == Type::bullet)) {
+    // In "3 years + 8 years = 11 years", only the result keeps its unit.
+    const char sign = pieces[link->second].text[0];
+    has_operator |= is_any_of(sign, "+*/");
+    const bool has_label = is_label(trimmed(std::string_view(mention.text).substr(bare_size)));
+    if (has_operator && has_label && is_any_of(sign, "+*/=")) mention.text.resize(bare_size);
+    mention.text += link->first + pieces[link->second].text;
+    bare_size = mention.text.size();
+    mention.end = take_unit(pieces, link->second + 1, mention.text);
+  }
+  return mention;
+}
+
 }  // namespace
 
 Mention mention_at(Pieces pieces, std::size_t start) {
   const Piece& before = piece_at(pieces, start - 1);
-  const bool takes_comma = !before.is_word("after in for at on when if with since over by from");
-  Mention mention{.text = pieces[start].text, .start = start};
-  mention.end = take_unit(pieces, start + 1, mention.text);
-  while (const auto link = link_at(pieces, mention.end, takes_comma, before.type == Type::bullet)) {
-    mention.text += link->first + pieces[link->second].text;
-    mention.end = take_unit(pieces, link->second + 1, mention.text);
-  }
+  Mention mention = linked_values(pieces, start);
   const bool starts_clause =
       before.type > Type::math || is_copula(before) || before.is_word("so thus therefore hence");
   const auto equal = number_said_equal(pieces, mention.end);

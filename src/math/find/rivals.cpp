@@ -68,6 +68,7 @@ bool is_in_other_unit(Pieces after, std::size_t at, bool answer_has_unit) {
 
 /// "6 if order matters, and 3 if not" or "6 if ..., otherwise 3".
 bool has_cases(Pieces sentence) {
+  if (has_word(sentence, "unless")) return true;
   if (!piece_at(sentence, 0).is_word("if assuming")) return false;
   const auto starts_case = [](const Piece& value, const Piece& word) {
     return value.is_math() && word.is_word("if when assuming");

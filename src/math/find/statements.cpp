@@ -202,7 +202,7 @@ std::optional<Statement> read_mark(std::string_view text, const Mark& mark) {
 }
 
 std::vector<Piece> lead_of(std::string_view text, const Mark& mark) {
-  constexpr std::size_t reach = 40;
+  constexpr std::size_t reach = 60;
   const std::size_t size = std::min(mark.start, reach);
   return read_prose(text.substr(mark.start - size, size));
 }
@@ -212,6 +212,13 @@ bool follows_offer(std::string_view text, const Mark& mark) {
   const std::vector<Piece> lead = lead_of(text, mark);
   return is_offered(
       lead, lead.size() - (piece_at(lead, lead.size() - 1).is_word("final correct") ? 1 : 0));
+}
+
+/// As in "If that is wrong, the answer is".
+bool is_conditional(std::string_view text, const Mark& mark) {
+  const std::vector<Piece> lead = lead_of(text, mark);
+  const auto stop = std::ranges::find_if(lead.rbegin(), lead.rend(), &Piece::ends_sentence);
+  return has_word({stop.base(), lead.end()}, "if");
 }
 
 /// As in "In hours, the answer is".
@@ -241,7 +248,7 @@ std::optional<Statement> last_statement(std::string_view text) {
     statement->position = marks[at].end;
     statement->is_weak |=
         lowered(text.substr(marks[at].start, 3)) == "\na:" || converts(text, marks[at]);
-    statement->is_offered = follows_offer(text, marks[at]);
+    statement->is_offered = follows_offer(text, marks[at]) || is_conditional(text, marks[at]);
     const bool has_rival = at + 1 < marks.size() && adds_to(text, marks[at + 1], marks[at]);
     const auto rival = has_rival ? read_mark(text, marks[at + 1]) : std::nullopt;
     if (rival && rival->value != statement->value)

@@ -78,8 +78,9 @@ void name_constant(Lexemes& lexemes) {
 
 bool starts_note(const Lexeme& lexeme) {
   // In italics, "at" is a product.
-  return is_word(lexeme,
-                 "for where when with if since because which provided given assuming whenever") ||
+  return is_word(
+             lexeme,
+             "for where when with if since because which provided given assuming whenever valid") ||
          (lexeme.type == Type::word && is_word(lexeme, "at as"));
 }
 
@@ -136,7 +137,8 @@ Expr parse_note(Lexemes note, Side side, Doubts& doubts) {
   std::erase_if(note, [](const Lexeme& lexeme) {
     return (lexeme.type == Type::word && lexeme.text == "a") ||
            is_word(lexeme,
-                   "provided given assuming whenever that for where when with if at all any every "
+                   "valid provided given assuming whenever that for where when with if at all any "
+                   "every "
                    "each some an the is are of arbitrary "
                    "constant integration positive nonnegative natural whole real integer integers "
                    "number numbers value values");
