@@ -114,6 +114,8 @@ struct ServerOptions {
   int retries = 8;
   /// How long all servers may be down before the run stops.
   double patience_seconds = 20;
+  /// For a chat API: a JSON object of fields to add to each request. Null leaves a field out.
+  std::string fields{};
 };
 
 /// For `rollmark serve`. docs/serve.md describes each.
@@ -186,6 +188,10 @@ struct RunConfig {
   /// The caller's own, which `rewards` and the guide name as `function:NAME`.
   std::map<std::string, RewardFunction> reward_functions{};
   ExportOptions exporting{};
+  /// For each of the caller's functions, a text that changes with its code. The keys are the names
+  /// in `reward_functions`, `tool.NAME` and `processor.NUMBER`. A resumed run scores its rollouts
+  /// again if a reward's has changed, and is refused if any other has.
+  std::map<std::string, std::string> function_versions{};
 };
 
 /// Reads a TOML file whose keys are the options' names. An unknown key is an error.

@@ -120,6 +120,8 @@ struct ExportSummary {
   std::int64_t failed = 0;
   /// The rows of the file.
   std::int64_t written = 0;
+  /// For `sft` and `preference`: the other rollouts, by why they were left out.
+  std::map<std::string, std::int64_t> left_out{};
 };
 
 struct Progress {

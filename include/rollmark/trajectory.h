@@ -35,6 +35,8 @@ struct Score {
   bool truncated = false;
   /// For a calibrated reward: the value before calibration.
   std::optional<double> raw{};
+  /// Its reward says right, with 1 before any calibration, or wrong.
+  bool is_verdict = false;
 };
 
 struct Step {
@@ -107,6 +109,8 @@ struct Trajectory {
 
   /// Whether it could not be generated or could not be scored.
   bool failed() const;
+  /// Whether all its verifiers find it right. Unset if it has none, or if one failed.
+  std::optional<bool> correct() const;
 };
 
 }  // namespace rollmark

@@ -190,8 +190,12 @@ Json do_command(const std::string& name, const Runner& runner, const std::stop_t
   if (name == "label") return run_result(runner.label(stop));
   if (name == "fit") return {{"summary", fit_result(runner.fit(stop))}};
   if (name == "export") {
-    const auto [rollouts, failed, written] = runner.export_rollouts(stop);
-    return {{"summary", {{"rollouts", rollouts}, {"failed", failed}, {"written", written}}}};
+    const auto [rollouts, failed, written, left_out] = runner.export_rollouts(stop);
+    return {{"summary",
+             {{"rollouts", rollouts},
+              {"failed", failed},
+              {"written", written},
+              {"left_out", left_out}}}};
   }
   const EvalSummary measured = runner.evaluate(stop);
   if (!measured.calibration_failure.empty())

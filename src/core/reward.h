@@ -43,6 +43,8 @@ struct RewardTraits {
   Need rivals = Need::none;
   /// Its values lie from 0 to 1.
   bool is_probability = false;
+  /// It says right (1) or wrong.
+  bool is_verifier = false;
   /// Its work happens on other threads, so many scores should be started before one is awaited.
   bool waits = false;
   /// It gives a score's steps, and leaves the value to their aggregation.
