@@ -48,7 +48,7 @@ Json fields_for_reward(const Problem& problem, const Trajectory& trajectory, Jso
   Json reference = reference_in(row, problem.reference);
   if (!trajectory.messages.empty() && row.contains("id")) {
     row = to_rows(row, {.trajectories = {trajectory}}, RunKind::plain).front();
-    for (const char* key : {"reward", "scores", "advantage"}) row.erase(key);
+    for (const char* key : {"reward", "scores", "correct", "advantage"}) row.erase(key);
   } else if (!row.contains("messages") || !row.contains("response_ids")) {
     row["messages"] = messages_to_json(asked);
     row["messages"].push_back({{"role", "assistant"}, {"content", trajectory.response}});
@@ -165,9 +165,10 @@ int Functions::add_crew(int workers) {
 }
 
 std::function<void(RunConfig&, const std::stop_token&)> Functions::installer() const {
-  return [mailbox = mailbox_.get(), rewards = rewards_, tools = tools_, processors = processors_](
-             RunConfig& config, const std::stop_token& stop) {
+  return [mailbox = mailbox_.get(), rewards = rewards_, tools = tools_, processors = processors_,
+          versions = versions_](RunConfig& config, const std::stop_token& stop) {
     config.reward_functions = rewards;
+    config.function_versions = versions;
     config.tools.own = tools;
     config.sampling.processors.clear();
     for (const int function : processors)

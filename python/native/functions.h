@@ -19,6 +19,8 @@ class Functions {
   int add_tool(const std::string& schema, const std::string& settings);
   int add_processor(const std::string& settings);
   int add_crew(int workers);
+  /// See `RunConfig::function_versions`.
+  void set_version(const std::string& key, const std::string& version) { versions_[key] = version; }
 
   /// Changes a config, and may outlive this object. `stop` ends the calls of logits processors.
   std::function<void(RunConfig&, const std::stop_token& stop)> installer() const;
@@ -30,6 +32,7 @@ class Functions {
   std::map<std::string, RewardFunction> rewards_;
   std::vector<std::shared_ptr<Tool>> tools_;
   std::vector<int> processors_;
+  std::map<std::string, std::string> versions_;
   std::optional<Crew> crew_;
 };
 

@@ -54,6 +54,7 @@ void bind_functions(nb::module_& module) {
       .def("add_tool", &Functions::add_tool)
       .def("add_processor", &Functions::add_processor)
       .def("add_crew", &Functions::add_crew)
+      .def("set_version", &Functions::set_version)
       .def("fileno", [](const Functions& self) { return self.mailbox()->descriptor(); })
       .def("take", take_mail)
       .def("answer", [](const Functions& self, std::uint64_t id, const nb::bytes& text,

@@ -75,7 +75,7 @@ async def fit_async(data: Data, **options: Any) -> dict[str, Any]:
 def export(data: Data, *, format: str, out: Path, **options: Any) -> dict[str, Any]:
     """Writes a run folder, or trajectories, as `rollmark export` does.
 
-    Gives the counts `rollouts`, `failed` and `written`.
+    Gives the counts `rollouts`, `failed` and `written`, and `left_out` by its reason.
     """
     return do("export", data, {"format": format, "out": out, **options})
 

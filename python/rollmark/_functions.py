@@ -11,6 +11,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from rollmark import _json, _native
+from rollmark._code_version import code_version
 from rollmark._dispatch import Dispatcher, Handler, Pending
 from rollmark._errors import UsageError, in_python_terms
 from rollmark._schema import ROW_KWARGS, keyword_parameters, schema_of, takes_any_keyword
@@ -128,6 +129,7 @@ class Functions:
         self.native = _native.Functions()
         self._handlers: dict[int, Handler] = {}
         self._dispatcher: Dispatcher | None = None
+        self._processors = 0
         self._noted: set[bytes] = set()
 
     def add_reward(
@@ -138,6 +140,7 @@ class Functions:
         limits = {key: settings.pop(key) for key in ("timeout", "concurrency") if key in settings}
         number = self.native.add_reward(f"{role}.{name}", _json.dumps(limits))
         self._handlers[number] = reward_handler(function)
+        self.native.set_version(f"{role}.{name}", code_version(function))
         return {**settings, "kind": "function", "model": f"{role}.{name}"}
 
     def add_tool(self, function: Callable[..., Any], settings: dict[str, Any]) -> None:
@@ -147,11 +150,14 @@ class Functions:
         schema = settings.pop("schema", None) or schema_of(function, name)
         number = self.native.add_tool(_json.dumps(schema), _json.dumps(settings))
         self._handlers[number] = tool_handler(function, schema)
+        self.native.set_version(f"tool.{name}", code_version(function))
 
     def add_processor(self, function: Callable[..., Any], settings: dict[str, Any]) -> None:
         self._handlers[self.native.add_processor(_json.dumps(settings))] = processor_handler(
             function
         )
+        self._processors += 1
+        self.native.set_version(f"processor.{self._processors}", code_version(function))
 
     def add_crew(self, workers: int, ask: Callable[[bytes], Awaitable[bytes]]) -> None:
         self._handlers[self.native.add_crew(workers)] = lambda task: Pending(ask(task), bytes)

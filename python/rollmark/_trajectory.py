@@ -45,6 +45,7 @@ class Trajectory(Fields):
     error: str | None
     reward: float | None
     scores: dict[str, Score]
+    correct: bool | None
     advantage: float | None
 
     policy_version: int | None = None

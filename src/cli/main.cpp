@@ -59,6 +59,10 @@ class Arguments {
     }
     const auto take = [this, &option](const std::string& text) {
       Json& value = typed_[option.key];
+      if (option.arity == Option::Arity::one && !value.is_null() && value != text) {
+        fail(ErrorCode::usage, R"({} takes one value, and was given "{}" and "{}". Remove one.)",
+             option.flag(), excerpt(text_of(value)), excerpt(text));
+      }
       (option.arity == Option::Arity::many ? value.emplace_back() : value) = text;
     };
     if (option.key == "data") {

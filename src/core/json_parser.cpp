@@ -128,14 +128,18 @@ Json parse_json(std::string_view text) {
 bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text); }
 
 void append_json_string(std::string_view text, std::string& out) {
-  if (text.size() > largest_kept_buffer || !is_utf8(text)) {
+  if (!is_utf8(text)) {
     out += Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
     return;
   }
   thread_local simdjson::builder::string_builder builder;
-  builder.clear();
-  builder.escape_and_append_with_quotes(text);
-  out += builder.view().value();
+  out += '"';
+  for (; !text.empty(); text.remove_prefix(std::min(text.size(), largest_kept_buffer))) {
+    builder.clear();
+    builder.escape_and_append(text.substr(0, largest_kept_buffer));
+    out += builder.view().value();
+  }
+  out += '"';
 }
 
 }  // namespace rollmark

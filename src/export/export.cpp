@@ -172,6 +172,13 @@ std::unique_ptr<RowWriter> writer_for(std::string_view type, File& file,
 
 }  // namespace
 
+std::string left_out_text(const std::map<std::string, std::int64_t>& left_out) {
+  std::vector<std::string> parts;
+  parts.reserve(left_out.size());
+  for (const auto& [reason, count] : left_out) parts.push_back(fmt::format("{} {}", count, reason));
+  return parts.empty() ? "" : fmt::format("Left out: {}. ", joined(parts, ", "));
+}
+
 ExportSummary write_export(const RunConfig& config, const std::stop_token& stop) {
   const std::string type = checked_type(config.out, checked_format(config.exporting));
   const DataOptions data = sources_of(config.data);
@@ -191,8 +198,8 @@ ExportSummary write_export(const RunConfig& config, const std::stop_token& stop)
       }
     }
     if (!writer) {
-      fail(ErrorCode::input, "The {} rollouts give no row; {} of them have failed. {}",
-           summary.rollouts, summary.failed, layout->why_empty());
+      fail(ErrorCode::input, "The {} rollouts give no row; {} of them have failed. {}{}",
+           summary.rollouts, summary.failed, left_out_text(layout->left_out), layout->why_empty());
     }
     writer->finish();
   };
@@ -203,6 +210,7 @@ ExportSummary write_export(const RunConfig& config, const std::stop_token& stop)
     fs::create_directories(fs::absolute(config.out).parent_path());
     replace_file(config.out, write);
   }
+  summary.left_out = layout->left_out;
   return summary;
 }
 

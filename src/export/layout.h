@@ -1,6 +1,7 @@
 // What each format of `export` makes of rollouts. docs/export.md gives the columns.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -16,11 +17,14 @@ class Layout {
   /// Sees each rollout before any row is made. Throws if the format cannot hold it.
   virtual void survey(const StoredRollout& /*rollout*/) {}
   /// The rows of one problem's rollouts, which may be none.
-  virtual std::vector<Json> rows_of(std::vector<StoredRollout> group) const = 0;
+  virtual std::vector<Json> rows_of(std::vector<StoredRollout> group) = 0;
   /// Those of every row, given one.
   virtual std::vector<OutputColumn> columns(const Json& row) const = 0;
   /// Says why there may be no row at all, and what to do.
   virtual const char* why_empty() const { return "Resume the run."; }
+
+  /// The rollouts that `rows_of` has passed over so far, by the reason.
+  std::map<std::string, std::int64_t> left_out;
 };
 
 /// `template_columns` is an object of what the run's chat template got beside the messages.

@@ -1,6 +1,5 @@
 // The layouts that choose among a problem's rollouts by their rewards.
 #include <nlohmann/json.hpp>
-#include <ranges>
 #include <unordered_set>
 
 #include "core/fail.h"
@@ -25,10 +24,6 @@ std::vector<StoredRollout> ranked(std::vector<StoredRollout> group) {
     return !seen.insert(dump_json(messages_to_json(rollout.reply))).second;
   });
   return group;
-}
-
-bool is_fit_to_learn(const StoredRollout& rollout) {
-  return rollout.is_whole && !trimmed(rollout.response).empty();
 }
 
 void require_reward(const StoredRollout& rollout) {
@@ -74,6 +69,27 @@ class ChatLayout : public Layout {
     return row;
   }
 
+  std::vector<StoredRollout> candidates(std::vector<StoredRollout> group) {
+    const std::int64_t failed = std::ranges::count_if(group, &StoredRollout::has_failed);
+    const std::int64_t size = std::ssize(group);
+    group = ranked(std::move(group));
+    leave_out("failed", failed);
+    leave_out("repeated", size - failed - std::ssize(group));
+    return group;
+  }
+
+  /// Why a model should not learn from a rollout. Empty if it may.
+  std::string_view objection_to(const StoredRollout& rollout) const {
+    if (!rollout.is_whole) return "cut off";
+    if (trimmed(rollout.response).empty()) return "empty";
+    if (options.min_reward) return rollout.reward < options.min_reward ? "below --min-reward" : "";
+    return rollout.is_wrong ? "wrong" : "";
+  }
+
+  void leave_out(std::string_view reason, std::int64_t count = 1) {
+    if (count > 0) left_out[std::string(reason)] += count;
+  }
+
   ExportOptions options;
 
  private:
@@ -90,11 +106,15 @@ class Sft final : public ChatLayout {
     ChatLayout::survey(rollout);
   }
 
-  std::vector<Json> rows_of(std::vector<StoredRollout> group) const override {
+  std::vector<Json> rows_of(std::vector<StoredRollout> group) override {
     std::vector<Json> rows;
-    for (const StoredRollout& rollout : ranked(std::move(group))) {
-      if (std::ssize(rows) == options.per_problem) break;
-      if (!is_fit_to_learn(rollout) || !is_good(rollout)) continue;
+    for (const StoredRollout& rollout : candidates(std::move(group))) {
+      std::string_view reason = objection_to(rollout);
+      if (reason.empty() && std::ssize(rows) == options.per_problem) reason = "past --per-problem";
+      if (!reason.empty()) {
+        leave_out(reason);
+        continue;
+      }
       Json& row = rows.emplace_back(row_for(rollout));
       row["completion"] = turns(rollout.reply);
       row["reward"] = number_or_null(rollout.reward);
@@ -103,14 +123,8 @@ class Sft final : public ChatLayout {
   }
 
   const char* why_empty() const override {
-    return "An example must end by itself, and have a reward above 0 or at least --min-reward. "
-           "Lower that, or run with a larger --n or --max-tokens.";
-  }
-
- private:
-  bool is_good(const StoredRollout& rollout) const {
-    if (options.min_reward) return rollout.reward >= options.min_reward;
-    return rollout.reward.value_or(1) > 0 && !rollout.is_wrong;
+    return "An example must end by itself, and be correct or reach --min-reward. Run with a larger "
+           "--n or --max-tokens, or lower that.";
   }
 };
 
@@ -124,13 +138,14 @@ class Preference final : public ChatLayout {
   }
 
   /// The best against the worst, the second best against the second worst, and so on.
-  std::vector<Json> rows_of(std::vector<StoredRollout> group) const override {
-    const std::vector<StoredRollout> order = ranked(std::move(group));
+  std::vector<Json> rows_of(std::vector<StoredRollout> group) override {
+    const std::vector<StoredRollout> order = candidates(std::move(group));
     std::vector<Json> rows;
     auto rejected = order.rbegin();
-    for (const StoredRollout& chosen : order | std::views::filter(is_fit_to_learn)) {
+    for (const StoredRollout& chosen : order) {
+      if (!objection_to(chosen).empty()) continue;
       const double margin = *chosen.reward - *rejected->reward;
-      if (margin <= 0 || margin < options.min_margin || chosen.reward < options.min_reward) break;
+      if (margin <= 0 || margin < options.min_margin) break;
       Json& row = rows.emplace_back(row_for(chosen));
       row["chosen"] = turns(chosen.reply);
       row["rejected"] = turns(rejected->reply);
@@ -139,12 +154,14 @@ class Preference final : public ChatLayout {
       ++rejected;
       if (std::ssize(rows) == options.per_problem.value_or(1)) break;
     }
+    leave_out("in no pair", std::ssize(order) - 2 * std::ssize(rows));
     return rows;
   }
 
   const char* why_empty() const override {
-    return "A pair needs two rewards of one problem that differ, and the better rollout must end "
-           "by itself. Lower --min-margin or --min-reward, or run with a larger --n or "
+    return "A pair needs two rewards of one problem that differ, and the better rollout must be "
+           "correct and end by itself. Lower --min-margin or --min-reward, or run with a larger "
+           "--n or "
            "--max-tokens.";
   }
 };
@@ -153,7 +170,7 @@ class Apo final : public Layout {
  public:
   void survey(const StoredRollout& rollout) override { require_reward(rollout); }
 
-  std::vector<Json> rows_of(std::vector<StoredRollout> group) const override {
+  std::vector<Json> rows_of(std::vector<StoredRollout> group) override {
     constexpr std::string_view separator = "<sep>";
     const std::string id = group[0].id;
     const std::string query = dialogue_text(group[0].prompt) + "\n\nAssistant: ";

@@ -16,7 +16,7 @@ using Type = OutputColumn::Type;
 
 class RolloutLayout : public Layout {
  public:
-  std::vector<Json> rows_of(std::vector<StoredRollout> group) const final {
+  std::vector<Json> rows_of(std::vector<StoredRollout> group) final {
     std::vector<Json> rows;
     for (const StoredRollout& rollout : group) {
       if (Json row = row_of(rollout); !row.is_null()) rows.push_back(std::move(row));

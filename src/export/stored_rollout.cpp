@@ -8,6 +8,7 @@
 #include "io/columns.h"
 #include "io/conversation.h"
 #include "io/scored_row.h"
+#include "io/verdicts.h"
 
 namespace rollmark {
 namespace {
@@ -54,14 +55,16 @@ void read_marks(const Json& row, StoredRollout& rollout) {
   const Json scores = row.value("scores", Json());
   if (!scores.is_object()) return;
   rollout.has_failed |= !scores.empty() && !rollout.reward;
-  // A calibrated score keeps the verdict as `raw`.
-  const Json math = scores.value("math", Json());
-  rollout.is_wrong = math.is_object() && math.value("raw", math.value("value", Json())) == 0;
+  rollout.is_wrong = has_correct(row) && row[correct_field] == false;
 }
 
 }  // namespace
 
 StoredRollout read_rollout(Json row, const DataOptions& columns) {
+  if (!has_correct(row)) {
+    row.erase(correct_field);
+    derive_correct(row);
+  }
   StoredRollout rollout{.row = std::make_shared<const Json>(std::move(row))};
   const Json& fields = *rollout.row;
   const bool is_of_a_run =

@@ -26,7 +26,7 @@ struct StoredRollout {
   bool has_failed = false;
   /// The model ended it, and no limit did.
   bool is_whole = true;
-  /// The math grader did not find it right.
+  /// A verifier did not find it right.
   bool is_wrong = false;
 };
 

@@ -11,6 +11,7 @@
 #include "core/fail.h"
 #include "core/format_version.h"
 #include "core/json.h"
+#include "io/whole_run.h"
 
 namespace rollmark {
 namespace {
@@ -53,6 +54,7 @@ std::string file_of(const std::string& path) {
          "{}: the run is not finished. Resume it, or give {} to read what it has.", path,
          (folder / "rollouts.jsonl").string());
   }
+  if (fs::exists(run_json)) require_whole_run(folder);
   const bool has_labels =
       fs::exists(folder / "labels.jsonl") && manifest.value("command", Json()) == "label";
   return folder / (has_labels ? "labels.jsonl" : "rollouts.jsonl");

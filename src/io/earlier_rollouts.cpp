@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/format_version.h"
 #include "io/rollout_row.h"
+#include "io/verdicts.h"
 #include "text/response_splitter.h"
 
 namespace rollmark {
@@ -30,14 +31,14 @@ class EarlierRollouts final : public FormatReader {
   bool next(std::string& json) override {
     const bool has_row = rows_->next(json);
     number_ = rows_->number();
-    if (has_row) add_final_response(json);
+    if (has_row) add_later_fields(json);
     return has_row;
   }
 
   bool is_ready() const override { return rows_->is_ready(); }
 
  private:
-  void add_final_response(std::string& json) const {
+  void add_later_fields(std::string& json) const {
     // A damaged row is refused where it is parsed, with its place.
     Json row = Json::parse(json, nullptr, /*allow_exceptions=*/false);
     if (!row.contains("response") || !row["response"].is_string()) return;
@@ -45,6 +46,7 @@ class EarlierRollouts final : public FormatReader {
     const std::string text = splitter_.final_response(stored_sequence(row), response);
     rename_later_fields(row);
     if (text != response) row[final_response_field] = text;
+    derive_correct(row);
     json = dump_json(row);
   }
 

@@ -84,13 +84,17 @@ bool GroupLog::is_done(std::size_t problem) const {
   return extents_[problem].size > 0 && !extents_[problem].has_failure;
 }
 
-std::vector<Json> GroupLog::read(std::size_t problem) const {
-  const std::string text = file_.read_at(extents_[problem].offset, extents_[problem].size);
-  std::vector<Json> group;
-  for (const std::string_view line : split(text, '\n')) {
-    if (!line.empty()) group.push_back(parse_json(line));
-  }
-  return group;
+void GroupLog::read(std::size_t problem, const std::function<void(Json)>& take) const {
+  Extent rest = extents_[problem];
+  if (rest.size == 0) return;
+  const auto fetch = [&](std::span<char> into) {
+    into = into.first(std::min<std::uint64_t>(into.size(), rest.size));
+    file_.read_at(std::exchange(rest.offset, rest.offset + into.size()), into);
+    rest.size -= into.size();
+    return into.size();
+  };
+  LineReader lines(fetch, std::numeric_limits<std::size_t>::max());
+  while (const auto line = lines.next()) take(parse_json(*line));
 }
 
 void GroupLog::append(std::size_t problem, std::string_view lines, bool has_failure) {

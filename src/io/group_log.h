@@ -35,8 +35,8 @@ class GroupLog {
   std::int64_t damaged_lines() const { return damaged_lines_; }
   std::filesystem::path damaged_path() const;
 
-  /// The problem's rows, or nothing.
-  std::vector<Json> read(std::size_t problem) const;
+  /// Gives the problem's rows one at a time, if it has any.
+  void read(std::size_t problem, const std::function<void(Json)>& take) const;
   void append(std::size_t problem, std::string_view lines, bool has_failure);
 
   using Append = std::function<void(std::size_t problem, std::string_view lines, bool has_failure)>;

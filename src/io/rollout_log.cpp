@@ -32,9 +32,11 @@ GroupLines lines_of(const ProblemRow& row, const SteppedGroup& group, RunKind ki
                    .has_failure = std::ranges::any_of(group.trajectories, &Trajectory::failed)};
   if (kind == RunKind::guided)
     lines.tree = dump_json(tree_row((*row.columns)["id"], group.tree)) + '\n';
-  for (const Json& fields : to_rows(*row.columns, group, kind)) {
-    append_json(fields, lines.rollouts);
+  // One row at a time, since each repeats all the columns of its problem.
+  for (std::size_t i = 0; i < group.trajectories.size(); ++i) {
+    append_json(row_of(*row.columns, group, i, kind), lines.rollouts);
     lines.rollouts += '\n';
+    if (i == 0) lines.rollouts.reserve((lines.rollouts.size() + 1024) * group.trajectories.size());
   }
   return lines;
 }
@@ -58,11 +60,15 @@ std::int64_t RolloutLog::damaged_lines() const {
 
 SteppedGroup RolloutLog::read(std::size_t problem) const {
   SteppedGroup group;
-  for (const Json& row : rows_.read(problem)) add_row(row, kind_, group);
+  rows_.read(problem, [&](const Json& row) { add_row(row, kind_, group); });
   return group;
 }
 
-std::vector<Json> RolloutLog::read_rows(std::size_t problem) const { return rows_.read(problem); }
+std::vector<Json> RolloutLog::read_rows(std::size_t problem) const {
+  std::vector<Json> rows;
+  rows_.read(problem, [&rows](Json row) { rows.push_back(std::move(row)); });
+  return rows;
+}
 
 void RolloutLog::append(std::size_t problem, const GroupLines& lines) {
   if (trees_) trees_->append(problem, lines.tree, false);
@@ -76,7 +82,7 @@ void RolloutLog::finish(const std::stop_token& stop) {
   replace_file(folder_ / "labels.jsonl", [&](File& file) {
     for (std::size_t problem = 0; problem < problems_; ++problem) {
       throw_if_stopped(stop);
-      for (const Json& rollout : rows_.read(problem)) {
+      for (const Json& rollout : read_rows(problem)) {
         if (const Json row = label_row(rollout); !row.is_null()) file.append(dump_json(row) + '\n');
       }
     }

@@ -10,6 +10,7 @@
 #include "core/strings.h"
 #include "io/step_columns.h"
 #include "io/tool_columns.h"
+#include "io/verdicts.h"
 
 namespace rollmark {
 namespace {
@@ -100,6 +101,7 @@ Json to_row(const Json& columns, const Trajectory& trajectory) {
   row["error"] = trajectory.error.empty() ? Json() : Json(trajectory.error);
   row["reward"] = number_or_null(trajectory.reward);
   row["scores"] = scores_to_json(trajectory.scores);
+  add_correct(trajectory, row);
   row["advantage"] = number_or_null(trajectory.advantage);
   return row;
 }
@@ -130,13 +132,17 @@ Trajectory from_row(const Json& row, RunKind kind) {
 
 }  // namespace
 
-bool is_later_field(std::string_view name) { return name == final_response_field; }
+bool is_later_field(std::string_view name) {
+  return name == final_response_field || name == correct_field;
+}
 
 void rename_later_fields(Json& row) {
   Json renamed = Json::object();
+  bool is_users = true;
   for (auto& [key, value] : row.get_ref<Json::object_t&>()) {
+    is_users &= key != "response";
     std::string name = key;
-    while (is_later_field(lowered(key)) && row.contains(name)) name.insert(0, "input_");
+    while (is_users && is_later_field(lowered(key)) && row.contains(name)) name.insert(0, "input_");
     renamed[name] = std::move(value);
   }
   row = std::move(renamed);
@@ -196,10 +202,17 @@ void read_ending(const Json& row, Trajectory& trajectory) {
     trajectory.final_response = *text;
 }
 
+Json row_of(const Json& columns, const SteppedGroup& group, std::size_t index, RunKind kind) {
+  Json row = to_row(columns, group.trajectories[index]);
+  add_step_fields(group, index, kind, row);
+  return row;
+}
+
 std::vector<Json> to_rows(const Json& columns, const SteppedGroup& group, RunKind kind) {
   std::vector<Json> rows;
+  rows.reserve(group.trajectories.size());
   for (std::size_t i = 0; i < group.trajectories.size(); ++i)
-    add_step_fields(group, i, kind, rows.emplace_back(to_row(columns, group.trajectories[i])));
+    rows.push_back(row_of(columns, group, i, kind));
   return rows;
 }
 

@@ -16,13 +16,15 @@ inline constexpr const char* final_response_field = "final_response";
 
 /// Whether a rollout's field is one that the folders of `reward_version` 1 lack.
 bool is_later_field(std::string_view name);
-/// For a row of such a folder, where a column of that name is the user's own.
+/// In such a folder, a column of that name before `response` is the user's own.
 void rename_later_fields(Json& row);
 
 /// Whether a line has a field of this name, so that an input column cannot have it too.
 bool is_rollout_field(std::string_view name, RunKind kind);
 
-/// A row for each rollout. `columns` are those of a ProblemRow.
+/// `columns` are those of a ProblemRow.
+Json row_of(const Json& columns, const SteppedGroup& group, std::size_t index, RunKind kind);
+/// A row for each rollout.
 std::vector<Json> to_rows(const Json& columns, const SteppedGroup& group, RunKind kind);
 
 /// Adds a row's rollout to its group. Throws if it lacks a field, or its lists disagree in length.

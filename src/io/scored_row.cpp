@@ -9,6 +9,7 @@
 #include "io/rollout_row.h"
 #include "io/step_columns.h"
 #include "io/tool_columns.h"
+#include "io/verdicts.h"
 #include "text/steps.h"
 
 namespace rollmark {
@@ -57,14 +58,17 @@ bool are_our_scores(const Json& scores) {
          });
 }
 
-/// Renames the columns that `reward` and `scores` would overwrite, in place.
-void keep_foreign_columns(Json& row) {
+/// Renames the columns that `reward`, `scores` and `correct` would overwrite, in place.
+void keep_foreign_columns(Json& row, bool has_verifier) {
   const auto scores = row.find("scores");
   const bool are_ours = scores != row.end() && are_our_scores(*scores) &&
                         (!scores->empty() || row.value("reward", Json()).is_null());
+  const bool is_our_verdict = are_ours && has_correct(row);
   const auto is_foreign = [&](const auto& member) {
     const std::string& key = member.first;
     if (key == "reward" || key == "scores") return !are_ours;
+    if (key.size() == 7 && lowered(key) == correct_field)
+      return has_verifier && !(is_our_verdict && key == correct_field);
     return key.size() == 6 && (lowered(key) == "reward" || lowered(key) == "scores");
   };
   auto& members = row.get_ref<Json::object_t&>();
@@ -148,7 +152,7 @@ bool has_response_column(const Json& row, const DataOptions& options) {
 }
 
 void add_scores(Json& row, const Trajectory& trajectory) {
-  keep_foreign_columns(row);
+  keep_foreign_columns(row, std::ranges::any_of(trajectory.scores, &Score::is_verdict));
   if (row.contains("response_ids") && !row.value("advantage", Json()).is_null() &&
       number_of(row.value("reward", Json())) != trajectory.reward)
     row[stale_advantage_field] = true;
@@ -159,6 +163,7 @@ void add_scores(Json& row, const Trajectory& trajectory) {
   } else {
     scores.update(scores_to_json(trajectory.scores));
   }
+  add_correct(trajectory, row);
 }
 
 }  // namespace rollmark

@@ -32,7 +32,8 @@ Calibrator from_json(const Json& stored) {
   Calibrator result{.method = *method,
                     .input = *input,
                     .takes_logit = stored.at("takes_logit"),
-                    .centre = stored.at("centre")};
+                    .centre = stored.at("centre"),
+                    .reward = stored.value("reward", "")};
   if (method != CalibrationMethod::isotonic) {
     result.scale = stored.at("scale");
     result.offset = stored.at("offset");
@@ -70,6 +71,7 @@ Json calibrator_to_json(const Calibrator& calibrator) {
                  {"input", name_of(calibrator.input)},
                  {"takes_logit", calibrator.takes_logit},
                  {"centre", calibrator.centre}};
+  if (!calibrator.reward.empty()) stored["reward"] = calibrator.reward;
   if (calibrator.method == CalibrationMethod::isotonic) {
     stored.update({{"x", calibrator.x}, {"y", calibrator.y}});
   } else {

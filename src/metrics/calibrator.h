@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -27,6 +28,8 @@ struct Calibrator {
   /// Isotonic: straight lines between these points, and flat beyond them.
   std::vector<double> x{};
   std::vector<double> y{};
+  /// The kind and the model of the reward that it was fitted on. Empty in a file of release 0.1.
+  std::string reward{};
 
   /// `margin` is on the scale of log-odds, or a difference of scores.
   double of_margin(double margin) const;

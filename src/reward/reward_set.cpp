@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <ranges>
 
@@ -45,7 +46,14 @@ std::optional<Calibrator> read_calibrator(Spec& spec, Models& models) {
 }
 
 /// A map that was fitted on another kind of score would give numbers that mean nothing.
-void match_calibrator(const Calibrator& calibrator, RewardTraits& traits) {
+void match_calibrator(const Calibrator& calibrator, const std::string& identity,
+                      RewardTraits& traits) {
+  if (!calibrator.reward.empty() && calibrator.reward != identity) {
+    fail(ErrorCode::usage,
+         "its calibration was fitted on {}, and this is {}. Fit one on this reward. If only the "
+         "model's name has changed, change \"reward\" in the file.",
+         excerpt(calibrator.reward, 300), excerpt(identity, 300));
+  }
   const bool is_for_pairs = calibrator.input == Calibrator::Input::comparisons;
   if (is_for_pairs && traits.rivals != Need::required) {
     fail(ErrorCode::usage,
@@ -59,6 +67,13 @@ void match_calibrator(const Calibrator& calibrator, RewardTraits& traits) {
   if (calibrator.takes_logit && !traits.is_probability) {
     fail(ErrorCode::usage,
          "its calibration was fitted on scores from 0 to 1, and this reward's are unbounded. Fit "
+         "one on this reward.");
+  }
+  // A file of release 0.1 names no reward, and only its scale tells.
+  if (calibrator.input == Calibrator::Input::values && !calibrator.takes_logit &&
+      traits.is_probability) {
+    fail(ErrorCode::usage,
+         "its calibration was fitted on unbounded scores, and this reward's are from 0 to 1. Fit "
          "one on this reward.");
   }
   if (!is_for_pairs) traits.rivals = Need::none;
@@ -120,13 +135,33 @@ Score completed(const Part& part, Score score) {
   return score;
 }
 
+Score named(const Part& part, Score score) {
+  score.name = part.name;
+  score.is_verdict = part.traits.is_verifier;
+  return score;
+}
+
 Score await_score(const Part& part, PendingScore& pending) {
   try {
-    return completed(part, pending.get());
+    return named(part, completed(part, pending.get()));
   } catch (const std::exception& error) {
     if (ends_the_job(error)) throw;
-    return {.status = ScoreStatus::error, .reason = error.what()};
+    return named(part, {.status = ScoreStatus::error, .reason = error.what()});
   }
+}
+
+std::string take_name(Spec& spec) {
+  return spec.take("name").value_or(spec.kind == "function" ? spec.model : spec.kind);
+}
+
+/// A model's folder is the same under any spelling of its path, and a function in any role.
+std::string identity_of(const Spec& spec) {
+  std::error_code ignored;
+  if (spec.kind == "function") return "function:" + spec.model.substr(spec.model.find('.') + 1);
+  if (spec.model.empty()) return spec.kind;
+  const bool is_folder = std::filesystem::is_directory(spec.model, ignored);
+  return spec.kind + ':' +
+         (is_folder ? std::filesystem::canonical(spec.model).string() : spec.model);
 }
 
 }  // namespace
@@ -153,14 +188,17 @@ void RewardSet::add(const std::string& text, const RunConfig& config, Models& mo
   Spec spec(text);
   if (config.step_separator) spec.set_default("step_separator", *config.step_separator);
   Part part{.kind = spec.kind,
-            .name = spec.take("name").value_or(spec.kind == "function" ? spec.model : spec.kind),
+            .model = spec.model,
+            .identity = identity_of(spec),
+            .name = take_name(spec),
             .weight = spec.take_number("weight", 1, -largest_weight, largest_weight),
             .aggregate = config.aggregate,
             .calibrator = read_calibrator(spec, models),
             .reward = make_reward(spec, config, models),
             .traits = {}};
   part.traits = part.reward->traits();
-  if (part.calibrator) match_calibrator(*part.calibrator, part.traits);
+  part.traits.is_verifier = spec.take_switch("verifier", part.traits.is_verifier);
+  if (part.calibrator) match_calibrator(*part.calibrator, part.identity, part.traits);
   if (part.traits.gives_steps) {
     const auto name = spec.take_choice("aggregate", {"min", "last", "prod", "mean"});
     part.aggregate = from_name<Aggregate>(name.value_or("")).value_or(config.aggregate);
@@ -184,10 +222,8 @@ void RewardSet::finish(Pending pending, Group& group) const {
     trajectory.scores.clear();
     trajectory.reward.reset();
     if (!was_generated(trajectory)) continue;
-    for (std::size_t i = 0; i < parts_.size(); ++i) {
+    for (std::size_t i = 0; i < parts_.size(); ++i)
       trajectory.scores.push_back(await_score(parts_[i], pending[i][place]));
-      trajectory.scores.back().name = parts_[i].name;
-    }
     trajectory.reward = total(trajectory.scores);
     ++place;
   }
@@ -195,13 +231,17 @@ void RewardSet::finish(Pending pending, Group& group) const {
 
 void RewardSet::rescore(Group& group, const IsStale& is_stale) const {
   for (std::size_t i = 0; i < parts_.size(); ++i) {
+    // A stored row does not say which of its scores are verdicts.
+    for (Trajectory& trajectory : group.trajectories) {
+      if (was_generated(trajectory))
+        trajectory.scores.at(i).is_verdict = parts_[i].traits.is_verifier;
+    }
     if (!is_stale(parts_[i], group)) continue;
     std::vector<PendingScore> pending = start_part(parts_[i], group);
     auto next = pending.begin();
     for (Trajectory& trajectory : group.trajectories) {
       if (!was_generated(trajectory)) continue;
       trajectory.scores.at(i) = await_score(parts_[i], *next++);
-      trajectory.scores[i].name = parts_[i].name;
       trajectory.reward = total(trajectory.scores);
     }
   }
@@ -210,9 +250,8 @@ void RewardSet::rescore(Group& group, const IsStale& is_stale) const {
 std::vector<Score> RewardSet::errors(const std::string& reason) const {
   std::vector<Score> scores;
   scores.reserve(parts_.size());
-  for (const Part& part : parts_) {
-    scores.push_back({.name = part.name, .status = ScoreStatus::error, .reason = reason});
-  }
+  for (const Part& part : parts_)
+    scores.push_back(named(part, {.status = ScoreStatus::error, .reason = reason}));
   return scores;
 }
 
@@ -227,13 +266,13 @@ std::optional<double> RewardSet::total(const std::vector<Score>& scores) const {
   return sum;
 }
 
-std::optional<std::string> RewardSet::verifier(const RunConfig& config) {
+std::set<std::string> RewardSet::verifiers(const RunConfig& config) {
+  std::set<std::string> names;
   for (const std::string& text : config.rewards) {
     Spec spec(text);
-    if (spec.kind == "math" && !spec.take("calibration"))
-      return spec.take("name").value_or(spec.kind);
+    if (spec.take_switch("verifier", spec.kind == "math")) names.insert(take_name(spec));
   }
-  return std::nullopt;
+  return names;
 }
 
 }  // namespace rollmark

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,9 @@ class RewardSet {
  public:
   struct Part {
     std::string kind;
+    std::string model;
+    /// Its kind and its model, as a calibration names them.
+    std::string identity;
     std::string name;
     double weight;
     Aggregate aggregate;
@@ -47,8 +51,8 @@ class RewardSet {
   /// For each reward, a score that says why there was nothing to score.
   std::vector<Score> errors(const std::string& reason) const;
 
-  /// The name of the first reward that says right or wrong against a reference.
-  static std::optional<std::string> verifier(const RunConfig& config);
+  /// The names of the rewards that say right or wrong, without building any.
+  static std::set<std::string> verifiers(const RunConfig& config);
 
  private:
   void add(const std::string& text, const RunConfig& config, Models& models);

@@ -222,11 +222,12 @@ class Evaluation {
   void save_calibration() {
     const std::string& file = config_.eval.save_calibration;
     try {
-      const auto fitted =
+      auto fitted =
           fitted_calibration(parts_[0].marks, config_.eval.calibration_method, config_.seed);
       if (!fitted)
         fail(ErrorCode::input,
              "the prompts for fitting lack one of the two labels. Give more rows.");
+      fitted->reward = rewards_.parts()[0].identity;
       write_json_file(file, calibrator_to_json(*fitted));
       warn_of_poor_fit(*fitted);
     } catch (const Error& error) {

@@ -253,7 +253,7 @@ LabelSetup GroupMaker::label_setup(const RunConfig& config, const ProblemRow& ro
     std::vector<bool> right;
     for (const Trajectory& solution : scored(to_score(config, row, std::move(solutions), stop))) {
       if (!solution.reward) fail(ErrorCode::input, "the reward failed: {}", first_error(solution));
-      right.push_back(*solution.reward >= 0.5);
+      right.push_back(solution.correct().value_or(*solution.reward >= 0.5));
     }
     return right;
   };

@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/names.h"
 #include "io/rollout_row.h"
+#include "io/whole_run.h"
 #include "report/page.h"
 #include "report/sample.h"
 #include "report/statistics.h"
@@ -95,6 +96,7 @@ fs::path report_runs(const std::vector<std::string>& folders, const std::string&
   Json runs = Json::array();
   for (const std::string& folder : folders) {
     const Manifest manifest = read_manifest(folder);
+    require_whole_run(folder);
     runs.push_back(describe(folder, manifest, tokenizer_of(manifest, stop), folders.size(), stop));
   }
   const fs::path given = out.empty() && folders.size() == 1 ? folders[0] : out;

@@ -4,6 +4,7 @@
 
 #include "io/rollout_row.h"
 #include "io/step_columns.h"
+#include "io/verdicts.h"
 #include "run/ordered_work.h"
 
 namespace rollmark {
@@ -23,7 +24,8 @@ SteppedGroup group_of(const std::vector<Json>& rows, RunKind kind) {
 GroupLines with_verdicts(std::vector<Json> rows, const ProblemRow& problem,
                          const SteppedGroup& group, RunKind kind) {
   const std::vector<Json> scored = to_rows(*problem.columns, group, kind);
-  std::vector<const char*> fields{final_response_field, "reward", "scores", "advantage"};
+  std::vector<const char*> fields{final_response_field, "reward", "scores", correct_field,
+                                  "advantage"};
   if (kind == RunKind::labels) fields.insert(fields.end(), {"labels", "soft_labels"});
   GroupLines lines{.rollouts = "",
                    .has_failure = std::ranges::any_of(group.trajectories, &Trajectory::failed)};
@@ -36,20 +38,19 @@ GroupLines with_verdicts(std::vector<Json> rows, const ProblemRow& problem,
   return lines;
 }
 
-RewardSet::IsStale stale_since(int version) {
-  return [version](const RewardSet::Part& part, const Group& group) {
-    // In version 1, every reward read the whole response.
-    const bool is_split = std::ranges::any_of(
-        group.trajectories, [](const Trajectory& one) { return one.final_response.has_value(); });
-    return part.traits.changed_in > version ||
-           (version == 1 && part.traits.reads_final_text && is_split);
-  };
+bool is_stale(const Staleness& stale, const RewardSet::Part& part, const Group& group) {
+  // In version 1, every reward read the whole response.
+  const bool is_split = std::ranges::any_of(
+      group.trajectories, [](const Trajectory& one) { return one.final_response.has_value(); });
+  return part.traits.changed_in > stale.version ||
+         (part.kind == "function" && stale.functions.contains(part.model)) ||
+         (stale.version == 1 && part.traits.reads_final_text && is_split);
 }
 
 }  // namespace
 
 void rescore_log(RolloutLog& log, const ProblemSet& problems, const GroupMaker& maker,
-                 const RunConfig& config, int version, const std::stop_token& stop) {
+                 const RunConfig& config, const Staleness& stale, const std::stop_token& stop) {
   const RunKind kind = problems.kind();
   log.rewrite([&](const GroupLog::Append& append) {
     std::size_t next = 0;
@@ -58,10 +59,10 @@ void rescore_log(RolloutLog& log, const ProblemSet& problems, const GroupMaker& 
       return [&, index = next++](const std::stop_token& abandon) -> Delivery {
         std::vector<Json> rows = log.read_rows(index);
         if (rows.empty()) return [] {};
-        if (version == 1) std::ranges::for_each(rows, rename_later_fields);
+        std::ranges::for_each(rows, rename_later_fields);
         const ProblemRow problem = problems.at(index);
-        const SteppedGroup group =
-            maker.rescore(config, problem, group_of(rows, kind), stale_since(version), abandon);
+        const SteppedGroup group = maker.rescore(config, problem, group_of(rows, kind),
+                                                 std::bind_front(is_stale, stale), abandon);
         return [&, index, lines = with_verdicts(std::move(rows), problem, group, kind)] {
           append(index, lines.rollouts, lines.has_failure);
         };

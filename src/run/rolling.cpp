@@ -65,17 +65,22 @@ void do_remaining(const Attempt::Parts& run, const std::function<void()>& load,
   }
 }
 
-/// A finished run keeps the verdicts of its release. One that goes on must not mix them with ours.
+/// A finished run keeps the verdicts of its release, but not those of a function that was edited.
+/// One that goes on must not mix old scores with new.
 void update_scores(const FolderJob& job, const Attempt::Parts& run, const GroupMaker& maker,
-                   const RunConfig& config, Manifest stored, const std::stop_token& stop) {
-  if (stored.scored_under == reward_version) return;
-  if (run.folder.is_finished() && !Attempt(run).has_work()) return;
-  run.observer.on_note("Another release scored these rollouts, so they are scored again.");
-  job.load(config);
+                   Manifest stored, const Manifest& now, const std::stop_token& stop) {
+  const Staleness stale{stored.scored_under, changed_functions(stored, now)};
+  if (stale.version == reward_version && stale.functions.empty()) return;
+  const bool is_edited = !stale.functions.empty() && !stored.config.function_versions.empty();
+  if (!is_edited && run.folder.is_finished() && !Attempt(run).has_work()) return;
+  run.observer.on_note(fmt::format("{} these rollouts, so they are scored again.",
+                                   is_edited ? "Other code scored" : "Another release scored"));
+  job.load(now.config);
   job.load_rewards();
   run.folder.reopen();
-  rescore_log(run.log, run.problems, maker, config, stored.scored_under, stop);
+  rescore_log(run.log, run.problems, maker, now.config, stale, stop);
   stored.scored_under = reward_version;
+  stored.config.function_versions = now.config.function_versions;
   run.folder.write_manifest(stored);
 }
 
@@ -171,7 +176,7 @@ Summary fill_folder(RunConfig wanted, const FolderJob& job, const RunObserver& o
   Attempt::Parts run{observer, problems, folder, log, nullptr, 0};
   assign_work(job, manifest, maker, run);
   try {
-    if (earlier) update_scores(job, run, maker, wanted, *earlier, stop);
+    if (earlier) update_scores(job, run, maker, *earlier, manifest, stop);
     do_remaining(run, load, stop);
   } catch (const Error&) {
     if (folder.has_rollouts() && file_size(folder.rollouts_path()) < quickly_reported_bytes)

@@ -25,7 +25,9 @@ Manifest manifest_from_json(const Json& stored) {
   refuse_newer_format(stored, run_format_version);
   std::optional<std::size_t> processors;
   if (stored.contains("processors")) processors = stored["processors"].get<std::size_t>();
-  return {.config = config_from_json(stored.at("config")),
+  RunConfig config = config_from_json(stored.at("config"));
+  config.function_versions = stored.value("functions", config.function_versions);
+  return {.config = std::move(config),
           .fingerprints = stored.at("fingerprints"),
           .model_folder = stored.at("model_folder"),
           .started = stored.at("started"),
@@ -86,11 +88,26 @@ std::vector<std::string> changes(const Manifest& earlier, const Manifest& now,
   return found;
 }
 
+/// Whether a function is a reward, and shapes no sampling.
+bool only_scores(const std::string& key, const RunConfig& config) {
+  const auto names_it = [&key](const std::string& text) { return Spec(text).model == key; };
+  return !names_it(config.search.guide) && std::ranges::any_of(config.rewards, names_it);
+}
+
 }  // namespace
 
 RunKind Manifest::kind() const {
   if (command == "label") return RunKind::labels;
   return tools.empty() ? kind_of(config) : RunKind::tools;
+}
+
+std::set<std::string> changed_functions(const Manifest& earlier, const Manifest& now) {
+  std::set<std::string> keys;
+  const auto& known = earlier.config.function_versions;
+  for (const auto& [key, version] : now.config.function_versions) {
+    if (!known.contains(key) || known.at(key) != version) keys.insert(key);
+  }
+  return keys;
 }
 
 std::string differences(const Manifest& earlier, const Manifest& now) {
@@ -100,6 +117,12 @@ std::string differences(const Manifest& earlier, const Manifest& now) {
   if (earlier.processors && now.processors && earlier.processors != now.processors) {
     found.push_back(fmt::format("the logits processors were {} and are now {}", *earlier.processors,
                                 *now.processors));
+  }
+  for (const std::string& key : changed_functions(earlier, now)) {
+    const bool is_known = earlier.config.function_versions.contains(key);
+    if (is_known && !only_scores(key, now.config))
+      found.push_back(
+          fmt::format("the function {} has other code, or another Python runs it", key));
   }
   if (found.empty()) found = changes(earlier, now, Option::OnResume::by_content);
   return joined(found, "; ");
@@ -126,6 +149,8 @@ Json manifest_to_json(const Manifest& manifest) {
       {"model_folder", manifest.model_folder}, {"config", config_to_json(manifest.config)},
       {"fingerprints", manifest.fingerprints}};
   stored["reward_version"] = manifest.scored_under;
+  if (!manifest.config.function_versions.empty())
+    stored["functions"] = manifest.config.function_versions;
   if (!manifest.tools.empty()) stored["tools"] = Json::parse(manifest.tools);
   if (!manifest.tokenizer_folder.empty()) stored["tokenizer_folder"] = manifest.tokenizer_folder;
   if (manifest.processors) stored["processors"] = *manifest.processors;

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "core/format_version.h"
@@ -39,6 +40,9 @@ struct Manifest {
 
 /// What keeps two manifests from leading to the same rows. Empty if nothing does.
 std::string differences(const Manifest& earlier, const Manifest& now);
+
+/// The keys of `function_versions` that are new, or have another version.
+std::set<std::string> changed_functions(const Manifest& earlier, const Manifest& now);
 
 /// Reads a folder without locking it.
 Manifest read_manifest(const std::filesystem::path& folder);

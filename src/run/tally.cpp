@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/names.h"
 #include "core/strings.h"
@@ -20,6 +21,22 @@ std::string cause_of_failure(const Trajectory& trajectory) {
   return fmt::format("the reward {} failed: {}", score->name, score->reason);
 }
 
+/// Nothing for a rollout that has failed, or has no verifier. It votes for the first answer found.
+std::optional<Ballot> ballot_of(const Trajectory& trajectory,
+                                const std::set<std::string>& verifiers) {
+  Trajectory graded;
+  std::ranges::copy_if(trajectory.scores, std::back_inserter(graded.scores),
+                       [&verifiers](const Score& score) { return verifiers.contains(score.name); });
+  if (trajectory.failed() || graded.scores.empty()) return std::nullopt;
+  Ballot ballot;
+  for (Score& score : std::views::reverse(graded.scores)) {
+    score.is_verdict = true;
+    if (score.answer) ballot.key = math::vote_key(*score.answer);
+  }
+  ballot.correct = graded.correct().value_or(false);
+  return ballot;
+}
+
 }  // namespace
 
 void Tally::Mean::add(double value) {
@@ -33,7 +50,7 @@ std::optional<double> Tally::Mean::value() const {
 }
 
 Tally::Tally(const Manifest& manifest)
-    : verifier_(RewardSet::verifier(manifest.config)),
+    : verifiers_(RewardSet::verifiers(manifest.config)),
       has_guide_(manifest.kind() == RunKind::guided),
       guide_is_probability_(manifest.guide_is_probability),
       most_k_(manifest.kind() == RunKind::labels ? 1 : manifest.config.n) {
@@ -105,11 +122,9 @@ void Tally::add_tool_use(const ToolUse& use) {
 void Tally::add_accuracy(const SteppedGroup& group) {
   std::vector<Ballot> ballots;
   for (const Trajectory& trajectory : group.trajectories) {
-    const auto score = std::ranges::find(trajectory.scores, verifier_, &Score::name);
-    if (trajectory.failed() || score == trajectory.scores.end()) continue;
-    Ballot& ballot = ballots.emplace_back();
-    ballot.correct = score->value == 1.0;
-    if (score->answer) ballot.key = math::vote_key(*score->answer);
+    const std::optional<Ballot> cast = ballot_of(trajectory, verifiers_);
+    if (!cast) continue;
+    Ballot& ballot = ballots.emplace_back(*cast);
     if (!has_guide_) continue;
     ballot.score = group.marks.at(trajectory.sample).guide.value().value.value();
     // Sums of unbounded scores would punish an answer for each vote below 0.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
 #include "core/stepped_group.h"
@@ -39,7 +40,7 @@ class Tally {
   void add_accuracy(const SteppedGroup& group);
 
   /// The name of the score that says right or wrong, if there is one.
-  std::optional<std::string> verifier_;
+  std::set<std::string> verifiers_;
   bool has_guide_;
   bool guide_is_probability_;
   /// The largest k to give figures for. Solutions that `label` is given stand alone, whatever n is.

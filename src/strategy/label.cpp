@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "core/fingerprint.h"
 #include "core/seeds.h"
 #include "strategy/step_tree.h"
 #include "text/steps.h"
@@ -12,6 +13,14 @@ namespace {
 
 /// Sets the streams of completions apart from those of solutions.
 constexpr std::uint64_t completion_branch = 1ULL << 40;
+
+constexpr std::size_t most_tokens_at_once = 1 << 18;
+
+std::string key_of(const std::vector<Token>& prefix) {
+  Fingerprint key;
+  key.add({reinterpret_cast<const char*>(prefix.data()), std::span(prefix).size_bytes()});
+  return key.text();
+}
 
 class Labelling {
  public:
@@ -116,9 +125,20 @@ class Labelling {
     return low;
   }
 
-  /// Sets the soft labels of the steps from `first` up to `end`. Solutions that start alike share
-  /// them.
+  /// Sets the soft labels of the steps from `first` up to `end`, so many at a time that the
+  /// completions under way take a bounded memory.
   void measure(const Trajectory& solution, std::size_t first, std::size_t end, StepMarks& marks) {
+    const std::size_t longest = std::min<std::size_t>(
+        policy_.max_context, solution.sequence.size() + policy_.sampling.max_tokens);
+    const std::size_t count =
+        std::max<std::size_t>(most_tokens_at_once / longest / setup_.options.completions, 1);
+    for (; first < end; first += count)
+      measure_at_once(solution, first, std::min(first + count, end), marks);
+  }
+
+  /// Solutions that start alike share their soft labels.
+  void measure_at_once(const Trajectory& solution, std::size_t first, std::size_t end,
+                       StepMarks& marks) {
     const std::vector<Token> ids = solution.sequence.response_ids();
     const auto prefix_at = [&](std::size_t step) {
       return std::vector<Token>(ids.begin(), ids.begin() + solution.steps[step].end);
@@ -128,20 +148,24 @@ class Labelling {
     std::vector<std::vector<Token>> prefixes;
     std::vector<GenerateRequest> requests;
     for (std::size_t step = first; step < end; ++step) {
-      if (shares_.contains(prefix_at(step))) continue;
+      if (shares_.contains(key_of(prefix_at(step)))) continue;
       const Sequence sequence = start_of(solution, prefixes.emplace_back(prefix_at(step)));
-      for (int number = 0; number < setup_.options.completions; ++number)
+      for (int number = 0; number < setup_.options.completions; ++number) {
         requests.push_back(
             stepper_.request_after(sequence, child_seed(child_seed(seed, step), number)));
+        // Nothing goes on from a completion.
+        requests.back().keep_until = {};
+      }
     }
     const std::vector<Generation> endings = stepper_.generate(std::move(requests));
     std::span rest(endings);
     for (const std::vector<Token>& prefix : prefixes) {
-      shares_[prefix] = share_right(solution, prefix, rest.first(setup_.options.completions));
+      shares_[key_of(prefix)] =
+          share_right(solution, prefix, rest.first(setup_.options.completions));
       rest = rest.subspan(setup_.options.completions);
     }
     for (std::size_t step = first; step < end; ++step)
-      marks.soft_labels[step] = shares_.at(prefix_at(step));
+      marks.soft_labels[step] = shares_.at(key_of(prefix_at(step)));
   }
 
   double share_right(const Trajectory& solution, const std::vector<Token>& prefix,
@@ -167,7 +191,7 @@ class Labelling {
   const Problem& problem_;
   Trajectory root_;
   Stepper stepper_;
-  std::map<std::vector<Token>, double> shares_;
+  std::map<std::string, double> shares_;
 };
 
 }  // namespace

@@ -115,7 +115,7 @@ class Search {
         const std::uint64_t seed = child_seed(parent.seed, branch);
         children.push_back({0, seed});
         if (sampled_.contains(seed)) continue;
-        requests.push_back({tree_[parent.node].step.prefix, seed});
+        requests.push_back({tree_.prefix(parent.node), seed});
         asked_of.push_back(parent.node);
       }
     }

@@ -1,19 +1,22 @@
 #include "strategy/step_tree.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace rollmark {
 
 StepTree::StepTree(Trajectory root, const Stepper& stepper)
     : root_(std::move(root)), stepper_(stepper) {
-  nodes_.push_back({.step = {.prefix = {.sequence = root_.sequence}}});
+  nodes_.push_back({.step = {}});
 }
 
 int StepTree::add(int parent, Extension step) {
   const auto [entry, is_new] =
       by_content_.try_emplace({parent, step.segment.ids}, static_cast<int>(nodes_.size()));
   const int depth = nodes_[parent].depth + (step.text.empty() ? 0 : 1);
-  if (is_new) nodes_.push_back({.parent = parent, .depth = depth, .step = std::move(step)});
+  const int end = nodes_[parent].end + static_cast<int>(step.segment.ids.size());
+  if (is_new)
+    nodes_.push_back({.parent = parent, .depth = depth, .end = end, .step = std::move(step)});
   return entry->second;
 }
 
@@ -26,22 +29,24 @@ std::vector<int> StepTree::steps_to(int node) const {
   return path;
 }
 
+Prefix StepTree::prefix(int node) const {
+  Prefix prefix{.sequence = root_.sequence, .text_size = nodes_[node].step.text_size};
+  std::vector<const Segment*> path;
+  for (int at = node; at > 0; at = nodes_[at].parent) path.push_back(&nodes_[at].step.segment);
+  Segment response{.origin = Origin::sampled, .ids = {}};
+  for (const Segment* step : std::views::reverse(path)) append_to(response, *step);
+  if (!path.empty()) prefix.sequence.append(std::move(response));
+  return prefix;
+}
+
 Trajectory StepTree::trajectory(int node) const {
   Trajectory trajectory = root_;
   const Extension& last = nodes_[node].step;
-  // One segment, as a rollout has that was sampled whole or read from its row.
-  Segment response{.origin = Origin::sampled,
-                   .ids = last.prefix.sequence.response_ids(),
-                   .logprobs = last.prefix.sequence.logprobs()};
-  for (const auto& segment : last.prefix.sequence.segments())
-    std::ranges::copy(segment->best_logprobs, std::back_inserter(response.best_logprobs));
-  trajectory.response = stepper_.text_of(response.ids);
+  trajectory.sequence = prefix(node).sequence;
+  trajectory.response = stepper_.text_of(trajectory.sequence.response_ids());
   trajectory.messages.push_back({.role = "assistant", .content = trajectory.response});
-  trajectory.sequence.append(std::move(response));
-  for (const int step : steps_to(node)) {
-    const std::size_t end = nodes_[step].step.prefix.sequence.size() - root_.sequence.size();
-    trajectory.steps.push_back({.text = nodes_[step].step.text, .end = static_cast<int>(end)});
-  }
+  for (const int step : steps_to(node))
+    trajectory.steps.push_back({.text = nodes_[step].step.text, .end = nodes_[step].end});
   move_to(RolloutState::running, trajectory);
   if (last.finish) {
     trajectory.finish_reason = *last.finish;

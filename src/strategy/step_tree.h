@@ -16,6 +16,8 @@ class StepTree {
     int parent = -1;
     /// Steps on its path. A node that only ends the response adds none.
     int depth = 0;
+    /// Response ids on its path.
+    int end = 0;
     Extension step;
     std::optional<double> score{};
     std::optional<double> value{};
@@ -33,6 +35,8 @@ class StepTree {
 
   /// The nodes from the first step down to `node` that have a text.
   std::vector<int> steps_to(int node) const;
+  /// The prompt, and the response up to `node` as one segment, as a rollout has it.
+  Prefix prefix(int node) const;
   /// The rollout that ends at `node`, finished or not.
   Trajectory trajectory(int node) const;
   /// Without the root, so node k has the index k - 1.

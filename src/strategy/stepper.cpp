@@ -26,6 +26,12 @@ Segment part_of(const Segment& whole, std::ptrdiff_t first, std::ptrdiff_t end) 
 
 }  // namespace
 
+void append_to(Segment& segment, const Segment& more) {
+  std::ranges::copy(more.ids, std::back_inserter(segment.ids));
+  std::ranges::copy(more.logprobs, std::back_inserter(segment.logprobs));
+  std::ranges::copy(more.best_logprobs, std::back_inserter(segment.best_logprobs));
+}
+
 Stepper::Stepper(Policy policy, StepRules rules)
     : policy_(std::move(policy)), rules_(std::move(rules)) {
   policy_.keep_until = lease_.get_token();
@@ -114,12 +120,8 @@ std::optional<FinishReason> Stepper::finish_of(const Sequence& sequence,
   return room_left(policy_, sequence) > 0 ? std::nullopt : std::optional(FinishReason::length);
 }
 
-bool Stepper::add(const Segment& more, Extension& extension) const {
-  Segment& segment = extension.segment;
-  std::ranges::copy(more.ids, std::back_inserter(segment.ids));
-  std::ranges::copy(more.logprobs, std::back_inserter(segment.logprobs));
-  std::ranges::copy(more.best_logprobs, std::back_inserter(segment.best_logprobs));
-  Prefix& prefix = extension.prefix;
+bool Stepper::add(const Segment& more, Prefix& prefix, Extension& extension) const {
+  append_to(extension.segment, more);
   prefix.sequence.append(more);
   const std::vector<Token> response = prefix.sequence.response_ids();
   extension.finish = finish_of(prefix.sequence, response);
@@ -128,7 +130,7 @@ bool Stepper::add(const Segment& more, Extension& extension) const {
   const std::string whole =
       text_of(extension.finish ? std::span(response) : whole_characters(response));
   std::string_view text = std::string_view(whole).substr(std::min(prefix.text_size, whole.size()));
-  prefix.text_size += text.size();
+  extension.text_size = prefix.text_size += text.size();
   const std::string_view tag = trimmed(rules_.separator);
   for (text = trimmed(text); !tag.empty() && text.ends_with(tag);)
     text = trimmed(text.substr(0, text.size() - tag.size()));
@@ -136,19 +138,15 @@ bool Stepper::add(const Segment& more, Extension& extension) const {
   return !text.empty() || extension.finish;
 }
 
-std::vector<Extension> Stepper::extend(std::span<const Request> requests) {
-  std::vector<Extension> extensions;
-  std::vector<std::size_t> open;
-  for (const Request& request : requests) {
-    open.push_back(extensions.size());
-    extensions.push_back({.prefix = request.prefix});
-  }
+std::vector<Extension> Stepper::extend(std::vector<Request> requests) {
+  std::vector<Extension> extensions(requests.size());
+  std::vector<std::size_t> open(requests.size());
+  std::iota(open.begin(), open.end(), 0);
   while (!open.empty()) {
     std::vector<GenerateRequest> batch;
     for (const std::size_t i : open) {
       SamplingOptions& sampling =
-          batch.emplace_back(request_after(extensions[i].prefix.sequence, requests[i].seed))
-              .sampling;
+          batch.emplace_back(request_after(requests[i].prefix.sequence, requests[i].seed)).sampling;
       sampling.max_tokens = std::min(sampling.max_tokens, rules_.most_tokens);
       sampling.stop.push_back(rules_.separator);
     }
@@ -156,8 +154,8 @@ std::vector<Extension> Stepper::extend(std::span<const Request> requests) {
     auto next = generations.begin();
     for (const std::size_t i : std::exchange(open, {})) {
       const Segment more =
-          up_to_stop(extensions[i].prefix.sequence.response_ids(), (next++)->segment);
-      if (!add(more, extensions[i])) open.push_back(i);
+          up_to_stop(requests[i].prefix.sequence.response_ids(), (next++)->segment);
+      if (!add(more, requests[i].prefix, extensions[i])) open.push_back(i);
     }
   }
   return extensions;
@@ -166,16 +164,17 @@ std::vector<Extension> Stepper::extend(std::span<const Request> requests) {
 std::vector<Extension> Stepper::cut(const Trajectory& whole) const {
   const Segment& sampled = *whole.sequence.segments().back();
   Extension extension;
-  extension.prefix.sequence.append(*whole.sequence.segments().front());
+  Prefix prefix;
+  prefix.sequence.append(*whole.sequence.segments().front());
   std::vector<Extension> steps;
   const std::ptrdiff_t size = std::ssize(sampled.ids);
   for (std::ptrdiff_t first = 0, end = 1; end <= size; ++end) {
     const std::span piece(sampled.ids.begin() + first, sampled.ids.begin() + end);
     const bool is_boundary =
         end == size || end - first == rules_.most_tokens || ends_on_text(piece, rules_.separator);
-    if (!is_boundary || !add(part_of(sampled, std::exchange(first, end), end), extension)) continue;
-    steps.push_back(std::move(extension));
-    extension = {.prefix = steps.back().prefix};
+    if (!is_boundary || !add(part_of(sampled, std::exchange(first, end), end), prefix, extension))
+      continue;
+    steps.push_back(std::exchange(extension, {}));
   }
   return steps;
 }

@@ -23,15 +23,19 @@ struct Prefix {
   std::size_t text_size = 0;
 };
 
-/// A prefix and the ids that follow it, up to a step's boundary.
+/// The ids that follow a prefix, up to a step's boundary. It holds no prefix, so that the steps of
+/// a response take no more memory than the response.
 struct Extension {
-  Prefix prefix;
   Segment segment{.origin = Origin::sampled, .ids = {}};
   /// Without the separator. Empty only if the response ended before it wrote anything more.
   std::string text{};
   /// Set if the response ended.
   std::optional<FinishReason> finish{};
+  /// The `text_size` of the prefix that ends with it.
+  std::size_t text_size = 0;
 };
+
+void append_to(Segment& segment, const Segment& more);
 
 /// Writes one problem's responses step by step, and counts what that costs.
 class Stepper {
@@ -43,7 +47,7 @@ class Stepper {
     std::uint64_t seed;
   };
   /// One step after each prefix. White space alone is no step: it joins the text after it.
-  std::vector<Extension> extend(std::span<const Request> requests);
+  std::vector<Extension> extend(std::vector<Request> requests);
 
   /// The steps of a response that was sampled whole, by the same rules.
   std::vector<Extension> cut(const Trajectory& whole) const;
@@ -63,8 +67,8 @@ class Stepper {
   GenerateRequest request_after(const Sequence& sequence, std::uint64_t seed) const;
 
  private:
-  /// Adds ids to an extension. False if it has yet to reach a boundary.
-  bool add(const Segment& more, Extension& extension) const;
+  /// Adds ids to a prefix and its last step. False if that has yet to reach a boundary.
+  bool add(const Segment& more, Prefix& prefix, Extension& extension) const;
   std::optional<FinishReason> finish_of(const Sequence& sequence,
                                         std::span<const Token> response) const;
   std::span<const Token> whole_characters(std::span<const Token> ids) const;
