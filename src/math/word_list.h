@@ -35,7 +35,7 @@ class WordList {
     return bit(word.front(), 19 * word.size());
   }
   static constexpr std::uint64_t last_bit(std::string_view word) {
-    return bit(word.back(), 11 * static_cast<unsigned char>(word[word.size() / 2]));
+    return bit(word.back(), 11UL * static_cast<unsigned char>(word[word.size() / 2]));
   }
 
   static constexpr bool search(std::string_view list, std::string_view word) {

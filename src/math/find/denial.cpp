@@ -118,7 +118,10 @@ bool is_objected_to(Pieces after) {
   const auto mark = std::ranges::find(words, Type::mark, &Piece::type);
   const Pieces remark(mark, words.end());
   const bool has_subject = has_word(remark, "that this it that's it's i i'm");
-  return std::ranges::any_of(remark, disapproves) ||
+  const bool is_example = piece_at(after, words.size()).is_word("for") &&
+                          piece_at(after, words.size() + 1).is_word("example instance") &&
+                          piece_at(after, words.size() + 2).ends_sentence();
+  return is_example || std::ranges::any_of(remark, disapproves) ||
          (has_subject && has_word(remark, "but yet though although however except"));
 }
 
