@@ -11,11 +11,14 @@ import queue
 import select
 import threading
 import traceback
+import weakref
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from rollmark import _json, _native
+from rollmark._errors import UsageError
 
 MOST_TRACEBACK = 16_000
 IDLE_SECONDS = 5
@@ -32,6 +35,10 @@ class Pending(NamedTuple):
 Handler = Callable[[bytes], Pending]
 
 loops: dict[int, asyncio.AbstractEventLoop] = {}
+# By the id of their mailboxes.
+dispatchers: "weakref.WeakValueDictionary[int, Dispatcher]" = weakref.WeakValueDictionary()
+# The dispatcher and the number of the call that this thread or task serves.
+current_call: "ContextVar[tuple[Dispatcher, int]]" = ContextVar("current_call")
 
 
 def start_daemon(target: Callable[[], object]) -> None:
@@ -47,6 +54,37 @@ def event_loop() -> asyncio.AbstractEventLoop:
         else:
             made.close()
     return loops[os.getpid()]
+
+
+def refuse_circular_call(mailbox: _native.Functions) -> None:
+    """Before new work on a Runner: its own functions hold the places that the work would need."""
+    call = current_call.get(None)
+    asked = dispatchers.get(id(mailbox))
+    if call is None or asked is None:
+        return
+    caller, number = call
+    if caller.note_asking(number, asked) and asked.waits_for(caller):
+        raise UsageError(
+            "A function has called the Runner that is waiting for it, so each would wait for the "
+            "other. Give the function a second Runner."
+        )
+
+
+def refuse_blocking_wait(mailbox: _native.Functions) -> None:
+    """During a wait that blocks its thread, which may be the one that runs all coroutines."""
+    asked = dispatchers.get(id(mailbox))
+    if asked is not None and is_on_event_loop() and asked.has_coroutines():
+        raise UsageError(
+            "An async function blocks the event loop that this Runner's functions need. Await "
+            "run_async or score_async there."
+        )
+
+
+def is_on_event_loop() -> bool:
+    try:
+        return asyncio.get_running_loop() is loops.get(os.getpid())
+    except RuntimeError:
+        return False
 
 
 def traceback_of(error: BaseException) -> bytes:
@@ -71,11 +109,33 @@ class Dispatcher:
         self._lock = threading.Lock()
         # The calls whose answers are wanted, each with its coroutine once it has one.
         self._wanted: dict[int, Future[None] | None] = {}
+        # For each of those calls, the dispatchers of the Runners that it has given work.
+        self._asked: dict[int, set[Dispatcher]] = {}
+        dispatchers[id(mailbox)] = self
         start_daemon(self._take_calls)
 
     def stop(self) -> None:
         """Takes effect once the mailbox is closed."""
         self._is_stopped = True
+
+    def note_asking(self, number: int, asked: "Dispatcher") -> bool:
+        """False if that call is over, as it is for a task that it has left running."""
+        with self._lock:
+            if number not in self._wanted:
+                return False
+            self._asked.setdefault(number, set()).add(asked)
+            return True
+
+    def waits_for(self, other: "Dispatcher") -> bool:
+        """Whether it is the other, or its open calls lead there through any number of Runners."""
+        reached = [self]
+        for dispatcher in reached:
+            with dispatcher._lock:
+                reached += set().union(*dispatcher._asked.values()).difference(reached)
+        return other in reached
+
+    def has_coroutines(self) -> bool:
+        return any(self._wanted.copy().values())
 
     def _take_calls(self) -> None:
         poll = select.poll()
@@ -106,6 +166,7 @@ class Dispatcher:
                     return
 
     def _run(self, number: int, function: int, request: bytes) -> None:
+        current_call.set((self, number))
         with self._failing(number):
             result, to_answer = self._handlers[function](request)
             if not inspect.isawaitable(result):
@@ -142,4 +203,5 @@ class Dispatcher:
 
     def _forget(self, number: int) -> "Future[None] | None":
         with self._lock:
+            self._asked.pop(number, None)
             return self._wanted.pop(number, None)

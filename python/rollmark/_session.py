@@ -6,6 +6,7 @@ from typing import Any
 
 from rollmark import _native, _options
 from rollmark._data import Data, take_rows
+from rollmark._dispatch import refuse_circular_call
 from rollmark._errors import UsageError
 from rollmark._work import Work
 
@@ -58,6 +59,7 @@ class Session:
         self, data: Data | None, options: Mapping[str, Any]
     ) -> tuple[bytes, list[bytes] | None]:
         """One call's options and rows, as the library takes them."""
+        refuse_circular_call(self._functions.native)
         if data is None and "data" not in self.options:
             raise UsageError("The data is missing. Give a path, a list of dicts or a data set.")
         given = {"limit": self.options.get("limit")}

@@ -9,6 +9,7 @@ from collections import deque
 from typing import Any
 
 from rollmark import _native
+from rollmark._dispatch import refuse_blocking_wait
 from rollmark._errors import Error
 from rollmark._functions import Functions, log
 
@@ -40,6 +41,8 @@ class Work:
         """None at the end."""
         try:
             while not self._has_news():
+                if self._functions:
+                    refuse_blocking_wait(self._functions.native)
                 poll = select.poll()
                 poll.register(self._job, select.POLLIN)
                 poll.poll(1000 * LOOK_SECONDS)
