@@ -17,6 +17,10 @@ NamedTensors = Mapping[str, Any] | Iterable[tuple[str, Any]]
 WRAPPERS = {"_orig_mod", "module", "_fsdp_wrapped_module", "_checkpoint_wrapped_module"}
 
 
+def without_wrappers(name: str) -> str:
+    return ".".join(part for part in name.split(".") if part not in WRAPPERS)
+
+
 def in_host_memory(name: str, tensor: Any) -> Any:
     if hasattr(tensor, "full_tensor"):
         tensor = tensor.full_tensor()
@@ -129,7 +133,7 @@ class Runner:
             raise UsageError("Give the tensors with their names, as model.named_parameters() does.")
         names, values = [], []
         for name, tensor in tensors.items() if isinstance(tensors, Mapping) else tensors:
-            names.append(".".join(part for part in name.split(".") if part not in WRAPPERS))
+            names.append(without_wrappers(name))
             values.append(in_host_memory(name, tensor))
         return self._session.track(self._session.native.update_weights(names, values))
 

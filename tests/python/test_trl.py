@@ -1,7 +1,9 @@
 """TRL's own GRPOTrainer, with our rollouts and our reward."""
 
 import pickle
+import shutil
 
+import checkpoints
 import datasets
 import peft
 import pytest
@@ -42,7 +44,7 @@ class Checked(Rollouts):
         return batch
 
 
-def train(folder, model, rows, reward, rollouts, peft_config=None, **settings):
+def trainer_for(folder, model, rows, reward, rollouts, peft_config=None, loading=(), **settings):
     defaults = {"max_steps": 3, "num_generations": 4, "max_completion_length": 12}
     args = trl.GRPOConfig(
         folder,
@@ -58,8 +60,8 @@ def train(folder, model, rows, reward, rollouts, peft_config=None, **settings):
     )
     tokenizer = AutoTokenizer.from_pretrained(model)
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-    trainer = trl.GRPOTrainer(
-        AutoModelForCausalLM.from_pretrained(model, dtype=torch.float32),
+    return trl.GRPOTrainer(
+        AutoModelForCausalLM.from_pretrained(model, **{"dtype": torch.float32, **dict(loading)}),
         reward,
         args,
         train_dataset=datasets.Dataset.from_list(rows),
@@ -67,6 +69,10 @@ def train(folder, model, rows, reward, rollouts, peft_config=None, **settings):
         rollout_func=rollouts,
         peft_config=peft_config,
     )
+
+
+def train(*arguments, **settings):
+    trainer = trainer_for(*arguments, **settings)
     trainer.train()
     return trainer
 
@@ -105,6 +111,121 @@ def test_lora_is_merged_plain_prompts_get_no_template_and_no_two_steps_repeat(ti
         "Once"
     )
     assert len({tuple(ids) for batch in rollouts.batches for ids in batch["completion_ids"]}) == 12
+
+
+def lora(**settings):
+    return peft.LoraConfig(**{"target_modules": "all-linear"} | settings)
+
+
+def idle_trainer(folder, model, adapter=None, **loading):
+    """With its adapter far from the start, as after long training."""
+    trainer = trainer_for(folder, model, [asked("Hi")], Reward(letters), None, adapter, loading)
+    torch.manual_seed(0)
+    for tensor in trainer.model.parameters():
+        if adapter and tensor.requires_grad:
+            tensor.data += 0.05 * torch.randn_like(tensor)
+    return trainer
+
+
+def largest_error(trainer):
+    rollouts = Checked()
+    rollouts(["Once upon a time"] * 2, trainer)
+    return max(rollouts.errors)
+
+
+def test_sampling_leaves_every_bit_of_a_bf16_base_as_it_was_saved(tiny, tmp_path):
+    adapter = lora(init_lora_weights=False)
+    loading = {"dtype": torch.bfloat16}
+    trainer = train(tmp_path, tiny, [asked("Hi")], Reward(letters), Rollouts(), adapter, loading)
+    saved = AutoModelForCausalLM.from_pretrained(tiny, **loading).state_dict()
+    for name, tensor in trainer.model.unload().state_dict().items():
+        assert torch.equal(tensor, saved[name]), name
+
+
+ADAPTERS = {
+    "dora": lora(use_dora=True),
+    "biases": lora(target_modules=["q_proj"], lora_bias=True, bias="all"),
+    "saved_head": lora(modules_to_save=["lm_head", "norm"]),
+    "saved_table": lora(modules_to_save=["embed_tokens"]),
+    "table": lora(target_modules=["embed_tokens", "v_proj"]),
+    "repeated_layers": lora(layer_replication=[(0, 2), (1, 2)]),
+    "tokens": lora(trainable_token_indices=list(range(90, 120))),
+    "ia3": peft.IA3Config(),
+    "norms": peft.LNTuningConfig(),
+    "vera": peft.VeraConfig(r=4, target_modules=["q_proj"]),
+}
+
+
+@pytest.mark.filterwarnings("ignore:Model has `tie_word", "ignore:Unsupported layer type")
+@pytest.mark.parametrize("kind", ADAPTERS)
+def test_each_kind_of_adapter_is_sampled_and_the_trainer_is_not_written_to(tmp_path, kind):
+    family = "llama" if kind == "repeated_layers" else "qwen2"
+    model = checkpoints.save(tmp_path / "model", family, tie_word_embeddings=kind != "tokens")
+    trainer = idle_trainer(tmp_path, model, ADAPTERS[kind])
+    before = {name: tensor.clone() for name, tensor in trainer.model.state_dict().items()}
+    assert largest_error(trainer) < 1e-3
+    torch.testing.assert_close(dict(trainer.model.state_dict()), before, rtol=0, atol=0)
+
+
+def test_only_the_active_adapter_is_sampled(tiny, tmp_path):
+    trainer = idle_trainer(tmp_path, tiny, lora(modules_to_save=["norm"]))
+    trainer.model.add_adapter("ref", lora(modules_to_save=["norm"], init_lora_weights=False))
+    assert largest_error(trainer) < 1e-3
+    trainer.model.set_adapter("ref")
+    assert largest_error(trainer) < 1e-3
+
+
+def test_what_the_engine_cannot_compute_is_refused(tiny, tmp_path):
+    def refused(trainer, cause):
+        with pytest.raises(rollmark.UsageError, match=cause):
+            Rollouts()(["Once"], trainer)
+
+    activated = lora(alora_invocation_tokens=[1], task_type="CAUSAL_LM")
+    refused(idle_trainer(tmp_path, tiny, activated), "cannot be merged.*aLoRA")
+    trainer = idle_trainer(tmp_path, tiny)
+    plain = trainer.model
+    prefix = peft.PrefixTuningConfig(num_virtual_tokens=2, task_type="CAUSAL_LM")
+    trainer.model = peft.get_peft_model(plain, prefix)
+    refused(trainer, "PREFIX_TUNING cannot be merged")
+    trainer.model = plain
+    plain.model.norm.weight.data = torch.empty(0)
+    refused(trainer, "has split model.norm.weight")
+    plain.config.quantization_config = {"quant_method": "bitsandbytes"}
+    refused(trainer, "quantised")
+
+
+def test_the_config_is_the_trainers_and_no_saved_model_is_read(tiny_copy, tmp_path):
+    rope = {"rope_type": "linear", "factor": 4.0, "rope_theta": 50.0}
+    trainer = idle_trainer(tmp_path / "run", tiny_copy, rope_parameters=rope, rms_norm_eps=0.1)
+    assert largest_error(trainer) < 1e-3
+    trainer.model.resize_token_embeddings(trainer.model.config.vocab_size + 3, mean_resizing=False)
+    shutil.rmtree(tiny_copy)
+    assert largest_error(trainer) < 1e-3
+
+
+def test_a_failed_reward_is_left_out_or_raises_and_never_counts_as_zero(
+    tiny, tmp_path, monkeypatch
+):
+    def other(prompts, **_):
+        return [1] * len(prompts)
+
+    def mean_reward(*beside, **options):
+        calls = iter(range(4))
+        rewards = [*beside, Reward(lambda: 3 + 0 / next(calls), **options)]
+        trainer = train(tmp_path, tiny, [asked("Hi")], rewards, None, max_steps=1)
+        return trainer.state.log_history[0]["reward"]
+
+    assert mean_reward() == 3
+    assert mean_reward(other, on_failure=-1) == (4 + 4 + 4 + 0) / 4
+    for beside in (other, Reward(letters, name="second")):
+        with pytest.raises(rollmark.RewardError, match="TRL might count that as 0"):
+            mean_reward(beside)
+    # As OnlineDPOTrainer calls it, which counts even a lone None as 0.
+    with pytest.raises(rollmark.RewardError, match="TRL might count that as 0"):
+        Reward()(prompts=["Q"], completions=["4"], completion_ids=[[1]], answer=[None])
+    monkeypatch.setattr(trl, "__version__", "0.29.0")
+    with pytest.raises(rollmark.RewardError, match="TRL might count that as 0"):
+        mean_reward()
 
 
 def test_tool_results_are_masked_and_only_the_last_turn_is_graded(tmp_path):

@@ -1,16 +1,19 @@
 """A reward function and a `rollout_func` for TRL's GRPOTrainer."""
 
-import contextlib
+import re
+import sys
 import tempfile
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 from rollmark import _json, _native
-from rollmark._errors import Error, UsageError
+from rollmark._errors import Error, RewardError, UsageError
 from rollmark._runner import Runner
 from rollmark._trajectory import Trajectory
 from rollmark.integrations._shared import OWN_DATA, TrainerReward, columns_in, trainer_options
+from rollmark.integrations._torch_model import merged_parameters, refuse_unsupported, save_outline
 
 __all__ = ["Reward", "Rollouts"]
 
@@ -36,6 +39,12 @@ def trainer_of(given: dict[str, Any]) -> Any:
     return owner if hasattr(owner, "processing_class") and "completion_ids" in given else None
 
 
+def skips_unscored_rows() -> bool:
+    """Whether GRPO and RLOO are known to leave out a row for which every function gave None."""
+    version = getattr(sys.modules.get("trl"), "__version__", "")
+    return [int(part) for part in re.findall(r"\d+", version)] >= [1, 10]
+
+
 def ending_of(trainer: Any, prompt: Any, ids: list[int]) -> dict[str, Any]:
     """TRL's text lacks special tokens, and a tag that the chat template opened."""
     tokenizer = getattr(trainer.processing_class, "tokenizer", trainer.processing_class)
@@ -56,10 +65,25 @@ def ending_of(trainer: Any, prompt: Any, ids: list[int]) -> dict[str, Any]:
     return {**ending, "response_ids": ids, "final_response": text.strip()}
 
 
+def refuse_hidden_zeros(scored: list[Trajectory], trainer: Any) -> None:
+    """A trainer that does not show itself may have other functions, or count any None as 0."""
+    if len(getattr(trainer, "reward_funcs", ())) == 1 and skips_unscored_rows():
+        return
+    for row in scored:
+        # Rollouts lets a failed rollout through only if every function gives it None.
+        if row.reward is None and row.get("finish_reason") != "error":
+            raise RewardError(
+                f"The reward failed: {row.failure}\n"
+                "TRL might count that as 0. Put all parts into one Reward of a GRPOTrainer, which "
+                "then leaves the row out, or give on_failure a number to stand for a failure."
+            )
+
+
 class Reward(TrainerReward):
     """An item of `reward_funcs`. It takes a Runner's options, and gives their weighted sum.
 
-    A row whose reward failed gets None, or `on_failure` if that is a number.
+    A row whose reward failed gets None, or `on_failure` if that is a number. Where TRL might count
+    that None as 0, as it does beside another function, it raises RewardError.
     """
 
     def __init__(
@@ -94,6 +118,8 @@ class Reward(TrainerReward):
         scored = self._score(rows)
         if log_metric := given.get("log_metric"):
             self._log(scored, log_metric)
+        if self._on_failure is None and "completion_ids" in given:
+            refuse_hidden_zeros(scored, trainer)
         return [None if self._skips(row) else self._number(row) for row in scored]
 
     def _skips(self, row: Trajectory) -> bool:
@@ -105,23 +131,6 @@ class Reward(TrainerReward):
         for row in scored:
             for name, value in self._parts(row).items():
                 log_metric(f"rewards/{self.__name__}/{name}", value)
-
-
-@contextlib.contextmanager
-def merged_parameters(model: Any) -> Iterator[dict[str, Any]]:
-    """By the names of the saved model, with any PEFT adapter merged in for the while."""
-    if not hasattr(model, "merge_adapter"):
-        yield dict(model.named_parameters())
-        return
-    model.merge_adapter()
-    try:
-        yield {
-            name.replace(".base_layer", "").replace(".modules_to_save.default", ""): tensor
-            for name, tensor in model.get_base_model().named_parameters()
-            if model.prefix not in name and "original_module" not in name
-        }
-    finally:
-        model.unmerge_adapter()
 
 
 def sampling_of(trainer: Any) -> dict[str, Any]:
@@ -167,7 +176,8 @@ class Rollouts:
         rows = [{"id": f"{call}/{index}", "prompt": prompt} for index, prompt in enumerate(prompts)]
         rollouts = list(runner.run(rows, **options))
         failures = [rollout.failure for rollout in rollouts if rollout.failure]
-        can_skip = all(isinstance(reward, Reward) for reward in trainer.reward_funcs)
+        are_ours = all(isinstance(reward, Reward) for reward in trainer.reward_funcs)
+        can_skip = are_ours and skips_unscored_rows()
         if failures and (len(failures) == len(rollouts) or not can_skip):
             raise Error(
                 f"{len(failures)} of {len(rollouts)} rollouts failed. The first: {failures[0]}"
@@ -183,24 +193,25 @@ class Rollouts:
         # Training, or loading a checkpoint, gives the trainer a new state.
         has_moved = trainer.state is not self._state or trainer.state.global_step != self._step
         if has_moved or not trainer.is_in_train:
-            with merged_parameters(model) as parameters:
-                self._runner.update_weights(parameters)
+            self._runner.update_weights(merged_parameters(model))
         if has_moved:
             self._state, self._step, self._calls = trainer.state, trainer.state.global_step, 0
         return self._runner
 
     def _open(self, trainer: Any, model: Any) -> Runner:
+        refuse_unsupported(model)
         folder = tempfile.TemporaryDirectory(prefix="rollmark-")
         weakref.finalize(self, folder.cleanup)
         trainer.processing_class.save_pretrained(folder.name)
+        save_outline(model, Path(folder.name))
         dtypes = {"torch.bfloat16": "bf16", "torch.float16": "f16"}
         options = {
-            "model": model.config.name_or_path,
             "tokenizer": folder.name,
             "dtype": dtypes.get(str(model.dtype), "f32"),
             "stop_id": getattr(trainer, "eos_token_ids", trainer.processing_class.eos_token_id),
             **self._options,
             **OWN_DATA,
+            "model": folder.name,
             "reference_field": "",
             "reward": "none",
             "logprobs": "tempered",
