@@ -58,8 +58,9 @@ Json openrlhf_rows(const Json& queries, Json body, const Call& call) {
     const auto response = response_after(prompts[i].get_ref<const std::string&>(),
                                          queries[i].get_ref<const std::string&>());
     if (!response) {
-      throw Refusal(400, fmt::format("query[{0}] does not start with prompts[{0}], so its response "
-                                     "cannot be found. Send the prompt followed by the response.",
+      throw Refusal(400, fmt::format("query[{0}] does not start with prompts[{0}] or with its end, "
+                                     "so its response cannot be found. Send the prompt followed by "
+                                     "the response.",
                                      i));
     }
     rows.push_back(trainer_row(prompts[i], *response, std::move(labels[i]), call));

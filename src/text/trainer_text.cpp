@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cstdint>
+#include <string>
+#include <vector>
 
 #include "core/strings.h"
 
@@ -33,6 +36,51 @@ std::optional<std::string_view> after_but_for_spaces(std::string_view start,
     text.remove_prefix(1);
   }
   return text;
+}
+
+std::string without_spaces(std::string_view text) {
+  std::string rest(text);
+  std::erase_if(rest, is_space);
+  return rest;
+}
+
+/// The size of the longest end of `prompt` that `query` starts with, by Knuth, Morris and Pratt.
+/// It is 0 if the prompt has that text earlier too, since the query might then start there.
+std::size_t only_overlap(std::string_view prompt, std::string_view query) {
+  query = query.substr(0, prompt.size());
+  if (query.empty()) return 0;
+  std::vector<std::uint32_t> borders(query.size() + 1, 0);
+  const auto extended = [&](std::uint32_t size, char byte) {
+    while (size > 0 && (size == query.size() || query[size] != byte)) size = borders[size];
+    return query[size] == byte ? size + 1 : 0;
+  };
+  for (std::size_t i = 1; i < query.size(); ++i) borders[i + 1] = extended(borders[i], query[i]);
+
+  std::uint32_t size = 0;
+  std::uint32_t longest_earlier = 0;
+  for (const char byte : prompt) {
+    longest_earlier = std::max(longest_earlier, size);
+    size = extended(size, byte);
+  }
+  return size > longest_earlier ? size : 0;
+}
+
+/// For a query that has lost the start of its prompt.
+std::optional<std::string_view> after_kept_end(std::string_view prompt, std::string_view query) {
+  // A shorter overlap may be chance.
+  constexpr std::size_t least_overlap = 16;
+  // A cut inside a character leaves replacement marks.
+  constexpr std::string_view replacement = "\uFFFD";
+  while (query.starts_with(replacement)) query.remove_prefix(replacement.size());
+
+  std::size_t overlap = only_overlap(without_spaces(prompt), without_spaces(query));
+  if (overlap < least_overlap) return std::nullopt;
+  std::size_t start = prompt.size();
+  while (overlap > 0) {
+    --start;
+    if (!is_space(prompt[start])) --overlap;
+  }
+  return after_but_for_spaces(prompt.substr(start), query);
 }
 
 /// Finds the prompt's last bytes, which a chat template wrote, as often as the prompt has them.
@@ -67,6 +115,7 @@ std::optional<std::string_view> response_after(std::string_view prompt, std::str
     if (consume(query, mark)) break;
   }
   if (const auto response = after_but_for_spaces(prompt, query)) return response;
+  if (const auto response = after_kept_end(prompt, query)) return response;
   const bool is_ascii = std::ranges::all_of(prompt, [](unsigned char byte) { return byte < 128; });
   return is_ascii ? std::nullopt : after_ending(prompt, query);
 }

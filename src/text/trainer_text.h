@@ -11,7 +11,7 @@ namespace rollmark {
 std::string_view without_end_marks(std::string_view response, std::string_view own_mark);
 
 /// What follows the prompt in a query. Decoding may have added a start token, moved white space or
-/// normalised accents.
+/// normalised accents, and the trainer may have cut off the prompt's start.
 /// Nothing if the prompt is not there: to grade the whole query would reward the prompt's examples.
 std::optional<std::string_view> response_after(std::string_view prompt, std::string_view query);
 

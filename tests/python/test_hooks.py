@@ -4,6 +4,7 @@ import asyncio
 import math
 import pickle
 import runpy
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -88,3 +89,57 @@ def test_lists_get_lists_and_a_log_has_the_same_names_for_every_row():
     samples = [SimpleNamespace(prompt="Q", response=text, label=1) for text in "12"]
     keyed = asyncio.run(slime.Reward()(SimpleNamespace(reward_key="reward"), samples))
     assert [parts["reward"] for parts in keyed] == [1, 0]
+
+
+def test_verl_gets_acc_from_the_verifier_alone():
+    reward = verl.Reward(["math,name=right,weight=2", "whitebox"], on_failure=-1)
+    results = [reward("", "It is 4", truth) for truth in ("4", "5", None)]
+    assert [result["acc"] for result in results] == pytest.approx([1, 0, math.nan], nan_ok=True)
+    assert results[0].keys() == results[1].keys() == results[2].keys()
+
+
+def test_without_a_verifier_acc_is_the_reward_unless_a_part_has_that_name():
+    reward = verl.Reward(lambda response: 1 / int(response), on_failure=-1)
+    assert reward("", "4")["acc"] == 0.25
+    assert math.isnan(reward("", "0")["acc"])
+    named = verl.Reward([{"function": lambda: 7, "name": "acc"}, "math"])
+    assert named("", "4", "4")["acc"] == 7
+
+
+def test_verls_rate_limited_manager_is_refused_by_what_it_cannot_catch(monkeypatch):
+    manager = type("RateLimitedRewardManager", (), {"_class_initialized": False})
+    module = SimpleNamespace(RateLimitedRewardManager=manager)
+    monkeypatch.setitem(sys.modules, "verl.experimental.reward_loop.reward_manager.limited", module)
+    assert verl.compute_score("", "4", "4")["score"] == 1
+
+    async def as_the_manager_does(function, **options):
+        try:
+            return await asyncio.wait_for(asyncio.to_thread(function, "", "4", None, **options), 60)
+        except Exception:
+            return 0
+
+    manager._class_initialized = True
+    for function, options in [(verl.Reward(), {}), (verl.compute_score, {"misspelt": 1})]:
+        with pytest.raises(BaseException, match="rate_limited manager gives a reward of 0"):
+            asyncio.run(as_the_manager_does(function, **options))
+
+
+def test_openrlhf_may_cut_a_prompt_at_any_byte_and_no_part_of_it_is_graded():
+    seen = []
+    reward = openrlhf.Reward(lambda response: seen.append(response) or 1, on_failure=-1)
+    prompt = (f"{PROMPT}Caf\u00e9 \u4e5d<|im_end|>\n" * 2 + PROMPT).encode()
+    queries = [prompt[cut:].decode(errors="replace") + " It is 4" for cut in range(len(prompt))]
+    rewards = reward(queries, [prompt.decode()] * len(queries))["rewards"]
+    assert set(seen) == {" It is 4"}
+    # What is left of the last turn alone is also in the earlier ones.
+    assert set(rewards[: -len(PROMPT) - 1]) == {1}
+
+
+def test_an_openrlhf_query_without_its_prompt_gets_on_failure():
+    reward = openrlhf.Reward(on_failure=-1)
+    # The query starts with the prompt's end, but at the example, and has lost a word after it.
+    prompt = f"{PROMPT}\\boxed{{9}} indeed{PROMPT}"
+    result = reward([prompt.replace("indeed", ""), "9", f"{prompt}9"], [prompt] * 3, [9] * 3)
+    assert result["rewards"] == [-1, -1, 1]
+    assert result["extra_logs"]["failed"] == [1, 1, 0]
+    assert reward(["9"], [prompt], [9])["extra_logs"].keys() == {"math", "failed"}

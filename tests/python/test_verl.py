@@ -30,6 +30,8 @@ def test_verl_loads_and_calls_our_reward_and_tools(tiny, tmp_path):
     found = json.loads(done.stdout.splitlines()[-1])
     assert [row["reward_score"] for row in found["rewards"]] == pytest.approx([1.003, 0.003, -1])
     assert [row["reward_extra_info"]["failed"] for row in found["rewards"]] == [0, 0, 1]
+    assert [row["reward_extra_info"]["acc"] for row in found["rewards"][:2]] == [1, 0]
+    assert "rate_limited" in found["refusal"]
     assert found["results"] == [
         ["42", "ok"],
         ['Error: the argument "expression" is missing.', "bad_arguments"],

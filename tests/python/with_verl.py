@@ -8,9 +8,11 @@ from types import SimpleNamespace
 import numpy as np
 import torch
 from omegaconf import OmegaConf
+from rollmark.integrations.verl import ManagerRefused
 from transformers import AutoTokenizer
 from verl import DataProto
 from verl.experimental.agent_loop.tool_agent_loop import ToolAgentLoop
+from verl.experimental.reward_loop.reward_manager.limited import RateLimitedRewardManager
 from verl.experimental.reward_loop.reward_manager.naive import NaiveRewardManager
 from verl.tools.tool_registry import initialize_tools_from_config
 from verl.trainer.ppo.reward import get_custom_reward_fn
@@ -25,6 +27,14 @@ async def reward_of(manager, text, truth):
         {key: np.array([value], dtype=object) for key, value in columns.items()},
     )
     return await manager.run_single(data)
+
+
+async def refusal_of(manager):
+    try:
+        await reward_of(manager, "It is 4", "4")
+    except ManagerRefused as refusal:
+        return str(refusal)
+    return ""
 
 
 async def result_of(tools, name, **arguments):
@@ -42,6 +52,7 @@ async def main(model, reward_config, tool_config, batch_file):
     manager = NaiveRewardManager(config, tokenizer, get_custom_reward_fn(config))
     cases = [("It is 4", "4"), ("It is 5", "4"), ("It is 4", "")]
     rewards = await asyncio.gather(*(reward_of(manager, *case) for case in cases))
+    refusal = await refusal_of(RateLimitedRewardManager(config, tokenizer, manager.compute_score))
 
     tools = initialize_tools_from_config(tool_config)
     results = [
@@ -54,7 +65,7 @@ async def main(model, reward_config, tool_config, batch_file):
     assert torch.equal(
         batch["position_ids"], compute_position_id_with_mask(batch["attention_mask"])
     )
-    print(json.dumps({"rewards": rewards, "results": results}))
+    print(json.dumps({"rewards": rewards, "refusal": refusal, "results": results}))
 
 
 asyncio.run(main(*sys.argv[1:]))

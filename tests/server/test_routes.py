@@ -77,6 +77,8 @@ def test_openrlhf_is_graded_on_the_response_alone(serve):
         "labels": [42] * 2,
     }
     assert server.ask("/get_reward", normalised)["rewards"] == [1, 0]
+    cut = openrlhf("", "") | {"query": [PROMPT[5:] + "42", PROMPT[5:]]}
+    assert server.ask("/get_reward", cut)["rewards"] == [1, 0]
     assert "does not start" in server.refusal("/get_reward", respelt | {"query": ["42"]}, 400)
     assert "one length" in server.refusal("/get_reward", respelt | {"labels": [1, 2]}, 400)
 

@@ -27,7 +27,7 @@ class Reward(DecodedTextReward):
         """Gives lists or, for the one sample that OpenRLHF sends, the numbers that it needs."""
         references = [None] * len(queries) if labels is None else labels
         rows = [
-            {"prompt": prompt, "response": self._response(prompt, query), "reference": reference}
+            {"prompt": prompt, "reference": reference, **self._response(prompt, query)}
             for query, prompt, reference in zip(queries, prompts, references, strict=True)
         ]
         scored = self._score(rows, reference_field="reference")
@@ -38,14 +38,18 @@ class Reward(DecodedTextReward):
         logs = {name: [part[name] for part in parts] for name in (parts[0] if parts else ())}
         return {"rewards": rewards, "scores": rewards, "extra_logs": logs}
 
-    def _response(self, prompt: str, query: str) -> str:
+    def _response(self, prompt: str, query: str) -> dict[str, str]:
+        """The fields of a response, or those of a failed rollout, which no reward reads."""
         response = _native.response_after(_json.utf8(prompt), _json.utf8(query))
-        if response is None:
-            raise InputError(
-                f"The query {query!r:.60} does not start with its prompt, so its response cannot "
-                "be found. Give the prompt followed by the response."
-            )
-        return self._without_end(response)
+        if response is not None:
+            return {"response": self._without_end(response)}
+        error = (
+            f"The query {query!r:.60} does not start with its prompt or with the prompt's end, so "
+            "its response cannot be found. Give the prompt followed by the response."
+        )
+        if self._on_failure in ("raise", None):
+            raise InputError(error)
+        return {"response": "", "finish_reason": "error", "error": error}
 
 
 @functools.cache

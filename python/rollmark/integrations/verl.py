@@ -2,12 +2,15 @@
 
 import functools
 import json
+import math
+import sys
 import uuid
 from collections.abc import Mapping
 from typing import Any, Literal
 
 from rollmark import _json
 from rollmark._errors import KEYS, UsageError
+from rollmark._trajectory import Trajectory
 from rollmark._work import turn
 from rollmark.integrations._shared import (
     LazySession,
@@ -18,12 +21,37 @@ from rollmark.integrations._shared import (
 
 __all__ = ["Reward", "Tool", "compute_score"]
 
+RATE_LIMITED = "verl.experimental.reward_loop.reward_manager.limited"
+
+
+class ManagerRefused(BaseException):
+    """No Exception, since the manager would turn that into a reward of 0 too."""
+
+
+def refuse_rate_limited_manager() -> None:
+    """verl does not tell a function its manager, but marks the class of each that it has made."""
+    manager = getattr(sys.modules.get(RATE_LIMITED), "RateLimitedRewardManager", None)
+    kinds = [manager] if manager else []
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+    if any(getattr(kind, "_class_initialized", False) for kind in kinds):
+        raise ManagerRefused(
+            "verl's rate_limited manager gives a reward of 0 for each error and each time-out. "
+            "Set reward.reward_manager.name to naive or dapo, and limit a judge by its concurrency."
+        )
+
+
+def accuracy_of(row: Trajectory) -> float:
+    """Without a verifier it is the reward, as verl has it for a function that gives a number."""
+    value = row.get("correct", row.reward)
+    return float(value) if isinstance(value, int | float) else math.nan
+
 
 class Reward(TrainerReward):
     """A `compute_score`, with a Runner's options.
 
-    It gives `score`, each part by its name, and `failed`. A failure raises RewardError, unless
-    `on_failure` is a number.
+    It gives `score`, `acc`, each part by its name, and `failed`. A failure raises RewardError,
+    unless `on_failure` is a number.
     """
 
     def __init__(
@@ -39,6 +67,7 @@ class Reward(TrainerReward):
         extra_info: Mapping[str, Any] | None = None,
         **others: Any,
     ) -> dict[str, float]:
+        refuse_rate_limited_manager()
         if misplaced := sorted(others.keys() & {*KEYS, "config", "on_failure"}):
             raise UsageError(f"Give {misplaced} to Reward(...) itself, and not as reward_kwargs.")
         extra = extra_info or {}
@@ -51,7 +80,7 @@ class Reward(TrainerReward):
             "reference": ground_truth,
         }
         [scored] = self._score([row], reference_field="reference")
-        return {**self._parts(scored), "score": self._number(scored)}
+        return {"acc": accuracy_of(scored), **self._parts(scored), "score": self._number(scored)}
 
 
 @functools.cache
@@ -69,6 +98,7 @@ def compute_score(
     **options: Any,
 ) -> dict[str, float]:
     """For `custom_reward_function`. Its `reward_kwargs` are those of `Reward`."""
+    refuse_rate_limited_manager()
     reward = reward_for(_json.dumps({**options_from_environment(), **options}))
     return reward(data_source, solution_str, ground_truth, extra_info)
 
