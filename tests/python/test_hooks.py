@@ -127,12 +127,14 @@ def test_verls_rate_limited_manager_is_refused_by_what_it_cannot_catch(monkeypat
 def test_openrlhf_may_cut_a_prompt_at_any_byte_and_no_part_of_it_is_graded():
     seen = []
     reward = openrlhf.Reward(lambda response: seen.append(response) or 1, on_failure=-1)
-    prompt = (f"{PROMPT}Caf\u00e9 \u4e5d<|im_end|>\n" * 2 + PROMPT).encode()
+    ending = f"<|im_end|>\n{PROMPT}"
+    prompt = f"{PROMPT}Caf\u00e9 \u4e5d{ending}Nine{ending}".encode()
     queries = [prompt[cut:].decode(errors="replace") + " It is 4" for cut in range(len(prompt))]
     rewards = reward(queries, [prompt.decode()] * len(queries))["rewards"]
     assert set(seen) == {" It is 4"}
-    # What is left of the last turn alone is also in the earlier ones.
-    assert set(rewards[: -len(PROMPT) - 1]) == {1}
+    # The ending alone also stands before an example, so the query might start there.
+    assert set(rewards[: -len(ending)]) == {1}
+    assert set(rewards[-len(ending) :]) == {-1}
 
 
 def test_an_openrlhf_query_without_its_prompt_gets_on_failure():
