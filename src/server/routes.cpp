@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/strings.h"
 #include "io/rollout_row.h"
+#include "io/verdicts.h"
 #include "run/scoring.h"
 #include "text/trainer_text.h"
 
@@ -99,6 +100,7 @@ Answer Routes::score(const Call& call) {
     Json& result = results.emplace_back();
     result["reward"] = number_or_null(response.reward);
     result["scores"] = scores_to_json(response.scores);
+    add_correct(response, result);
     if (!response.reward) ++failed;
   }
   Json reply;

@@ -43,7 +43,10 @@ def refuse_rate_limited_manager() -> None:
 
 def accuracy_of(row: Trajectory) -> float:
     """Without a verifier it is the reward, as verl has it for a function that gives a number."""
-    value = row.get("correct", row.reward)
+    # A column of the user's stands before `reward`.
+    names = list(row)
+    has_verifier = "correct" in names[names.index("reward") :]
+    value = row.correct if has_verifier else row.reward
     return float(value) if isinstance(value, int | float) else math.nan
 
 
