@@ -41,6 +41,10 @@ bool passes(const std::string& formula, const Test& test) {
   });
 }
 
+std::string with_symbols(std::string_view text) {
+  return replaced(replaced(text, " factorial", "!"), " to the power of ", "^");
+}
+
 bool has_formula(Pieces pieces, const Test& test) {
   for (std::size_t at = 0; at < pieces.size(); ++at) {
     if (!pieces[at].is_math()) continue;
@@ -64,7 +68,7 @@ bool Question::any_formula(const Test& test) const {
       const std::size_t end = paragraph != npos ? paragraph : part.rfind(". ");
       if (end != npos) part = part.substr(0, end + 2);
     }
-    if (has_formula(read_prose(part), test)) return true;
+    if (has_formula(read_prose(with_symbols(part)), test)) return true;
     rest.remove_prefix(part.size());
   }
   return false;

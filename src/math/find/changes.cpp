@@ -40,6 +40,11 @@ bool goes_on(const Piece& piece) {
          is_listed(leading(text, is_letter), "plus minus times cdot div pm pi sqrt factorial");
 }
 
+bool is_ordinal(const Piece& piece) {
+  return piece.is_word("second third nth") || scales_amount(piece.text + 's') ||
+         (piece.is_math() && piece.text.ends_with("th"));
+}
+
 bool is_changed_by_words(Pieces after, std::string_view value) {
   const Piece& word = piece_at(after, 0);
   if (word.type != Type::word) return false;
@@ -49,7 +54,7 @@ bool is_changed_by_words(Pieces after, std::string_view value) {
   };
   const bool is_power =
       word.is_word("to") && (has_word(first_few(after, 4), "power") ||
-                             piece_at(after, 2).is_word("third fourth fifth nth"));
+                             (next.is_word("the") && is_ordinal(piece_at(after, 2))));
   const bool has_fraction = word.is_word("and") && next.is_math() &&
                             (scales_amount(piece_at(after, 2).text) ||
                              piece_at(after, 2).is_word("half third quarter quarters"));
