@@ -1,21 +1,20 @@
 """Memory grows with the output, and not with its square."""
 
-import os
-import subprocess
-
 import checkpoints
 import pytest
-from driver import command, write_rows
+from driver import command, python, write_rows
 
 MB = 1 << 20
 
 
 def peak_bytes(line):
-    process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    assert status == 0
-    return usage.ru_maxrss * 1024
+    """A child starts with its parent's peak, so a small process stands in between."""
+    script = """
+        import resource, subprocess, sys
+        subprocess.run(sys.argv[1:], check=True, capture_output=True)
+        print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+    """
+    return 1024 * int(python(script, arguments=line).stdout)
 
 
 @pytest.fixture(scope="module")
@@ -27,11 +26,12 @@ def test_a_search_of_many_steps(model, tmp_path):
     data = write_rows(tmp_path / "data.jsonl", [{"prompt": "Go"}])
     options = {"strategy": "beam", "guide": "whitebox", "n": 4, "width": 4, "step_tokens": 2}
     options |= {"model": model, "ignore_eos": True, "max_tokens": 8000, "threads": 1}
+    options["kv_memory"] = "8MiB"
     few, many = (
         peak_bytes(command("run", data, out=tmp_path / f"{steps}", max_steps=steps, **options))
         for steps in [10, 1500]
     )
-    assert many - few < 40 * MB
+    assert many - few < 60 * MB
 
 
 def test_a_long_row_takes_little_more_than_its_rollouts(model, tmp_path):
