@@ -45,6 +45,28 @@ void write_object(const Json& object, std::string& out) {
   out += '}';
 }
 
+/// The size of the string, with its quotes, at the start of valid JSON.
+std::size_t string_size(std::string_view text) {
+  std::size_t end = 1;
+  while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
+  return std::min(end + 1, text.size());
+}
+
+/// Spells Python's NaN and Infinity as transformers 5 does. A null in their place would count as
+/// absent, and a setting that is needed would silently get its default.
+std::string with_tagged_floats(std::string_view text) {
+  std::string tagged;
+  while (!text.empty()) {
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+      if (consume(text, word)) tagged += fmt::format(R"({{"__float__":"{}"}})", word);
+    }
+    const std::string_view piece = text.substr(0, text.starts_with('"') ? string_size(text) : 1);
+    tagged += piece;
+    text.remove_prefix(piece.size());
+  }
+  return tagged;
+}
+
 }  // namespace
 
 void append_json(const Json& value, std::string& out) {
@@ -102,8 +124,14 @@ Json read_json_object(const std::filesystem::path& path) {
   const std::string text = read_file(path);
   return at_place(path.string(), [&] {
     if (!parse_json(text).is_object()) fail(ErrorCode::input, "it does not hold a JSON object");
-    // Settings are used as numbers, so their digits need not be kept.
-    return Json::parse(text);
+    try {
+      // Settings are used as numbers, so their digits need not be kept.
+      return Json::parse(with_tagged_floats(text));
+    } catch (const Json::exception& error) {
+      const std::string_view cause = error.what();
+      fail(ErrorCode::input, "it holds a value that cannot be read ({}). Correct it.",
+           excerpt(cause.substr(cause.find(' ') + 1), 200));
+    }
   });
 }
 

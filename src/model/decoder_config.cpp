@@ -48,6 +48,7 @@ void refuse_unsupported(const Settings& settings) {
   }
   const auto activation = settings.get<std::string>("hidden_act", "silu");
   if (activation != "silu" && activation != "swish") settings.refuse("hidden_act");
+  if (!settings.get("is_causal", true)) settings.refuse("is_causal");
 }
 
 bool writes_text(const Settings& settings) {

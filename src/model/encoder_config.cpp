@@ -11,6 +11,7 @@ EncoderConfig read_config(const Settings& settings) {
     settings.refuse("position_embedding_type");
   }
   if (settings.get("is_decoder", false)) settings.refuse("is_decoder");
+  if (settings.get("is_causal", false)) settings.refuse("is_causal");
   const EncoderConfig config{
       .vocabulary_size = settings.size("vocab_size", 1 << 22),
       .hidden_size = settings.size("hidden_size", 1 << 16),

@@ -57,6 +57,13 @@ fs::path find_tokenizer_files(ModelSource& source) {
 }
 
 std::vector<fs::path> find_weight_files(ModelSource& source) {
+  if (source.find("adapter_config.json")) {
+    fail(ErrorCode::model,
+         "{}: it holds a PEFT adapter, which rollmark does not apply. Save the result of "
+         "merge_and_unload() to a new folder. For the weights without the adapter, use a folder "
+         "with no adapter_config.json.",
+         source.name());
+  }
   const std::string index_name = "model.safetensors.index.json";
   if (const auto whole = source.find("model.safetensors")) return {*whole};
   const auto index = source.find(index_name);

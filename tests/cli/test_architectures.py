@@ -1,10 +1,13 @@
 """Each family and variant, on a random checkpoint, against transformers."""
 
+import math
+
 import checkpoints
+import peft
 import pytest
 import reference
 import torch
-from driver import run, write_rows
+from driver import refusal, run, write_rows
 from transformers import AutoTokenizer
 
 
@@ -68,6 +71,37 @@ def test_config_layout_of_transformers_4(name, tmp_path):
     folder = checkpoints.save(tmp_path / "model", name.split("-")[0], **VARIANTS[name])
     checkpoints.to_layout_4(folder)
     check(folder, tmp_path)
+
+
+def test_attention_in_both_directions_is_refused(tiny_copy, problems, out):
+    checkpoints.edit_config(tiny_copy, is_causal=False)
+    assert '"is_causal" is false' in refusal("run", problems, model=tiny_copy, out=out)
+
+
+def test_an_adapter_beside_full_weights_is_refused(tiny_copy, problems, out):
+    lora = peft.LoraConfig(target_modules=["q_proj"], init_lora_weights=False)
+    peft.get_peft_model(reference.load(tiny_copy), lora).save_pretrained(tiny_copy)
+    assert "merge_and_unload" in refusal("run", problems, model=tiny_copy, out=out)
+    rows = write_rows(tiny_copy / "rows.jsonl", [{"prompt": "Hi", "response": "Hello"}])
+    assert "merge_and_unload" in refusal("score", rows, reward=f"confidence:{tiny_copy}")
+
+
+def test_infinity_and_nan_pass_in_settings_that_are_not_used(
+    tiny_copy, tmp_path, problems, out, mock
+):
+    limits = [-math.inf, math.inf, math.nan]
+    checkpoints.edit_config(tiny_copy, time_step_limit=limits, note='a \\" NaN, "Infinity"')
+    check(tiny_copy, tmp_path)
+    assert run(problems, out, model=tiny_copy, server=mock().url, n=1).rows
+
+
+@pytest.mark.parametrize("number", ["Infinity", "NaN", "1e999"])
+def test_a_setting_that_is_used_must_be_finite(tiny_copy, problems, out, number):
+    path = tiny_copy / "config.json"
+    path.write_text(path.read_text().replace("1e-06", number))
+    message = refusal("run", problems, model=tiny_copy, out=out)
+    assert "config.json" in message
+    assert number in message
 
 
 @pytest.mark.parametrize("family", ["llama", "mistral"])
