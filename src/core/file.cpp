@@ -64,10 +64,24 @@ void File::fail_to(std::string_view action) const {
                : "Check the path and its permissions.");
 }
 
-std::uint64_t File::size() const {
+FileStamp File::stamp() const {
   struct stat status{};
   if (::fstat(descriptor_, &status) != 0) fail_to("measure");
-  return status.st_size;
+  const auto nanoseconds = [](const timespec& time) {
+    constexpr std::uint64_t per_second = 1'000'000'000;
+    return static_cast<std::uint64_t>(time.tv_sec) * per_second + time.tv_nsec;
+  };
+  return {.size = static_cast<std::uint64_t>(status.st_size),
+          .links = status.st_nlink,
+          .content_time = nanoseconds(status.st_mtim),
+          .status_time = nanoseconds(status.st_ctim)};
+}
+
+bool File::has_changed_since(const FileStamp& earlier) const {
+  const FileStamp now = stamp();
+  if (now.size != earlier.size || now.content_time != earlier.content_time) return true;
+  // A copy can set the content's time back, but not the status's. A lost link moves that too.
+  return now.status_time != earlier.status_time && now.links == earlier.links;
 }
 
 std::size_t File::read_some(std::span<char> into) {

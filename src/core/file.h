@@ -9,6 +9,15 @@
 
 namespace rollmark {
 
+/// What the file system says of a file's last change.
+struct FileStamp {
+  std::uint64_t size = 0;
+  std::uint64_t links = 0;
+  /// In nanoseconds.
+  std::uint64_t content_time = 0;
+  std::uint64_t status_time = 0;
+};
+
 /// An open file. Every failure throws an Error that names it.
 class File {
  public:
@@ -27,7 +36,11 @@ class File {
 
   const std::string& name() const { return name_; }
   int descriptor() const { return descriptor_; }
-  std::uint64_t size() const;
+  std::uint64_t size() const { return stamp().size; }
+  FileStamp stamp() const;
+  /// Whether it may have been written to. Deleting it, or moving another file to its path, leaves
+  /// an open file as it was.
+  bool has_changed_since(const FileStamp& earlier) const;
 
   /// Reads on from the last call. Returns 0 at the end.
   std::size_t read_some(std::span<char> into);

@@ -69,16 +69,28 @@ class EmbeddedEngine final : public DecoderEngine {
   }
 
   std::future<std::vector<float>> evaluate(EvaluateRequest request) override {
-    auto job = std::make_unique<EvaluationJob>(std::move(request), limits_);
+    return submit(std::make_unique<EvaluationJob>(std::move(request), limits_));
+  }
+
+  std::future<std::vector<float>> next_logprobs(std::vector<Token> tokens,
+                                                std::vector<Token> candidates,
+                                                const Caller& caller) override {
+    const int last = static_cast<int>(tokens.size()) - 1;
+    EvaluateRequest request{.tokens = std::move(tokens), .positions = {last}, .caller = caller};
+    return submit(
+        std::make_unique<EvaluationJob>(std::move(request), limits_, std::move(candidates)));
+  }
+
+ private:
+  using Jobs = std::vector<std::unique_ptr<EngineJob>>;
+
+  std::future<std::vector<float>> submit(std::unique_ptr<EvaluationJob> job) {
     auto future = job->future();
     Jobs jobs;
     jobs.push_back(std::move(job));
     post(std::move(jobs));
     return future;
   }
-
- private:
-  using Jobs = std::vector<std::unique_ptr<EngineJob>>;
 
   void post(Jobs jobs) {
     const std::lock_guard lock(mutex_);
@@ -220,8 +232,10 @@ std::unique_ptr<DecoderEngine> make_embedded_engine(
     TokenBytes token_bytes, const std::stop_token& stop, std::shared_ptr<Device> device) {
   validate(options);
   if (!device) device = open_device(DeviceName(options.device), options.threads);
-  return std::make_unique<EmbeddedEngine>(config, checkpoint, options, std::move(token_bytes), stop,
-                                          std::move(device));
+  auto engine = std::make_unique<EmbeddedEngine>(config, checkpoint, options,
+                                                 std::move(token_bytes), stop, std::move(device));
+  refuse_changed_tensors(config, checkpoint);
+  return engine;
 }
 
 }  // namespace rollmark

@@ -16,7 +16,13 @@ namespace rollmark {
 void validate(const EngineOptions& options);
 
 /// Generates and evaluates from one cache.
-class DecoderEngine : public Engine, public Evaluator {};
+class DecoderEngine : public Engine, public Evaluator {
+ public:
+  /// The log-probability of each candidate as the next token. Returns at once.
+  virtual std::future<std::vector<float>> next_logprobs(std::vector<Token> tokens,
+                                                        std::vector<Token> candidates,
+                                                        const Caller& caller) = 0;
+};
 
 /// Loads the weights and starts the engine's thread. Of the options, it ignores the two names.
 /// Without a device, it opens the one that they name.

@@ -133,7 +133,10 @@ std::unique_ptr<Evaluator> make_encoder_engine(const EncoderConfig& config,
                                                const EngineOptions& options,
                                                std::shared_ptr<Device> device,
                                                const std::stop_token& stop) {
-  return std::make_unique<EncoderEngine>(config, checkpoint, options, std::move(device), stop);
+  auto engine =
+      std::make_unique<EncoderEngine>(config, checkpoint, options, std::move(device), stop);
+  refuse_changed_tensors(config, checkpoint);
+  return engine;
 }
 
 }  // namespace rollmark

@@ -37,10 +37,14 @@ void add_state(const EvaluateRequest& request, std::span<const float> state,
   }
 }
 
-EvaluationJob::EvaluationJob(EvaluateRequest request, const JobLimits& limits)
-    : EngineJob(request.caller.stop), request_(std::move(request)) {
+EvaluationJob::EvaluationJob(EvaluateRequest request, const JobLimits& limits,
+                             std::vector<Token> candidates)
+    : EngineJob(request.caller.stop),
+      request_(std::move(request)),
+      candidates_(std::move(candidates)) {
   try {
     check_request(request_, limits.info.vocabulary_size, limits.info.max_context);
+    for (const Token id : candidates_) check_token(id, limits.info.vocabulary_size, "A label");
     // Later tokens change nothing that is read.
     request_.tokens.resize(request_.positions.back() + 1);
   } catch (...) {
@@ -50,8 +54,15 @@ EvaluationJob::EvaluationJob(EvaluateRequest request, const JobLimits& limits)
   if (request_.caller.account) request_.caller.account->requested += std::ssize(request_.tokens);
   tokens = std::move(request_.tokens);
   reads = request_.positions;
-  needs_logits = request_.readout == Readout::best_logprobs;
-  if (needs_logits) outputs_.resize(reads.size());
+  needs_logits = request_.readout == Readout::best_logprobs || !candidates_.empty();
+  if (needs_logits) outputs_.resize(reads.size() * std::max<std::size_t>(candidates_.size(), 1));
+}
+
+LogitsWish EvaluationJob::logits_wish(int output) const {
+  // A GPU hands over a row of logits only where a processor needs it.
+  static const SamplingOptions on_host{
+      .processors = {[](std::span<const Token>, std::span<float>) {}}};
+  return {.output = output, .sampling = candidates_.empty() ? nullptr : &on_host, .uniform = 0};
 }
 
 std::stop_token EvaluationJob::lease_end() const {
@@ -64,7 +75,14 @@ void EvaluationJob::note_pass(double seconds_each) {
 }
 
 void EvaluationJob::take_logits(int read, std::span<const float> logits, Sampler& sampler) {
-  outputs_[read] = sampler.best_logprob(logits);
+  const float best_logprob = sampler.best_logprob(logits);
+  if (candidates_.empty()) {
+    outputs_[read] = best_logprob;
+    return;
+  }
+  const float best = std::ranges::max(logits);
+  std::size_t place = read * candidates_.size();
+  for (const Token id : candidates_) outputs_[place++] = logits[id] - best + best_logprob;
 }
 
 void EvaluationJob::take_draw(int read, Draw /*draw*/, float best_logprob) {

@@ -14,13 +14,15 @@ void add_state(const EvaluateRequest& request, std::span<const float> state,
 
 class EvaluationJob final : public EngineJob {
  public:
-  EvaluationJob(EvaluateRequest request, const JobLimits& limits);
+  /// With `candidates`, it gives their log-probabilities at each position, whatever the readout.
+  EvaluationJob(EvaluateRequest request, const JobLimits& limits,
+                std::vector<Token> candidates = {});
 
   std::future<std::vector<float>> future() { return promise_.get_future(); }
 
   std::stop_token lease_end() const override;
   void note_pass(double seconds_each) override;
-  LogitsWish logits_wish(int output) const override { return {output, nullptr, 0}; }
+  LogitsWish logits_wish(int output) const override;
   StateWish state_wish(int row) const override { return {.row = row, .request = &request_}; }
   void take_draw(int read, Draw draw, float best_logprob) override;
   void take_logits(int read, std::span<const float> logits, Sampler& sampler) override;
@@ -31,6 +33,7 @@ class EvaluationJob final : public EngineJob {
   bool is_finished() const override { return !reads.empty() && reads_done == std::ssize(reads); }
 
   EvaluateRequest request_;
+  std::vector<Token> candidates_;
   std::vector<float> outputs_;
   std::promise<std::vector<float>> promise_;
 };

@@ -138,6 +138,7 @@ Checkpoint::Checkpoint(const std::vector<std::filesystem::path>& files)
 
 void Checkpoint::add_file(const std::filesystem::path& path) {
   const auto file = std::make_shared<const File>(File::open(path));
+  stamps_[file] = file->stamp();
   for (const auto& [name, tensor, end] : read_entries(file)) {
     const auto dtype = float_type(tensor.type);
     const auto bytes = static_cast<double>(end - tensor.offset);
@@ -150,6 +151,14 @@ void Checkpoint::add_file(const std::filesystem::path& path) {
   }
 }
 
+void Checkpoint::refuse_if_changed(const std::string& name, const StoredTensor& tensor) const {
+  if (!tensor.file || !tensor.file->has_changed_since(stamps_.at(tensor.file))) return;
+  fail(ErrorCode::model,
+       "{}: it has changed since the model was opened, so the saved {} is gone. Load the model "
+       "again, or give update_weights all the tensors. Save checkpoints to another folder.",
+       tensor.file->name(), name);
+}
+
 const StoredTensor& Checkpoint::tensor(const std::string& name, const Shape& shape) const {
   constexpr std::string_view remedy = "Use the config.json and the weights of one save.";
   const auto found = tensors_.find(name);
@@ -158,6 +167,7 @@ const StoredTensor& Checkpoint::tensor(const std::string& name, const Shape& sha
          folder_, name, remedy);
   }
   const StoredTensor& tensor = found->second;
+  refuse_if_changed(name, tensor);
   tensor.dtype();
   if (tensor.shape != shape) {
     fail(ErrorCode::model, "{}: {} has the shape {}, but config.json calls for {}. {}",

@@ -48,7 +48,8 @@ class Checkpoint {
     return has(name) ? tensors_.at(name).shape : Shape();
   }
 
-  /// Throws unless the tensor exists, has this shape and holds floats.
+  /// Throws unless the tensor exists, has this shape and holds floats, and its file is still as it
+  /// was when it was opened.
   const StoredTensor& tensor(const std::string& name, const Shape& shape) const;
   std::vector<float> values(const std::string& name, const Shape& shape) const;
 
@@ -61,9 +62,11 @@ class Checkpoint {
 
  private:
   void add_file(const std::filesystem::path& path);
+  void refuse_if_changed(const std::string& name, const StoredTensor& tensor) const;
 
   std::string folder_;
   std::map<std::string, StoredTensor> tensors_;
+  std::map<std::shared_ptr<const File>, FileStamp> stamps_;
 };
 
 }  // namespace rollmark

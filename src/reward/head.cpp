@@ -95,9 +95,8 @@ std::string advice_for(const Model& model) {
   if (has("score.2", 2)) return "Its head fits prm with format=qwen.";
   if (has("v_head.summary", 1)) return "Its head fits prm with format=skywork.";
   if (has("score", 2) && reads_each_token) return "Its head fits prm with format=trl.";
-  for (const char* layer : {"score", "v_head", "reward_head", "classifier"}) {
-    if (has(layer, 1) && !reads_each_token)
-      return "Its head fits the reward model:MODEL, with no format.";
+  for (const char* layer : {"score", "value_head", "v_head", "reward_head", "classifier"}) {
+    if (has(layer, 1) && !reads_each_token) return "Its head fits the reward model:MODEL.";
   }
   if (model.info().is_encoder) return "As a BERT, it can serve the reward relevance.";
   if (!model.info().writes_text) return "Use a model that docs/reward-models.md lists.";

@@ -21,7 +21,15 @@ struct Input {
 struct Format {
   Head head;
   std::function<Input(const std::vector<Message>& prompt, const std::string& response)> input;
+  /// The score is the head's output less the mean, over the deviation.
+  double mean = 0;
+  double deviation = 1;
+  int changed_in = 1;
 };
+
+bool has_head(const Model& model, const std::string& name) {
+  return !model.shape_of(name + ".weight").empty();
+}
 
 std::vector<Message> with_response(std::vector<Message> messages, const std::string& response) {
   messages.push_back({.role = "assistant", .content = response});
@@ -49,6 +57,44 @@ Format classifier(Spec& spec, Scorer& scorer) {
             while (read > 0 && input.request.tokens[read] == scorer.info().pad_id) --read;
             return input;
           }};
+}
+
+std::string value_head_name(const Model& model) {
+  const std::optional<ValueHead>& saved = model.info().value_head;
+  if (saved && !saved->name.empty()) return saved->name;
+  return has_head(model, "value_head") ? "value_head" : "score";
+}
+
+Format openrlhf(Spec& spec, Scorer& scorer) {
+  const std::string name = value_head_name(scorer.model());
+  if (scorer.info().is_served && name != "score")
+    fail(ErrorCode::usage, "a server runs only a head named score, not {}. Remove server=.",
+         excerpt(name));
+  const Head head = Head().add_layer(scorer.model(), name, 1);
+  scorer.require_template("The format openrlhf");
+  scorer.take_limit(spec);
+  const std::string end = scorer.chat().special_token("eos_token");
+  if (end.empty()) {
+    fail(ErrorCode::model,
+         "{}: its tokenizer has no eos_token, at which the model is read. Name the one that it was "
+         "trained with in tokenizer=.",
+         spec.model);
+  }
+  const auto input = [&scorer, end](const auto& prompt, const auto& response) {
+    const auto messages = scorer.quoting().quoted(with_response(prompt, response));
+    std::string text = scorer.chat().render(messages, ChatFormat::Ending::closed);
+    // As OpenRLHF's RewardDataset ends a text.
+    text.erase(text.find_last_not_of('\n') + 1);
+    if (!text.ends_with(end)) text += " " + end;
+    return ending_of(scorer, scorer.quoting().encode(text).ids);
+  };
+  ValueHead scale = scorer.info().value_head.value_or(ValueHead());
+  if (!spec.take_switch("normalize", true)) scale = {};
+  return {.head = head,
+          .input = input,
+          .mean = scale.mean,
+          .deviation = scale.deviation,
+          .changed_in = 2};
 }
 
 Format starling(Spec& spec, Scorer& scorer) {
@@ -136,11 +182,41 @@ Format cross_encoder(Spec& spec, Scorer& scorer) {
           }};
 }
 
+/// Starling-RM-34B was tuned from Yi, and keeps its backbone under a name of its own.
+bool is_starling(const Model& model) {
+  constexpr int yi_vocabulary_size = 64000;
+  return has_head(model, "v_head") && model.info().vocabulary_size == yi_vocabulary_size &&
+         !model.shape_of("transformer.norm.weight").empty();
+}
+
+/// APO's training stores its class and its own pad id.
+bool is_apo(const Model& model) {
+  constexpr Token pad_id = 3;
+  return has_head(model, "reward_head") && model.info().architecture == "LlamaRewardModel" &&
+         model.info().pad_id == pad_id;
+}
+
+/// A head's name alone proves nothing: Athene-RM has Starling's, and reads another input.
 std::string format_of(const Model& model) {
-  const auto has = [&](const char* tensor) { return !model.shape_of(tensor).empty(); };
-  if (model.info().is_encoder) return "cross-encoder";
-  if (has("reward_head.weight")) return "apo";
-  return has("v_head.weight") ? "starling" : "classifier";
+  const ModelInfo& info = model.info();
+  if (info.is_encoder) return "cross-encoder";
+  if (info.value_head) return "openrlhf";
+  if (is_apo(model)) return "apo";
+  if (is_starling(model)) return "starling";
+  if (has_head(model, "score") && info.architecture.ends_with("ForSequenceClassification"))
+    return "classifier";
+  for (const auto& [head, format] : {std::pair("reward_head", "apo"),
+                                     {"v_head", "starling"},
+                                     {"value_head", "openrlhf"},
+                                     {"score", "classifier"}}) {
+    if (!has_head(model, head)) continue;
+    fail(ErrorCode::model,
+         "{} is a {} with the head {}, and its config does not show which input it was trained on. "
+         "If that is the one that docs/reward-models.md gives for {}, add format={}.",
+         info.name, excerpt(info.architecture), head, format, format);
+  }
+  // A server has its own head. For any other model, this format says which head is missing.
+  return "classifier";
 }
 
 Format take_format(Spec& spec, Scorer& scorer) {
@@ -148,13 +224,14 @@ Format take_format(Spec& spec, Scorer& scorer) {
   if (model.info().architecture.ends_with("ForTokenClassification")) {
     fail(ErrorCode::model, "{} scores tokens, not responses. {}", spec.model, advice_for(model));
   }
-  const std::string name =
-      spec.take_choice("format", {"classifier", "starling", "apo", "cross-encoder"})
-          .value_or(format_of(model));
-  if (model.info().is_served && name != "classifier") {
-    fail(ErrorCode::usage, "a server runs only the format classifier, not {}. Remove server=.",
-         name);
+  const auto given =
+      spec.take_choice("format", {"classifier", "openrlhf", "starling", "apo", "cross-encoder"});
+  const std::string name = given ? *given : format_of(model);
+  if (model.info().is_served && name != "classifier" && name != "openrlhf") {
+    fail(ErrorCode::usage,
+         "a server runs only the format classifier or openrlhf, not {}. Remove server=.", name);
   }
+  if (name == "openrlhf") return openrlhf(spec, scorer);
   if (name == "starling") return starling(spec, scorer);
   if (name == "apo") return apo(spec, scorer);
   return name == "classifier" ? classifier(spec, scorer) : cross_encoder(spec, scorer);
@@ -166,7 +243,10 @@ class ModelReward final : public Reward {
       : scorer_(spec, models, HeadScope::sequence), format_(take_format(spec, scorer_)) {}
 
   RewardTraits traits() const override {
-    return {.prompt = Need::required, .waits = true, .reads_final_text = true};
+    return {.prompt = Need::required,
+            .waits = true,
+            .reads_final_text = true,
+            .changed_in = format_.changed_in};
   }
 
   PendingScore start(const Group& group, const Trajectory& trajectory) const override {
@@ -178,7 +258,7 @@ class ModelReward final : public Reward {
     scorer_.note_cut(input.tokens, input.dropped, score);
     auto state = scorer_.model().evaluator().evaluate(std::move(input.request));
     return deferred([this, score, state = std::move(state)]() mutable {
-      score.value = format_.head(state.get())[0];
+      score.value = (format_.head(state.get())[0] - format_.mean) / format_.deviation;
       return score;
     });
   }

@@ -15,6 +15,18 @@
 
 namespace rollmark {
 
+/// What the config of a model that OpenRLHF trained says of its head.
+struct ValueHead {
+  /// Empty if the config does not name it.
+  std::string name;
+  /// Of the rewards on the evaluation set.
+  double mean = 0;
+  double deviation = 1;
+};
+
+/// How an encoder's states become one embedding.
+enum class Pooling { mean, max, first_token, last_token };
+
 struct ModelInfo {
   std::string name;
   /// Its class in transformers, if the config names one.
@@ -26,6 +38,7 @@ struct ModelInfo {
   int max_context = 0;
   std::optional<Token> pad_id{};
   std::vector<Token> end_tokens{};
+  std::optional<ValueHead> value_head{};
   /// A server runs it and its head, so its "states" are the head's outputs.
   bool is_served = false;
   /// Its device runs the head of a request, so that no state has to leave it.
@@ -46,9 +59,16 @@ class Model {
   /// The weights that give a token's logit. Only for a model that writes text.
   virtual std::vector<float> output_row(Token id) const = 0;
 
+  /// That of its sentence-transformers files, or else the mean. Throws if they ask for another.
+  virtual Pooling pooling() const = 0;
+
   virtual Evaluator& evaluator() = 0;
   /// Only for a model that writes text.
   virtual Engine& engine() = 0;
+  /// The log-probability of each candidate as the next token. Only for a model that writes text.
+  virtual std::future<std::vector<float>> next_logprobs(std::vector<Token> tokens,
+                                                        std::vector<Token> candidates,
+                                                        const Caller& caller) = 0;
 };
 
 /// How a model's input is written.

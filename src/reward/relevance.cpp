@@ -29,6 +29,17 @@ double dot(const std::vector<float>& one, const std::vector<float>& other) {
   return std::inner_product(one.begin(), one.end(), other.begin(), 0.0, std::plus(), product);
 }
 
+EvaluateRequest pooled(std::vector<Token> tokens, Pooling pooling) {
+  EvaluateRequest request{.tokens = std::move(tokens), .positions = {0}};
+  if (pooling == Pooling::last_token)
+    request.positions[0] = static_cast<int>(request.tokens.size()) - 1;
+  if (pooling == Pooling::mean || pooling == Pooling::max) {
+    request.positions = all_positions(request.tokens);
+    request.readout = pooling == Pooling::mean ? Readout::mean_state : Readout::max_state;
+  }
+  return request;
+}
+
 class RelevanceReward final : public Reward {
  public:
   RelevanceReward(Spec& spec, Models& models)
@@ -36,7 +47,8 @@ class RelevanceReward final : public Reward {
         to_reference_(spec.take_choice("against", {"prompt", "reference"}) == "reference") {}
 
   RewardTraits traits() const override {
-    RewardTraits traits{.waits = true, .reads_final_text = true};
+    RewardTraits traits{
+        .waits = true, .reads_final_text = true, .changed_in = relevance_.changed_in()};
     (to_reference_ ? traits.reference : traits.prompt) = Need::required;
     return traits;
   }
@@ -57,6 +69,7 @@ class RelevanceReward final : public Reward {
 Relevance::Relevance(Spec& spec, Models& models)
     : scorer_(take_encoder(spec, models)),
       marks_(scorer_),
+      pooling_(scorer_.model().pooling()),
       is_cosine_(spec.take_choice("similarity", {"dot", "cosine"}) == "cosine") {}
 
 Relevance::Embedding Relevance::embed(const std::string& text, const Caller& caller) const {
@@ -65,11 +78,9 @@ Relevance::Embedding Relevance::embed(const std::string& text, const Caller& cal
   keep_last(tokens, scorer_.limit() - 2);
   tokens.insert(tokens.begin(), marks_.start);
   tokens.push_back(marks_.separator);
-  const EvaluateRequest request{.tokens = tokens,
-                                .positions = all_positions(tokens),
-                                .readout = Readout::mean_state,
-                                .caller = caller};
-  return {.values = scorer_.model().evaluator().evaluate(request), .tokens = count};
+  EvaluateRequest request = pooled(std::move(tokens), pooling_);
+  request.caller = caller;
+  return {.values = scorer_.model().evaluator().evaluate(std::move(request)), .tokens = count};
 }
 
 Relevance::Embedding Relevance::embed_anchor(const std::string& text, const Caller& caller) const {

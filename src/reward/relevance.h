@@ -9,7 +9,7 @@
 
 namespace rollmark {
 
-/// Compares two texts by a BERT's mean states. Thread-safe.
+/// Compares two texts by a BERT's pooled states. Thread-safe.
 class Relevance {
  public:
   /// Takes the spec's model, and its settings `similarity` and `max_length`.
@@ -17,6 +17,9 @@ class Relevance {
 
   PendingScore start(const std::string& anchor, const std::string& response,
                      const Caller& caller) const;
+
+  /// For `RewardTraits`. Version 1 took the mean of every model.
+  int changed_in() const { return pooling_ == Pooling::mean ? 1 : 2; }
 
  private:
   struct Embedding {
@@ -30,6 +33,7 @@ class Relevance {
 
   Scorer scorer_;
   EncoderMarks marks_;
+  Pooling pooling_;
   bool is_cosine_;
 
   mutable std::mutex mutex_;

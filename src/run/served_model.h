@@ -25,7 +25,13 @@ class ServedModel final : public Model {
     refuse();
   }
   std::vector<float> output_row(Token /*id*/) const override { refuse(); }
+  Pooling pooling() const override { refuse(); }
   Engine& engine() override { refuse(); }
+  std::future<std::vector<float>> next_logprobs(std::vector<Token> /*tokens*/,
+                                                std::vector<Token> /*candidates*/,
+                                                const Caller& /*caller*/) override {
+    refuse();
+  }
 
  private:
   [[noreturn]] void refuse() const;

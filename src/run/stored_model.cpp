@@ -3,6 +3,7 @@
 #include "engine/encoder_engine.h"
 #include "model/model_tensors.h"
 #include "model/settings.h"
+#include "run/sentence_modules.h"
 
 namespace rollmark {
 namespace {
@@ -11,9 +12,21 @@ using AnyConfig = std::variant<DecoderConfig, EncoderConfig>;
 
 AnyConfig read_any_config(ModelSource& source) {
   const Json settings = read_json_object(source.folder() / "config.json");
-  if (settings.value("model_type", Json()) == "bert") return read_encoder_config(source.folder());
+  if (settings.value("model_type", Json()) == "bert") {
+    const EncoderConfig config = read_encoder_config(source.folder());
+    find_pooling_files(source);
+    return config;
+  }
   source.find("generation_config.json");
   return read_decoder_config(source.folder());
+}
+
+/// OpenRLHF has always stored `normalize_reward`, and the head's name only in later releases.
+std::optional<ValueHead> read_value_head(const Settings& settings) {
+  if (!settings.has("value_head_prefix") && !settings.has("normalize_reward")) return std::nullopt;
+  return ValueHead{.name = settings.get<std::string>("value_head_prefix", ""),
+                   .mean = settings.get("mean", 0.0),
+                   .deviation = settings.positive("std", 1)};
 }
 
 ModelInfo info_of(const std::string& name, const std::filesystem::path& folder,
@@ -43,6 +56,7 @@ ModelInfo read_identity(const std::string& name, const std::filesystem::path& fo
     const auto classes = settings.get<std::vector<std::string>>("architectures", {});
     info.architecture = classes.empty() ? settings.get<std::string>("model_type") : classes[0];
     if (settings.has("pad_token_id")) info.pad_id = settings.get<Token>("pad_token_id");
+    info.value_head = read_value_head(settings);
   });
   return info;
 }
@@ -50,6 +64,7 @@ ModelInfo read_identity(const std::string& name, const std::filesystem::path& fo
 StoredModel::StoredModel(ModelSource& source, const DeviceName& device)
     : config_(read_any_config(source)),
       info_(info_of(source.name(), source.folder(), config_, device)),
+      folder_(source.folder()),
       weight_files_(find_weight_files(source)),
       checkpoint_(weight_files_) {
   if (auto* decoder = std::get_if<DecoderConfig>(&config_)) {
@@ -62,6 +77,7 @@ StoredModel::StoredModel(ModelSource& source, const DeviceName& device)
 StoredModel::StoredModel(const std::string& name, const ModelFiles& files, const DeviceName& device)
     : config_(files.config),
       info_(info_of(name, files.folder, config_, device)),
+      folder_(files.folder),
       weight_files_(files.weight_files),
       checkpoint_(files.checkpoint) {}
 
@@ -75,6 +91,15 @@ std::vector<float> StoredModel::output_row(Token id) const {
   const Shape shape{info_.vocabulary_size, info_.hidden_size};
   read_floats(checkpoint_.tensor(layer + ".weight", shape).saved(), id * row.size(), row);
   return row;
+}
+
+Pooling StoredModel::pooling() const { return read_pooling(folder_); }
+
+std::future<std::vector<float>> StoredModel::next_logprobs(std::vector<Token> tokens,
+                                                           std::vector<Token> candidates,
+                                                           const Caller& caller) {
+  auto& decoder = dynamic_cast<DecoderEngine&>(*evaluator_);
+  return decoder.next_logprobs(std::move(tokens), std::move(candidates), caller);
 }
 
 void StoredModel::serve_as_policy(const ModelFiles& files, const Tokenizer& tokenizer) {

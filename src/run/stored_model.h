@@ -12,7 +12,7 @@
 
 namespace rollmark {
 
-/// With the name, the architecture and the pad id.
+/// With the name, the architecture, the pad id and any value head.
 ModelInfo read_identity(const std::string& name, const std::filesystem::path& folder);
 
 /// A decoder or an encoder whose files are here, and its engine once it is loaded.
@@ -26,8 +26,12 @@ class StoredModel final : public Model {
   Shape shape_of(const std::string& tensor) const override { return checkpoint_.shape_of(tensor); }
   std::vector<float> tensor(const std::string& name, const Shape& shape) const override;
   std::vector<float> output_row(Token id) const override;
+  Pooling pooling() const override;
   Evaluator& evaluator() override { return *evaluator_; }
   Engine& engine() override { return dynamic_cast<Engine&>(*evaluator_); }
+  std::future<std::vector<float>> next_logprobs(std::vector<Token> tokens,
+                                                std::vector<Token> candidates,
+                                                const Caller& caller) override;
 
   const std::vector<std::filesystem::path>& weight_files() const { return weight_files_; }
   const DecoderConfig& decoder_config() const { return std::get<DecoderConfig>(config_); }
@@ -50,6 +54,7 @@ class StoredModel final : public Model {
  private:
   std::variant<DecoderConfig, EncoderConfig> config_;
   ModelInfo info_;
+  std::filesystem::path folder_;
   std::vector<std::filesystem::path> weight_files_;
   Checkpoint checkpoint_;
   TokenBytes token_bytes_;

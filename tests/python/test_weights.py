@@ -1,6 +1,7 @@
 """New weights from a trainer's memory."""
 
 import asyncio
+import os
 import threading
 
 import checkpoints
@@ -8,6 +9,7 @@ import pytest
 import reference
 import rollmark
 import torch
+from reward_models import MANY_LABELS
 
 PROBLEMS = [{"prompt": "A prompt that fills more than one page of the cache."}]
 OPTIONS = {"n": 2, "max_tokens": 8, "dtype": "f32"}
@@ -58,9 +60,41 @@ def test_an_update_may_hold_only_what_differs_from_the_saved_model(tiny):
         assert (list(runner.run(PROBLEMS)), runner.policy_version) == (rows, 1)
 
 
+@pytest.mark.parametrize("keeps_time", [False, True])
+def test_a_checkpoint_that_is_overwritten_never_enters_the_policy(tiny_copy, tmp_path, keeps_time):
+    file = tiny_copy / "model.safetensors"
+    changed(tiny_copy).save_pretrained(tmp_path / "later")
+    model = reference.load(tmp_path / "later")
+    with rollmark.Runner(model=tiny_copy, **OPTIONS) as runner:
+        rows, saved = list(runner.run(PROBLEMS)), file.stat()
+        file.write_bytes((tmp_path / "later" / file.name).read_bytes())
+        if keeps_time:
+            os.utime(file, ns=(saved.st_atime_ns, saved.st_mtime_ns))
+        with pytest.raises(rollmark.Error, match="has changed since"):
+            runner.update_weights({"model.norm.weight": model.model.norm.weight})
+        assert list(runner.run(PROBLEMS)) == rows
+        runner.update_weights(model.named_parameters())
+        assert reference.largest_error(model, list(runner.run(PROBLEMS))) < 1e-4
+
+
+def test_a_checkpoint_that_is_replaced_by_a_new_file_keeps_its_values(tiny, tiny_copy, tmp_path):
+    model = reference.load(tiny)
+    changed(tiny).save_pretrained(tmp_path / "later")
+    with rollmark.Runner(model=tiny_copy, **OPTIONS) as runner:
+        list(runner.run(PROBLEMS))
+        (tmp_path / "later" / "model.safetensors").replace(tiny_copy / "model.safetensors")
+        runner.update_weights({"model.norm.weight": model.model.norm.weight.data.mul_(2)})
+        assert reference.largest_error(model, list(runner.run(PROBLEMS))) < 1e-4
+
+
 def test_a_run_that_has_started_and_a_reward_on_the_same_model_keep_their_weights(tiny):
     problems = [{"prompt": f"Number {i}"} for i in range(200)]
-    judge = {"kind": "judge", "model": str(tiny), "labels": ["a", "b"], "rubric": "{response}"}
+    judge = {
+        "kind": "judge",
+        "model": str(tiny),
+        "labels": MANY_LABELS.split("|"),
+        "rubric": "{response}",
+    }
     may_score = threading.Event()
     may_score.set()
     # While this reward waits, most problems cannot start.

@@ -1,9 +1,13 @@
-"""The two real BERTs against transformers."""
+"""Two real BERTs, and a random one, against transformers."""
 
+import json
+
+import checkpoints
 import pytest
+import reward_models
 import torch
-from driver import REAL_CROSS_ENCODER, REAL_ENCODER, scores_of, values_of
-from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
+from driver import REAL_CROSS_ENCODER, REAL_ENCODER, refusal, run, scores_of, values_of, write_rows
+from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer, BertConfig
 
 LONG = " ".join(f"Sentence {i} is about tides and the Moon." for i in range(90))
 PAIRS = [
@@ -47,6 +51,65 @@ def test_relevance_can_be_the_cosine_with_the_reference(tmp_path, embed):
     reward = f"relevance:{REAL_ENCODER},similarity=cosine,against=reference"
     expected = [float(torch.cosine_similarity(embed(a), embed(b), dim=0)) for a, b in PAIRS[:2]]
     assert values_of(tmp_path, rows, reward) == pytest.approx(expected, abs=1e-4)
+
+
+def save_sentence_model(folder, pooling, more_modules=()):
+    """In the layout of sentence-transformers."""
+    words = AutoTokenizer.from_pretrained(REAL_ENCODER)
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
+    torch.manual_seed(0)
+    model = AutoModel.from_config(BertConfig(num_hidden_layers=1, **sizes)).eval()
+    model.save_pretrained(folder)
+    words.save_pretrained(folder)
+    modules = [
+        {"path": f"{i}_{name}" if i else "", "type": f"sentence_transformers.models.{name}"}
+        for i, name in enumerate(["Transformer", "Pooling", *more_modules])
+    ]
+    (folder / "modules.json").write_text(json.dumps(modules))
+    (folder / "1_Pooling").mkdir()
+    (folder / "1_Pooling" / "config.json").write_text(json.dumps(pooling))
+    return lambda text: reward_models.outputs(model, words.encode(text))
+
+
+@pytest.mark.parametrize(
+    ("pooling", "pool"),
+    [
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, lambda s: s[0]),
+        ({"pooling_mode_mean_tokens": True}, lambda s: s.mean(0)),
+        ({"pooling_mode": "max"}, lambda s: s.max(0).values),
+        ({"pooling_mode": ["lasttoken"]}, lambda s: s[-1]),
+    ],
+)
+def test_relevance_pools_as_the_model_says(tmp_path, pooling, pool):
+    states = save_sentence_model(tmp_path, pooling, ["Normalize"])
+    expected = [float(pool(states(a)) @ pool(states(b))) for a, b in PAIRS[:3]]
+    values = values_of(tmp_path, ROWS[:3], f"relevance:{tmp_path}")
+    assert values == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("pooling", "modules", "config", "cause"),
+    [
+        ({"pooling_mode": "weightedmean"}, [], {}, '"weightedmean" is not supported'),
+        ({"pooling_mode_cls_token": True, "pooling_mode_max_tokens": True}, [], {}, "cls+max"),
+        ({"pooling_mode": "cls"}, ["Dense"], {}, "2_Dense"),
+        ({"pooling_mode": "cls"}, [], {"is_causal": True}, "is_causal"),
+    ],
+)
+def test_an_embedding_that_we_lack_is_refused(tmp_path, pooling, modules, config, cause):
+    save_sentence_model(tmp_path, pooling, modules)
+    checkpoints.edit_config(tmp_path, **config)
+    data = write_rows(tmp_path / "rows.jsonl", ROWS)
+    assert cause in refusal("score", data, reward=f"relevance:{tmp_path}")
+
+
+@pytest.mark.parametrize("kind", ["relevance", "whitebox"])
+def test_a_resumed_folder_of_release_0_1_gets_the_new_pooling(tmp_path, problems, out, tiny, kind):
+    save_sentence_model(tmp_path / "model", {"pooling_mode": "cls"})
+    options = {"model": tiny, "reward": f"{kind}:{tmp_path / 'model'}", "n": 1, "max_tokens": 4}
+    rewards = [row["reward"] for row in run(problems, out, **options).rows]
+    reward_models.as_unfinished_run_of_0_1(out)
+    assert [row["reward"] for row in run(problems, out, **options).rows] == rewards
 
 
 def test_whitebox_scales_by_the_users_text_or_for_a_constrained_query_the_reference(

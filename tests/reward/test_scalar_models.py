@@ -3,7 +3,7 @@
 import checkpoints
 import pytest
 import reward_models
-from driver import refusal, scores_of, values_of, write_rows
+from driver import refusal, run, scores_of, values_of, write_rows
 from reward_models import HIDDEN, chat_ids, outputs, plain, turns
 from transformers import AutoModelForSequenceClassification, AutoModelForTokenClassification
 
@@ -43,12 +43,78 @@ def test_special_tokens_in_a_response_stay_text(tmp_path, words):
 @pytest.mark.parity
 def test_starling_has_its_own_prefix_head_and_turns(tmp_path, words):
     backbone, head = reward_models.save_with_head(
-        tmp_path, "LlamaForSequenceClassification", "transformer.", {"v_head.weight": (1, HIDDEN)}
+        tmp_path,
+        "LlamaForSequenceClassification",
+        "transformer.",
+        {"v_head.weight": (1, HIDDEN)},
+        vocab_size=64000,
     )
     form = "<|im_start|>user\n{}<|im_end|>\n<|im_start|>assistant\n{}<|im_end|>"
     inputs = [words.encode(form.format(QUESTION, response))[-LIMIT:] for response in RESPONSES]
     expected = [float(outputs(backbone, ids)[-1] @ head["v_head.weight"][0]) for ids in inputs]
     assert values_of(tmp_path, ROWS, f"model:{tmp_path}") == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "root", "head", "name"),
+    [
+        ("CustomAutoModelForSequenceClassification", "model.", "v_head", "starling"),
+        ("LlamaForSequenceClassification", "transformer.", "v_head", "starling"),
+        ("LlamaRewardModel", "model.", "reward_head", "apo"),
+        ("LlamaForScore", "model.", "score", "classifier"),
+    ],
+)
+def test_the_name_of_a_head_does_not_settle_the_format(tmp_path, architecture, root, head, name):
+    reward_models.save_with_head(tmp_path, architecture, root, {f"{head}.weight": (1, HIDDEN)})
+    data = write_rows(tmp_path / "rows.jsonl", ROWS)
+    assert f"add format={name}" in refusal("score", data, reward=f"model:{tmp_path}")
+    assert values_of(tmp_path, ROWS[:1], f"model:{tmp_path},format={name}") != [None]
+
+
+def save_openrlhf(folder, head, **config):
+    """Its pad id is that of its end token."""
+    backbone, tensors = reward_models.save_with_head(
+        folder, "RewardModel", "model.", {f"{head}.weight": (1, HIDDEN)}, pad_token_id=2
+    )
+    checkpoints.edit_config(folder, mean=0.5, std=4.0, **config)
+    return backbone, tensors[f"{head}.weight"][0]
+
+
+@pytest.mark.parametrize(
+    ("head", "config", "close", "trained_end"),
+    [
+        ("score", {"value_head_prefix": "score"}, "<|im_end|>", "<|im_end|>"),
+        ("own", {"value_head_prefix": "own"}, "<|im_end|>{{ '\\n' }}", "<|im_end|>"),
+        ("value_head", {"normalize_reward": False}, "<extra_0>", "<extra_0> <|im_end|>"),
+    ],
+)
+@pytest.mark.parity
+def test_openrlhf_is_read_at_its_end_token_and_normalised(
+    tmp_path, words, head, config, close, trained_end
+):
+    backbone, weight = save_openrlhf(tmp_path, head, **config)
+    (tmp_path / "chat_template.jinja").write_text(
+        "{{ messages[0].content }}:{{ messages[-1].content }}" + close
+    )
+    raw = float(outputs(backbone, words.encode(f"{QUESTION}:It is 42.{trained_end}"))[-1] @ weight)
+    for setting, expected in [("", (raw - 0.5) / 4), (",normalize=false", raw)]:
+        values = values_of(tmp_path, ROWS[:1], f"model:{tmp_path}{setting}")
+        assert values == pytest.approx([expected], abs=1e-3)
+
+
+def test_openrlhf_on_a_server_gets_its_end_token_and_is_normalised(tmp_path, words, mock):
+    save_openrlhf(tmp_path, "score", value_head_prefix="score")
+    server = mock(routes={"/classify": lambda body: {"data": [{"probs": [2.5]}]}})
+    assert values_of(tmp_path, ROWS[:1], f"model:{tmp_path},server={server.url}") == [0.5]
+    assert server.requests[0]["input"] == chat_ids(words, turns(QUESTION, RESPONSES[0]))
+
+
+def test_a_resumed_folder_of_release_0_1_gets_openrlhfs_scores(tmp_path, problems, out, tiny):
+    save_openrlhf(tmp_path / "model", "score", value_head_prefix="score")
+    options = {"model": tiny, "reward": f"model:{tmp_path / 'model'}", "n": 1, "max_tokens": 4}
+    rewards = [row["reward"] for row in run(problems, out, **options).rows]
+    reward_models.as_unfinished_run_of_0_1(out)
+    assert [row["reward"] for row in run(problems, out, **options).rows] == rewards
 
 
 POOLINGS = {
@@ -80,7 +146,9 @@ def test_apo_has_forced_ids_and_four_poolings(tmp_path, words, apo, pooling, sep
 def apo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("apo")
     head = {"reward_head.weight": (1, HIDDEN)}
-    return folder, *reward_models.save_with_head(folder, "LlamaRewardModel", "model.", head)
+    return folder, *reward_models.save_with_head(
+        folder, "LlamaRewardModel", "model.", head, pad_token_id=3
+    )
 
 
 def test_a_wrong_head_is_refused_before_any_row_is_scored(tmp_path, tiny, apo):

@@ -1,12 +1,17 @@
 """Small random reward models in each published layout, and their outputs in transformers."""
 
+import json
+import string
+
 import checkpoints
 import torch
-from driver import REAL_MODEL
+from driver import REAL_MODEL, read_rows, write_rows
 from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 HIDDEN = checkpoints.SHAPE["hidden_size"]
+# So many that a random model gives them the 1% that a judge needs.
+MANY_LABELS = "|".join(string.digits + string.ascii_lowercase)
 BOS_TEMPLATE = (
     "{{ bos_token }}{% for m in messages %}<|im_start|>{{ m.role }}\n\n{{ m.content | trim }}"
     "<|im_end|>{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n\n{% endif %}"
@@ -45,6 +50,30 @@ def save_with_head(folder, architecture, root, head, family="llama", **settings)
     (folder / "new").replace(folder / "model.safetensors")
     checkpoints.edit_config(folder, architectures=[architecture])
     return backbone, tensors
+
+
+def save_judge(folder, liked):
+    """A random language model that nearly always writes one of these tokens."""
+    weights = load_file(checkpoints.save(folder) / "model.safetensors")
+    weights["model.embed_tokens.weight"][:, 0] = 10
+    weights["lm_head.weight"][:, 0] = 0
+    weights["lm_head.weight"][checkpoints.byte_tokenizer().convert_tokens_to_ids(liked), 0] = 4
+    save_file(weights, folder / "new")
+    (folder / "new").replace(folder / "model.safetensors")
+    return folder
+
+
+def as_unfinished_run_of_0_1(folder):
+    """Keeps only the first rollout, with a score that no reward gives today."""
+    row = read_rows(folder / "rollouts.jsonl")[0]
+    row["reward"] = -7.0
+    for entry in row["scores"].values():
+        entry["value"] = -7.0
+    write_rows(folder / "rollouts.jsonl", [row])
+    manifest = json.loads((folder / "run.json").read_text())
+    del manifest["reward_version"]
+    (folder / "run.json").write_text(json.dumps(manifest))
+    (folder / "summary.json").unlink()
 
 
 @torch.inference_mode()

@@ -6,6 +6,14 @@
 
 namespace rollmark {
 
+/// Below this chance of any label, the judge is writing something else, such as its reasons.
+inline constexpr double least_label_probability = 0.01;
+
+/// How the embedded judge starts the reply to a default question. Left to itself, a small model
+/// starts with a sentence, and hardly ever with a label.
+inline constexpr std::string_view default_reply_start = "Rating:";
+inline constexpr std::string_view default_pair_reply_start = "Response";
+
 /// The default questions. They end by saying how to answer, which depends on the method.
 std::string default_rubric(JudgeMethod method);
 std::string default_pair_rubric(JudgeMethod method);
