@@ -14,11 +14,13 @@ namespace rollmark {
 struct ChatServer {
   std::string url;
   std::string model;
-  /// The environment variable that holds the key. Empty: OPENAI_API_KEY, if that is set.
+  /// The environment variable that holds the key. Empty: OPENAI_API_KEY, at OpenAI's address.
   std::string key_variable{};
   int concurrency = 8;
   double timeout_seconds = 120;
   int retries = 4;
+  /// As `ServerOptions::fields`.
+  std::string fields{};
 };
 
 struct ChatRequest {
@@ -37,7 +39,10 @@ struct ChatRequest {
 };
 
 struct ChatReply {
+  /// Without what the server gave apart from it, such as reasoning.
   std::string text;
+  /// Those parts, as `Message::other_fields`.
+  std::string other_fields{};
   /// It ended at `max_tokens`.
   bool is_cut = false;
   /// The likeliest first tokens, with their log-probabilities.

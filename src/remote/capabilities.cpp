@@ -5,6 +5,8 @@
 
 #include "core/fail.h"
 #include "core/names.h"
+#include "remote/chat_address.h"
+#include "remote/chat_fields.h"
 
 namespace rollmark {
 namespace {
@@ -19,6 +21,7 @@ struct Capabilities {
   std::vector<LogprobKind> logprobs;
   /// The kind is chosen when it is launched, and this says how. Null if each request chooses.
   const char* logprobs_setting;
+  /// Null for a chat API, where it depends on the address.
   const char* key_variable;
   /// For each server.
   int concurrency;
@@ -51,6 +54,16 @@ void check_text_only(const RunConfig& config) {
          "use --server-kind vllm, sglang or llama.",
          option);
   }
+}
+
+/// vLLM refuses a higher one, and raises a lower one without a word to its client.
+void check_vllm_temperature(double temperature) {
+  constexpr double lowest = 0.01;
+  constexpr double highest = 2;
+  if (temperature == 0 || (temperature >= lowest && temperature <= highest)) return;
+  fail(ErrorCode::usage,
+       "--temperature is {}, but vLLM takes only 0, or from {} to {}. Give one of those.",
+       temperature, lowest, highest);
 }
 
 LogprobKind checked_logprobs(const RunConfig& config, const Capabilities& server) {
@@ -87,7 +100,7 @@ const Capabilities& capabilities_of(ServerKind kind) {
        "SGLANG_API_KEY",
        128},
       {"llama-server", true, {raw, processed}, nullptr, "LLAMA_API_KEY", 8},
-      {"a chat API", false, {}, nullptr, "OPENAI_API_KEY", 16},
+      {"a chat API", false, {}, nullptr, nullptr, 16},
   }};
   return table.at(static_cast<std::size_t>(kind));
 }
@@ -112,19 +125,21 @@ RunConfig checked_for_server(RunConfig config) {
     options.logprobs = checked_logprobs(config, server);
   } else {
     check_text_only(config);
+    at_place("--server-fields", [&] { check_chat_fields(config); });
   }
+  if (options.kind == ServerKind::vllm) check_vllm_temperature(config.sampling.temperature);
   return config;
 }
 
 ServerPool::Options pool_options(const ServerOptions& server, const OptionNames& names,
                                  std::function<void(const std::string&)> note) {
   const Capabilities& usual = capabilities_of(server.kind.value());
-  const bool is_named = !server.key_variable.empty();
-  const std::string variable = is_named ? server.key_variable : usual.key_variable;
+  ServerKey key = usual.key_variable == nullptr
+                      ? chat_key(server.urls, server.key_variable, names.key)
+                      : server_key(server.key_variable, usual.key_variable, names.key);
   const int servers = static_cast<int>(server.urls.size());
   return {.urls = server.urls,
-          .key = key_from_environment(variable, is_named, names.key),
-          .key_variable = variable,
+          .key = std::move(key),
           .concurrency = server.concurrency.value_or(usual.concurrency * servers),
           .timeout_seconds = server.timeout_seconds.value_or(usual_timeout),
           .retries = server.retries,

@@ -33,9 +33,17 @@ HeaderList header_list(const std::vector<std::string>& headers) {
   return {list, curl_slist_free_all};
 }
 
-std::optional<std::string> url_part(CURLU* url, CURLUPart part) {
+using UrlParts = std::unique_ptr<CURLU, void (*)(CURLU*)>;
+
+UrlParts parts_of(const std::string& url) {
+  UrlParts parts(curl_url(), curl_url_cleanup);
+  curl_url_set(parts.get(), CURLUPART_URL, url.c_str(), 0);
+  return parts;
+}
+
+std::optional<std::string> url_part(CURLU* url, CURLUPart part, unsigned int flags = 0) {
   char* text = nullptr;
-  if (curl_url_get(url, part, &text, 0) != CURLUE_OK) return std::nullopt;
+  if (curl_url_get(url, part, &text, flags) != CURLUE_OK) return std::nullopt;
   const std::unique_ptr<char, void (*)(void*)> owner(text, curl_free);
   return text;
 }
@@ -160,13 +168,16 @@ HttpRequest json_request(std::string url, std::string body, const std::string& k
                       .headers = {"Content-Type: application/json"},
                       .body = std::move(body),
                       .timeout_seconds = timeout_seconds};
-  if (!key.empty()) request.headers.push_back("Authorization: Bearer " + key);
+  if (key.empty()) return request;
+  // Azure takes only an Entra ID token, which is a JWT, as a bearer token.
+  const bool is_azure_key =
+      request.url.find(api_version_query) != std::string::npos && !key.starts_with("eyJ");
+  request.headers.push_back((is_azure_key ? "api-key: " : "Authorization: Bearer ") + key);
   return request;
 }
 
 std::string url_path(const std::string& url) {
-  const std::unique_ptr<CURLU, void (*)(CURLU*)> parts(curl_url(), curl_url_cleanup);
-  curl_url_set(parts.get(), CURLUPART_URL, url.c_str(), 0);
+  const UrlParts parts = parts_of(url);
   const auto scheme = url_part(parts.get(), CURLUPART_SCHEME);
   if (scheme != "http" && scheme != "https") {
     fail(ErrorCode::usage, "the server's address is not valid. Write it as http://HOST:PORT/v1.");
@@ -178,6 +189,15 @@ std::string url_path(const std::string& url) {
          "environment.");
   }
   return url_part(parts.get(), CURLUPART_PATH).value_or("/");
+}
+
+std::string url_origin(const std::string& url) {
+  const UrlParts parts = parts_of(url);
+  const auto part = [&](CURLUPart which) {
+    return lowered(url_part(parts.get(), which, CURLU_DEFAULT_PORT).value_or(""));
+  };
+  return fmt::format("{}://{}:{}", part(CURLUPART_SCHEME), part(CURLUPART_HOST),
+                     part(CURLUPART_PORT));
 }
 
 std::string key_from_environment(const std::string& variable, bool is_required,
@@ -192,6 +212,15 @@ std::string key_from_environment(const std::string& variable, bool is_required,
     fail(ErrorCode::usage, "the key in the environment has a line break or a control character.");
   }
   return key;
+}
+
+ServerKey server_key(const std::string& named, const std::string& usual, std::string_view option) {
+  const std::string& variable = named.empty() ? usual : named;
+  std::string key = variable.empty() ? "" : key_from_environment(variable, !named.empty(), option);
+  if (!key.empty()) return {std::move(key), fmt::format("Check the key in {}.", variable)};
+  const std::string place =
+      usual.empty() ? "Export it, and" : fmt::format("Export it as {}, or", usual);
+  return {"", fmt::format("No key was sent. {} name its variable with {}.", place, option)};
 }
 
 }  // namespace rollmark

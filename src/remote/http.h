@@ -5,6 +5,7 @@
 #include <memory>
 #include <stop_token>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace rollmark {
@@ -31,6 +32,8 @@ struct HttpReply {
   bool is_unreachable = false;
   /// With the status 0: trying again will not help.
   bool is_lasting = false;
+  /// What the user can do about a failure, if that is known.
+  std::string advice{};
 };
 
 /// Any number of requests at once. It keeps connections open between them, and follows no redirect.
@@ -67,7 +70,11 @@ class HttpConnection {
   HttpTransfers transfers_;
 };
 
-/// A POST of this JSON text, or a GET if that is empty. A key is sent as a bearer token.
+/// Marks an address as Azure's.
+inline constexpr std::string_view api_version_query = "?api-version=";
+
+/// A POST of this JSON text, or a GET if that is empty. A key is sent as a bearer token, or to
+/// Azure as `api-key`.
 HttpRequest json_request(std::string url, std::string body, const std::string& key,
                          double timeout_seconds);
 
@@ -75,8 +82,22 @@ HttpRequest json_request(std::string url, std::string body, const std::string& k
 /// or a query, since an address is shown in messages and stored with a run.
 std::string url_path(const std::string& url);
 
+/// `scheme://host:port` of a valid address, in lower case.
+std::string url_origin(const std::string& url);
+
 /// The key in an environment variable, fit for a header. Empty if it is unset and not required.
 std::string key_from_environment(const std::string& variable, bool is_required,
                                  std::string_view option = "key_env");
+
+struct ServerKey {
+  /// Sent unless it is empty. It appears in no message.
+  std::string value;
+  /// For a server that turns the client away.
+  std::string advice;
+};
+
+/// From the variable that the user has `named` with `option`, or else from the `usual` one. Each
+/// may be empty.
+ServerKey server_key(const std::string& named, const std::string& usual, std::string_view option);
 
 }  // namespace rollmark

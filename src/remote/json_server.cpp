@@ -15,10 +15,6 @@ constexpr double seconds_between_probes = 2;
 constexpr double first_back_off = 0.5;
 constexpr double longest_back_off = 30;
 
-bool is_good(const HttpReply& reply) {
-  return reply.status == 200 && object_in(reply.body).is_object();
-}
-
 }  // namespace
 
 JsonServer::JsonServer(Options options) : options_(std::move(options)) {
@@ -33,7 +29,7 @@ JsonServer::~JsonServer() {
 
 std::future<std::string> JsonServer::post(const Json& body, std::stop_token stop) {
   HttpRequest request =
-      json_request(options_.url, dump_json(body), options_.key, options_.timeout_seconds);
+      json_request(options_.url, dump_json(body), options_.key.value, options_.timeout_seconds);
   Task task([this, request = std::move(request), stop = std::move(stop)](
                 HttpConnection& connection, const std::stop_token& closing) {
     std::stop_source either;
@@ -71,7 +67,7 @@ std::string JsonServer::exchange(HttpConnection& connection, const HttpRequest& 
     if (is_done || !may_pass(reply)) failures_ = 0;
     if (is_done) {
       last_good_ = request;
-      return without_key(std::move(reply.body), options_.key);
+      return without_key(std::move(reply.body), options_.key.value);
     }
     if (!may_pass(reply)) throw Error(ErrorCode::system, describe(reply));
 
@@ -84,6 +80,10 @@ std::string JsonServer::exchange(HttpConnection& connection, const HttpRequest& 
     lock.unlock();
     wait_until(in_seconds(back_off(tries, first_back_off, longest_back_off)), stop);
   }
+}
+
+bool JsonServer::is_good(HttpReply& reply) const {
+  return corrected_body(reply, options_.correct).is_object();
 }
 
 /// The caller holds the mutex.
@@ -106,7 +106,7 @@ void JsonServer::wait_while_down(HttpConnection& connection, const HttpRequest& 
       next_probe_ = in_seconds(options_.timeout_seconds + seconds_between_probes);
       const HttpRequest probe = last_good_.value_or(request);
       lock.unlock();
-      const HttpReply reply = connection.send(probe, stop);
+      HttpReply reply = connection.send(probe, stop);
       lock.lock();
       if (is_good(reply) || !may_pass(reply)) failures_ = 0;
       next_probe_ =

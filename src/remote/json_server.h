@@ -10,6 +10,7 @@
 
 #include "core/json.h"
 #include "remote/http.h"
+#include "remote/retrying.h"
 
 namespace rollmark {
 
@@ -19,11 +20,11 @@ class JsonServer {
  public:
   struct Options {
     std::string url;
-    /// Sent as a bearer token unless it is empty. It appears in no message.
-    std::string key;
+    ServerKey key;
     int concurrency;
     double timeout_seconds;
     int retries;
+    Correction correct{};
   };
 
   explicit JsonServer(Options options);
@@ -39,6 +40,7 @@ class JsonServer {
   void serve(const std::stop_token& closing);
   std::string exchange(HttpConnection& connection, const HttpRequest& request,
                        const std::stop_token& stop);
+  bool is_good(HttpReply& reply) const;
   void note_failure(const HttpReply& reply);
   void wait_while_down(HttpConnection& connection, const HttpRequest& request,
                        const std::stop_token& stop);

@@ -1,13 +1,15 @@
 #include "remote/openai_chat.h"
 
 #include <algorithm>
-#include <cstdlib>
+#include <array>
+#include <cctype>
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
-#include "core/messages.h"
 #include "core/reward.h"
 #include "core/strings.h"
+#include "remote/chat_address.h"
+#include "remote/chat_fields.h"
 #include "remote/json_server.h"
 #include "remote/protocols/protocol.h"
 #include "remote/retrying.h"
@@ -15,39 +17,40 @@
 namespace rollmark {
 namespace {
 
-/// The most that OpenAI and vLLM give.
-constexpr int alternatives = 20;
+/// OpenAI's finish reasons, and those that other APIs have for the same.
+constexpr auto whole_endings = std::to_array<std::string_view>(
+    {"stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence"});
+constexpr auto cut_endings =
+    std::to_array<std::string_view>({"length", "max_tokens", "model_length"});
 
-std::string chat_route(const std::string& url) {
-  const bool has_path = url_path(url) != "/";
-  std::string base(trimmed(url, "/"));
-  if (base.ends_with("/chat/completions")) return base;
-  return base + (has_path ? "/chat/completions" : "/v1/chat/completions");
+bool is_cut(const Json& choice) {
+  // A server that leaves the field out has no way to report a failure in it.
+  if (!choice.contains("finish_reason")) return false;
+  const Json& finish = choice["finish_reason"];
+  const std::string ending = finish.is_string() ? lowered(finish.get<std::string>()) : "";
+  if (std::ranges::count(whole_endings, ending) > 0) return false;
+  if (std::ranges::count(cut_endings, ending) > 0) return true;
+  if (ending == "content_filter")
+    fail(ErrorCode::model, "The server's content filter stopped the reply.");
+  refuse_ending(finish);
 }
 
-std::string key_of(const ChatServer& server) {
-  const bool is_named = !server.key_variable.empty();
-  return key_from_environment(is_named ? server.key_variable : "OPENAI_API_KEY", is_named);
-}
-
-Json verdict_format(const std::vector<std::string>& verdicts) {
-  const Json verdict = {{"type", "string"}, {"enum", verdicts}};
-  const Json schema = {{"type", "object"},
-                       {"properties", {{"verdict", verdict}}},
-                       {"required", Json::array({"verdict"})},
-                       {"additionalProperties", false}};
-  return {{"type", "json_schema"},
-          {"json_schema", {{"name", "verdict"}, {"strict", true}, {"schema", schema}}}};
+std::string other_fields_of(const Json& message) {
+  Json kept = Json::object();
+  for (const char* name : {"reasoning", "reasoning_content", "refusal", "tool_calls"}) {
+    const Json value = message.value(name, Json());
+    const bool is_blank = value.empty() || value == Json("");
+    if (!is_blank) kept[name] = value;
+  }
+  return kept.empty() ? "" : dump_json(kept);
 }
 
 ChatReply reply_of(const Json& body) {
   const Json& choice = body.at("choices").at(0);
   const Json content = choice.at("message").value("content", Json());
-  const Json finish = choice.value("finish_reason", Json());
-  if (finish == "content_filter")
-    fail(ErrorCode::model, "The server's content filter stopped the reply.");
   ChatReply reply{.text = content.is_null() ? "" : content.get<std::string>(),
-                  .is_cut = finish == "length"};
+                  .other_fields = other_fields_of(choice["message"]),
+                  .is_cut = is_cut(choice)};
   reply.usage = {.prompt_tokens = count_at(body, "/usage/prompt_tokens"),
                  .completion_tokens = count_at(body, "/usage/completion_tokens")};
   const Json::json_pointer first_token("/logprobs/content/0/top_logprobs");
@@ -68,40 +71,44 @@ ChatReply checked_reply(const Json& body, std::string_view sender) {
   }
 }
 
-Json chat_body(const ChatRequest& request, const std::string& model) {
-  Json body = {{"messages", messages_to_json(request.messages)},
-               {"temperature", request.temperature},
-               {"max_tokens", request.max_tokens}};
-  if (!model.empty()) body["model"] = model;
-  if (request.top_p) body["top_p"] = *request.top_p;
-  if (request.seed) body["seed"] = *request.seed;
-  if (!request.stop_texts.empty()) body["stop"] = request.stop_texts;
-  if (!request.verdicts.empty()) body["response_format"] = verdict_format(request.verdicts);
-  if (request.wants_alternatives) body.update({{"logprobs", true}, {"top_logprobs", alternatives}});
-  return body;
+/// `setting` is how the user gives fields, with `{}` for them.
+Correction chat_correction(const char* setting) {
+  return [setting](HttpReply& reply, const Json& body) {
+    correct_choice(reply, body);
+    const Json error = body.value("error", Json());
+    const Json* field = error.is_object() ? find_member(error, "param") : nullptr;
+    if (field == nullptr || !field->is_string()) return;
+    const Json code = error.value("code", Json());
+    if (code != "unsupported_parameter" && code != "unsupported_value") return;
+    const Json without = {{excerpt(field->get<std::string>()), nullptr}};
+    reply.advice = fmt::format("To leave that field out, give {}.",
+                               replaced(setting, "{}", dump_json(without)));
+  };
 }
 
 class OpenAiChat final : public TextChat {
  public:
   explicit OpenAiChat(const ChatServer& server)
-      : model_(server.model),
-        url_(chat_route(server.url)),
+      : url_(ChatAddress(server.url).route()),
+        writer_(
+            at_place("fields", [&] { return ChatWriter({url_}, server.model, server.fields); })),
         server_({.url = url_,
-                 .key = key_of(server),
+                 .key = chat_key({url_}, server.key_variable, "key_env"),
                  .concurrency = server.concurrency,
                  .timeout_seconds = server.timeout_seconds,
-                 .retries = server.retries}) {}
+                 .retries = server.retries,
+                 .correct = chat_correction("fields={}")}) {}
 
   std::future<ChatReply> ask(const ChatRequest& request) override {
-    auto text = server_.post(chat_body(request, model_), request.stop);
+    auto text = server_.post(writer_.body(request), request.stop);
     return deferred([this, text = std::move(text)]() mutable {
       return checked_reply(parse_json(text.get()), url_);
     });
   }
 
  private:
-  std::string model_;
   std::string url_;
+  ChatWriter writer_;
   JsonServer server_;
 };
 
@@ -115,21 +122,21 @@ bool holds_secret(const std::string& text, const std::string& key) {
 
 class PooledChat final : public TextChat {
  public:
-  PooledChat(ServerPool::Options options, std::string model)
-      : model_(std::move(model)), key_(options.key), pool_(std::move(options)) {}
+  PooledChat(ServerPool::Options options, ChatWriter writer)
+      : writer_(std::move(writer)), key_(options.key.value), pool_(std::move(options)) {}
 
   std::future<ChatReply> ask(const ChatRequest& request) override {
-    auto body = pool_.post(chat_body(request, model_), request.group, request.stop);
+    auto body = pool_.post(writer_.body(request), request.group, request.stop);
     return deferred([this, body = std::move(body)]() mutable {
       ChatReply reply = checked_reply(body.get(), "--server");
-      if (holds_secret(reply.text, key_))
+      if (holds_secret(reply.text, key_) || holds_secret(reply.other_fields, key_))
         fail(ErrorCode::system, "The server's reply holds the key, so it is not kept.");
       return reply;
     });
   }
 
  private:
-  std::string model_;
+  ChatWriter writer_;
   std::string key_;
   ServerPool pool_;
 };
@@ -140,11 +147,13 @@ std::unique_ptr<TextChat> make_openai_chat(const ChatServer& server) {
   return std::make_unique<OpenAiChat>(server);
 }
 
-std::unique_ptr<TextChat> make_chat_pool(ServerPool::Options options, const std::string& model) {
-  for (std::string& url : options.urls) url = chat_route(url);
-  options.probe = dump_json(chat_body({.messages = {{"user", "Hello"}}, .temperature = 1}, model));
-  options.correct = correct_choice;
-  return std::make_unique<PooledChat>(std::move(options), model);
+std::unique_ptr<TextChat> make_chat_pool(ServerPool::Options options, const std::string& model,
+                                         const std::string& fields) {
+  for (std::string& url : options.urls) url = ChatAddress(url).route();
+  ChatWriter writer(options.urls, model, fields);
+  options.probe = dump_json(writer.body({.messages = {{"user", "Hello"}}, .temperature = 1}));
+  options.correct = chat_correction("--server-fields '{}'");
+  return std::make_unique<PooledChat>(std::move(options), std::move(writer));
 }
 
 }  // namespace rollmark

@@ -11,6 +11,7 @@ namespace rollmark {
 std::unique_ptr<TextChat> make_openai_chat(const ChatServer& server);
 
 /// The same over many servers, as a run's policy.
-std::unique_ptr<TextChat> make_chat_pool(ServerPool::Options options, const std::string& model);
+std::unique_ptr<TextChat> make_chat_pool(ServerPool::Options options, const std::string& model,
+                                         const std::string& fields);
 
 }  // namespace rollmark

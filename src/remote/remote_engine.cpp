@@ -39,7 +39,8 @@ class RemoteEngine final : public Engine {
  private:
   ServerPool::Options completed(ServerPool::Options options) const {
     for (std::string& url : options.urls) url += protocol_.route;
-    options.probe = dump_json(body_of({.prompt = {0}, .sampling = {.max_tokens = 1}}));
+    options.probe =
+        dump_json(body_of({.prompt = {0}, .sampling = {.temperature = 0, .max_tokens = 1}}));
     options.correct = protocol_.correct;
     return options;
   }
@@ -51,7 +52,7 @@ class RemoteEngine final : public Engine {
     std::ranges::sort(stop_ids);
     stop_ids.erase(std::unique(stop_ids.begin(), stop_ids.end()), stop_ids.end());
     Json body = protocol_.write(request, seed_of(request));
-    if (!model_.name.empty()) body["model"] = model_.name;
+    if (!model_.name.empty()) body[protocol_.model_field] = model_.name;
     return body;
   }
 

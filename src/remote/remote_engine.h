@@ -8,7 +8,7 @@
 namespace rollmark {
 
 struct RemoteModel {
-  /// Sent with each request unless it is empty.
+  /// Sent as the protocol's `model_field` unless it is empty.
   std::string name;
   EngineInfo info;
   TokenBytes token_bytes;

@@ -36,6 +36,13 @@ Json object_in(const std::string& body) {
   }
 }
 
+Json corrected_body(HttpReply& reply, const Correction& correct) {
+  Json body = object_in(reply.body);
+  if (correct && body.is_object()) correct(reply, body);
+  if (reply.status == 200) return body;
+  return {};
+}
+
 bool may_pass(const HttpReply& reply) {
   if (reply.is_lasting) return false;
   return reply.status <= 200 || reply.status == 408 || reply.status == 429 || reply.status >= 500;
@@ -46,7 +53,7 @@ std::string without_key(std::string text, const std::string& key) {
   return replaced(text, key, "[key]");
 }
 
-std::string describe_failure(const std::string& url, const HttpReply& reply, const std::string& key,
+std::string describe_failure(const std::string& url, const HttpReply& reply, const ServerKey& key,
                              std::string_view timeout_option) {
   if (reply.is_lasting) return fmt::format("{}: {}", url, reply.body);
   if (reply.timed_out)
@@ -58,12 +65,14 @@ std::string describe_failure(const std::string& url, const HttpReply& reply, con
     if (cause.contains(name)) cause = Json(cause[name]);
   }
   std::string text = cause.is_string() ? cause.get<std::string>() : reply.body;
-  if (!key.empty()) text = replaced(text, key, "[key]");
+  if (!key.value.empty()) text = replaced(text, key.value, "[key]");
   const std::string pause = reply.retry_seconds > longest_pause
                                 ? fmt::format(", with a Retry-After over {} s", longest_pause)
                                 : "";
-  return fmt::format("{}: status {}{} ({}).", url, reply.status, pause,
-                     excerpt(trimmed(text), 300));
+  const bool needs_key = reply.status == 401 || (reply.status == 403 && key.value.empty());
+  const std::string advice = needs_key ? key.advice : without_key(reply.advice, key.value);
+  return fmt::format("{}: status {}{} ({}).{}{}", url, reply.status, pause,
+                     excerpt(trimmed(text), 300), advice.empty() ? "" : " ", advice);
 }
 
 }  // namespace rollmark

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <string>
 
 #include "core/json.h"
@@ -20,13 +21,19 @@ double back_off(int tries, double first, double longest);
 /// Null unless the text is a whole JSON object.
 Json object_in(const std::string& body);
 
+/// Gives a reply the status that it should have had, and any advice.
+using Correction = std::function<void(HttpReply&, const Json& body)>;
+
+/// Null unless the reply is a success, also after the correction, which may be empty.
+Json corrected_body(HttpReply& reply, const Correction& correct);
+
 /// Whether the same request may succeed later.
 bool may_pass(const HttpReply& reply);
 
 std::string without_key(std::string text, const std::string& key);
 
 /// A sentence for the user. It never holds the key.
-std::string describe_failure(const std::string& url, const HttpReply& reply, const std::string& key,
+std::string describe_failure(const std::string& url, const HttpReply& reply, const ServerKey& key,
                              std::string_view timeout_option);
 
 }  // namespace rollmark

@@ -132,7 +132,7 @@ void ServerPool::take_in() {
 
 double ServerPool::send() {
   for (const std::size_t server : roster_.start_probes()) {
-    HttpRequest probe = json_request(options_.urls[server], options_.probe, options_.key,
+    HttpRequest probe = json_request(options_.urls[server], options_.probe, options_.key.value,
                                      std::min(options_.timeout_seconds, longest_probe));
     probe.needs_new_connection = true;
     probes_[transfers_.start(std::move(probe))] = server;
@@ -158,23 +158,15 @@ void ServerPool::dispatch(Jobs::iterator job) {
       job->group, moves ? std::optional(job->server) : std::nullopt, job->refused_by);
   if (!server) return;
   job->server = *server;
-  job->transfer = transfers_.start(
-      json_request(options_.urls[*server], job->body, options_.key, options_.timeout_seconds));
+  job->transfer = transfers_.start(json_request(options_.urls[*server], job->body,
+                                                options_.key.value, options_.timeout_seconds));
   jobs_by_transfer_[job->transfer] = job;
   sent_.splice(sent_.end(), waiting_, job);
 }
 
-/// Null unless the reply is a success.
-Json ServerPool::read(HttpReply& reply) const {
-  Json body = object_in(reply.body);
-  if (options_.correct && body.is_object()) options_.correct(reply, body);
-  if (reply.status == 200) return body;
-  return {};
-}
-
 void ServerPool::settle(Jobs::iterator job, HttpReply reply) {
   roster_.leave_place(job->server);
-  Json body = read(reply);
+  Json body = corrected_body(reply, options_.correct);
   if (body.is_object() || is_refusal(reply)) roster_.note_answer(job->server);
   if (body.is_object()) {
     job->promise.set_value(std::move(body));
@@ -196,7 +188,7 @@ void ServerPool::settle(Jobs::iterator job, HttpReply reply) {
 }
 
 void ServerPool::settle_probe(std::size_t server, HttpReply reply, const std::stop_token& closing) {
-  const bool is_up = read(reply).is_object() || is_refusal(reply) ||
+  const bool is_up = corrected_body(reply, options_.correct).is_object() || is_refusal(reply) ||
                      (reply.timed_out && roster_.has_answered_since_probe(server));
   if (is_up && roster_.is_down(server) && options_.vet) {
     vettings_[server] =
@@ -267,7 +259,6 @@ void ServerPool::fail_all(const std::exception_ptr& error) {
 std::string ServerPool::describe(std::size_t server, const HttpReply& reply) const {
   std::string text =
       describe_failure(options_.urls[server], reply, options_.key, options_.timeout_option);
-  if (reply.status == 401) text += fmt::format(" Check the key in {}.", options_.key_variable);
   if (reply.status == 404) text += " Check the address, the kind of server and the model.";
   return text;
 }

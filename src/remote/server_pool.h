@@ -10,6 +10,7 @@
 
 #include "core/json.h"
 #include "remote/http.h"
+#include "remote/retrying.h"
 #include "remote/roster.h"
 
 namespace rollmark {
@@ -21,9 +22,7 @@ class ServerPool {
   struct Options {
     /// With the route.
     std::vector<std::string> urls;
-    /// Sent as a bearer token unless it is empty. It appears in no message.
-    std::string key;
-    std::string key_variable;
+    ServerKey key;
     int concurrency;
     double timeout_seconds;
     int retries;
@@ -33,8 +32,7 @@ class ServerPool {
     std::function<void(const std::string&)> note;
     /// The body of a request that costs a server next to nothing.
     std::string probe{};
-    /// Gives a reply the status that it should have had. May be empty.
-    std::function<void(HttpReply&, const Json& body)> correct{};
+    Correction correct{};
     /// Throws an Error if a server that was down has come back as another. It may block.
     std::function<void(const std::string& url, const std::stop_token&)> vet{};
     /// These start as down.
@@ -57,7 +55,6 @@ class ServerPool {
   void take_in();
   /// Returns the seconds after which there may be more to send.
   double send();
-  Json read(HttpReply& reply) const;
   void settle(Jobs::iterator job, HttpReply reply);
   void settle_probe(std::size_t server, HttpReply reply, const std::stop_token& closing);
   void collect_vettings();

@@ -28,6 +28,10 @@ bool is_final(const HttpReply& reply) {
   return reply.status == 200 || reply.status == 501 || !may_pass(reply);
 }
 
+void lower_to(const std::optional<int>& limit, std::optional<int>& least) {
+  if (limit) least = std::min(*limit, least.value_or(*limit));
+}
+
 void check_models(const ServerFacts& one, const ServerFacts& others) {
   if (one.models.empty() || others.models.empty() || one.models == others.models) return;
   fail(ErrorCode::model,
@@ -55,18 +59,19 @@ class Interview {
     Findings findings{.is_reachable = !reply.is_unreachable, .has_answered = is_final(reply)};
     if (reply.status != 200) return findings;
     try {
-      findings.facts = protocol_.read_facts(object_in(without_key(reply.body, options_.key)));
+      findings.facts = protocol_.read_facts(object_in(without_key(reply.body, options_.key.value)));
     } catch (const Json::exception&) {
       return findings;
     }
     std::ranges::sort(findings.facts.models);
+    findings.facts.usable_context = usable_context();
     if (findings.facts.max_context) findings.has_answered = check_vocabulary(encode);
     return findings;
   }
 
  private:
   HttpReply ask(const char* route, const std::string& body) {
-    const HttpRequest request = json_request(root_ + route, body, options_.key,
+    const HttpRequest request = json_request(root_ + route, body, options_.key.value,
                                              std::min(options_.timeout_seconds, longest_wait));
     const auto end_of_patience = in_seconds(options_.patience_seconds);
     for (int tries = 1;; ++tries) {
@@ -76,6 +81,15 @@ class Interview {
       if (is_done || (tries >= most_tries && !is_loading)) return reply;
       std::this_thread::sleep_until(in_seconds(back_off(tries, 0.05, 0.5)));
     }
+  }
+
+  std::optional<int> usable_context() {
+    for (const char* route : protocol_.limits_routes) {
+      if (route == nullptr) break;
+      const HttpReply reply = ask(route, "");
+      if (reply.status == 200) return protocol_.read_usable_context(object_in(reply.body));
+    }
+    return std::nullopt;
   }
 
   /// False if it gave no answer.
@@ -135,9 +149,12 @@ bool Survey::ask_all(const std::stop_token& stop) {
     const ServerFacts& own = all[i].facts;
     if (!all[i].has_answered) options_.unvetted.push_back(i);
     at_place(urls[i], [&] { check_models(own, facts_); });
-    if (facts_.models.empty()) facts_.models = own.models;
-    if (own.max_context && *own.max_context < facts_.max_context.value_or(INT_MAX))
-      facts_.max_context = own.max_context;
+    if (facts_.models.empty()) {
+      facts_.models = own.models;
+      facts_.adapters = own.adapters;
+    }
+    lower_to(own.max_context, facts_.max_context);
+    lower_to(own.usable_context, facts_.usable_context);
   }
   return true;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "remote/chat_fields.h"
 #include "run/option_values.h"
 #include "text/steps.h"
 
@@ -31,7 +32,10 @@ class Table {
         .on_resume = on_resume,
         .set = [field](RunConfig& config,
                        const Json& value) { option_values::read(value, field(config)); },
-        .get = [field](const RunConfig& config) { return option_values::write(field(config)); },
+        .get =
+            [field, key](const RunConfig& config) {
+              return is_unsent(config, key) ? Json() : option_values::write(field(config));
+            },
     });
   }
 
@@ -93,6 +97,8 @@ void add_server_options(Table& table) {
             FIELD(server.kind));
   table.add("server_logprobs", "raw|tempered|processed",
             "The kind that it was launched to give (default: its own)", FIELD(server.logprobs));
+  table.add("server_fields", "JSON", "Further fields for a chat API; null leaves one out",
+            [](auto& config) { return option_values::JsonObject{config.server.fields}; });
   table.add("concurrency", "N", "Requests in flight over all servers (default: by their kind)",
             FIELD(server.concurrency), free);
   table.add("server_key_env", "NAME", "The environment variable that holds its key",
@@ -286,11 +292,14 @@ Json config_to_json(const RunConfig& config) {
 }
 
 RunConfig config_from_json(const Json& values, RunConfig config) {
+  const bool is_chat = values.contains("server_kind") && values["server_kind"] == "openai";
   for (const auto& [key, value] : values.items()) {
     const Option& option = nearest_option(key);
     if (option.key != key) {
       fail(ErrorCode::usage, R"(unknown key "{}". Did you mean "{}"?)", excerpt(key), option.key);
     }
+    // So run.json records a field that was not sent.
+    if (is_chat && value.is_null() && is_optional_chat_field(key)) continue;
     at_place(key, [&] { option.set(config, value); });
   }
   return config;

@@ -5,16 +5,18 @@
 
 #include "core/fail.h"
 #include "core/sampling.h"
-#include "core/strings.h"
 #include "remote/capabilities.h"
 #include "remote/openai_chat.h"
 #include "remote/remote_engine.h"
+#include "remote/served_name.h"
 #include "remote/survey.h"
 #include "run/stored_model.h"
 #include "text/tokenizer_config.h"
 
 namespace rollmark {
 namespace {
+
+constexpr const char* adapter_config_file = "adapter_config.json";
 
 void check_stop_ids(const RunConfig& config, int vocabulary_size) {
   for (const Token id : config.sampling.stop_ids) check_token(id, vocabulary_size, "--stop-id");
@@ -82,11 +84,15 @@ class ServedPolicy final : public PolicyModel {
                        tokenizer_files.front(), stop, note);
     files_.tokenizer_folder = find_tokenizer_files(source);
     if (has_tools) source.find(tool_template_file);
-    source.find("config.json");
+    if (!source.find("config.json") && names.tokenizer.empty()) source.find(adapter_config_file);
     source.find("generation_config.json");
     // Beside --tokenizer, the model's name may be one that only the server knows.
     files_.folder = std::filesystem::is_directory(names.model) ? std::filesystem::path(names.model)
                                                                : source.folder();
+    const bool is_models_folder = names.tokenizer.empty() || files_.folder == names.model;
+    is_adapter_ = is_models_folder &&
+                  std::filesystem::exists(files_.folder / adapter_config_file) &&
+                  !std::filesystem::exists(files_.folder / "config.json");
     files_.tokenizer.emplace(files_.tokenizer_folder);
     outline_ = read_outline(files_.folder);
     files_.end_tokens =
@@ -120,31 +126,24 @@ class ServedPolicy final : public PolicyModel {
   }
 
   int context() {
-    return survey().facts().max_context.value_or(outline_.max_context.value_or(unknown_size));
+    const ServerFacts& facts = survey().facts();
+    const int whole = facts.max_context.value_or(outline_.max_context.value_or(unknown_size));
+    return std::min(whole, facts.usable_context.value_or(whole));
   }
 
-  /// Only vLLM takes one. It may know its only model by a path of its own. But a name that is not
-  /// also where the tokenizer comes from can only be meant as the server's, such as an adapter's.
   std::string served_name(const RunConfig& config) {
-    const std::vector<std::string>& names = survey().facts().models;
-    const std::string& wanted = config.engine.model;
-    if (config.server.kind != ServerKind::vllm) return "";
-    if (names.empty() || std::ranges::count(names, wanted) > 0) return wanted;
-    if (names.size() == 1 &&
-        (config.engine.tokenizer.empty() || std::filesystem::is_directory(wanted))) {
-      options_.note(fmt::format("The server calls its model {}.", excerpt(names[0], 300)));
-      return names[0];
-    }
-    fail(ErrorCode::usage,
-         "--model {}: the server has only {}. Name one of its models, and that model's tokenizer "
-         "with --tokenizer.",
-         wanted, excerpt(joined(names, ", "), 300));
+    const WantedModel wanted{.name = config.engine.model,
+                             .has_files = config.engine.tokenizer.empty() ||
+                                          std::filesystem::is_directory(config.engine.model),
+                             .is_adapter = is_adapter_};
+    return name_on_server(config.server.kind.value(), survey().facts(), wanted, options_.note);
   }
 
   const Protocol& protocol_;
   ServerPool::Options options_;
   std::stop_token stop_;
   ModelOutline outline_;
+  bool is_adapter_ = false;
   std::optional<Survey> survey_;
   std::unique_ptr<Engine> engine_;
 };
@@ -152,7 +151,8 @@ class ServedPolicy final : public PolicyModel {
 class ChatPolicy final : public PolicyModel {
  public:
   ChatPolicy(const RunConfig& config, const ModelSource::Note& note)
-      : chat_(make_chat_pool(pool_options(config.server, {}, note), config.engine.model)) {
+      : chat_(make_chat_pool(pool_options(config.server, {}, note), config.engine.model,
+                             config.server.fields)) {
     note("A chat API gives no token ids, so these rollouts are text, and not token-exact.");
   }
 

@@ -7,6 +7,7 @@
 #include "core/sampling.h"
 #include "device/device_name.h"
 #include "engine/embedded_engine.h"
+#include "remote/chat_address.h"
 #include "remote/http.h"
 #include "text/calls/call_parser.h"
 
@@ -57,7 +58,11 @@ void validate_template_variables(const std::string& text) {
 }
 
 void validate_server(const ServerOptions& server) {
-  for (const std::string& url : server.urls) at_place("--server", [&] { url_path(url); });
+  const bool is_chat = server.kind == ServerKind::openai;
+  for (const std::string& url : server.urls)
+    at_place("--server", [&] { return is_chat ? ChatAddress(url).route() : url_path(url); });
+  require(is_chat || server.fields.empty(),
+          "--server-fields is for a chat API. Remove it, or give --server-kind openai.");
   require(
       !server.urls.empty() || (!server.kind && !server.logprobs && server.key_variable.empty()),
       "--server-kind, --server-logprobs and --server-key-env need a --server. Give its address.");

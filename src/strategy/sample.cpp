@@ -16,7 +16,9 @@ void complete(const Policy& policy, Generation generation, Trajectory& trajector
 
 void complete(ChatReply reply, Trajectory& trajectory) {
   trajectory.response = std::move(reply.text);
-  trajectory.messages.push_back({.role = "assistant", .content = trajectory.response});
+  trajectory.messages.push_back({.role = "assistant",
+                                 .content = trajectory.response,
+                                 .other_fields = std::move(reply.other_fields)});
   trajectory.finish_reason = reply.is_cut ? FinishReason::length : FinishReason::stop;
   trajectory.text_only = reply.usage;
   trajectory.computed_tokens = reply.usage.prompt_tokens + reply.usage.completion_tokens;

@@ -227,7 +227,7 @@ def test_a_key_is_sent_and_never_kept_even_if_a_server_repeats_it(roll, mock, st
 @pytest.mark.parametrize(("key", "response"), [(KEY, ""), ("anything", "It is anything")])
 def test_a_response_is_never_edited_but_one_that_holds_a_key_is_not_kept(roll, mock, key, response):
     server = mock(edit=lambda *_: {"choices": [{"message": {"content": f"It is {key}"}}]})
-    options = {"server_kind": "openai", "env": {"OPENAI_API_KEY": key}, "limit": 1}
+    options = {"server_kind": "openai", "env": {"K": key}, "server_key_env": "K", "limit": 1}
     assert (
         roll("out", server, status=0 if response else 1, **options).rows[0]["response"] == response
     )

@@ -42,6 +42,19 @@ def test_ids_that_end_inside_a_character_have_null(server, tmp_path, out):
         assert value is None or value == pytest.approx(wanted, abs=1e-2)
 
 
+def test_no_drafted_token_has_a_false_logprob(tmp_path, out):
+    prompt = "Repeat this: " + "one two three four five six seven eight, " * 6
+    data = write_rows(tmp_path / "rows.jsonl", [{"prompt": prompt}])
+    drafting = ["--spec-type", "ngram-simple", "--spec-ngram-simple-size-n", "2"]
+    drafting += ["--spec-ngram-simple-size-m", "4", "-ctk", "f32", "-ctv", "f32", "-fa", "off"]
+    with llama_server.serving(REAL_MODEL, tmp_path, *drafting) as url:
+        options = {"server": url, "server_kind": "llama", "temperature": 0, "max_tokens": 24}
+        (row,) = run(data, out, **ONE, **options).rows
+    expected = reference.logprobs(reference.load(REAL_MODEL), [row]).tolist()
+    for value, wanted in zip(row["logprobs"], expected, strict=True):
+        assert value is None or value == pytest.approx(wanted, abs=1e-2)
+
+
 def test_its_context_and_its_vocabulary_are_checked(server, tiny, out):
     too_long = refusal("run", WORD_PROBLEMS, out=out, max_context=1025, **ONE, **server)
     assert "context is 1024" in too_long

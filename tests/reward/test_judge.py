@@ -89,7 +89,7 @@ def test_a_free_reply_with_no_verdict_is_an_error(tmp_path, tiny):
 
 def test_a_real_llama_server_gives_the_same_judgement(tmp_path, monkeypatch, yes_chances):
     with llama_server.serving(REAL_MODEL, tmp_path, "--api-key", "the-key") as url:
-        reward = f"{JUDGE},server={url},concurrency=2"
+        reward = f"{JUDGE},server={url},concurrency=2,key_env=OPENAI_API_KEY"
         monkeypatch.setenv("OPENAI_API_KEY", "another")
         assert "401" in scores_of(tmp_path, ROWS, reward, status=1)[0]["reason"]
 

@@ -55,6 +55,10 @@ FAULTS = {
     "500": reply(500, '{"error": {"message": "broken"}}'),
     "cut-off body": reply(200, completion("4")[:20], missing=50),
     "cut-off JSON": reply(200, completion("4")[:20]),
+    "abort": reply(200, completion("5", finish="abort")),
+    "error": reply(200, completion("5", finish="error")),
+    "200 with an error": reply(200, '{"error": {"message": "overloaded"}}'),
+    "text beside an error": reply(200, completion("5")[:-1] + ', "error": {"code": 502}}'),
     "closed": lambda request: None,
     "silence": silence,
 }

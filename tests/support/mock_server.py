@@ -26,7 +26,7 @@ def vllm(body):
 
 
 def sglang(body):
-    most, seed = (body["sampling_params"][key] for key in ("max_new_tokens", "sampling_seed"))
+    most, seed = map(body["sampling_params"].get, ("max_new_tokens", "sampling_seed"))
     ids, logprobs, _ = sampled(body["input_ids"], seed, most)
     triples = [[value, token, None] for value, token in zip(logprobs, ids, strict=True)]
     finish = {"type": "length" if len(ids) == most else "stop"}
@@ -72,6 +72,7 @@ class Handler(BaseHTTPRequestHandler):
         with mock.lock:
             mock.requests.append(body)
             mock.keys.add(self.headers["Authorization"])
+            mock.headers = self.headers
             mock.open += 1
             mock.most_open = max(mock.most_open, mock.open)
         fault = mock.fault(body)
@@ -83,6 +84,8 @@ class Handler(BaseHTTPRequestHandler):
         elif fault == "silence":
             self.rfile.read(1)
             mock.hang_ups.append(body)
+        elif isinstance(fault, tuple):
+            self.send(*fault)
         elif isinstance(fault, int):
             self.send(fault, {"error": {"message": f"no, {self.headers['Authorization']}"}})
         else:
@@ -103,7 +106,10 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Mock(ThreadingHTTPServer):
-    """`fault(body)` gives a status, one of FAULTS or None. `edit(body, reply)` gives the reply."""
+    """`fault(body)` gives a status, a status with a reply, one of FAULTS or None.
+
+    `edit(body, reply)` gives the reply. `headers` are those of the last request.
+    """
 
     request_queue_size = 1024
     block_on_close = False
@@ -116,6 +122,7 @@ class Mock(ThreadingHTTPServer):
         self.routes = ROUTES | (routes or {})
         self.lock = threading.Lock()
         self.requests, self.hang_ups, self.keys = [], [], set()
+        self.headers = None
         self.open = self.most_open = self.retry_after = 0
 
     def handle_error(self, *_):

@@ -30,6 +30,8 @@ Json write(const GenerateRequest& request, int seed) {
           {"ignore_eos", sampling.ignore_eos},
           {"n_probs", 1},
           {"post_sampling_probs", sampling.logprobs == LogprobKind::processed},
+          // Drafted tokens get no log-probabilities. Some builds ignore this.
+          {"speculative.n_max", 0},
           {"return_tokens", true},
           {"cache_prompt", true},
           {"stream", false}};
@@ -78,6 +80,9 @@ std::optional<std::vector<float>> aligned(std::vector<Token> entries,
 }
 
 float logprob_of(const Json& entry, LogprobKind kind) {
+  // A drafted token has a placeholder for a probability of 1, and no likeliest token beside it.
+  const char* likeliest = kind == LogprobKind::raw ? "top_logprobs" : "top_probs";
+  if (entry.contains(likeliest) && entry[likeliest].empty()) return NAN;
   if (kind == LogprobKind::raw) return read_logprob(entry.at("logprob"));
   const double chance = number_of(entry.at("prob")).value_or(0);
   return chance > 0 ? read_logprob(std::log(chance)) : NAN;
@@ -104,9 +109,11 @@ std::vector<float> logprobs_of(const Json& list, const std::vector<Token>& ids, 
 }
 
 Completion read(const Json& reply, const GenerateRequest& request, const TokenBytes& bytes) {
+  const Json& finish = reply.at("stop_type");
+  if (finish != "eos" && finish != "word" && finish != "limit") refuse_ending(finish);
   Completion completion{.ids = read_ids(reply.at("tokens")),
                         .logprobs = {},
-                        .is_cut = reply.at("stop_type") == "limit",
+                        .is_cut = finish == "limit",
                         .prompt_tokens = count_at(reply, "/tokens_evaluated"),
                         .cached_tokens = count_at(reply, "/timings/cache_n")};
   completion.logprobs = logprobs_of(reply.value("completion_probabilities", Json()), completion.ids,

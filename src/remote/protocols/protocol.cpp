@@ -8,6 +8,20 @@
 #include "core/strings.h"
 
 namespace rollmark {
+namespace {
+
+/// A gateway that has already sent its status puts an error into the body, beside any text.
+bool reports_error(const Json& body) {
+  for (const char* pointer : {"/error", "/choices/0/error"}) {
+    const Json::json_pointer place(pointer);
+    if (!body.contains(place)) continue;
+    const Json& error = body[place];
+    if (!error.empty() && error != Json("") && error != Json(false)) return true;
+  }
+  return body.value("object", Json()) == "error";
+}
+
+}  // namespace
 
 const Protocol& protocol_of(ServerKind kind) {
   if (kind == ServerKind::llama) return llama_protocol;
@@ -49,6 +63,10 @@ ServerFacts read_model_list(const Json& reply) {
   ServerFacts facts;
   for (const Json& model : reply.at("data")) {
     facts.models.push_back(model.at("id"));
+    if (find_member(model, "parent") != nullptr) {
+      const Json root = model.value("root", Json());
+      facts.adapters[facts.models.back()] = root.is_string() ? root.get<std::string>() : "";
+    }
     const std::int64_t context = count_at(model, "/max_model_len");
     if (context > 1 && context <= INT_MAX) facts.max_context = context;
   }
@@ -79,8 +97,17 @@ bool require_member(HttpReply& reply, const Json& body, const char* pointer) {
 
 void correct_choice(HttpReply& reply, const Json& body) {
   const Json::json_pointer finish("/choices/0/finish_reason");
+  if (reply.status == 200 && reports_error(body)) reply.status = 502;
   if (!require_member(reply, body, "/choices") || !body.contains(finish)) return;
-  if (body[finish] == "abort" || body[finish] == "error") mark_aborted(reply);
+  for (const char* reason : {"abort", "error", "insufficient_system_resource"}) {
+    if (body[finish] == reason) mark_aborted(reply);
+  }
+}
+
+void refuse_ending(const Json& reason) {
+  fail(ErrorCode::model,
+       "The server ended its reply for the reason {}, so the reply may not be whole.",
+       excerpt(dump_json(reason)));
 }
 
 void refuse_disagreement() {

@@ -1,6 +1,9 @@
 // How each kind of server takes token ids and gives them back. docs/servers.md compares them.
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -26,7 +29,11 @@ struct Completion {
 struct ServerFacts {
   /// The most tokens, prompt plus response.
   std::optional<int> max_context{};
+  /// What its memory and its own margins leave of that, if it says.
+  std::optional<int> usable_context{};
   std::vector<std::string> models{};
+  /// Those of the models that are adapters, each with the folder or hub name that it came from.
+  std::map<std::string, std::string> adapters{};
 };
 
 /// The readers throw Json::exception for a reply of another shape.
@@ -36,13 +43,18 @@ struct Protocol {
   /// include the model's end tokens.
   Json (*write)(const GenerateRequest& request, int seed);
   Completion (*read)(const Json& reply, const GenerateRequest& request, const TokenBytes& bytes);
-  /// See `ServerPool::Options::correct`.
+  /// See `Correction`.
   void (*correct)(HttpReply& reply, const Json& body);
 
   const char* facts_route;
   ServerFacts (*read_facts)(const Json& reply);
   /// The body for `/tokenize`.
   Json (*ask_to_tokenize)(const std::string& text);
+  /// The field of a request that chooses among the server's models, if there is one.
+  const char* model_field = nullptr;
+  /// The first of these that exists tells the usable context.
+  std::array<const char*, 2> limits_routes{};
+  std::optional<int> (*read_usable_context)(const Json& reply) = nullptr;
 };
 
 extern const Protocol vllm_protocol;
@@ -60,12 +72,20 @@ std::vector<Token> read_ids(const Json& list);
 float read_logprob(const Json& value);
 ServerFacts read_model_list(const Json& reply);
 Json ask_to_tokenize_prompt(const std::string& text);
+/// For a server that takes only so many stops. The engine looks for all of them in the reply. A
+/// search's step separator comes last, and saves the server the most work.
+template <typename Stop>
+std::vector<Stop> last_stops(const std::vector<Stop>& stops, std::ptrdiff_t most) {
+  return {stops.end() - std::min(most, std::ssize(stops)), stops.end()};
+}
 /// Makes it a failure that may pass.
 void mark_aborted(HttpReply& reply);
 /// Makes a success that lacks this member a failure of the server. False if it is no success now.
 bool require_member(HttpReply& reply, const Json& body, const char* pointer);
 /// For the replies that have `choices`.
 void correct_choice(HttpReply& reply, const Json& body);
+/// For a finish reason that means neither a whole response nor one at its token limit.
+[[noreturn]] void refuse_ending(const Json& reason);
 [[noreturn]] void refuse_disagreement();
 
 }  // namespace rollmark

@@ -1,3 +1,4 @@
+#include <climits>
 #include <nlohmann/json.hpp>
 
 #include "remote/protocols/protocol.h"
@@ -5,23 +6,28 @@
 namespace rollmark {
 namespace {
 
+/// SGLang refuses a request with more.
+constexpr int most_stop_texts = 32;
+
 Json write(const GenerateRequest& request, int seed) {
   const SamplingOptions& sampling = request.sampling;
-  const Json parameters = {{"max_new_tokens", sampling.max_tokens},
-                           {"n", 1},
-                           {"sampling_seed", seed},
-                           {"temperature", sampling.temperature},
-                           {"top_k", sampling.top_k == 0 ? -1 : sampling.top_k},
-                           {"top_p", sampling.top_p},
-                           {"min_p", sampling.min_p},
-                           {"repetition_penalty", 1.0},
-                           {"presence_penalty", 0.0},
-                           {"frequency_penalty", 0.0},
-                           {"stop", sampling.stop},
-                           {"stop_token_ids", sampling.stop_ids},
-                           {"ignore_eos", sampling.ignore_eos},
-                           {"skip_special_tokens", false},
-                           {"no_stop_trim", true}};
+  Json parameters = {{"max_new_tokens", sampling.max_tokens},
+                     {"n", 1},
+                     {"temperature", sampling.temperature},
+                     {"top_k", sampling.top_k == 0 ? -1 : sampling.top_k},
+                     {"top_p", sampling.top_p},
+                     {"min_p", sampling.min_p},
+                     {"repetition_penalty", 1.0},
+                     {"presence_penalty", 0.0},
+                     {"frequency_penalty", 0.0},
+                     {"stop", last_stops(sampling.stop, most_stop_texts)},
+                     {"stop_token_ids", sampling.stop_ids},
+                     {"ignore_eos", sampling.ignore_eos},
+                     {"skip_special_tokens", false},
+                     {"no_stop_trim", true}};
+  // One seeded request moves its whole batch to a slower sampler.
+  const bool is_greedy = sampling.temperature == 0 || sampling.top_k == 1;
+  if (!is_greedy) parameters["sampling_seed"] = seed;
   return {{"input_ids", request.prompt},
           {"sampling_params", parameters},
           {"return_logprob", true},
@@ -31,9 +37,11 @@ Json write(const GenerateRequest& request, int seed) {
 Completion read(const Json& reply, const GenerateRequest& /*request*/,
                 const TokenBytes& /*bytes*/) {
   const Json& about = reply.at("meta_info");
+  const Json& finish = about.at("finish_reason").at("type");
+  if (finish != "stop" && finish != "length") refuse_ending(finish);
   Completion completion{.ids = read_ids(reply.at("output_ids")),
                         .logprobs = {},
-                        .is_cut = about.at("finish_reason").at("type") != "stop",
+                        .is_cut = finish == "length",
                         .prompt_tokens = count_at(about, "/prompt_tokens"),
                         .cached_tokens = count_at(about, "/cached_tokens")};
   Json scored_ids = Json::array();
@@ -64,6 +72,13 @@ ServerFacts read_facts(const Json& reply) {
   return facts;
 }
 
+/// The longest prompt allows for the size of the KV cache, and for the places kept for drafts.
+std::optional<int> read_usable_context(const Json& reply) {
+  const std::int64_t longest = count_at(reply, "/max_req_input_len");
+  if (longest < 2 || longest > INT_MAX) return std::nullopt;
+  return static_cast<int>(longest);
+}
+
 }  // namespace
 
 const Protocol sglang_protocol{.route = "/generate",
@@ -72,6 +87,9 @@ const Protocol sglang_protocol{.route = "/generate",
                                .correct = correct,
                                .facts_route = "/v1/models",
                                .read_facts = read_facts,
-                               .ask_to_tokenize = ask_to_tokenize_prompt};
+                               .ask_to_tokenize = ask_to_tokenize_prompt,
+                               .model_field = "lora_path",
+                               .limits_routes = {"/server_info", "/get_server_info"},
+                               .read_usable_context = read_usable_context};
 
 }  // namespace rollmark

@@ -6,6 +6,10 @@
 namespace rollmark {
 namespace {
 
+/// vLLM refuses a request with more.
+constexpr int most_stop_texts = 4;
+constexpr int most_stop_ids = 128;
+
 Json write(const GenerateRequest& request, int seed) {
   const SamplingOptions& sampling = request.sampling;
   return {{"prompt", request.prompt},
@@ -19,8 +23,8 @@ Json write(const GenerateRequest& request, int seed) {
           {"repetition_penalty", 1.0},
           {"presence_penalty", 0.0},
           {"frequency_penalty", 0.0},
-          {"stop", sampling.stop},
-          {"stop_token_ids", sampling.stop_ids},
+          {"stop", last_stops(sampling.stop, most_stop_texts)},
+          {"stop_token_ids", last_stops(sampling.stop_ids, most_stop_ids)},
           {"ignore_eos", sampling.ignore_eos},
           {"skip_special_tokens", false},
           {"add_special_tokens", false},
@@ -35,10 +39,12 @@ Completion read(const Json& reply, const GenerateRequest& request, const TokenBy
   const Json prompt = choice.value("prompt_token_ids", Json());
   if (!prompt.is_null() && read_ids(prompt) != request.prompt)
     fail(ErrorCode::system, "The server changed the prompt's ids. Launch it not to truncate.");
+  const Json& finish = choice.at("finish_reason");
+  if (finish != "stop" && finish != "length") refuse_ending(finish);
   Completion completion{
       .ids = read_ids(choice["token_ids"]),
       .logprobs = {},
-      .is_cut = choice.at("finish_reason").get<std::string>() != "stop",
+      .is_cut = finish == "length",
       .cached_tokens = count_at(reply, "/usage/prompt_tokens_details/cached_tokens")};
   for (const Json& value : choice.at("logprobs").at("token_logprobs"))
     completion.logprobs.push_back(read_logprob(value));
@@ -58,6 +64,7 @@ const Protocol vllm_protocol{.route = "/v1/completions",
                              .correct = correct,
                              .facts_route = "/v1/models",
                              .read_facts = read_model_list,
-                             .ask_to_tokenize = ask_to_tokenize_prompt};
+                             .ask_to_tokenize = ask_to_tokenize_prompt,
+                             .model_field = "model"};
 
 }  // namespace rollmark

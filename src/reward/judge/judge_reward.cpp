@@ -23,6 +23,7 @@ std::shared_ptr<TextChat> take_server(Spec& spec, Models& models) {
   server.concurrency = spec.take_count("concurrency", server.concurrency, 1, 256);
   server.timeout_seconds = spec.take_number("timeout", server.timeout_seconds, 0.01, 86400);
   server.retries = spec.take_count("retries", server.retries, 0, 100);
+  server.fields = spec.take("fields").value_or("");
   return models.connect(server);
 }
 
