@@ -16,6 +16,7 @@ enum RmStatus : int32_t {
   RM_NOT_CACHED = 3,  ///< The cache does not know whether the file exists.
   RM_DENIED = 4,
   RM_CANCELLED = 5,
+  RM_OVER_LIMIT = 6,  ///< A template used up its memory or its work.
 };
 
 /// Borrowed bytes.
@@ -62,14 +63,17 @@ struct RmTemplate;
 RmStatus rm_template_new(RmText source, RmTemplate** compiled, RmBuffer* out);
 void rm_template_free(RmTemplate* compiled);
 /// `variables` is a JSON object. `now` (2026-01-15T12:00:00) is the clock of strftime_now.
-RmStatus rm_template_render(const RmTemplate* compiled, RmText variables, RmText now,
+/// A trial has a small part of the limits on memory and work.
+RmStatus rm_template_render(const RmTemplate* compiled, RmText variables, RmText now, bool is_trial,
                             RmBuffer* out);
 
 /// Called a few times a second during a download. Returning false cancels it.
 using RmPoll = bool (*)(void* context, uint64_t done_bytes, uint64_t total_bytes);
 
+enum RmRoute : int32_t { RM_CACHE_ONLY = 0, RM_WITHOUT_XET = 1, RM_ANY_ROUTE = 2 };
+
 /// Gives the path of a model's file in the Hugging Face cache, downloading it if allowed.
-RmStatus rm_hub_fetch(RmText model, RmText revision, RmText file, bool cache_only, RmPoll poll,
+RmStatus rm_hub_fetch(RmText model, RmText revision, RmText file, RmRoute route, RmPoll poll,
                       void* context, RmBuffer* out);
 
 // The readers and the writer below serve one thread at a time. Each duplicates the descriptor that

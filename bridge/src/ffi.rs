@@ -14,6 +14,7 @@ pub enum Status {
     NotCached = 3,
     Denied = 4,
     Cancelled = 5,
+    OverLimit = 6,
 }
 
 pub struct Failure(pub Status, pub String);

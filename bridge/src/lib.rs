@@ -1,5 +1,6 @@
 //! C wrappers around crates. `include/rollmark_bridge.h` states each function's contract.
 
+mod allocator;
 mod csv;
 mod ffi;
 mod hub;

@@ -14,8 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
-bool is_offline() {
-  const char* value = std::getenv("HF_HUB_OFFLINE");
+bool is_switched_on(const char* variable) {
+  const char* value = std::getenv(variable);
   const std::string word = lowered(value == nullptr ? "" : value);
   return word == "1" || word == "true" || word == "yes" || word == "on";
 }
@@ -64,7 +64,7 @@ ModelSource::ModelSource(std::string name, const std::string& anchor, std::stop_
     fail(ErrorCode::model,
          "{}: no such model folder. Give a folder, or a hub name of the form owner/model.", name_);
   }
-  local_only_ = is_offline();
+  local_only_ = is_switched_on("HF_HUB_OFFLINE");
   const auto path = fetch(anchor);
   if (!path && local_only_) {
     fail(ErrorCode::model,
@@ -98,9 +98,10 @@ std::optional<fs::path> ModelSource::find(const std::string& file) {
 
 std::optional<fs::path> ModelSource::fetch(const std::string& file) {
   Download download{.file = file, .stop = stop_, .note = note_};
+  const RmRoute online = is_switched_on("HF_HUB_DISABLE_XET") ? RM_WITHOUT_XET : RM_ANY_ROUTE;
   const auto call = [&](bool cache_only) {
     return call_bridge(rm_hub_fetch, borrowed(name_), borrowed(revision_), borrowed(file),
-                       cache_only, poll_download, &download);
+                       cache_only ? RM_CACHE_ONLY : online, poll_download, &download);
   };
   const BridgeReply reply = call(local_only_);
   throw_if_stopped(stop_);

@@ -1,10 +1,5 @@
 #include "server/server.h"
 
-#define CPPHTTPLIB_LISTEN_BACKLOG 4096
-// How often an idle connection looks whether the server is closing.
-#define CPPHTTPLIB_KEEPALIVE_TIMEOUT_CHECK_INTERVAL_USECOND 200000
-#include <httplib.h>
-
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
@@ -13,6 +8,7 @@
 #include "server/connection_threads.h"
 #include "server/departures.h"
 #include "server/gate.h"
+#include "server/paced_server.h"
 #include "server/routes.h"
 
 namespace rollmark::server {
@@ -28,7 +24,6 @@ constexpr std::size_t most_connections = 4096;
 constexpr std::int64_t least_body_allowance = 256 << 20;
 /// Longer than clients keep an idle connection, so that they are the ones to close it.
 constexpr int keep_alive_seconds = 75;
-constexpr int stall_seconds = 30;
 constexpr int client_left = 499;
 
 class Connections final : public httplib::TaskQueue {
@@ -107,8 +102,6 @@ class HttpServer {
     http_.set_tcp_nodelay(true);
     http_.set_keep_alive_max_count(SIZE_MAX);
     http_.set_keep_alive_timeout(keep_alive_seconds);
-    http_.set_read_timeout(stall_seconds);
-    http_.set_write_timeout(stall_seconds);
     http_.set_payload_max_length(options_.max_body);
   }
 
@@ -166,7 +159,7 @@ class HttpServer {
 
   /// All that can be refused before the body is read.
   void check(const Request& request) const {
-    if (draining_.stop_requested()) throw Refusal(503, "The server is shutting down.");
+    refuse_if_draining();
     if (request.path != "/health") check_sender(request);
     const auto route = by_path_.find(request.path);
     if (route == by_path_.end()) throw Refusal(404, "There is no such route. See /openapi.json.");
@@ -201,17 +194,20 @@ class HttpServer {
     response.set_content(std::move(reply.body), reply.type);
   }
 
-  static std::string read_body(const httplib::ContentReader& reader, Allowance::Share& share) {
-    std::string body;
-    bool has_room = true;
+  std::string read_body(const httplib::ContentReader& reader, Allowance::Share& share) const {
     const bool is_whole = reader([&](const char* bytes, std::size_t size) {
-      has_room = has_room && share.take(static_cast<std::int64_t>(size));
-      if (has_room) body.append(bytes, size);
+      share.add_to_upload({bytes, size});
       return true;
     });
+    if (!is_whole) refuse_if_draining();
     if (!is_whole) throw Refusal(400, "The body did not arrive whole.");
-    if (!has_room) throw too_many_bytes();
-    return body;
+    std::optional<std::string> body = share.finish_upload();
+    if (!body) throw too_many_bytes();
+    return std::move(*body);
+  }
+
+  void refuse_if_draining() const {
+    if (draining_.stop_requested()) throw Refusal(503, "The server is shutting down.");
   }
 
   std::string too_large() const {
@@ -229,7 +225,7 @@ class HttpServer {
   Routes routes_;
   std::map<std::string, Route> by_path_;
   Departures departures_;
-  httplib::Server http_;
+  PacedServer http_{draining_};
 };
 
 }  // namespace

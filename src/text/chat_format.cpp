@@ -72,7 +72,8 @@ std::string ChatFormat::turn_close() const {
     const std::size_t at = text.rfind(mark);
     if (at == std::string::npos) return "";
     return std::string(split(trimmed(std::string_view(text).substr(at + mark.size())), '\n')[0]);
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (ends_the_job(error)) throw;
     return "";
   }
 }
@@ -106,8 +107,12 @@ std::string ChatFormat::render_json(Json messages, Ending ending) const {
   variables["messages"] = std::move(messages);
   variables["add_generation_prompt"] = ending != Ending::closed;
   if (ending == Ending::direct) variables["enable_thinking"] = false;
-  return at_place("The chat template refuses this prompt",
-                  [&] { return template_.value().render(variables, now_); });
+  try {
+    return template_.value().render(variables, now_);
+  } catch (const Error& error) {
+    if (ends_the_job(error)) throw;
+    fail(error.code(), "The chat template refuses this prompt: {}", error.what());
+  }
 }
 
 }  // namespace rollmark

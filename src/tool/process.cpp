@@ -20,8 +20,8 @@
 namespace rollmark {
 namespace {
 
-/// The child's are 0 to 3. Ours lie above them, so that none is overwritten before its turn.
-constexpr int first_free_descriptor = 4;
+/// The child's are 0 to 4. Ours lie above them, so that none is overwritten before its turn.
+constexpr int first_free_descriptor = 5;
 
 [[noreturn]] void fail_to(std::string_view action, int code = errno) {
   fail(ErrorCode::system, "cannot {}: {}", action, std::strerror(code));
@@ -79,7 +79,8 @@ pid_t spawn(const Command& command, int output) {
   int target = 0;
   for (const int source : {input.number(), output, output, second_input.number()})
     posix_spawn_file_actions_adddup2(&actions, source, target++);
-  posix_spawn_file_actions_addclosefrom_np(&actions, first_free_descriptor);
+  if (command.has_third_output) posix_spawn_file_actions_adddup2(&actions, output, target++);
+  posix_spawn_file_actions_addclosefrom_np(&actions, target);
   if (!command.folder.empty())
     posix_spawn_file_actions_addchdir_np(&actions, command.folder.c_str());
 
@@ -151,7 +152,10 @@ Outcome run_process(const Command& command, const std::stop_token& stop) {
   while (outcome.output.size() <= command.most_output) {
     throw_if_stopped(stop);
     const std::optional<int> status = child.status();
-    if (read_more(reading, outcome.output, !status) || !status) continue;
+    const bool has_more = read_more(reading, outcome.output, !status);
+    outcome.was_halted = command.may_go_on && !command.may_go_on(outcome.output);
+    if (outcome.was_halted) return outcome;
+    if (has_more || !status) continue;
     outcome.status = *status;
     return outcome;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -17,6 +18,10 @@ struct Command {
   /// The working folder. Empty: ours.
   std::string folder{};
   std::size_t most_output = 1 << 20;
+  /// Descriptor 4 goes to the output too.
+  bool has_third_output = false;
+  /// Gets the output so far, every 20 ms or sooner, and at the end. False kills the process.
+  std::function<bool(const std::string&)> may_go_on{};
 };
 
 struct Outcome {
@@ -26,6 +31,8 @@ struct Outcome {
   int status = 0;
   /// It wrote more than it may, and was killed.
   bool has_overflowed = false;
+  /// `may_go_on` said no.
+  bool was_halted = false;
 };
 
 /// Runs a program in a session of its own, with no other descriptor open. When it ends, and at a

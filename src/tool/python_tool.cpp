@@ -10,6 +10,7 @@
 #include "core/fail.h"
 #include "core/machine.h"
 #include "core/strings.h"
+#include "tool/file_count.h"
 #include "tool/kinds.h"
 #include "tool/sandbox.h"
 #include "tool/schema.h"
@@ -20,6 +21,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::uint64_t scratch_bytes = 64 << 20;
+constexpr std::uint64_t most_files = 10000;
 constexpr double seconds_to_start = 60;
 
 /// Tells a crash of the model's code from an interpreter or a sandbox that did not start.
@@ -136,15 +138,17 @@ class PythonTool final : public Tool {
     const std::size_t at = outcome.output.find(started);
     if (at == std::string::npos) {
       fail(ErrorCode::system, "Python did not start (status {}: {})", outcome.status,
-           excerpt(trimmed(outcome.output), 300));
+           excerpt(trimmed(without_sandbox_report(outcome.output)), 300));
     }
     std::string text = outcome.output.substr(at + started.size());
     if (outcome.has_overflowed) {
       text += "\nError: the code wrote too much output, and was stopped.";
+    } else if (outcome.was_halted) {
+      text += fmt::format("\nError: the code made over {} files, and was stopped.", most_files);
     } else if (outcome.status > 1 || (outcome.status == 1 && text.empty())) {
       text += fmt::format("\nError: the code ended with the status {}.", outcome.status);
     }
-    const bool is_ok = outcome.status == 0 && !outcome.has_overflowed;
+    const bool is_ok = outcome.status == 0 && !outcome.has_overflowed && !outcome.was_halted;
     text.erase(text.find_last_not_of('\n') + 1);
     return {.text = std::string(is_ok ? text : trimmed(text, "\n")),
             .status = is_ok ? CallStatus::ok : CallStatus::error};
@@ -175,7 +179,7 @@ class PythonTool final : public Tool {
       // In a virtual environment the program is bound away from the libraries beside it.
       command.environment.push_back("LD_LIBRARY_PATH=" + (python_.base_prefix / "lib").string());
       command.environment.emplace_back("HOME=/tmp");
-      return run_process(sandbox_->around(std::move(command)), stop);
+      return run_process(sandbox_->around(std::move(command), started), stop);
     }
     const Scratch scratch;
     command.folder = scratch.path();
@@ -232,8 +236,12 @@ std::shared_ptr<Tool> make_python_tool(Spec& spec, const std::stop_token& stop) 
         fmt::format("the program {} was not found", named_bwrap.value_or("bwrap")));
   const Installation python = find_installation(interpreter, stop);
   std::optional<Sandbox> sandbox;
-  if (has_sandbox)
-    sandbox = {.bwrap = bwrap, .visible = files_of(python), .scratch_bytes = scratch_bytes};
+  if (has_sandbox) {
+    sandbox = {.bwrap = bwrap,
+               .visible = files_of(python),
+               .scratch_bytes = scratch_bytes,
+               .most_files = most_files};
+  }
   auto tool = std::make_shared<PythonTool>(python, sandbox, limits, memory);
   try_out(*tool, has_sandbox, stop);
   return tool;

@@ -7,9 +7,11 @@
 
 #include <cerrno>
 #include <cstddef>
+#include <memory>
 #include <utility>
 
 #include "core/machine.h"
+#include "tool/file_count.h"
 
 namespace rollmark {
 namespace {
@@ -31,6 +33,9 @@ const std::vector<std::string> system_libraries{"/lib",
                                                 "/etc/alternatives",
                                                 "/usr/share/zoneinfo"};
 
+/// The same on every architecture, and too new for some headers.
+constexpr std::uint32_t setxattrat_number = 463;
+
 /// Each is refused with EPERM.
 const std::vector<std::uint32_t> refused_calls{
     // Root is exempt from a limit on processes, and each would have its own limit on memory.
@@ -40,6 +45,8 @@ const std::vector<std::uint32_t> refused_calls{
 #endif
     // Memory that no limit counts.
     SYS_memfd_create, SYS_shmget, SYS_msgget, SYS_semget, SYS_unshare,
+    // A file's attributes, which the size of its folder leaves out.
+    SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, setxattrat_number,
     // What namespaces do not hide: a virtual machine's sockets, the user's keys, the kernel's log.
     SYS_socket, SYS_keyctl, SYS_add_key, SYS_request_key, SYS_syslog,
     // bubblewrap's own process has none of the limits.
@@ -66,7 +73,7 @@ std::string call_filter() {
 
 }  // namespace
 
-Command Sandbox::around(Command command) const {
+Command Sandbox::around(Command command, std::string_view started) const {
   std::vector<std::string> words{bwrap};
   const auto add = [&words](std::initializer_list<std::string> more) {
     words.insert(words.end(), more);
@@ -87,9 +94,14 @@ Command Sandbox::around(Command command) const {
     const std::size_t equals = variable.find('=');
     add({"--setenv", variable.substr(0, equals), variable.substr(equals + 1)});
   }
-  add({"--"});
+  add({"--info-fd", "4", "--"});
   command.words.insert(command.words.begin(), words.begin(), words.end());
   command.second_input = call_filter();
+  command.has_third_output = true;
+  const auto files = std::make_shared<FileCount>(std::string(started));
+  command.may_go_on = [files, most = most_files](const std::string& output) {
+    return files->count(output) <= most;
+  };
   return command;
 }
 

@@ -1,12 +1,18 @@
 """Downloads, from a hub on loopback that serves a small model."""
 
+import fcntl
 import hashlib
+import shutil
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 from driver import run
-from huggingface_hub import try_to_load_from_cache
+from huggingface_hub import scan_cache_dir, try_to_load_from_cache
+from loopback import wait_until
 
 TOKEN = "hf_a_secret_for_tests"
 SMALL = {"model": "someone/tiny", "n": 1, "max_tokens": 4}
@@ -18,20 +24,41 @@ class Handler(BaseHTTPRequestHandler):
         file = self.server.folder / self.path.rsplit("/", 1)[1]
         if self.headers["Authorization"] != f"Bearer {TOKEN}":
             return self.send_error(401)
+        if self.path.startswith("/someone/renamed/"):
+            return self.reply(307, {"Location": self.path.replace("renamed", "tiny")})
         if not self.path.startswith("/someone/tiny/resolve/") or not file.exists():
             return self.send_error(404)
         content = file.read_bytes()
-        self.send_response(200)
-        self.send_header("ETag", f'"{hashlib.sha256(content).hexdigest()}"')
-        self.send_header("X-Repo-Commit", "c" * 40)
-        self.send_header("Content-Length", str(len(content)))
-        self.end_headers()
+        tag = f'"{hashlib.sha256(content).hexdigest()}"'
+        headers = {"X-Repo-Commit": self.server.commit}
+        if self.server.has_storage and file.suffix == ".safetensors":
+            headers |= {"X-Linked-ETag": tag, "X-Linked-Size": len(content), "X-Xet-Hash": "d" * 64}
+            storage = f"{self.server.env['HF_ENDPOINT']}/storage/{file.name}"
+            return self.reply(302, headers | {"Location": storage, "Content-Length": 0})
+        is_known = self.headers["If-None-Match"] == tag
+        self.reply(
+            304 if is_known else 200, headers | {"ETag": tag, "Content-Length": len(content)}
+        )
         return content
 
     def do_GET(self):
+        is_weights = self.path.endswith(".safetensors")
+        if is_weights and self.server.page:
+            return self.send_whole(*self.server.page)
+        if self.path.startswith("/storage/"):
+            return self.send_whole(200, (self.server.folder / "model.safetensors").read_bytes())
         content = self.do_HEAD() or b""
-        is_cut = self.server.cuts_weights and self.path.endswith(".safetensors")
-        self.wfile.write(content[:1000] if is_cut else content)
+        self.wfile.write(content[:1000] if is_weights and self.server.cuts_weights else content)
+
+    def send_whole(self, status, content):
+        self.reply(status, {"Content-Length": len(content)})
+        self.wfile.write(content)
+
+    def reply(self, status, headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, str(value))
+        self.end_headers()
 
     def log_message(self, *_):
         pass
@@ -41,6 +68,7 @@ class Handler(BaseHTTPRequestHandler):
 def hub(tiny, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.folder, server.requests, server.cuts_weights = tiny, [], False
+        server.commit, server.page, server.has_storage = "c" * 40, None, False
         server.env = {
             "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
             "HF_HOME": str(tmp_path / "home"),
@@ -71,6 +99,62 @@ def test_a_download_that_breaks_off_is_not_taken_for_the_file(hub, problems, out
     assert "cannot download model.safetensors" in run(problems, out, 2, hub.env, **SMALL).stderr
     hub.cuts_weights = False
     assert len(run(problems, out, env=hub.env, **SMALL).rows) == 6
+
+
+def cached_weights(tmp_path):
+    path = try_to_load_from_cache("someone/tiny", "model.safetensors", tmp_path / "home" / "hub")
+    return path and Path(path).read_bytes()
+
+
+@pytest.mark.parametrize("status", [200, 403, 404, 503])
+def test_an_error_page_does_not_enter_the_cache(status, hub, tiny, problems, out, tmp_path):
+    weights = (tiny / "model.safetensors").read_bytes()
+    # Only the size gives the first away, and only the status the others.
+    hub.page = (status, b"<html>Sorry</html>".ljust(0 if status == 200 else len(weights)))
+    assert "cannot download model.safetensors" in run(problems, out, 2, hub.env, **SMALL).stderr
+    assert cached_weights(tmp_path) is None
+    hub.page = None
+    run(problems, out, env=hub.env, **SMALL)
+    assert cached_weights(tmp_path) == weights
+    assert not scan_cache_dir(tmp_path / "home" / "hub").warnings
+
+
+def test_a_new_commit_with_the_same_config_is_used(hub, tiny, problems, tmp_path):
+    run(problems, tmp_path / "old", env=hub.env, **SMALL)
+    hub.folder, hub.commit = shutil.copytree(tiny, tmp_path / "model"), "e" * 40
+    weights = (tiny / "model.safetensors").read_bytes()[:-4] + b"\x01\x3c\x01\x3c"
+    (hub.folder / "model.safetensors").write_bytes(weights)
+    run(problems, tmp_path / "new", env=hub.env, **SMALL)
+    assert cached_weights(tmp_path) == weights
+
+
+def test_ranks_wait_for_the_one_that_downloads(hub, tiny, problems, tmp_path):
+    tag = hashlib.sha256((tiny / "model.safetensors").read_bytes()).hexdigest()
+    lock = tmp_path / f"home/hub/.locks/models--someone--tiny/{tag}.lock"
+    lock.parent.mkdir(parents=True)
+    with ThreadPoolExecutor() as pool, lock.open("w") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        ranks = [pool.submit(run, problems, tmp_path / n, env=hub.env, **SMALL) for n in "abc"]
+        wait_until(lambda: sum(path.endswith(".safetensors") for path in hub.requests) == 3)
+        # Longer than the hf-hub crate waits for a lock.
+        time.sleep(11)
+    assert len({rank.result().bytes for rank in ranks}) == 1
+    assert sum(path.endswith(".safetensors") for path in hub.requests) == 3 + 1
+
+
+def test_xet_is_used_unless_it_is_switched_off(hub, tiny, problems, out, tmp_path):
+    hub.has_storage = True
+    # This hub has no Xet service.
+    run(problems, out, 2, hub.env | {"HF_HUB_DISABLE_XET": "0"}, **SMALL)
+    assert any("xet-read-token" in path for path in hub.requests)
+    run(problems, out, env=hub.env | {"HF_HUB_DISABLE_XET": "1"}, **SMALL)
+    assert cached_weights(tmp_path) == (tiny / "model.safetensors").read_bytes()
+
+
+def test_a_renamed_model_and_a_stored_token_are_found(hub, problems, out, tmp_path):
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home" / "token").write_text(TOKEN + "\n")
+    run(problems, out, env=hub.env | {"HF_TOKEN": ""}, **SMALL | {"model": "someone/renamed"})
 
 
 @pytest.mark.parametrize(

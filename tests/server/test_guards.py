@@ -1,8 +1,10 @@
 """Tokens, limits, clients that leave, and shutting down."""
 
 import base64
+import contextlib
 import json
 import signal
+import socket
 import threading
 
 import pytest
@@ -68,6 +70,50 @@ def test_a_large_batch_and_a_full_queue_are_refused_while_work_waits(held):
     release.set()
     assert [len(reply_of(connection)["rows"]) for connection in waiting] == [4, 4]
     server.ask("/v1/score", ONE)
+
+
+@contextlib.contextmanager
+def trickling(server, *starts):
+    """Connections that each send their start at once, and then five bytes a second."""
+
+    def trickle():
+        while not done.wait(0.2):
+            for connection in connections:
+                with contextlib.suppress(OSError):
+                    connection.send(b"a")
+
+    done = threading.Event()
+    connections = [socket.create_connection(("127.0.0.1", server.port)) for _ in starts]
+    for connection, start in zip(connections, starts, strict=True):
+        connection.sendall(start)
+    thread = threading.Thread(target=trickle)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+        for connection in connections:
+            connection.close()
+
+
+def upload(size, sent):
+    return f"POST /v1/score HTTP/1.1\r\nContent-Length: {size}\r\n\r\n".encode() + b" " * sent
+
+
+def test_slow_uploads_give_way_to_other_requests(serve):
+    server = serve()
+    with trickling(server, *[upload(64 << 20, (64 << 20) - 1000)] * 4):
+        for _ in range(3):
+            server.ask("/v1/score", json.dumps(ONE).ljust(32 << 20))
+
+
+def test_requests_that_trickle_in_do_not_delay_sigterm(serve):
+    server = serve()
+    with trickling(server, upload(10000, 1), b"POST /v1/score HTTP/1.1\r\nName: ", b"POST /"):
+        server.ask("/health")
+        server.process.terminate()
+        assert server.process.wait(20) == 0
 
 
 def test_idle_connections_starve_no_one(serve):

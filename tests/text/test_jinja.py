@@ -66,6 +66,8 @@ STATEMENTS = [
     "a\n  {% raw %}\n{{ b }}\n  {% endraw %}\nc\n  {# d #}\ne {%+ if true +%}\nf{% endif %}\n\n",
     "{% generation %}{% raw %}{% generation %}{% endraw %}{{ '{% generation %}' }}"
     "{% endgeneration %}",
+    "{% macro f(a, b) %}{{ a * b }}{% endmacro %}{{ f(*[2, 3]) }}{{ f(2, *['a']) }}"
+    "{{ f(**{'a': 2, 'b': 1.5}) }}{{ 7 // 2 * -2 ** 2 * true }}{{ 1 < items[1] + 1 < 3 }}",
     "{{ 'a' 'b' }}{{ '\\u00e9\\x41\\d' }}{{ 'a' if false }}{{ people.0.name }}{{ 1_000 }}",
 ]
 FAULTS = [

@@ -112,6 +112,21 @@ def test_processes_and_disk_space_are_limited(execute):
     assert "Read-only" in devices[1]
 
 
+@pytest.mark.parametrize("folder", ["/tmp", "/dev/shm"])
+def test_the_number_of_files_is_limited(execute, folder):
+    start = f"import os, time; os.chdir({folder!r}); open('a', 'w').close()\n"
+    makers = ["open(n, 'w').close()", "os.mkdir(n)", "os.symlink('a', n)", "os.link('a', n)"]
+    *many, few, attribute = execute(
+        *(f"{start}for n in map(str, range(30000)): {one}\ntime.sleep(600)" for one in makers),
+        f"{start}for n in map(str, range(9000)): os.mkdir(n)\ntime.sleep(0.2); len(os.listdir())",
+        f"{start}os.setxattr('a', 'user.a', b'a')",
+        settings=",timeout=30",
+    )
+    assert many == [("error", "Error: the code made over 10000 files, and was stopped.")] * 4
+    assert few == ("ok", "9001")
+    assert "PermissionError" in attribute[1]
+
+
 def test_an_interpreters_packages_load(execute, tmp_path):
     code = "import numpy; a = numpy.ones((300, 300)); int((a @ a)[0, 0])"
     assert execute(code, settings=f",interpreter={sys.executable}") == [("ok", "300")]

@@ -1,11 +1,14 @@
 //! Compiles a template, with our own functions in place of the steps that differ from Python's.
 
-use super::operators;
+use super::{invalid, meters, operators};
 use minijinja::machinery::{
     CompiledTemplate, Instruction, Instructions, TemplateConfig, Token, WhitespaceConfig, tokenize,
 };
 use minijinja::{AutoEscape, Error};
 use std::sync::Arc;
+
+const MOST_SOURCE_BYTES: usize = 1 << 20;
+const MOST_PARTS: usize = 2000;
 
 const WHITESPACE: WhitespaceConfig = WhitespaceConfig {
     keep_trailing_newline: false,
@@ -26,6 +29,7 @@ pub fn translated(source: &str) -> String {
     let mut result = String::new();
     let mut copied = 0;
     let mut follows_block_start = false;
+    let mut starts_argument = false;
     for (token, span) in
         tokenize(&source, false, Default::default(), WHITESPACE).map_while(Result::ok)
     {
@@ -42,6 +46,8 @@ pub fn translated(source: &str) -> String {
             {
                 Some(format!("\n{text}"))
             }
+            // The compiler would work out a product of constants, with no limits.
+            Token::Mul if !starts_argument => Some(format!("* {} *", meters::ONE)),
             _ => None,
         };
         if let Some(replacement) = replacement {
@@ -49,31 +55,65 @@ pub fn translated(source: &str) -> String {
             result += &replacement;
             copied = end;
         }
+        starts_argument = matches!(token, Token::ParenOpen | Token::Comma);
         follows_block_start = matches!(token, Token::BlockStart);
     }
     result + &source[copied..]
 }
 
-/// A step cannot be inserted, so a loop starts with a detour past the program's end.
+/// The parser and the compiler recurse along an expression and along a chain of `elif`s.
+pub fn check_size(source: &str) -> Result<(), Error> {
+    let (mut in_tag, mut branches) = (0, 0);
+    for (token, _) in tokenize(source, false, Default::default(), WHITESPACE).map_while(Result::ok)
+    {
+        in_tag += 1;
+        match token {
+            Token::BlockStart | Token::VariableStart => in_tag = 0,
+            Token::Ident("elif") => branches += 1,
+            Token::Ident(name) if name.len() > MOST_PARTS => {
+                return Err(invalid("a name is too long"));
+            }
+            _ => {}
+        }
+        if source.len() > MOST_SOURCE_BYTES || in_tag.max(branches) > MOST_PARTS {
+            return Err(invalid("the template is too large"));
+        }
+    }
+    Ok(())
+}
+
+fn as_in_python<'a>(step: &Instruction<'a>) -> Vec<Instruction<'a>> {
+    let call = Instruction::CallFunction;
+    match step {
+        Instruction::Add => vec![call(operators::ADD, Some(2))],
+        Instruction::Rem => vec![call(operators::REMAINDER, Some(2))],
+        Instruction::StringConcat => vec![call(operators::CONCAT, Some(2))],
+        Instruction::PushLoop(_) => vec![call(operators::ITEMS, Some(1)), step.clone()],
+        _ => vec![step.clone()],
+    }
+}
+
+/// A step cannot be inserted, so one that becomes several takes a detour past the program's end.
 fn patch(steps: &mut Instructions) {
     let end = steps.add(Instruction::Jump(u32::MAX));
     for place in 0..end {
-        let patched = match steps.get(place) {
-            Some(Instruction::Add) => Instruction::CallFunction(operators::ADD, Some(2)),
-            Some(Instruction::Rem) => Instruction::CallFunction(operators::REMAINDER, Some(2)),
-            Some(Instruction::StringConcat) => {
-                Instruction::CallFunction(operators::CONCAT, Some(2))
-            }
-            Some(&Instruction::PushLoop(flags)) => {
-                let detour = steps.add(Instruction::CallFunction(operators::ITEMS, Some(1)));
-                steps.add(Instruction::PushLoop(flags));
-                steps.add(Instruction::Jump(place + 1));
-                Instruction::Jump(detour)
-            }
-            _ => continue,
-        };
-        if let Some(step) = steps.get_mut(place) {
-            *step = patched;
+        let Some(step) = steps.get(place) else { break };
+        let detour = [
+            meters::before(step),
+            as_in_python(step),
+            meters::after(step),
+        ]
+        .concat();
+        if detour.len() == 1 {
+            continue;
+        }
+        let line = steps.get_line(place).unwrap_or(0) as u16;
+        let mut start = None;
+        for step in detour.into_iter().chain([Instruction::Jump(place + 1)]) {
+            start.get_or_insert(steps.add_with_line(step, line));
+        }
+        if let (Some(step), Some(start)) = (steps.get_mut(place), start) {
+            *step = Instruction::Jump(start);
         }
     }
 }
@@ -86,5 +126,6 @@ pub fn compiled(translated: &str) -> Result<CompiledTemplate<'_>, Error> {
     };
     let mut template = CompiledTemplate::new("chat template", translated, &config)?;
     patch(&mut template.instructions);
+    template.blocks.values_mut().for_each(patch);
     Ok(template)
 }

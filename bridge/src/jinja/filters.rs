@@ -2,7 +2,7 @@
 
 use super::operators::{escaped, formatted};
 use super::python_text::{self, JsonStyle};
-use super::{bind, invalid, methods};
+use super::{bind, budget, invalid, methods};
 use minijinja::value::Rest;
 use minijinja::{Environment, Error, FormatStyle, State, Value};
 
@@ -53,6 +53,7 @@ fn items(value: &Value) -> Result<Value, Error> {
 fn indent(text: &str, args: Rest<Value>) -> Result<String, Error> {
     let [width, first, blank] = bind(&args, ["width", "first", "blank"])?;
     let margin = indentation(&width).unwrap_or("    ".into());
+    budget::make_room(margin.len().saturating_mul(text.lines().count() + 1))?;
     let with_margin = |(number, line): (usize, &str)| {
         let has_margin = match number {
             0 => first.is_true(),

@@ -1,7 +1,7 @@
 //! Python's methods, where `minijinja_contrib` lacks them or differs. It counts bytes, for one.
 
 use super::operators::formatted;
-use super::{bind, invalid, python_text};
+use super::{bind, budget, invalid, python_text};
 use minijinja::value::ValueKind;
 use minijinja::{Error, FormatStyle, State, Value};
 use minijinja_contrib::pycompat::unknown_method_callback;
@@ -79,6 +79,7 @@ fn padded(text: &str, name: &str, args: &[Value]) -> Result<Value, Error> {
     let fill = fill
         .as_str()
         .unwrap_or(if name == "zfill" { "0" } else { " " });
+    budget::make_room(fill.len().saturating_mul(missing))?;
     let left = match name {
         "ljust" => 0,
         "center" => missing / 2 + (missing & width & 1),
@@ -92,9 +93,10 @@ fn padded(text: &str, name: &str, args: &[Value]) -> Result<Value, Error> {
 fn replace(text: &str, args: &[Value]) -> Result<Value, Error> {
     let [old, new, count] = bind(args, ["old", "new", "count"])?;
     let count = count.as_usize().unwrap_or(usize::MAX);
-    Ok(text
-        .replacen(&python_text::str(&old)?, &python_text::str(&new)?, count)
-        .into())
+    let (old, new) = (python_text::str(&old)?, python_text::str(&new)?);
+    let found = text.matches(&old).take(count).count();
+    budget::make_room(found.saturating_mul(new.len()))?;
+    Ok(text.replacen(&old, &new, count).into())
 }
 
 fn of_text(state: &State, text: &str, name: &str, args: &[Value]) -> Result<Value, Error> {

@@ -1,7 +1,10 @@
 //! What `minijinja` needs in order to render as Jinja2 does in transformers.
 
+pub mod budget;
 pub mod compile;
+mod costs;
 mod filters;
+mod meters;
 mod methods;
 mod operators;
 mod python_text;
@@ -13,8 +16,6 @@ use std::fmt::Write;
 
 /// The variable that holds the time for `strftime_now`.
 pub const CLOCK: &str = "rollmark_now";
-/// Instructions for one rendering: a few seconds' worth, far above any real conversation.
-const FUEL: u64 = 50_000_000;
 
 fn invalid(message: impl ToString) -> Error {
     Error::new(ErrorKind::InvalidOperation, message.to_string())
@@ -35,10 +36,12 @@ fn bind<const N: usize>(args: &[Value], names: [&str; N]) -> Result<[Value; N], 
 }
 
 fn raise_exception(message: Value) -> Result<Value, Error> {
+    budget::weigh(&message)?;
     Err(invalid(message))
 }
 
 fn strftime_now(state: &State, format: &str) -> Result<String, Error> {
+    budget::spend(format.len())?;
     let clock = state.lookup(CLOCK).unwrap_or_default().to_string();
     let now: NaiveDateTime = clock.parse().map_err(invalid)?;
     let mut text = String::new();
@@ -59,16 +62,20 @@ fn add_tests(environment: &mut Environment) {
     environment.add_test("callable", |value: &Value| value.kind() == ValueKind::Plain);
 }
 
-pub fn environment() -> Environment<'static> {
+pub fn environment(fuel: u64) -> Environment<'static> {
     let mut environment = Environment::new();
     minijinja_contrib::add_to_environment(&mut environment);
-    environment.set_fuel(Some(FUEL));
+    environment.set_fuel(Some(fuel));
     environment.set_unknown_method_callback(methods::call);
-    environment.set_formatter(|out, _, value| Ok(out.write_str(&python_text::str(value)?)?));
+    environment.set_formatter(|out, _, value| {
+        costs::spell(value)?;
+        Ok(out.write_str(&python_text::str(value)?)?)
+    });
     environment.add_function("raise_exception", raise_exception);
     environment.add_function("strftime_now", strftime_now);
     operators::add_to(&mut environment);
     filters::add_to(&mut environment);
     add_tests(&mut environment);
+    meters::add_to(&mut environment);
     environment
 }

@@ -1,6 +1,6 @@
 //! `+`, `%`, `~` and the start of a loop, as in Python.
 
-use super::{invalid, python_text};
+use super::{budget, costs, invalid, python_text};
 use minijinja::value::ValueKind;
 use minijinja::{Environment, Error, FormatStyle, Value, format_filter};
 
@@ -30,6 +30,7 @@ pub fn escaped(value: &Value) -> Result<Value, Error> {
 
 /// Numbers stay numbers, for the sake of `%d` and the like.
 pub fn formatted(style: FormatStyle, form: &str, args: &[Value]) -> Result<Value, Error> {
+    costs::format(style, form, args)?;
     let spelled = |value: &Value| match value.kind() {
         ValueKind::Seq | ValueKind::Iterable | ValueKind::Map => {
             python_text::str(value).map(Value::from)
@@ -124,7 +125,7 @@ pub fn add_to(environment: &mut Environment) {
     });
     // A loop over a text must know its length.
     environment.add_function(ITEMS, |value: Value| match value.as_str() {
-        Some(text) => text.chars().collect(),
-        None => value,
+        Some(text) => budget::make_items(text.len()).map(|()| text.chars().collect()),
+        None => Ok(value),
     });
 }

@@ -1,5 +1,6 @@
 //! Template values spelled as Python's `str` and `json.dumps` spell them.
 
+use super::budget;
 use minijinja::value::ValueKind;
 use minijinja::{Error, ErrorKind, Value};
 
@@ -83,9 +84,9 @@ impl JsonStyle<'_> {
             ValueKind::String => Ok(self.string(&value.to_string())),
             ValueKind::Seq | ValueKind::Iterable => {
                 let items = value.try_iter()?.map(|item| self.dumps(&item, depth + 1));
-                Ok(self.enclose('[', items.collect::<Result<_, _>>()?, ']', depth))
+                self.enclose('[', items.collect::<Result<_, _>>()?, ']', depth)
             }
-            ValueKind::Map => Ok(self.enclose('{', self.members(value, depth)?, '}', depth)),
+            ValueKind::Map => self.enclose('{', self.members(value, depth)?, '}', depth),
             kind => Err(Error::new(
                 ErrorKind::InvalidOperation,
                 format!("a value of type {kind} is not JSON serializable"),
@@ -105,6 +106,7 @@ impl JsonStyle<'_> {
                 Some(name) => name.to_owned(),
                 None => self.dumps(&key, 0)?,
             };
+            budget::make_room(self.colon.len())?;
             members.push(self.string(&name) + self.colon + &item);
         }
         Ok(members)
@@ -122,13 +124,21 @@ impl JsonStyle<'_> {
         json.encode_utf16().map(escape).collect()
     }
 
-    fn enclose(&self, open: char, items: Vec<String>, close: char, depth: usize) -> String {
+    fn enclose(
+        &self,
+        open: char,
+        items: Vec<String>,
+        close: char,
+        depth: usize,
+    ) -> Result<String, Error> {
+        let widest = self.indent.as_ref().map_or(0, String::len) * (depth + 1);
+        budget::make_room((self.comma.len() + widest).saturating_mul(items.len() + 2))?;
         let Some(margin) = self.indent.as_ref().filter(|_| !items.is_empty()) else {
-            return format!("{open}{}{close}", items.join(self.comma));
+            return Ok(format!("{open}{}{close}", items.join(self.comma)));
         };
         let inner = format!("\n{}", margin.repeat(depth + 1));
         let outer = format!("\n{}", margin.repeat(depth));
         let body = items.join(&format!("{}{inner}", self.comma));
-        format!("{open}{inner}{body}{outer}{close}")
+        Ok(format!("{open}{inner}{body}{outer}{close}"))
     }
 }
