@@ -24,15 +24,21 @@ inline bool is_cancellation(const std::exception& error) {
   return ours != nullptr && ours->code() == ErrorCode::cancelled;
 }
 
-/// No server answers, so every further row would fail too.
-class ServersDown : public Error {
+/// A fault that is not the row's, so further rows would only meet it again.
+class JobFailure : public Error {
  public:
-  explicit ServersDown(const std::string& message) : Error(ErrorCode::system, message) {}
+  using Error::Error;
+};
+
+/// No server answers, so every further row would fail too.
+class ServersDown : public JobFailure {
+ public:
+  explicit ServersDown(const std::string& message) : JobFailure(ErrorCode::system, message) {}
 };
 
 /// Whether an error ends the whole job, and not only the row that met it.
 inline bool ends_the_job(const std::exception& error) {
-  return is_cancellation(error) || dynamic_cast<const ServersDown*>(&error) != nullptr;
+  return is_cancellation(error) || dynamic_cast<const JobFailure*>(&error) != nullptr;
 }
 
 /// Runs `work`, and says `where` in front of any Error that it throws.

@@ -39,7 +39,8 @@ class Connections final : public httplib::TaskQueue {
 
 int status_of(const std::exception& error) {
   if (const auto* refusal = dynamic_cast<const Refusal*>(&error)) return refusal->status();
-  if (ends_the_job(error)) return is_cancellation(error) ? client_left : 503;
+  if (is_cancellation(error)) return client_left;
+  if (dynamic_cast<const ServersDown*>(&error) != nullptr) return 503;
   const auto* ours = dynamic_cast<const Error*>(&error);
   if (ours == nullptr) return 500;
   return ours->code() == ErrorCode::system || ours->code() == ErrorCode::model ? 500 : 400;

@@ -39,9 +39,9 @@ std::string ChatTemplate::render(const Json& variables, std::string_view now) co
     large_->cause = reply.bytes;
     ++large_->failures;
   }
-  throw ServersDown(fmt::format(
-      "The chat template was stopped, because {}. Give a working template with --chat-template.",
-      large_->cause));
+  throw JobFailure(ErrorCode::model, fmt::format("The chat template was stopped, because {}. Give "
+                                                 "a working template with --chat-template.",
+                                                 large_->cause));
 }
 
 }  // namespace rollmark

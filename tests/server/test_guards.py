@@ -116,6 +116,15 @@ def test_requests_that_trickle_in_do_not_delay_sigterm(serve):
         assert server.process.wait(20) == 0
 
 
+def test_a_runaway_template_fails_its_request_and_not_the_server(serve, tiny, tmp_path):
+    file = tmp_path / "template.jinja"
+    file.write_text("{{ 'a' * (99999999 if messages[0].content == 'Run away.' else 1) }}")
+    server = serve(model=tiny, chat_template=file, n=1, max_tokens=2)
+    runaway = {"rows": [ROW | {"prompt": "Run away."}]}
+    assert "--chat-template" in server.refusal("/v1/rollouts", runaway, 500)
+    assert server.ask("/v1/rollouts", ONE)["failed"] == 0
+
+
 def test_idle_connections_starve_no_one(serve):
     server = serve()
     idle = [server.send("/health") for _ in range(300)]
