@@ -122,7 +122,7 @@ impl Remote {
         }
     }
 
-    /// Follows only the hub's relative redirects. One to the storage has the headers that are wanted.
+    /// Follows only relative redirects. One to the storage has the headers that are wanted.
     async fn head(&self, revision: &str) -> Result<Response, Failure> {
         let mut url = self.url(revision);
         for _ in 0..MOST_REDIRECTS {

@@ -12,7 +12,7 @@ pub const ONE: &str = "rollmark_one";
 const PAY: &str = "pay for";
 const CHECK: &str = "check result";
 
-/// A step's kind, its name if it has one, and the number of its operands unless that is on the stack.
+/// A step's kind, its name, and the number of its operands unless that is on the stack.
 fn describe<'a>(step: &Instruction<'a>) -> Option<(&'static str, &'a str, Option<usize>)> {
     let fixed = |kind, count| Some((kind, "", Some(count)));
     let named = |kind, name, count: Option<u16>| Some((kind, name, count.map(usize::from)));
