@@ -55,7 +55,8 @@ class WhiteboxReward final : public Reward {
     return {.prompt = Need::required,
             .reference = branches_ ? Need::optional : Need::none,
             .waits = true,
-            .reads_final_text = true};
+            .reads_final_text = true,
+            .changed_in = relevance_->changed_in()};
   }
 
   PendingScore start(const Group& group, const Trajectory& trajectory) const override {

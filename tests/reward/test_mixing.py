@@ -24,7 +24,7 @@ def every_kind(tiny, classifier):
         f"model:{classifier}",
         f"model:{REAL_CROSS_ENCODER},name=cross",
         f"prm:{tiny},format=rlhflow",
-        f"judge:{tiny},rubric={{prompt}} {{response}}",
+        f"judge:{tiny},rubric={{prompt}} {{response}},labels={reward_models.MANY_LABELS}",
         f"confidence:{tiny}",
     ]
 
@@ -77,7 +77,8 @@ def test_every_kind_can_be_evaluated(tmp_path, every_kind):
 def test_a_changed_rubric_is_refused_on_resume(tmp_path, problems, out, tiny):
     rubric = tmp_path / "rubric.txt"
     rubric.write_text("Rate {response}")
-    options = {"model": tiny, "reward": f"judge:{tiny},rubric={rubric}", "n": 2, "max_tokens": 4}
+    judge = f"judge:{tiny},rubric={rubric},labels={reward_models.MANY_LABELS}"
+    options = {"model": tiny, "reward": judge, "n": 2, "max_tokens": 4}
     run(problems, out, **options)
     rubric.write_text("Judge {response}")
     assert "--reward has other content" in refusal("run", problems, out=out, **options)

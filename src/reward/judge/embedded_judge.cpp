@@ -245,8 +245,4 @@ std::unique_ptr<Judge> make_embedded_judge(JudgeOptions options, std::string_vie
   return std::make_unique<EmbeddedJudge>(std::move(options), reply_start, spec, models);
 }
 
-std::unique_ptr<Judge> make_embedded_judge(JudgeOptions options, Spec& spec, Models& models) {
-  return make_embedded_judge(std::move(options), "", spec, models);
-}
-
 }  // namespace rollmark

@@ -40,7 +40,6 @@ class Judge {
   virtual PendingScore ask(const std::vector<Message>& messages, const Caller& caller) const = 0;
 };
 
-std::unique_ptr<Judge> make_embedded_judge(JudgeOptions options, Spec& spec, Models& models);
 std::unique_ptr<Judge> make_server_judge(JudgeOptions options, std::shared_ptr<TextChat> chat);
 
 /// Which label a reply gives as its verdict. Throws if it gives none.

@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/messages.h"
 #include "core/strings.h"
+#include "reward/judge/embedded_judge.h"
 #include "reward/judge/rubric.h"
 #include "reward/kinds.h"
 #include "text/placeholders.h"
@@ -85,15 +86,17 @@ class JudgeReward final : public Reward {
   JudgeReward(Spec& spec, Models& models) : system_(spec.take("system")) {
     const std::shared_ptr<TextChat> server = take_server(spec, models);
     const JudgeOptions options = take_options(spec, server != nullptr);
-    const auto make_judge = [&](const JudgeOptions& chosen) {
-      return server ? make_server_judge(chosen, server) : make_embedded_judge(chosen, spec, models);
+    const auto make_judge = [&](const JudgeOptions& chosen, std::string_view reply_start) {
+      if (server) return make_server_judge(chosen, server);
+      return make_embedded_judge(chosen, reply_start, spec, models);
     };
     const auto rubric = take_rubric(spec, "rubric", {"response"}, models);
     const auto pair_rubric = take_rubric(spec, "pair_rubric", {"response_a", "response_b"}, models);
     rubric_ = rubric.value_or(default_rubric(options.method));
     pair_rubric_ = pair_rubric.value_or(default_pair_rubric(options.method));
+    if (!server && options.method != JudgeMethod::free) changed_in_ = 2;
     labels_ = fmt::format("{}", fmt::join(options.labels, ", "));
-    judge_ = make_judge(options);
+    judge_ = make_judge(options, rubric ? "" : default_reply_start);
 
     // Whoever says how to rate one response, and not how to compare two, wants the first.
     const bool is_for_ratings = (rubric || spec.take("labels")) && !pair_rubric;
@@ -101,7 +104,8 @@ class JudgeReward final : public Reward {
     if (!pairs.value_or(!is_for_ratings)) return;
     rivals_ = pairs ? Need::required : Need::optional;
     pair_judge_ = make_judge(
-        {.method = options.method, .labels = {"B", "A"}, .max_tokens = options.max_tokens});
+        {.method = options.method, .labels = {"B", "A"}, .max_tokens = options.max_tokens},
+        pair_rubric ? "" : default_pair_reply_start);
   }
 
   RewardTraits traits() const override {
@@ -115,7 +119,8 @@ class JudgeReward final : public Reward {
             .rivals = rivals_,
             .is_probability = true,
             .waits = true,
-            .reads_final_text = true};
+            .reads_final_text = true,
+            .changed_in = changed_in_};
   }
 
   PendingScore start(const Group& group, const Trajectory& trajectory) const override {
@@ -177,6 +182,7 @@ class JudgeReward final : public Reward {
   std::string pair_rubric_;
   std::string labels_;
   Need rivals_ = Need::none;
+  int changed_in_ = 1;
   std::unique_ptr<Judge> judge_;
   std::unique_ptr<Judge> pair_judge_;
 };

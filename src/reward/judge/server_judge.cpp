@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/strings.h"
 #include "reward/judge/judge.h"
+#include "reward/judge/rubric.h"
 
 namespace rollmark {
 namespace {
@@ -29,9 +30,6 @@ constexpr std::array special_starts{"<|",
                                     "<eos>",
                                     "<turn|>"};
 constexpr std::string_view zero_width_space = "\u200B";
-
-/// Below this chance of any label, the judge is writing something else, such as its reasons.
-constexpr double least_label_probability = 0.01;
 
 /// The label that a text starts but does not finish, if there is one.
 const std::string* label_begun_by(std::string_view text, const std::vector<std::string>& labels) {
