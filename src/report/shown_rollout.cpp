@@ -26,8 +26,10 @@ Json shown_messages(const Json& stored) {
     const Message message = message_from_json(fields);
     Json shown = {{"role", message.role},
                   {"text", excerpt(message_text(message), most_text_bytes)}};
-    if (const Json* reasoning = find_member(fields, "reasoning_content"))
-      shown["reasoning"] = excerpt(text_of(*reasoning), most_text_bytes);
+    for (const char* name : {"reasoning", "reasoning_content"}) {
+      if (const Json* reasoning = find_member(fields, name))
+        shown["reasoning"] = excerpt(text_of(*reasoning), most_text_bytes);
+    }
     for (const Json& call : fields.value("tool_calls", Json::array())) {
       const Json& function = call.contains("function") ? call["function"] : call;
       shown["calls"].push_back(excerpt(dump_json(function), most_text_bytes));
