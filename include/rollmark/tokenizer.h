@@ -29,6 +29,7 @@ class Tokenizer {
   std::string bytes(Token id) const;
 
  private:
+  friend class ChatFormat;
   friend class Quoting;
   struct Impl;
   std::shared_ptr<const Impl> impl_;

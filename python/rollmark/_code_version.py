@@ -1,18 +1,29 @@
 """A text that changes when a function's code does, so that a resumed run notices an edit."""
 
+import contextlib
 import dis
 import functools
 import hashlib
+import importlib
+import importlib.util
 import inspect
+import itertools
 import re
 import sys
 import sysconfig
+from argparse import Namespace
 from collections.abc import Callable, Iterator
-from types import CodeType, FunctionType, ModuleType
+from numbers import Number
+from pathlib import PurePath
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
-CONSTANTS = (bool, int, float, complex, str, bytes, type(None), re.Pattern)
+CONSTANTS = (Number, str, bytes, type(None), re.Pattern, PurePath, range)
 INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
+STORES = ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR")
+CHANGES = {"append", "extend", "insert", "add", "update", "setdefault", "pop", "remove", "clear"}
+# Of a corpus or a model's weights, only the start is read.
+MOST_ITEMS = 10_000
 
 
 def code_version(function: Callable[..., Any]) -> str:
@@ -48,11 +59,29 @@ def nested(code: CodeType) -> Iterator[CodeType]:
             yield from nested(constant)
 
 
-def assigned_in(code: CodeType) -> set[str]:
-    """A name that the code assigns, such as a counter's, holds state and no setting."""
+def state_of(code: CodeType) -> set[str]:
+    """The names that the code assigns or changes, such as a counter's, a log's or a cache's."""
+    names = set()
+    for part in nested(code):
+        lines = {at: line for start, end, line in part.co_lines() for at in range(start, end)}
+        steps = list(dis.get_instructions(part))
+        edited = {lines[step.offset] for step in steps if step.opname == "STORE_SUBSCR"}
+        for step, following in itertools.pairwise(steps):
+            is_changed = isinstance(following.argval, str) and following.argval in CHANGES
+            if step.opname in STORES or is_changed or lines[step.offset] in edited:
+                names.add(step.argval if isinstance(step.argval, str) else "")
+    return names
+
+
+def imported_in(code: CodeType) -> Iterator[ModuleType]:
+    """The user's own modules that the code imports as it runs."""
     steps = (step for part in nested(code) for step in dis.get_instructions(part))
-    stores = ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR")
-    return {step.argval for step in steps if step.opname in stores}
+    for name in sorted({step.argval for step in steps if step.opname == "IMPORT_NAME"}):
+        # The function itself will meet the same error, and fail its row.
+        with contextlib.suppress(Exception):
+            spec = importlib.util.find_spec(name.partition(".")[0])
+            if spec and spec.has_location and not str(spec.origin).startswith(INSTALLED):
+                yield importlib.import_module(name)
 
 
 class Walk:
@@ -68,16 +97,18 @@ class Walk:
         self._seen[id(value)] = value
         if isinstance(value, functools.partial):
             yield from self.parts(value.func, is_root)
-            yield from self._table([value.args, value.keywords])
+            yield from self.parts([value.args, value.keywords])
         elif inspect.ismethod(value):
             yield from self.parts(value.__func__, is_root)
             yield from self.parts(value.__self__)
         elif isinstance(value, FunctionType):
             yield from self._function(value) if is_root or is_users_own(value) else ()
+        elif isinstance(value, property):
+            yield from self.parts(value.fget)
         elif isinstance(value, type):
             yield from self._class(value)
-        elif not isinstance(value, ModuleType) and is_users_own(type(value)):
-            yield from self._instance(value)
+        elif not isinstance(value, ModuleType):
+            yield from self._data(value)
         if inspect.isroutine(wrapped := getattr(value, "__wrapped__", None)):
             yield from self.parts(wrapped, is_root)
 
@@ -86,20 +117,21 @@ class Walk:
         if isinstance(value, frozenset):
             yield from sorted(map(repr, value))
         else:
-            yield value.pattern if isinstance(value, re.Pattern) else repr(value)
+            yield repr((value.pattern, value.flags) if isinstance(value, re.Pattern) else value)
 
-    def _table(self, value: Any) -> Iterator[str]:
-        if not isinstance(value, dict | list | tuple | set):
-            yield from self.parts(value)
-        elif self._seen.setdefault(-id(value), None) is None:
-            self._seen[-id(value)] = value
-            items = sorted(value, key=repr) if isinstance(value, set) else value
-            for item in value.items() if isinstance(value, dict) else items:
-                yield from self._table(item)
-
-    def _named(self, name: str, value: Any) -> Iterator[str]:
-        """A list or a dict may be a log or a cache, unless its name is a constant's."""
-        return self._table(value) if name.isupper() else self.parts(value)
+    def _data(self, value: Any) -> Iterator[str]:
+        if isinstance(value, dict | list | tuple | set):
+            items = value.items() if isinstance(value, dict) else value
+            ordered = sorted(items, key=repr) if isinstance(value, set) else items
+            # A copy, since another thread may be adding to it.
+            for item in list(itertools.islice(ordered, MOST_ITEMS)):
+                yield from self.parts(item)
+        elif isinstance(value, Namespace | SimpleNamespace):
+            yield from self.parts(vars(value))
+        elif type(value).__name__ == "ndarray":
+            yield from self.parts(value.flat[:MOST_ITEMS].tolist())
+        if is_users_own(type(value)):
+            yield from self._instance(value)
 
     def _function(self, function: FunctionType) -> Iterator[str]:
         code = function.__code__
@@ -108,30 +140,48 @@ class Walk:
             yield f"{part.co_code.hex()} {part.co_names} {part.co_varnames}"
             for constant in filter(is_constant, part.co_consts):
                 yield from () if constant == function.__doc__ else self._constant(constant)
-        for default in [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]:
-            yield from self.parts(default)
         outer = {name: function.__globals__[name] for name in names if name in function.__globals__}
+        positional = code.co_varnames[: code.co_argcount]
+        outer |= zip(reversed(positional), reversed(function.__defaults__ or ()), strict=False)
+        outer |= function.__kwdefaults__ or {}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             outer[name] = contents_of(cell)
-        for name in sorted(outer.keys() - assigned_in(code)):
-            yield from self._named(name, outer[name])
-            if isinstance(outer[name], ModuleType) and is_users_own(outer[name]):
-                for member in sorted(vars(outer[name]).keys() & set(names)):
-                    yield from self._named(member, vars(outer[name])[member])
+        state = state_of(code)
+        reached = [self._setting(outer[name], name in state) for name in sorted(outer)]
+        reached += imported_in(code)
+        for value in reached:
+            yield from self.parts(value)
+            if isinstance(value, ModuleType) and is_users_own(value):
+                members = [
+                    vars(value)[name] for name in sorted(vars(value).keys() & set(names) - state)
+                ]
+                reached += [one for one in members if all(one is not other for other in reached)]
+
+    @staticmethod
+    def _setting(value: Any, is_state: bool) -> Any:
+        """A function is code also where its result goes into a cache."""
+        return value if not is_state or callable(value) or isinstance(value, ModuleType) else None
 
     def _class(self, owner: type) -> Iterator[str]:
+        state = state_of_methods(owner)
         for base in filter(is_users_own, owner.__mro__):
             for name, member in vars(base).items():
-                if not name.startswith("__") or inspect.isfunction(member):
-                    yield from self._named(name, getattr(member, "__func__", member))
+                if not name.startswith("_abc") and (name[:2] != "__" or inspect.isfunction(member)):
+                    member = getattr(member, "__func__", member)
+                    yield from self.parts(self._setting(member, name in state))
 
     def _instance(self, instance: Any) -> Iterator[str]:
         yield from self.parts(type(instance))
-        state: set[str] = set()
-        for name, method in inspect.getmembers(type(instance), inspect.isfunction):
-            state |= set() if name == "__init__" else assigned_in(method.__code__)
+        state = state_of_methods(type(instance))
         for name, value in getattr(instance, "__dict__", {}).items():
-            yield from () if name in state else self._named(name, value)
+            yield from self.parts(self._setting(value, name in state))
+
+
+def state_of_methods(owner: type) -> set[str]:
+    methods = inspect.getmembers(owner, inspect.isfunction)
+    return {
+        name for key, method in methods if key != "__init__" for name in state_of(method.__code__)
+    }
 
 
 def contents_of(cell: Any) -> Any:

@@ -98,6 +98,8 @@ class SummaryTable final : public RolloutLayout {
   void survey(const StoredRollout& rollout) override {
     const Json scores = scores_of(rollout);
     for (const auto& [name, score] : scores.items()) names_.insert(name);
+    // One changed reward changes the advantages of its whole group.
+    has_advantages_ &= member(*rollout.row, stale_advantage_field) != true;
     if (names_.size() > 1000)
       fail(ErrorCode::input, "the rows have over 1000 scores. Remove some.");
   }
@@ -127,6 +129,7 @@ class SummaryTable final : public RolloutLayout {
     const Json& fields = *rollout.row;
     Json row = {{"id", rollout.id}};
     for (const char* key : {"sample", "reward", "advantage"}) row[key] = cell(fields, key);
+    if (!has_advantages_) row["advantage"] = nullptr;
     const Json scores = scores_of(rollout);
     Json answer;
     Json error = cell(fields, "error");
@@ -148,6 +151,7 @@ class SummaryTable final : public RolloutLayout {
   }
 
   std::set<std::string> names_;
+  bool has_advantages_ = true;
 };
 
 }  // namespace

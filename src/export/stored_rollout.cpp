@@ -55,16 +55,12 @@ void read_marks(const Json& row, StoredRollout& rollout) {
   const Json scores = row.value("scores", Json());
   if (!scores.is_object()) return;
   rollout.has_failed |= !scores.empty() && !rollout.reward;
-  rollout.is_wrong = has_correct(row) && row[correct_field] == false;
+  rollout.is_wrong = verdict_of(row).value_or(Json()) == false;
 }
 
 }  // namespace
 
 StoredRollout read_rollout(Json row, const DataOptions& columns) {
-  if (!has_correct(row)) {
-    row.erase(correct_field);
-    derive_correct(row);
-  }
   StoredRollout rollout{.row = std::make_shared<const Json>(std::move(row))};
   const Json& fields = *rollout.row;
   const bool is_of_a_run =

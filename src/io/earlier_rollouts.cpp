@@ -46,7 +46,7 @@ class EarlierRollouts final : public FormatReader {
     const std::string text = splitter_.final_response(stored_sequence(row), response);
     rename_later_fields(row);
     if (text != response) row[final_response_field] = text;
-    derive_correct(row);
+    add_correct(row);
     json = dump_json(row);
   }
 

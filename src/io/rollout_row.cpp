@@ -79,6 +79,7 @@ std::vector<Score> scores_of(const Json& object) {
     score.steps = fields.value("steps", std::vector<double>());
     score.truncated = fields.value("truncated", false);
     score.raw = optional_number(fields.value("raw", Json()));
+    score.is_verdict = is_verdict(name, fields);
     scores.push_back(std::move(score));
   }
   return scores;
@@ -101,7 +102,7 @@ Json to_row(const Json& columns, const Trajectory& trajectory) {
   row["error"] = trajectory.error.empty() ? Json() : Json(trajectory.error);
   row["reward"] = number_or_null(trajectory.reward);
   row["scores"] = scores_to_json(trajectory.scores);
-  add_correct(trajectory, row);
+  add_correct(row);
   row["advantage"] = number_or_null(trajectory.advantage);
   return row;
 }
@@ -175,6 +176,8 @@ Json scores_to_json(std::span<const Score> scores) {
     if (score.truncated) fields["truncated"] = true;
     if (score.answer) fields["answer"] = *score.answer;
     if (!score.reason.empty()) fields["reason"] = score.reason;
+    if (score.is_verdict || is_verdict(score.name, fields))
+      fields[verifier_field] = score.is_verdict;
   }
   return object;
 }

@@ -64,6 +64,7 @@ void keep_foreign_columns(Json& row, bool has_verifier) {
   const bool are_ours = scores != row.end() && are_our_scores(*scores) &&
                         (!scores->empty() || row.value("reward", Json()).is_null());
   const bool is_our_verdict = are_ours && has_correct(row);
+  has_verifier |= are_ours && verdict_of(row).has_value();
   const auto is_foreign = [&](const auto& member) {
     const std::string& key = member.first;
     if (key == "reward" || key == "scores") return !are_ours;
@@ -152,6 +153,7 @@ bool has_response_column(const Json& row, const DataOptions& options) {
 }
 
 void add_scores(Json& row, const Trajectory& trajectory) {
+  const bool had_verdict = has_correct(row);
   keep_foreign_columns(row, std::ranges::any_of(trajectory.scores, &Score::is_verdict));
   if (row.contains("response_ids") && !row.value("advantage", Json()).is_null() &&
       number_of(row.value("reward", Json())) != trajectory.reward)
@@ -163,7 +165,8 @@ void add_scores(Json& row, const Trajectory& trajectory) {
   } else {
     scores.update(scores_to_json(trajectory.scores));
   }
-  add_correct(trajectory, row);
+  if (had_verdict && !verdict_of(row)) row.erase(correct_field);
+  add_correct(row);
 }
 
 }  // namespace rollmark

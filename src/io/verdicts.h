@@ -1,21 +1,26 @@
-// The field `correct` of a scored row.
+// The field `correct` of a scored row, which follows from its scores.
 #pragma once
 
+#include <optional>
+
 #include "core/json.h"
-#include "rollmark/trajectory.h"
 
 namespace rollmark {
 
 inline constexpr const char* correct_field = "correct";
+/// In a score.
+inline constexpr const char* verifier_field = "verifier";
 
-/// Sets it, if any of the trajectory's scores is a verifier's. The row must have its `reward`.
-void add_correct(const Trajectory& trajectory, Json& row);
+/// Whether a stored score is a verifier's. Release 0.1 marked none, and had only the math grader.
+bool is_verdict(const std::string& name, const Json& score);
 
-/// Whether the row has it. Ours follows `reward`, and a user's column of that name does not.
+/// True, false or null. Nothing if none of the row's scores is a verifier's.
+std::optional<Json> verdict_of(const Json& row);
+
+/// Sets the field if the row has a verdict, and marks the scores that give it.
+void add_correct(Json& row);
+
+/// Whether the row has the field, and not a user's column of that name.
 bool has_correct(const Json& row);
-
-/// For a row that release 0.1 scored: derives it from the math grader's scores, whatever their
-/// names.
-void derive_correct(Json& row);
 
 }  // namespace rollmark

@@ -50,6 +50,8 @@ inline constexpr const char* as_division = "division";
 
 /// A name that is said to be in a set, as in x in [0, 1).
 inline constexpr const char* as_membership = "in";
+/// A note that its value follows from, as 3x = 21 is in 3x = 21 => x = 7.
+inline constexpr const char* as_premise = "premise";
 /// An expression that names a value, as x + y does in x + y = 50.
 inline constexpr const char* as_left_side = "left side";
 /// A column that was written as 2i + 3j.

@@ -45,10 +45,19 @@ std::string other_fields_of(const Json& message) {
   return kept.empty() ? "" : dump_json(kept);
 }
 
+/// Some APIs give a list of parts, with the reasoning among them.
+std::string text_in(const Json& content) {
+  if (!content.is_array()) return content.is_null() ? "" : content.get<std::string>();
+  std::string text;
+  for (const Json& part : content) {
+    if (part.at("type") == "text") text += part.at("text").get<std::string>();
+  }
+  return text;
+}
+
 ChatReply reply_of(const Json& body) {
   const Json& choice = body.at("choices").at(0);
-  const Json content = choice.at("message").value("content", Json());
-  ChatReply reply{.text = content.is_null() ? "" : content.get<std::string>(),
+  ChatReply reply{.text = text_in(choice.at("message").value("content", Json())),
                   .other_fields = other_fields_of(choice["message"]),
                   .is_cut = is_cut(choice)};
   reply.usage = {.prompt_tokens = count_at(body, "/usage/prompt_tokens"),

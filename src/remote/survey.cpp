@@ -151,6 +151,7 @@ bool Survey::ask_all(const std::stop_token& stop) {
     at_place(urls[i], [&] { check_models(own, facts_); });
     if (facts_.models.empty()) {
       facts_.models = own.models;
+      facts_.base_source = own.base_source;
       facts_.adapters = own.adapters;
     }
     lower_to(own.max_context, facts_.max_context);

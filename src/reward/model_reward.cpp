@@ -7,6 +7,7 @@
 #include "reward/head.h"
 #include "reward/kinds.h"
 #include "reward/scorer.h"
+#include "text/rendered_prompt.h"
 
 namespace rollmark {
 namespace {
@@ -251,7 +252,7 @@ class ModelReward final : public Reward {
 
   PendingScore start(const Group& group, const Trajectory& trajectory) const override {
     const std::string response(final_text(group, trajectory));
-    Input input = format_.input(required_prompt(group), response);
+    Input input = format_.input(without_rendering(required_prompt(group)), response);
     input.request.caller = group.caller;
     input.request.head = format_.head.for_request();
     Score score;

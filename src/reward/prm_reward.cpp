@@ -7,6 +7,7 @@
 #include "metrics/logistic.h"
 #include "reward/kinds.h"
 #include "reward/prm_format.h"
+#include "text/rendered_prompt.h"
 #include "text/steps.h"
 
 namespace rollmark {
@@ -33,7 +34,7 @@ class PrmReward final : public Reward {
   }
 
   PendingScore start(const Group& group, const Trajectory& trajectory) const override {
-    const std::string question = prompt_text(required_prompt(group));
+    const std::string question = prompt_text(without_rendering(required_prompt(group)));
     check_text_size(trajectory.response.size());
     std::vector<std::string> steps = given_steps(group, trajectory);
     if (steps.empty()) steps = steps_of(trajectory.response);

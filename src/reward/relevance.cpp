@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/messages.h"
 #include "reward/kinds.h"
+#include "text/rendered_prompt.h"
 
 namespace rollmark {
 namespace {
@@ -54,8 +55,9 @@ class RelevanceReward final : public Reward {
   }
 
   PendingScore start(const Group& group, const Trajectory& trajectory) const override {
-    const std::string anchor =
-        to_reference_ ? required_reference(group) : prompt_text(required_prompt(group));
+    const std::string anchor = to_reference_
+                                   ? required_reference(group)
+                                   : prompt_text(without_rendering(required_prompt(group)));
     return relevance_.start(anchor, std::string(final_text(group, trajectory)), group.caller);
   }
 

@@ -154,14 +154,22 @@ std::string take_name(Spec& spec) {
   return spec.take("name").value_or(spec.kind == "function" ? spec.model : spec.kind);
 }
 
-/// A model's folder is the same under any spelling of its path, and a function in any role.
-std::string identity_of(const Spec& spec) {
+/// A model's folder is the same under any spelling of its path, or under its name on the hub.
+std::string identity_of_model(const std::string& model) {
   std::error_code ignored;
+  if (!std::filesystem::is_directory(model, ignored)) return model;
+  const std::filesystem::path folder = std::filesystem::canonical(model);
+  const std::string cached = folder.parent_path().parent_path().filename();
+  std::string_view name = cached;
+  return consume(name, "models--") ? replaced(name, "--", "/") : folder.string();
+}
+
+/// A function is the same in any role.
+std::string identity_of(const Spec& spec, const Models& models) {
   if (spec.kind == "function") return "function:" + spec.model.substr(spec.model.find('.') + 1);
-  if (spec.model.empty()) return spec.kind;
-  const bool is_folder = std::filesystem::is_directory(spec.model, ignored);
-  return spec.kind + ':' +
-         (is_folder ? std::filesystem::canonical(spec.model).string() : spec.model);
+  const bool is_on_policy = spec.kind == "confidence" && spec.model.empty();
+  const std::string& model = is_on_policy ? models.policy().model : spec.model;
+  return model.empty() ? spec.kind : spec.kind + ':' + identity_of_model(model);
 }
 
 }  // namespace
@@ -189,7 +197,7 @@ void RewardSet::add(const std::string& text, const RunConfig& config, Models& mo
   if (config.step_separator) spec.set_default("step_separator", *config.step_separator);
   Part part{.kind = spec.kind,
             .model = spec.model,
-            .identity = identity_of(spec),
+            .identity = identity_of(spec, models),
             .name = take_name(spec),
             .weight = spec.take_number("weight", 1, -largest_weight, largest_weight),
             .aggregate = config.aggregate,
@@ -231,7 +239,7 @@ void RewardSet::finish(Pending pending, Group& group) const {
 
 void RewardSet::rescore(Group& group, const IsStale& is_stale) const {
   for (std::size_t i = 0; i < parts_.size(); ++i) {
-    // A stored row does not say which of its scores are verdicts.
+    // A row of release 0.1 does not say which of its scores are verdicts.
     for (Trajectory& trajectory : group.trajectories) {
       if (was_generated(trajectory))
         trajectory.scores.at(i).is_verdict = parts_[i].traits.is_verifier;

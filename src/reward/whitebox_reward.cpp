@@ -6,6 +6,7 @@
 #include "reward/relevance.h"
 #include "reward/text_features.h"
 #include "reward/user_text.h"
+#include "text/rendered_prompt.h"
 
 namespace rollmark {
 namespace {
@@ -80,8 +81,9 @@ class WhiteboxReward final : public Reward {
   PendingScore start_relevance(const Group& group, const std::string& response,
                                bool is_constrained) const {
     if (relevance_) {
-      const std::string anchor = is_constrained ? required_reference(group)
-                                                : user_text(required_prompt(group), rendering_);
+      const std::string anchor =
+          is_constrained ? required_reference(group)
+                         : user_text(without_rendering(required_prompt(group)), rendering_);
       return relevance_->start(anchor, response, group.caller);
     }
     if (!scales_ || !relevance_field_) return {};

@@ -36,11 +36,10 @@ Guide guide_of(const RewardSet& set) {
 ChatFormat chat_format(const RunConfig& config, const GroupMaker::Parts& parts,
                        const std::string& now, const RunObserver& observer) {
   const PolicyFiles& files = parts.policy.files();
-  ChatFormat chat(files.tokenizer.value(), files.tokenizer_folder,
-                  {.template_file = config.chat_template,
-                   .now = now,
-                   .variables = config.chat_template_kwargs,
-                   .tools = parts.toolbox.schemas()});
+  ChatFormat chat(files.tokenizer.value(), {.template_file = config.chat_template,
+                                            .now = now,
+                                            .variables = config.chat_template_kwargs,
+                                            .tools = parts.toolbox.schemas()});
   if (chat.has_template()) return chat;
   if (config.system || !parts.toolbox.tools().empty()) {
     fail(ErrorCode::usage,

@@ -34,13 +34,12 @@ std::set<std::string> shard_names(const fs::path& index) {
 
 }  // namespace
 
-std::vector<Token> end_tokens_of(const Tokenizer& tokenizer, const fs::path& folder,
-                                 const std::vector<Token>& of_configs) {
+std::vector<Token> end_tokens_of(const Tokenizer& tokenizer, const std::vector<Token>& of_configs) {
   try {
-    return ChatFormat(tokenizer, folder, {.now = "2000-01-01T00:00:00"}).end_tokens(of_configs);
+    return ChatFormat(tokenizer, {.now = "2000-01-01T00:00:00"}).end_tokens(of_configs);
   } catch (const Error&) {
     // A run refuses a broken template only if it has not been given another.
-    return ChatFormat(tokenizer, folder, {.template_file = "none"}).end_tokens(of_configs);
+    return ChatFormat(tokenizer, {.template_file = "none"}).end_tokens(of_configs);
   }
 }
 
@@ -120,7 +119,7 @@ ModelFiles find_model(const EngineOptions& options, const std::stop_token& stop,
   const fs::path tokenizer_folder = find_tokenizer_files(other ? *other : source);
   if (has_tools) (other ? *other : source).find(tool_template_file);
   const Tokenizer tokenizer(tokenizer_folder);
-  config.end_tokens = end_tokens_of(tokenizer, tokenizer_folder, config.end_tokens);
+  config.end_tokens = end_tokens_of(tokenizer, config.end_tokens);
 
   const std::vector<fs::path> weight_files = find_weight_files(source);
   return {.folder = source.folder(),

@@ -31,8 +31,7 @@ std::filesystem::path find_tokenizer_files(ModelSource& source);
 std::vector<std::filesystem::path> find_weight_files(ModelSource& source);
 
 /// The configs' end tokens, with those of the tokenizer in `folder` and of its own chat template.
-std::vector<Token> end_tokens_of(const Tokenizer& tokenizer, const std::filesystem::path& folder,
-                                 const std::vector<Token>& of_configs);
+std::vector<Token> end_tokens_of(const Tokenizer& tokenizer, const std::vector<Token>& of_configs);
 
 /// Of the files that exist, and then of `more`.
 std::string fingerprint_of(const std::vector<std::filesystem::path>& files,

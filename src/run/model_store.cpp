@@ -101,10 +101,10 @@ const ModelText& ModelStore::text(const ModelName& name) {
   for (const char* file : tokenizer_files) files_.push_back(folder / file);
   files_.emplace_back(name.chat_template);
   const Tokenizer tokenizer(folder);
-  ModelText text{.chat = ChatFormat(tokenizer, folder,
-                                    {.template_file = name.chat_template, .now = fixed_time}),
-                 .quoting = Quoting(tokenizer),
-                 .max_length = max_length_in(folder)};
+  ModelText text{
+      .chat = ChatFormat(tokenizer, {.template_file = name.chat_template, .now = fixed_time}),
+      .quoting = Quoting(tokenizer),
+      .max_length = max_length_in(folder)};
   return texts_.emplace(key, std::move(text)).first->second;
 }
 

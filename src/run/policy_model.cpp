@@ -95,8 +95,7 @@ class ServedPolicy final : public PolicyModel {
                   !std::filesystem::exists(files_.folder / "config.json");
     files_.tokenizer.emplace(files_.tokenizer_folder);
     outline_ = read_outline(files_.folder);
-    files_.end_tokens =
-        end_tokens_of(*files_.tokenizer, files_.tokenizer_folder, outline_.end_tokens);
+    files_.end_tokens = end_tokens_of(*files_.tokenizer, outline_.end_tokens);
   }
 
   void complete(RunConfig& config) override {

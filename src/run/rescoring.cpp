@@ -6,6 +6,7 @@
 #include "io/step_columns.h"
 #include "io/verdicts.h"
 #include "run/ordered_work.h"
+#include "text/rendered_prompt.h"
 
 namespace rollmark {
 namespace {
@@ -42,9 +43,13 @@ bool is_stale(const Staleness& stale, const RewardSet::Part& part, const Group& 
   // In version 1, every reward read the whole response.
   const bool is_split = std::ranges::any_of(
       group.trajectories, [](const Trajectory& one) { return one.final_response.has_value(); });
+  // It also took a rendered prompt for one message.
+  const std::vector<Message>& prompt = group.problem.messages;
+  const bool is_rendered =
+      prompt.size() == 1 && without_rendering(prompt)[0].content != prompt[0].content;
   return part.traits.changed_in > stale.version ||
          (part.kind == "function" && stale.functions.contains(part.model)) ||
-         (stale.version == 1 && part.traits.reads_final_text && is_split);
+         (stale.version == 1 && (is_rendered || (part.traits.reads_final_text && is_split)));
 }
 
 }  // namespace

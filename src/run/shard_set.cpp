@@ -67,17 +67,17 @@ ShardSet gather_shards(const std::vector<std::string>& folders) {
       fail(ErrorCode::input, "{} and {} hold different runs. From the first to the second: {}.",
            folders[0], folder, found);
     }
-    if (manifest.config.function_versions != first.config.function_versions) {
-      fail(ErrorCode::input,
-           "{} and {} were scored by other code. Run the command of each again, which scores its "
-           "rollouts anew.",
-           folders[0], folder);
-    }
     if (manifest.scored_under != first.scored_under) {
       fail(ErrorCode::input,
            "{}: an earlier release scored it, by other rules than the other shards. Delete its "
            "summary.json and run its command again, which scores its rollouts anew.",
            manifest.scored_under < first.scored_under ? folder : folders[0]);
+    }
+    if (manifest.config.function_versions != first.config.function_versions) {
+      fail(ErrorCode::input,
+           "{} and {} were scored by other code. Run the command of each again, which scores its "
+           "rollouts anew.",
+           folders[0], folder);
     }
     by_shard[shard.index].push_back(folder);
     if (shard.index == 0) set.manifest.started = manifest.started;

@@ -122,7 +122,9 @@ std::string differences(const Manifest& earlier, const Manifest& now) {
     const bool is_known = earlier.config.function_versions.contains(key);
     if (is_known && !only_scores(key, now.config))
       found.push_back(
-          fmt::format("the function {} has other code, or another Python runs it", key));
+          fmt::format("the function {} has other code or constants, or another Python runs it (if "
+                      "it acts the same, delete its line under \"functions\" in run.json)",
+                      key));
   }
   if (found.empty()) found = changes(earlier, now, Option::OnResume::by_content);
   return joined(found, "; ");

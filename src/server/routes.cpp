@@ -100,7 +100,7 @@ Answer Routes::score(const Call& call) {
     Json& result = results.emplace_back();
     result["reward"] = number_or_null(response.reward);
     result["scores"] = scores_to_json(response.scores);
-    add_correct(response, result);
+    add_correct(result);
     if (!response.reward) ++failed;
   }
   Json reply;

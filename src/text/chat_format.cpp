@@ -7,28 +7,27 @@
 #include "core/file.h"
 #include "core/messages.h"
 #include "core/strings.h"
-#include "text/tokenizer_config.h"
+#include "text/tokenizer_impl.h"
 
 namespace rollmark {
 namespace {
 
-std::optional<ChatTemplate> load_template(const std::filesystem::path& folder,
-                                          const ChatOptions& options) {
+std::optional<ChatTemplate> load_template(const ChatFiles& files, const ChatOptions& options) {
   const std::filesystem::path& file = options.template_file;
   if (file == "none" && !std::filesystem::exists(file)) return std::nullopt;
-  const auto source =
-      file.empty() ? read_chat_template(folder, !options.tools.empty()) : read_file(file);
+  const auto& own = options.tools.empty() ? files.plain_template : files.tool_template;
+  const auto source = file.empty() ? own : read_file(file);
   if (!source) return std::nullopt;
   try {
     return ChatTemplate(*source);
   } catch (const Error& error) {
     fail(ErrorCode::model, "{}: {}. Give a working template with --chat-template.",
-         (file.empty() ? folder : file).string(), error.what());
+         (file.empty() ? files.folder : file).string(), error.what());
   }
 }
 
-Json variables_of(const std::filesystem::path& folder, const ChatOptions& options) {
-  Json variables = special_tokens(read_tokenizer_config(folder));
+Json variables_of(const ChatFiles& files, const ChatOptions& options) {
+  Json variables = parse_json(files.special_tokens);
   variables["tools"] = options.tools.empty() ? Json() : parse_json(options.tools);
   variables["documents"] = nullptr;
   if (!options.variables.empty()) variables.update(parse_json(options.variables));
@@ -37,11 +36,10 @@ Json variables_of(const std::filesystem::path& folder, const ChatOptions& option
 
 }  // namespace
 
-ChatFormat::ChatFormat(Tokenizer tokenizer, const std::filesystem::path& folder,
-                       const ChatOptions& options)
+ChatFormat::ChatFormat(Tokenizer tokenizer, const ChatOptions& options)
     : tokenizer_(std::move(tokenizer)),
-      template_(load_template(folder, options)),
-      variables_(std::make_shared<const Json>(variables_of(folder, options))),
+      template_(load_template(tokenizer_.impl_->chat_files, options)),
+      variables_(std::make_shared<const Json>(variables_of(tokenizer_.impl_->chat_files, options))),
       now_(options.now) {}
 
 const Json& ChatFormat::tools() const { return (*variables_)["tools"]; }

@@ -24,8 +24,7 @@ struct ChatOptions {
 /// Turns a conversation into the ids that a model expects. Thread-safe.
 class ChatFormat {
  public:
-  /// `folder` is the tokenizer's.
-  ChatFormat(Tokenizer tokenizer, const std::filesystem::path& folder, const ChatOptions& options);
+  ChatFormat(Tokenizer tokenizer, const ChatOptions& options);
 
   const Tokenizer& tokenizer() const { return tokenizer_; }
   bool has_template() const { return template_.has_value(); }

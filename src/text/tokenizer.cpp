@@ -33,7 +33,8 @@ Tokenizer::Tokenizer(const std::filesystem::path& folder) {
   impl_ = std::make_shared<const Impl>(Impl{.handle = std::move(handle),
                                             .piece_bytes = PieceBytes(about["decoder"]),
                                             .added = about["added"],
-                                            .special_spellings = about["special"]});
+                                            .special_spellings = about["special"],
+                                            .chat_files = read_chat_files(folder)});
 }
 
 std::vector<Token> Tokenizer::encode(std::string_view text, bool add_special) const {

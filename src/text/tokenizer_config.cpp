@@ -21,6 +21,19 @@ std::optional<std::string> named_template(const Json& templates, std::string_vie
   return std::nullopt;
 }
 
+/// As in transformers, one that is named `tool_use` comes first for a conversation with tools.
+std::optional<std::string> read_chat_template(const std::filesystem::path& folder,
+                                              const Json& config, bool has_tools) {
+  if (has_tools && std::filesystem::exists(folder / tool_template_file))
+    return read_file(folder / tool_template_file);
+  const auto own_file = folder / "chat_template.jinja";
+  if (std::filesystem::exists(own_file)) return read_file(own_file);
+  const Json templates = config.value("chat_template", Json());
+  if (templates.is_string()) return templates.get<std::string>();
+  const auto for_tools = has_tools ? named_template(templates, "tool_use") : std::nullopt;
+  return for_tools ? for_tools : named_template(templates, "default");
+}
+
 }  // namespace
 
 Json read_tokenizer_config(const std::filesystem::path& folder) {
@@ -81,15 +94,12 @@ Json special_tokens(const Json& config) {
   return tokens;
 }
 
-std::optional<std::string> read_chat_template(const std::filesystem::path& folder, bool has_tools) {
-  if (has_tools && std::filesystem::exists(folder / tool_template_file))
-    return read_file(folder / tool_template_file);
-  const auto own_file = folder / "chat_template.jinja";
-  if (std::filesystem::exists(own_file)) return read_file(own_file);
-  const Json templates = read_tokenizer_config(folder).value("chat_template", Json());
-  if (templates.is_string()) return templates.get<std::string>();
-  const auto for_tools = has_tools ? named_template(templates, "tool_use") : std::nullopt;
-  return for_tools ? for_tools : named_template(templates, "default");
+ChatFiles read_chat_files(const std::filesystem::path& folder) {
+  const Json config = read_tokenizer_config(folder);
+  return {.folder = folder,
+          .special_tokens = dump_json(special_tokens(config)),
+          .plain_template = read_chat_template(folder, config, false),
+          .tool_template = read_chat_template(folder, config, true)};
 }
 
 }  // namespace rollmark

@@ -31,8 +31,17 @@ Json added_tokens(const Json& config);
 /// An object that maps `bos_token`, `eos_token` and the like to their spellings.
 Json special_tokens(const Json& config);
 
-/// The source of the folder's default chat template, if it has one. As in transformers, one that is
-/// named `tool_use` comes first for a conversation with tools.
-std::optional<std::string> read_chat_template(const std::filesystem::path& folder, bool has_tools);
+/// What a tokenizer's folder says about conversations. It is read with the tokenizer, since a
+/// trainer may delete or overwrite the folder later.
+struct ChatFiles {
+  std::filesystem::path folder;
+  /// `special_tokens`, as JSON text.
+  std::string special_tokens;
+  /// The sources of the default template, and of the one for a conversation with tools.
+  std::optional<std::string> plain_template;
+  std::optional<std::string> tool_template;
+};
+
+ChatFiles read_chat_files(const std::filesystem::path& folder);
 
 }  // namespace rollmark

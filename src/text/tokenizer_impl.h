@@ -5,6 +5,7 @@
 #include "core/bridge.h"
 #include "rollmark/tokenizer.h"
 #include "text/piece_bytes.h"
+#include "text/tokenizer_config.h"
 
 namespace rollmark {
 
@@ -16,6 +17,7 @@ struct Tokenizer::Impl {
   /// Added tokens are spelled as they read, whatever the vocabulary's alphabet.
   std::unordered_set<Token> added;
   std::vector<std::string> special_spellings;
+  ChatFiles chat_files;
 };
 
 }  // namespace rollmark

@@ -98,6 +98,13 @@ std::optional<std::string_view> after_ending(std::string_view prompt, std::strin
 
 }  // namespace
 
+std::string_view without_start_mark(std::string_view text) {
+  for (const std::string_view mark : start_marks) {
+    if (consume(text, mark)) break;
+  }
+  return text;
+}
+
 std::string_view without_end_marks(std::string_view response, std::string_view own_mark) {
   while (true) {
     const std::string_view text = response.substr(0, response.find_last_not_of(" \n") + 1);
@@ -111,9 +118,7 @@ std::string_view without_end_marks(std::string_view response, std::string_view o
 
 std::optional<std::string_view> response_after(std::string_view prompt, std::string_view query) {
   if (const auto response = after_but_for_spaces(prompt, query)) return response;
-  for (const std::string_view mark : start_marks) {
-    if (consume(query, mark)) break;
-  }
+  query = without_start_mark(query);
   if (const auto response = after_but_for_spaces(prompt, query)) return response;
   if (const auto response = after_kept_end(prompt, query)) return response;
   const bool is_ascii = std::ranges::all_of(prompt, [](unsigned char byte) { return byte < 128; });

@@ -6,6 +6,9 @@
 
 namespace rollmark {
 
+/// Without the spelling of a common start token.
+std::string_view without_start_mark(std::string_view text);
+
 /// Without the spellings of the end and padding tokens that close it: the common ones, and
 /// `own_mark` unless that is empty.
 std::string_view without_end_marks(std::string_view response, std::string_view own_mark);

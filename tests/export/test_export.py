@@ -25,6 +25,15 @@ def scored(response, reward, prompt="Q", **fields):
     return {"prompt": prompt, "response": response, "reward": reward, "scores": scores, **fields}
 
 
+@pytest.mark.parametrize(("is_stale", "expected"), [(False, ["1", "-1"]), (True, ["", ""])])
+def test_a_table_has_no_advantages_once_a_reward_has_changed(tmp_path, is_stale, expected):
+    rows = [scored("a", 1, advantage=1), scored("b", 0, advantage=-1, advantage_is_stale=is_stale)]
+    table = tmp_path / "table.csv"
+    call(command("export", write_rows(tmp_path / "rows.jsonl", rows), format="csv", out=table))
+    lines = table.read_text("utf-8-sig").splitlines()
+    assert [row["advantage"] for row in csv.DictReader(lines)] == expected
+
+
 @pytest.fixture
 def marked(tmp_path):
     rows = [

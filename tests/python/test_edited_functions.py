@@ -64,6 +64,14 @@ def test_an_edit_that_changes_sampling_is_refused(tiny, problems, out, role, sou
         "def g(): return {}\ndef f(): return g()",
         "limit = {}\ndef f(): return limit",
         "WEIGHTS = dict(a=[{}])\ndef f(): return WEIGHTS['a'][0]",
+        "weights = dict(a={})\ndef f(): return weights['a']",
+        "import argparse\nargs = argparse.Namespace(k={})\ndef f(): return args.k",
+        "import numpy\nw = numpy.array([{}])\ndef f(): return w[0]",
+        "import fractions\nw = fractions.Fraction({}, 7)\ndef f(): return w",
+        "import re\np = re.compile(b'a', 2 * {})\ndef f(): return p",
+        "def g(): return {}\ncache = dict()\ndef f(): cache[0] = g()",
+        "class C:\n @property\n def g(self): return {}\n def h(self): return self.g\nf = C().h",
+        "def f(x=[{}]): return x",
         "def f(x={}): return x",
         "f = (lambda x: lambda: x)({})",
         "f = functools.partial(max, {})",
@@ -85,6 +93,9 @@ def test_an_edit_is_noticed_wherever_the_function_reaches(source):
     [
         "n = 0\ndef f():\n global n\n n += 1",
         "seen = []\ndef f(): seen.append(1)",
+        "CACHE = {}\ndef f(): CACHE[len(CACHE)] = 1",
+        "def f(cache={}): cache.setdefault(1, 2)",
+        "class C:\n log = []\n def __call__(self): self.log.append(1)\nf = C()",
         "class C:\n def __init__(self): self.n = 0\n def __call__(self): self.n += 1\nf = C()",
     ],
 )
@@ -93,6 +104,25 @@ def test_state_is_no_edit(source):
     before = code_version(function)
     function()
     assert code_version(function) == before
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import own.part\ndef f(): return own.part.g()",
+        "def f():\n from own.part import g\n return g()",
+    ],
+)
+def test_an_edit_in_a_module_of_ones_own_is_noticed(tmp_path, source):
+    (tmp_path / "own").mkdir()
+    (tmp_path / "own" / "__init__.py").touch()
+    start = f"import sys; sys.path.append({str(tmp_path)!r})"
+    end = "from rollmark._code_version import code_version; print(code_version(f))"
+    versions = set()
+    for value in [1, 1, 22]:
+        (tmp_path / "own" / "part.py").write_text(f"def g(): return {value}")
+        versions.add(python(f"{start}\n{source}\n{end}").stdout)
+    assert len(versions) == 2
 
 
 def test_a_version_is_the_same_in_every_process():

@@ -1,6 +1,7 @@
 """One config, called as each trainer calls its reward."""
 
 import asyncio
+import enum
 import math
 import pickle
 import runpy
@@ -89,6 +90,14 @@ def test_lists_get_lists_and_a_log_has_the_same_names_for_every_row():
     samples = [SimpleNamespace(prompt="Q", response=text, label=1) for text in "12"]
     keyed = asyncio.run(slime.Reward()(SimpleNamespace(reward_key="reward"), samples))
     assert [parts["reward"] for parts in keyed] == [1, 0]
+
+
+def test_a_number_that_slimes_limit_cut_earns_nothing():
+    status = enum.Enum("Status", ["COMPLETED", "TRUNCATED"])
+    samples = [
+        SimpleNamespace(prompt="Q", response="So she has 18", label=18, status=s) for s in status
+    ]
+    assert asyncio.run(slime.Reward()(SimpleNamespace(), samples)) == [1, 0]
 
 
 def test_verl_gets_acc_from_the_verifier_alone():

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import threading
 
 import checkpoints
@@ -116,3 +117,12 @@ def test_a_folder_is_not_resumed_with_other_weights(tiny, out):
         runner.update_weights(changed(tiny).named_parameters())
         with pytest.raises(rollmark.UsageError, match="other content"):
             runner.run(PROBLEMS)
+
+
+def test_a_runner_keeps_its_chat_template_when_the_checkpoint_is_deleted(tiny, tmp_path):
+    folder = shutil.copytree(tiny, tmp_path / "checkpoint")
+    with rollmark.Runner(folder, n=1, max_tokens=1) as runner:
+        [before] = runner.run([{"prompt": "Hi"}])
+        shutil.rmtree(folder)
+        [after] = runner.run([{"prompt": "Hi"}])
+    assert after.prompt_ids == before.prompt_ids

@@ -176,6 +176,11 @@ def test_reasoning_and_refusals_are_kept_and_not_graded(roll, mock, name):
         assert (row["response"], row["reward"]) == ("", 0)
 
 
+def test_of_a_reply_in_parts_only_the_text_is_the_response(roll, mock):
+    parts = [{"type": "thinking", "thinking": "5?"}, {"type": "text", "text": "4"}]
+    assert roll(mock(edit=saying(content=parts)).url, limit=1).rows[0]["response"] == "4"
+
+
 def test_reasoning_that_holds_the_key_is_not_kept(roll, mock):
     server = mock(edit=saying(content="4", reasoning=KEY))
     assert KEY.encode() not in roll(server.url, env={"K": KEY}, server_key_env="K", status=1).bytes

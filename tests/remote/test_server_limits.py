@@ -5,7 +5,7 @@ import shutil
 
 import checkpoints
 import pytest
-from driver import run
+from driver import REAL_MODEL, run
 
 WORDS = checkpoints.byte_tokenizer()
 BASE = {"id": "base", "root": "base", "parent": None, "max_model_len": 200}
@@ -49,6 +49,13 @@ def test_an_adapter_that_the_server_lacks_is_refused(roll, mock, tiny, adapter, 
     server = mock(routes=listing(BASE))
     assert "has only base" in roll(server, kind, model="sql", tokenizer=tiny, status=2).stderr
     assert "has only base" in roll(server, kind, model=adapter, status=2).stderr
+
+
+@pytest.mark.parametrize("kind", ["vllm", "sglang"])
+def test_a_server_on_another_hub_model_is_refused(roll, mock, kind):
+    server = mock(routes=listing(BASE | {"root": "HuggingFaceTB/SmolLM2-360M-Instruct"}))
+    assert "has only base" in roll(server, kind, model=REAL_MODEL, status=2).stderr
+    assert not any("seed" in json.dumps(request) for request in server.requests)
 
 
 @pytest.mark.parametrize("route", ["/server_info", "/get_server_info"])

@@ -1,6 +1,7 @@
 """`correct`, and what goes by it."""
 
 import json
+import shutil
 
 import pytest
 import rollmark
@@ -33,7 +34,7 @@ def test_a_verifier_decides_the_export_under_any_name(tmp_path, responses):
     assert pair["chosen"][0]["content"] == RESPONSES[0]
 
     for row in rows:
-        del row["correct"]
+        del row["correct"], row["scores"]["acc"]["verifier"]
     assert exported(tmp_path, rows)[0] == examples
 
 
@@ -50,6 +51,28 @@ def test_all_verifiers_must_agree_and_a_failure_is_null(responses):
     rewards = ["math", {"function": is_short, "verifier": True}]
     with rollmark.Runner(reward=rewards) as runner:
         assert [row.correct for row in runner.score(responses)] == [False, False, None]
+
+
+def test_a_verdict_survives_a_second_verifier_and_sorted_keys(tmp_path, responses):
+    with rollmark.Runner(
+        reward={"function": lambda response: "4" in response, "verifier": True}
+    ) as runner:
+        rows = json.loads(json.dumps(list(runner.score(responses)), sort_keys=True))
+    assert len(exported(tmp_path, rows)[0]) == 1
+    with rollmark.Runner(
+        reward={"function": lambda: 1, "name": "kind", "verifier": True}
+    ) as runner:
+        again = list(runner.score(rows))
+    assert [row.correct for row in again] == [True, False, False]
+    assert not any("input_correct" in row for row in again)
+
+
+def test_math_may_be_no_verifier(tmp_path, responses):
+    rows = score(
+        write_rows(tmp_path / "first.jsonl", score(responses)), reward="math,verifier=false"
+    )
+    assert not any("correct" in row for row in rows)
+    assert len(exported(tmp_path, rows)[0]) == 3
 
 
 def test_a_users_own_column_is_kept_however_often_a_row_is_scored(tmp_path):
@@ -75,6 +98,18 @@ def test_a_calibration_serves_only_the_reward_that_it_was_fitted_on(tmp_path, re
     file.write_text(json.dumps(stored))
     assert score(responses, reward=f"whitebox,calibration={file}") == named
     assert "unbounded" in refusal("score", responses, reward=f"math,calibration={file}")
+
+
+def test_a_calibration_of_confidence_names_its_model(tmp_path, tiny, responses):
+    rows = [{"prompt": f"p{i}", "response": "ab"[i % 2], "label": i % 3 > 0} for i in range(40)]
+    file = tmp_path / "calibration.json"
+    data = write_rows(tmp_path / "rows.jsonl", rows)
+    evaluate(data, reward="confidence", model=tiny, save_calibration=file)
+    assert len(score(responses, reward=f"confidence:{tiny},calibration={file}")) == 3
+    other = shutil.copytree(tiny, tmp_path / "other")
+    assert "fitted on" in refusal(
+        "score", responses, model=other, reward=f"confidence,calibration={file}"
+    )
 
 
 @pytest.mark.parametrize("name", ["run", "label"])

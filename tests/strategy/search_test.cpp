@@ -120,7 +120,7 @@ class SearchTest : public testing::Test {
   }
 
   Writer engine;
-  ChatFormat chat{engine.tokenizer, engine.folder, {}};
+  ChatFormat chat{engine.tokenizer, {}};
   Policy policy{engine, chat, {}, 0, 4096, {}};
   std::vector<std::string> asked;
 };

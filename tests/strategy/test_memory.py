@@ -34,6 +34,25 @@ def test_a_search_of_many_steps(model, tmp_path):
     assert many - few < 60 * MB
 
 
+def test_labelling_many_steps(model, tmp_path):
+    options = {
+        "model": model,
+        "completions": 1,
+        "kv_memory": "8MiB",
+        "stop": list("aeiou 0123456789"),
+    }
+    peaks = []
+    for steps in [10, 1000]:
+        row = {"prompt": "Go", "steps": ["x"] * steps, "answer": 1}
+        data = write_rows(tmp_path / "data.jsonl", [row])
+        peaks.append(
+            peak_bytes(
+                command("label", data, out=tmp_path / f"{steps}", max_tokens=4000, **options)
+            )
+        )
+    assert peaks[1] - peaks[0] < 60 * MB
+
+
 def test_a_long_row_takes_little_more_than_its_rollouts(model, tmp_path):
     peaks = []
     for size in [1, 8 * MB]:

@@ -25,7 +25,7 @@ struct Text {
   std::filesystem::path folder = find_tokenizer(real_model);
   Tokenizer tokenizer{folder};
   Token end = tokenizer.encode("<|im_end|>")[0];
-  ChatFormat chat{tokenizer, folder, {.tools = R"([{"function": {"name": "f"}}])"}};
+  ChatFormat chat{tokenizer, {.tools = R"([{"function": {"name": "f"}}])"}};
   ToolFormat format{chat, {}, {end}};
 
   Tokens turn(const std::string& written) const { return tokenizer.encode(written + "<|im_end|>"); }

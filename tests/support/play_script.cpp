@@ -25,7 +25,7 @@ Json play(const Json& script) {
     options.own.push_back(std::make_shared<ScriptedTool>(dump_json(schema), look_up));
   const Toolbox toolbox(options, {});
   const std::string folder = script["folder"];
-  const ChatFormat chat(Tokenizer(folder), folder, {.now = now, .tools = toolbox.schemas()});
+  const ChatFormat chat(Tokenizer(folder), {.now = now, .tools = toolbox.schemas()});
   const ToolFormat format(chat, options, script["end_tokens"]);
   ScriptedEngine engine(script["turns"], script["end_tokens"]);
   const Policy policy{engine, chat, {.max_tokens = 100'000}, 0, 1 << 20, {}};

@@ -51,7 +51,7 @@ TEST(ChatTemplate, RendersRealTemplatesAsTransformersDoes) {
 TEST(ChatTemplate, AnEndlessTemplateIsStopped) {
   const ChatTemplate chat(
       "{% for i in range(99999) %}{% for j in range(99999) %}{% endfor %}{% endfor %}");
-  EXPECT_THAT([&] { chat.render(Json::object(), ""); }, fails_with("fuel"));
+  EXPECT_THAT([&] { chat.render(Json::object(), ""); }, fails_with("too many steps"));
 }
 
 }  // namespace

@@ -22,6 +22,8 @@ Rows = Sequence[Mapping[str, Any]]
 # A config that also serves runs may name other data, and other columns for these.
 OWN_DATA = {"prompt_field": "prompt", "response_field": "response", "id_field": "", "shard": "0/1"}
 CONFIG_VARIABLE = "ROLLMARK_CONFIG"
+# A trainer hands this column from our rollouts, or from our manager, to the reward.
+ROLLOUT_COLUMN = "rollmark"
 
 
 def trainer_options(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -109,6 +111,27 @@ def columns_in(fields: Any) -> dict[str, Any]:
         for key, value in fields.items()
         if isinstance(key, str) and key.lower() not in own and _json.fits(value)
     }
+
+
+def ending_of(
+    tokenizer: Any, prompt: str, ids: list[int], limit: int, turn_start: str = ""
+) -> dict[str, Any]:
+    """The fields that only a response's ids and its rendered prompt show.
+
+    A trainer's text lacks special tokens, and a tag that the chat template opened.
+    `turn_start` is what stands before each later turn of the assistant.
+    """
+    whole = tokenizer.decode(ids)
+    last_turn = whole.rpartition(turn_start)[2] if turn_start else whole
+    final = _native.after_reasoning(_json.utf8(prompt), _json.utf8(last_turn))
+    is_cut = len(ids) >= limit and ids[-1] != tokenizer.eos_token_id
+    ending: dict[str, Any] = {"finish_reason": "length"} if is_cut else {}
+    if final == _json.utf8(whole):
+        return ending
+    text = final.decode()
+    for token in tokenizer.added_tokens_decoder.values():
+        text = text.replace(token.content, "") if token.special else text
+    return {**ending, "response_ids": ids, "final_response": text.strip()}
 
 
 class DecodedTextReward(TrainerReward):

@@ -26,7 +26,9 @@ class Reward(DecodedTextReward):
         return rewards if is_group else rewards[0]
 
     def _row(self, sample: Any) -> dict[str, Any]:
+        is_cut = getattr(getattr(sample, "status", None), "name", "") == "TRUNCATED"
         return {
+            **({"finish_reason": "length"} if is_cut else {}),
             **columns_in(getattr(sample, "metadata", None)),
             "prompt": sample.prompt,
             "response": self._without_end(_json.utf8(sample.response)),

@@ -8,17 +8,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from rollmark import _json, _native
 from rollmark._errors import Error, RewardError, UsageError
 from rollmark._runner import Runner
 from rollmark._trajectory import Trajectory
-from rollmark.integrations._shared import OWN_DATA, TrainerReward, columns_in, trainer_options
+from rollmark.integrations._shared import (
+    OWN_DATA,
+    ROLLOUT_COLUMN,
+    TrainerReward,
+    columns_in,
+    ending_of,
+    trainer_options,
+)
 from rollmark.integrations._torch_model import merged_parameters, refuse_unsupported, save_outline
 
 __all__ = ["Reward", "Rollouts"]
 
-# TRL hands this column from the rollouts to the reward functions.
-ROLLOUT_COLUMN = "rollmark"
 ROLLOUT_FIELDS = (
     *("response", "final_response", "messages", "finish_reason", "error", "tool_use"),
     *("prompt_ids", "response_ids", "loss_mask", "logprobs"),
@@ -45,24 +49,14 @@ def skips_unscored_rows() -> bool:
     return [int(part) for part in re.findall(r"\d+", version)] >= [1, 10]
 
 
-def ending_of(trainer: Any, prompt: Any, ids: list[int]) -> dict[str, Any]:
-    """TRL's text lacks special tokens, and a tag that the chat template opened."""
+def ending_under(trainer: Any, prompt: Any, ids: list[int]) -> dict[str, Any]:
     tokenizer = getattr(trainer.processing_class, "tokenizer", trainer.processing_class)
     if not isinstance(prompt, str):
         variables = trainer.args.chat_template_kwargs or {}
         prompt = trainer.processing_class.apply_chat_template(
             prompt, add_generation_prompt=True, tokenize=False, **variables
         )
-    whole = _json.utf8(tokenizer.decode(ids))
-    final = _native.after_reasoning(_json.utf8(prompt), whole)
-    is_cut = len(ids) == trainer.args.max_completion_length and ids[-1] != tokenizer.eos_token_id
-    ending: dict[str, Any] = {"finish_reason": "length"} if is_cut else {}
-    if final == whole:
-        return ending
-    text = final.decode()
-    for token in tokenizer.added_tokens_decoder.values():
-        text = text.replace(token.content, "") if token.special else text
-    return {**ending, "response_ids": ids, "final_response": text.strip()}
+    return ending_of(tokenizer, prompt, ids, trainer.args.max_completion_length or sys.maxsize)
 
 
 def refuse_hidden_zeros(scored: list[Trajectory], trainer: Any) -> None:
@@ -113,7 +107,7 @@ class Reward(TrainerReward):
             if ROLLOUT_COLUMN in given:
                 row.update(given[ROLLOUT_COLUMN][index])
             elif trainer:
-                row.update(ending_of(trainer, prompt, given["completion_ids"][index]))
+                row.update(ending_under(trainer, prompt, given["completion_ids"][index]))
             rows.append(row)
         scored = self._score(rows)
         if log_metric := given.get("log_metric"):

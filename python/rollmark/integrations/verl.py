@@ -13,6 +13,7 @@ from rollmark._errors import KEYS, UsageError
 from rollmark._trajectory import Trajectory
 from rollmark._work import turn
 from rollmark.integrations._shared import (
+    ROLLOUT_COLUMN,
     LazySession,
     TrainerReward,
     columns_in,
@@ -43,9 +44,7 @@ def refuse_rate_limited_manager() -> None:
 
 def accuracy_of(row: Trajectory) -> float:
     """Without a verifier it is the reward, as verl has it for a function that gives a number."""
-    # A column of the user's stands before `reward`.
-    names = list(row)
-    has_verifier = "correct" in names[names.index("reward") :]
+    has_verifier = any(score.get("verifier") for score in row.scores.values())
     value = row.correct if has_verifier else row.reward
     return float(value) if isinstance(value, int | float) else math.nan
 
@@ -73,7 +72,8 @@ class Reward(TrainerReward):
         refuse_rate_limited_manager()
         if misplaced := sorted(others.keys() & {*KEYS, "config", "on_failure"}):
             raise UsageError(f"Give {misplaced} to Reward(...) itself, and not as reward_kwargs.")
-        extra = extra_info or {}
+        extra = dict(extra_info or {})
+        ending = extra.pop(ROLLOUT_COLUMN, {})
         prompts = (extra.get(key) for key in ("prompt", "raw_prompt", "question", "problem"))
         row = {
             **columns_in(extra),
@@ -81,6 +81,7 @@ class Reward(TrainerReward):
             "prompt": next((prompt for prompt in prompts if prompt is not None), None),
             "response": solution_str,
             "reference": ground_truth,
+            **ending,
         }
         [scored] = self._score([row], reference_field="reference")
         return {"acc": accuracy_of(scored), **self._parts(scored), "score": self._number(scored)}

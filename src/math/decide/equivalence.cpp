@@ -69,6 +69,29 @@ Items in_order_of_names(Items items) {
   return items;
 }
 
+/// As "max" and "maximum" are, or x and x_1.
+bool are_akin(const Expr& first, const Expr& second) {
+  if (!first->args.empty() || !second->args.empty()) return identical(first, second);
+  return first->text.starts_with(second->text) || second->text.starts_with(first->text);
+}
+
+/// For each of the reference's names, the item that has it. Nothing if one is missing.
+std::optional<Items> in_order_of(const Items& reference, Items items) {
+  if (items.size() != reference.size()) return std::nullopt;
+  for (auto place = items.begin(); const Expr& wanted : reference) {
+    const auto has_name = [&wanted](auto is_alike) {
+      return [&wanted, is_alike](const Expr& item) {
+        return item->kind == Kind::named && is_alike(item->args[0], wanted->args[0]);
+      };
+    };
+    auto found = std::find_if(place, items.end(), has_name(identical));
+    if (found == items.end()) found = std::find_if(place, items.end(), has_name(are_akin));
+    if (found == items.end()) return std::nullopt;
+    std::iter_swap(place++, found);
+  }
+  return items;
+}
+
 /// Whether the options of a list, such as C, A, are those of a word such as AC.
 bool spells_options(const Expr& list, const Expr& word) {
   if (!is_listing(list) || word->kind != Kind::word) return false;
@@ -132,11 +155,10 @@ class Comparison {
       return true;
     const Items ours = members(given);
     const Items theirs = members(reference);
-    const auto is_named = [](const Expr& item) { return item->kind == Kind::named; };
-    // Only its place says which of the reference's names a bare value is for.
-    if (has_distinct_names(theirs) && !std::ranges::all_of(ours, is_named))
-      return given->text == "," && same_in_order(ours, theirs);
-    return same_in_any_order(ours, theirs);
+    if (!has_distinct_names(theirs)) return same_in_any_order(ours, theirs);
+    if (const auto paired = in_order_of(theirs, ours)) return same_in_order(*paired, theirs);
+    // Only its place says which of the reference's names a value is for.
+    return given->text != "or" && given->kind == Kind::list && same_in_order(ours, theirs);
   }
 
   /// A bare list against one tuple.

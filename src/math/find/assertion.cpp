@@ -87,7 +87,8 @@ bool leads_to_value(const Piece& first, const Piece& second) {
   if (second.is_word("at"))
     return first.is_word("ends end finishes arrives arrive meet intersect travels moves");
   if (second.is_word("with")) return first.is_word("up left go");
-  return second.is_word("option choice choose pick select point");
+  if (second.is_word("choose pick select")) return !first.is_word("to");
+  return second.is_word("option choice point");
 }
 
 /// "She needs at least 12" and "at most 12 can fit" give the number that was asked for.
@@ -144,6 +145,17 @@ Weight weight_of(Pieces clause, const Mention& mention, bool all_bold) {
   if (is_aside || piece_at(clause, mention.end).is_word("is was has fails does doesn't"))
     return Weight::in_passing;
   return verb.is_word(measuring_verbs) ? Weight::measure : Weight::object;
+}
+
+/// The numbers in "Now add 5 to it" are only what the work starts from.
+bool is_instruction(Pieces clause) {
+  const auto verb = std::ranges::find_if(clause, [](const Piece& piece) {
+    return piece.type <= Type::math && !piece.is_word("now then first finally so and we");
+  });
+  return verb != clause.end() && !has_word(clause, "get obtain giving getting yielding") &&
+         verb->is_word(
+             "compute calculate determine evaluate add subtract multiply divide substitute plug "
+             "use apply solve simplify convert count");
 }
 
 std::optional<std::string> bold_words(Pieces clause) {
@@ -211,7 +223,7 @@ std::optional<std::string> asserted_value(Pieces pieces, bool is_announced) {
   }
   if (is_void && best >= Weight::in_passing) return std::nullopt;
   if (auto words = best < Weight::equation ? bold_words(clause) : std::nullopt) return words;
-  if (best >= Weight::object) return value;
+  if (best >= (is_instruction(clause) ? Weight::equation : Weight::object)) return value;
   if (auto words = is_announced || concludes(sentence) || sentence[0].is_word("there")
                        ? predicate_words(clause)
                        : std::nullopt)

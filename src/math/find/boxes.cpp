@@ -118,7 +118,8 @@ std::optional<std::string> number_equal_to(const Piece& neighbour, bool is_befor
   if (sides.size() < 2 || !trimmed(is_before ? sides.back() : sides[0]).empty())
     return std::nullopt;
   const std::string_view side = trimmed(sides[is_before ? sides.size() - 2 : 1]);
-  const bool is_number = !side.empty() && side.find_first_not_of("0123456789.-") == npos;
+  const std::string_view digits = is_before ? side : trimmed(side, "\\% ");
+  const bool is_number = !digits.empty() && digits.find_first_not_of("0123456789.-") == npos;
   // 33.3 buses are rounded up.
   if (is_before && chain != neighbour.text && side.find('.') != npos) return std::nullopt;
   return is_number ? std::optional(std::string(side)) : std::nullopt;

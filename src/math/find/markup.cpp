@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "core/strings.h"
@@ -44,10 +45,13 @@ std::size_t noise_size(std::string_view text) {
   return end == npos ? 0 : end + 2;
 }
 
-/// "| Total | 45 |" reads "Total: 45."
+/// "| Total | 45 |" reads "Total: 45." A row that is not marked as the result asserts nothing.
 std::string table_row(std::string_view line) {
   line = line.substr(1, line.rfind('|') - 1);
   if (line.find_first_not_of("|-: ") == npos) return "";
+  const auto has = [lower = lowered(line)](const char* mark) { return lower.find(mark) != npos; };
+  if (std::ranges::none_of(std::array{"total", "sum", "answer", "result", "final", "**"}, has))
+    return "What next? ";
   return replaced(replaced(line, " |", "|"), "|", ": ") + ". ";
 }
 

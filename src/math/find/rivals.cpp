@@ -77,11 +77,12 @@ bool has_cases(Pieces sentence) {
          std::ranges::adjacent_find(sentence, starts_case) != sentence.end();
 }
 
-/// "Otherwise", "if not" and "but if" lead to one of several answers.
+/// "Otherwise", "if not", "but if" and "a chance it's" lead to one of several answers.
 bool gives_other_case(Pieces before) {
   const auto turns = [](const Piece& word, const Piece& next) {
     return (word.is_word("if") && next.is_word("not instead")) ||
-           (word.is_word("but") && next.is_word("if"));
+           (word.is_word("but") && next.is_word("if")) ||
+           (word.is_word("chance") && next.is_word("it's"));
   };
   return has_word(before, "otherwise") || std::ranges::adjacent_find(before, turns) != before.end();
 }

@@ -293,7 +293,7 @@ class Lexer {
 
   void take_symbol() {
     static constexpr std::pair<std::string_view, std::string_view> spellings[] = {
-        {"**", "^"},   {"<=", "<="},   {">=", ">="}, {"=>", "unknown"}, {"==", "="},
+        {"**", "^"},   {"<=", "<="},   {">=", ">="}, {"=>", "implies"}, {"==", "="},
         {"+/-", "+-"}, {"...", "..."}, {";", ","},   {"&=", "="},       {"->", "="}};
     for (const auto& [spelling, symbol] : spellings) {
       if (consume(text_, spelling)) return emit(Type::symbol, symbol);

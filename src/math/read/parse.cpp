@@ -166,7 +166,7 @@ std::size_t end_of_name(const Lexemes& lexemes) {
     if (lexeme.is("=")) return at > 0 ? at : lexemes.size();
     const bool is_script = at > 0 && is_among(lexemes[at - 1], "^ _");
     const bool is_value = lexeme.type == Type::number && !is_script && !is_operator;
-    if (is_value || is_among(lexeme, ", or and != < > <= >= ~ in notin unknown") ||
+    if (is_value || is_among(lexeme, ", or and != < > <= >= ~ in notin implies unknown") ||
         is_negation(lowered(lexeme.text)))
       break;
   }

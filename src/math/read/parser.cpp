@@ -30,6 +30,8 @@ Expr Parser::answer() {
   if (is_named && peek(1).is(":") && !is_ratio && std::ranges::any_of(lexemes_, is_equals))
     next_ += 2;
   Expr result = list();
+  while (side_ == Side::response && accept("implies"))
+    result = make(Kind::noted, as_premise, {list(), result});
   if (peek().type != Type::end) give_up();
   return result;
 }

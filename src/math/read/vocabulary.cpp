@@ -32,8 +32,8 @@ const Spellings command_symbols{
     {"textdegree", "circ"}, {"%", "%"}, {"$", "$"}, {"textdollar", "$"}, {"pounds", "$"},
     {"euro", "$"}, {"&", "and"}, {"\\", "row"}, {"cr", "row"}, {"prime", "'"}, {"pmod", "mod"},
     {"bmod", "mod"}, {"mod", "mod"}, {"ldots", "..."}, {"dots", "..."}, {"cdots", "..."},
-    {"dotsc", "..."}, {"int", "int"}, {"lim", "lim"}, {"to", "unknown"}, {"implies", "unknown"},
-    {"rightarrow", "unknown"}, {"Rightarrow", "unknown"}, {"notin", "notin"},
+    {"dotsc", "..."}, {"int", "int"}, {"lim", "lim"}, {"to", "unknown"}, {"implies", "implies"},
+    {"rightarrow", "unknown"}, {"Rightarrow", "implies"}, {"notin", "notin"},
     {"not", "unknown"}, {"subset", "unknown"}, {"subseteq", "unknown"}};
 
 const Spellings word_symbols{

@@ -49,6 +49,7 @@ class Settler {
     budget_.spend(1);
     switch (expr->kind) {
       case Kind::noted:
+        if (expr->text == as_premise) return implied(settle(expr->args[0]), settle(expr->args[1]));
         return with_note(settle(expr->args[0]), settle(expr->args[1]));
       case Kind::list:
         return expr->text == "or" ? alternatives(members(expr->args)) : listed(members(expr->args));
@@ -154,6 +155,11 @@ class Settler {
     if (is_one_value) return best;
     if (std::ranges::all_of(items, is_choice)) throw NoSingleValue();
     return gathered(Kind::list, "or", items);
+  }
+
+  Expr implied(const Expr& conclusion, const Expr& premise) {
+    if (!equivalent(premise, conclusion, budget_)) throw NoSingleValue();
+    return conclusion;
   }
 
   Expr with_note(const Expr& main, const Expr& note) {

@@ -63,10 +63,10 @@ ServerFacts read_model_list(const Json& reply) {
   ServerFacts facts;
   for (const Json& model : reply.at("data")) {
     facts.models.push_back(model.at("id"));
-    if (find_member(model, "parent") != nullptr) {
-      const Json root = model.value("root", Json());
-      facts.adapters[facts.models.back()] = root.is_string() ? root.get<std::string>() : "";
-    }
+    const Json root = model.value("root", Json());
+    const std::string source = root.is_string() ? root.get<std::string>() : facts.models.back();
+    const bool is_adapter = find_member(model, "parent") != nullptr;
+    (is_adapter ? facts.adapters[facts.models.back()] : facts.base_source) = source;
     const std::int64_t context = count_at(model, "/max_model_len");
     if (context > 1 && context <= INT_MAX) facts.max_context = context;
   }

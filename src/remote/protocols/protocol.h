@@ -32,6 +32,8 @@ struct ServerFacts {
   /// What its memory and its own margins leave of that, if it says.
   std::optional<int> usable_context{};
   std::vector<std::string> models{};
+  /// The folder or hub name that the model which is no adapter came from.
+  std::string base_source{};
   /// Those of the models that are adapters, each with the folder or hub name that it came from.
   std::map<std::string, std::string> adapters{};
 };

@@ -9,6 +9,7 @@
 #include "reward/judge/rubric.h"
 #include "reward/kinds.h"
 #include "text/placeholders.h"
+#include "text/rendered_prompt.h"
 
 namespace rollmark {
 namespace {
@@ -169,7 +170,7 @@ class JudgeReward final : public Reward {
     std::string prompt;
     std::string reference;
     if (has_placeholder(rubric, "prompt"))
-      prompt = judge_->quoted(request_text(required_prompt(group)));
+      prompt = judge_->quoted(request_text(without_rendering(required_prompt(group))));
     if (has_placeholder(rubric, "reference")) reference = judge_->quoted(required_reference(group));
     fillings.insert({{"prompt", prompt}, {"reference", reference}});
     std::vector<Message> messages{{"user", filled(rubric, fillings)}};
