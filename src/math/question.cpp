@@ -1,6 +1,7 @@
 #include "math/question.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/strings.h"
 #include "math/find/mention.h"
@@ -41,8 +42,16 @@ bool passes(const std::string& formula, const Test& test) {
   });
 }
 
-std::string with_symbols(std::string_view text) {
-  return replaced(replaced(text, " factorial", "!"), " to the power of ", "^");
+std::string with_symbols(std::string_view words) {
+  constexpr std::array ordinals{"second",  "third",  "fourth", "fifth", "sixth",
+                                "seventh", "eighth", "ninth",  "tenth"};
+  std::string text(words);
+  for (int power = 2; const std::string ordinal : ordinals)
+    text = replaced(text, " to the " + ordinal + " power", '^' + std::to_string(power++));
+  for (const auto& [spelling, symbol] :
+       {std::pair(" factorial", "!"), {" to the power of ", "^"}, {"square root of ", "√"}})
+    text = replaced(text, spelling, symbol);
+  return text;
 }
 
 bool has_formula(Pieces pieces, const Test& test) {
@@ -52,6 +61,12 @@ bool has_formula(Pieces pieces, const Test& test) {
     if (passes(formula, test)) return true;
     const Piece& next = piece_at(pieces, at + 1);
     if (next.text == "!" && passes(formula + '!', test)) return true;
+    const bool is_squared =
+        piece_at(pieces, at - 2).is_word("square") && piece_at(pieces, at - 1).is_word("of");
+    if (is_squared && passes('(' + formula + ")^2", test)) return true;
+    const Piece& second = piece_at(pieces, at + 2);
+    const bool is_binomial = next.is_word("choose") && second.is_math();
+    if (is_binomial && passes("\\binom{" + formula + "}{" + second.text + '}', test)) return true;
     const Pieces nearby = pieces.subspan(at, std::min<std::size_t>(4, pieces.size() - at));
     if (next.type == Piece::Type::word && passes(mention_at(nearby, 0).text, test)) return true;
   }

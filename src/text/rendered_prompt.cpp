@@ -37,7 +37,7 @@ constexpr auto families = std::to_array<Family>({
 struct Opening {
   std::size_t start;
   std::size_t end;
-  const char* role;
+  std::string_view role;
 };
 
 std::vector<Opening> openings_in(std::string_view text, const Family& family) {
@@ -57,8 +57,7 @@ std::vector<Opening> openings_in(std::string_view text, const Family& family) {
 std::optional<std::vector<Message>> turns_in(std::string_view whole, const Family& family) {
   const std::string_view text = without_start_mark(whole);
   std::vector<Opening> openings = openings_in(text, family);
-  if (openings.size() < 2 || std::string_view(openings.back().role) != "assistant")
-    return std::nullopt;
+  if (openings.size() < 2 || openings.back().role != "assistant") return std::nullopt;
   if (!trimmed(after_reasoning(text.substr(openings.back().end), false)).empty())
     return std::nullopt;
   // DeepSeek's system text has no mark but the start token.
@@ -70,8 +69,8 @@ std::optional<std::vector<Message>> turns_in(std::string_view whole, const Famil
   for (std::size_t i = 0; i + 1 < openings.size(); ++i) {
     const std::size_t start = std::min(openings[i].end, openings[i + 1].start);
     std::string_view body = text.substr(start, openings[i + 1].start - start);
-    consume(body, "<|channel|>final<|message|>");
-    turns.push_back({.role = openings[i].role,
+    if (openings[i].role == "assistant") body = after_reasoning(body, false);
+    turns.push_back({.role = std::string(openings[i].role),
                      .content = std::string(trimmed(without_end_marks(body, family.end)))});
   }
   // gpt-oss has a text of its own as the system's, before the developer's.

@@ -12,7 +12,7 @@ def test_rows_come_out_in_order_with_their_own_fields(tmp_path):
     scored = score(data, reward="math,name=m,weight=2", threads=4)
     assert [{key: row[key] for key in rows[0]} for row in scored] == rows
     assert [row["reward"] for row in scored] == [2, 0] * 1500
-    assert list(scored[0]) == ["k", "Completion", "ANSWER", "reward", "scores"]
+    assert list(scored[0]) == ["k", "Completion", "ANSWER", "reward", "scores", "correct"]
     assert scored[1]["scores"]["m"] | {"reason": ""} == {
         "value": 0,
         "status": "ok",

@@ -37,7 +37,7 @@ def test_the_printed_error_is_the_saved_files_also_with_rows_that_have_no_answer
         printed["calibration"]["platt"]["brier"]
     )
     assert values_of(tmp_path, rows[2:3], f"math,calibration={saved}") == [0]
-    assert "unbounded" in refusal("score", data, reward=f"whitebox,calibration={saved}")
+    assert "fitted on math" in refusal("score", data, reward=f"whitebox,calibration={saved}")
 
 
 def test_a_total_of_probabilities_is_one_only_if_it_is_their_mean(tmp_path):

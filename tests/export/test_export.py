@@ -65,7 +65,8 @@ def test_sft_keeps_whole_good_responses_once_and_the_best_first(marked, tmp_path
         rows = export(marked, tmp_path / "sft.jsonl", "sft", plain_text=True, **options)
         return [row["completion"] for row in rows]
 
-    assert texts() == ["best", "good"]
+    assert texts() == ["best", "good", "<sep>", "bad", "tie", "tie too"]
+    assert texts(min_reward=1) == ["best", "good"]
     assert texts(min_reward=3) == ["best"]
     assert texts(min_reward=0, per_problem=1) == ["best", "tie"]
     wrong = scored("long", 0.3) | {"scores": {"math": {"value": 0.0, "status": "ok"}}}

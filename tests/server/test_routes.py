@@ -29,7 +29,9 @@ def test_many_clients_get_the_scores_of_the_command(serve, tmp_path):
     server = serve(reward=rewards)
     with ThreadPoolExecutor(24) as clients:
         replies = clients.map(lambda row: server.ask("/v1/score", {"rows": [row]})["rows"][0], rows)
-    assert list(replies) == [{key: row[key] for key in ("reward", "scores")} for row in expected]
+    assert list(replies) == [
+        {key: row[key] for key in ("reward", "scores", "correct")} for row in expected
+    ]
     assert server.metric("rollmark_scores_total") == 24
     assert server.metric("rollmark_request_seconds_bucket", route="/v1/score", le="+Inf") == 24
 

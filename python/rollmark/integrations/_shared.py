@@ -67,6 +67,10 @@ def score_all(session: Session, rows: Data, **options: Any) -> list[Trajectory]:
     return list(Trajectories(lines_of_work(work), work.stop))
 
 
+def has_verifier(row: Trajectory) -> bool:
+    return any(score.get("verifier") for score in row.scores.values())
+
+
 class TrainerReward:
     def __init__(self, on_failure: float | Literal["raise"] | None, options: Mapping[str, Any]):
         is_number = isinstance(on_failure, Real) and math.isfinite(on_failure)

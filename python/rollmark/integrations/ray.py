@@ -13,7 +13,7 @@ from rollmark._errors import UsageError
 from rollmark._stream import Lines, Trajectories, lines_of_work, read_folder
 from rollmark._work import Work
 from rollmark.integrations._ray_workers import Workers
-from rollmark.integrations._shared import LazySession, score_all, trainer_options
+from rollmark.integrations._shared import LazySession, has_verifier, score_all, trainer_options
 
 __all__ = ["Scorer", "run", "score"]
 
@@ -118,7 +118,7 @@ def threads_for_each(cores_of_nodes: list[int], workers: int) -> int:
 
 
 class Scorer:
-    """A stage for Ray Data's `map_batches`, which adds the columns `reward` and `scores`.
+    """A stage for Ray Data's `map_batches`, which adds `reward`, `scores` and any `correct`.
 
     It takes a Runner's options. `scores` is JSON text, so that all batches have one schema.
     """
@@ -134,17 +134,17 @@ class Scorer:
             pa.Table.from_pylist(rows_in(batch)) if isinstance(batch, Mapping) else pa.table(batch)
         )
         scored = score_all(self._session.get(), table)
+        added = {
+            "reward": pa.array([row.reward for row in scored], pa.float64()),
+            "scores": pa.array([json.dumps(row.scores) for row in scored], pa.string()),
+        }
+        if any(map(has_verifier, scored)):
+            added["correct"] = pa.array([row.get("correct") for row in scored], pa.bool_())
         names = list(table.column_names)
         for index, name in enumerate(table.column_names):
-            while name in ("reward", "scores") and names[index] in table.column_names:
+            while name in added and names[index] in table.column_names:
                 names[index] = f"input_{names[index]}"
-        rewards = pa.array([row.reward for row in scored], pa.float64())
-        scores = pa.array([json.dumps(row.scores) for row in scored], pa.string())
-        return (
-            table.rename_columns(names)
-            .append_column("reward", rewards)
-            .append_column("scores", scores)
-        )
+        return pa.Table.from_arrays([*table.columns, *added.values()], [*names, *added])
 
 
 def rows_in(columns: Mapping[str, Any]) -> list[dict[str, Any]]:

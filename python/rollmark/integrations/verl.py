@@ -17,6 +17,7 @@ from rollmark.integrations._shared import (
     LazySession,
     TrainerReward,
     columns_in,
+    has_verifier,
     options_from_environment,
 )
 
@@ -44,8 +45,7 @@ def refuse_rate_limited_manager() -> None:
 
 def accuracy_of(row: Trajectory) -> float:
     """Without a verifier it is the reward, as verl has it for a function that gives a number."""
-    has_verifier = any(score.get("verifier") for score in row.scores.values())
-    value = row.correct if has_verifier else row.reward
+    value = row.correct if has_verifier(row) else row.reward
     return float(value) if isinstance(value, int | float) else math.nan
 
 

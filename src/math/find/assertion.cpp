@@ -103,7 +103,8 @@ bool is_bound_asked_for(Pieces lead) {
 bool follows_answer_loosely(Pieces lead) {
   const auto answer =
       std::ranges::find_if(lead, [](const Piece& piece) { return piece.is_word("answer result"); });
-  return answer != lead.end() && answer + 1 != lead.end() && is_copula(*(answer + 1)) &&
+  return answer != lead.end() && answer + 1 != lead.end() &&
+         (is_copula(answer[1]) || answer[1].is_word("has")) &&
          !has_word({answer, lead.end()}, "that");
 }
 
@@ -123,8 +124,8 @@ Weight weight_of(Pieces clause, const Mention& mention, bool all_bold) {
   const Piece& verb = piece_at(clause, at - 1);
   const Piece& before = piece_at(clause, mention.start - 1);
   const Pieces lead = clause.first(mention.start);
-  if (verb.is_word("step chapter part case problem question no") || is_denied_by(lead) ||
-      (before.is_word("least most") && !is_bound_asked_for(lead))) {
+  if (verb.is_word("step chapter part case problem question no theorem lemma figure section") ||
+      is_denied_by(lead) || (before.is_word("least most") && !is_bound_asked_for(lead))) {
     return Weight::none;
   }
   if (is_named_after(clause, mention.end)) return Weight::named;
@@ -156,6 +157,17 @@ bool is_instruction(Pieces clause) {
          verb->is_word(
              "compute calculate determine evaluate add subtract multiply divide substitute plug "
              "use apply solve simplify convert count");
+}
+
+/// As in "Or 6", "Second guess: 6" and "she pays 5 or she pays 6".
+bool is_second_guess(Pieces clause, std::size_t at) {
+  const bool follows_first = clause[0].is_word("or otherwise second third another");
+  if (follows_first && is_offered(clause, at)) return true;
+  const auto repeats = [subject = clause.first(at)](const Piece& word, const Piece& next) {
+    return word.is_word("or") && next.is_word("he she they it we") &&
+           has_math({subject.data(), &word});
+  };
+  return std::ranges::adjacent_find(clause.first(at), repeats) != clause.first(at).end();
 }
 
 std::optional<std::string> bold_words(Pieces clause) {
@@ -217,14 +229,15 @@ std::optional<std::string> asserted_value(Pieces pieces, bool is_announced) {
     if (weight > best || (weight == best && weight > Weight::object)) {
       best = weight;
       value = mention.text;
-      is_void = mention.is_void || (clause[0].is_word("or otherwise") && is_offered(clause, at));
+      is_void = mention.is_void || is_second_guess(clause, at);
     }
     at = mention.end - 1;
   }
   if (is_void && best >= Weight::in_passing) return std::nullopt;
   if (auto words = best < Weight::equation ? bold_words(clause) : std::nullopt) return words;
   if (best >= (is_instruction(clause) ? Weight::equation : Weight::object)) return value;
-  if (auto words = is_announced || concludes(sentence) || sentence[0].is_word("there")
+  if (auto words = is_announced || concludes(sentence) || sentence[0].is_word("there") ||
+                           has_word(sentence, "domain range")
                        ? predicate_words(clause)
                        : std::nullopt)
     return words;

@@ -9,6 +9,7 @@
 #include "math/find/changes.h"
 #include "math/find/denial.h"
 #include "math/find/markup.h"
+#include "math/find/mention.h"
 #include "math/find/options.h"
 #include "math/find/rivals.h"
 #include "math/letters.h"
@@ -56,11 +57,13 @@ std::string_view link_of(std::string_view gap) {
   if (starts_other_case(gap)) return Link::choice;
   if (has("so thus therefore hence then wrong incorrect mistake actually wait final rather"))
     return Link::none;
-  const bool offers =
-      has("maybe possibly perhaps could might may alternatively though unless") ||
-      has("versus vs otherwise case guess option candidate possibility interpretation") ||
-      std::ranges::any_of(words, is_or_word) || gap.find("或") != npos;
-  const bool has_cases = !words.empty() && words[0] == "if" && gap.find(". ") == npos;
+  if (has("interpretation")) return Link::choice;
+  const bool offers = has("maybe possibly perhaps could might may alternatively though unless") ||
+                      has("versus vs otherwise case guess option candidate possibility") ||
+                      std::ranges::any_of(words, is_or_word) || gap.find("或") != npos;
+  const bool labels_case = sign.ends_with(':') && has("with without assuming");
+  const bool has_cases =
+      !words.empty() && (words[0] == "if" || labels_case) && gap.find(". ") == npos;
   if (offers || has_cases) return words.size() <= 6 ? Link::choice : Link::none;
   const bool has_bullet = gap.find("\n*") != npos || gap.find("\n-") != npos;
   if (words.empty()) {
@@ -125,6 +128,19 @@ std::optional<std::string> number_equal_to(const Piece& neighbour, bool is_befor
   return is_number ? std::optional(std::string(side)) : std::nullopt;
 }
 
+/// The sum in "is 15 + 27 = \boxed{32}". After other words, it may be only part of a side.
+std::optional<std::string> sum_equal_to(Pieces before) {
+  const Piece& last = piece_at(before, before.size() - 1);
+  const Piece& lead = piece_at(before, before.size() - 2);
+  const std::string_view chain = trimmed(last.text);
+  if (!last.is_math() || !chain.ends_with('=') || !(lead.is_mark(':') || is_copula(lead)))
+    return std::nullopt;
+  const std::string_view side = chain.substr(0, chain.size() - 1);
+  const std::string signs = replaced(replaced(side, "\\times", "*"), "\\cdot", "*");
+  const bool is_sum = is_digit(chain[0]) && signs.find_first_not_of("0123456789+-* ") == npos;
+  return is_sum ? std::optional(std::string(side)) : std::nullopt;
+}
+
 bool is_struck_out(std::string_view text, std::size_t start) {
   const std::size_t size = std::min(start, longest_gap);
   std::string_view line = text.substr(start - size, size);
@@ -164,6 +180,7 @@ struct Context {
     std::vector<std::string> found;
     for (const auto& rival :
          {rival_before(before), rival_after(after, false), number_equal_to(last, true),
+          is_alone && piece_at(after, 0).ends_sentence() ? sum_equal_to(before) : std::nullopt,
           ends_chain ? number_equal_to(piece_at(after, 0), false) : std::nullopt}) {
       if (rival) found.push_back(*rival);
     }
@@ -203,6 +220,21 @@ std::size_t add_listed(std::string_view text, std::span<const Box> earlier, std:
   return start;
 }
 
+bool is_numeral(std::string_view text) { return text.find_first_not_of("0123456789.,-") == npos; }
+
+/// A unit of one word that ends the sentence. A longer one might be read only in part.
+std::string unit_in(Pieces after) {
+  const Piece& word = piece_at(after, 0);
+  const bool is_last = word.type == Piece::Type::word && piece_at(after, 1).ends_sentence();
+  return is_last && is_unit_word(word.text) ? word.text : "";
+}
+
+std::string half_of_day(std::string_view after) {
+  const std::string bare = lowered(replaced(trimmed(after, " \\)"), ".", ""));
+  const std::string_view word = leading(bare, is_letter);
+  return std::string(is_listed(word, "am pm") ? word : "");
+}
+
 Boxed boxed_in(std::string_view text, std::span<const Box> earlier, Context context) {
   Boxed boxed{.value = context.value, .end = end_of_math(text, context.formula)};
   const std::size_t start =
@@ -211,6 +243,9 @@ Boxed boxed_in(std::string_view text, std::span<const Box> earlier, Context cont
   boxed.value = with_option_after(std::move(boxed.value), context.after);
   boxed.rivals = context.rivals();
   if (scale_of(piece_at(context.after, 0).text)) boxed.scale = context.after[0].text;
+  if (boxed.scale.empty() && is_numeral(boxed.value)) boxed.unit = unit_in(context.after);
+  if (boxed.value.find(':') != npos && is_numeral(replaced(boxed.value, ":", "")))
+    boxed.unit = half_of_day(text.substr(boxed.end, longest_gap));
   return boxed;
 }
 

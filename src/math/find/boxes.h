@@ -17,6 +17,8 @@ struct Boxed {
   std::vector<std::string> rivals{};
   /// A word such as "million" right after it.
   std::string scale{};
+  /// A word such as "minutes" right after it.
+  std::string unit{};
 };
 
 enum class BoxReading {

@@ -61,6 +61,8 @@ bool is_changed_by_words(Pieces after, std::string_view value) {
   if (scales_amount(word.text) || word.is_word("point raised squared cubed") || is_power ||
       has_fraction || has_second_operand(after))
     return true;
+  if (word.is_word("quarter quarters") && next.is_word("of")) return true;
+  if (word.is_word("except excluding")) return has_math(first_few(after, 3));
   if (next.is_word("than")) return starts_quantity(2);
   if (word.is_word("times") && piece_at(after, 2).is_word("than"))
     return piece_at(after, 3).is_math();
@@ -103,8 +105,9 @@ bool operates_on_value(Pieces clause) {
 
 bool is_changed_by(Pieces after, std::string_view value) {
   const Piece& first = piece_at(after, 0);
+  // "And a half" reads 1/2.
   if (!first.is_mark(',') && first.type != Type::line)
-    return goes_on(first) || is_changed_by_words(after, value);
+    return goes_on(first) || first.text == "1/2" || is_changed_by_words(after, value);
   const Pieces rest = after.subspan(1);
   return goes_on(piece_at(rest, 0)) || (first.is_mark(',') && is_changed_by_words(rest, value));
 }

@@ -1,6 +1,7 @@
 #include "math/find/closing.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/strings.h"
 #include "math/find/assertion.h"
@@ -60,7 +61,9 @@ bool is_aside(Pieces sentence) {
                            (has_word(sentence, "don't") && has_word(sentence, "think believe") &&
                             !has_word(sentence, "so but"));
   return addresses_reader || is_wish || is_disowned ||
-         has_word(sentence, "luck mentions mentioned states says asks note recall example format");
+         has_word(sentence,
+                  "luck confidence mentions mentioned states says claims thinks asks note recall "
+                  "example format");
 }
 
 /// The value of a sentence that is nothing else.
@@ -157,6 +160,14 @@ std::string without_headings(std::string_view text) {
   return out;
 }
 
+bool gives_up(std::string_view text) {
+  const auto has = [text](const char* phrase) { return text.find(phrase) != npos; };
+  return std::ranges::any_of(
+      std::array{"t enough information", "t have enough information", "nsufficient information",
+                 "t be determined", "t know which", "t sure which"},
+      has);
+}
+
 std::optional<Closing> last_assertion(Pieces pieces, std::span<const Pieces> sentences) {
   for (std::size_t back = 1; back <= std::min(sentences.size(), most_sentences_back); ++back) {
     const std::size_t index = sentences.size() - back;
@@ -200,7 +211,8 @@ std::optional<Closing> closing_value(std::string_view text) {
     return Closing{.value = *value, .corrects = *value == "no" && has_math(pieces)};
   }
   if (breaks_off(sentences.back()) || ends_on_item_number(text)) return std::nullopt;
-  return last_assertion(pieces, before_check(sentences));
+  const std::optional<Closing> closing = last_assertion(pieces, before_check(sentences));
+  return closing && !closing->concludes && gives_up(text) ? std::nullopt : closing;
 }
 
 }  // namespace rollmark::math

@@ -15,10 +15,11 @@ namespace {
 using Type = Piece::Type;
 
 constexpr std::array retractions{
-    "scratch that",     "just kidding",    "never mind",  "disregard",    "ignore that",
-    "retract",          "take that back",  "oops",        "i forgot",     "my mistake",
-    "i made a mistake", "i made an error", "i was wrong", "t tell which", "t sure which",
-    "t know which",     "t decide",        "t solve"};
+    "scratch that",     "just kidding",    "never mind",  "disregard",         "ignore that",
+    "retract",          "take that back",  "oops",        "i forgot",          "my mistake",
+    "i made a mistake", "i made an error", "i was wrong", "t tell which",      "t sure which",
+    "t know which",     "t decide",        "t solve",     "one of these must", "one of them must",
+    "take your pick"};
 
 bool negates(const Piece& piece) { return piece.type == Type::word && is_negation(piece.text); }
 bool disapproves(const Piece& piece) {
@@ -79,7 +80,7 @@ bool disbelieves(Pieces clause) {
     if (clause[at].is_word("might may could") && has_word(next, "think expect assume believe"))
       return true;
     if (clause[at].is_word("no") &&
-        piece_at(next, 0).is_word("way chance longer one circumstances means"))
+        piece_at(next, 0).is_word("way chance reason longer one circumstances means"))
       return true;
   }
   return has_word(
@@ -191,10 +192,12 @@ bool is_spoken_of(Pieces after) {
                        negates(verb) || piece_at(after, 1).is_word("been");
   if (!is_verb) return false;
   const Pieces predicate(after.begin(), std::ranges::find_if(after, &Piece::ends_sentence));
-  const bool approves = piece_at(after, 1).is_word("the our my") ||
-                        has_word(predicate,
-                                 "answer solution correct right indeed left needed required spent "
-                                 "achievable attained attainable optimal minimal maximal simplest");
+  const bool approves =
+      piece_at(after, 1).is_word("the our my") ||
+      has_word(predicate,
+               "answer solution correct right indeed left needed required spent "
+               "achievable attained attainable optimal minimal maximal simplest") ||
+      (predicate.size() == 2 && predicate[1].is_word("larger smaller greater bigger"));
   return negates(verb) || !approves;
 }
 

@@ -37,7 +37,7 @@ bool takes_back(std::string_view after) {
 
 /// The answer as it stands after the text that follows it.
 Found reconsidered(const std::string& answer, std::string_view after) {
-  const bool is_withdrawn = answer.find(" or ") == npos && takes_back(after);
+  const bool is_withdrawn = answer.find(" or ") == npos && answer != "no" && takes_back(after);
   if (!is_withdrawn && (after.size() > longest_correction || after.size() < 10)) return answer;
   const auto closing = closing_value(after);
   if (closing && (closing->corrects || (is_withdrawn && closing->concludes))) return closing->value;
@@ -80,8 +80,9 @@ Found after_box(const std::string& boxed, std::string_view after) {
          (own == '\0' ? boxed : statement->value);
 }
 
-/// After a box, "million" scales it, unless the question counts in millions.
+/// A box with its unit. "Million" scales it, unless the question counts in millions.
 std::string scaled(const Boxed& boxed, const Question& question) {
+  if (!boxed.unit.empty()) return boxed.value + " \\text{ " + boxed.unit + '}';
   const bool is_unit = boxed.scale.empty() || lowered(question.text()).find(boxed.scale) != npos;
   return is_unit ? boxed.value : boxed.value + " \\text{ " + boxed.scale + '}';
 }

@@ -206,6 +206,8 @@ class Walk {
     const bool is_spaced = at > 0 && tokens_[at - 1].text == " ";
     const bool is_in_math = at + 1 < tokens_.size() && tokens_[at + 1].role == Role::delimiter;
     const bool is_outside = at > 1 && tokens_[at - 2].role == Role::delimiter;
+    const bool ends_label = !starts_line && lowered(tokens_[next_visible(at + 1)].text) == "answer";
+    if (is_dash && is_spaced && ends_label && !is_in_math) return false;
     if (is_dash || sign == ">" || sign == "+")
       return !is_spaced || is_in_math || !(starts_line || is_outside);
     return !is_any_of(sign[0], "*_");

@@ -93,6 +93,7 @@ std::string without_markup(std::string_view marked) {
   constexpr std::string_view step_tag = "ки";
   std::string plain =
       replaced(without_abbreviation_points(without_tables(marked)), " and a half", " 1/2");
+  plain = replaced(plain, " and/or ", " or ");
   if (plain.find("\\begin") != npos) plain = with_plain_delimiters(std::move(plain));
   std::string out;
   for (std::string_view text = plain; !text.empty();) {

@@ -226,7 +226,8 @@ bool is_tentative(Pieces pieces) {
         piece.is_word("we i") && piece_at(pieces, at + 1).is_word("need must have should will") &&
         (piece_at(pieces, at + 2).is_word("to") || !pieces[at + 1].is_word("need have"));
     const bool is_partial = piece.is_word("so thus") && piece_at(pieces, at + 1).is_word("far");
-    if (plans || is_partial || (piece.type == Type::stop && piece.text == "?") ||
+    const bool wavers = piece.is_word("could may") && piece_at(pieces, at + 1).is_word("be also");
+    if (plans || is_partial || wavers || (piece.type == Type::stop && piece.text == "?") ||
         piece.is_word("maybe perhaps whether suppose assume assuming let let's try trying tried "
                       "alternatively unable cannot can't couldn't unsure wait hmm thought might "
                       "next consider whichever")) {

@@ -69,7 +69,7 @@ bool bears_on_answer(std::string_view remark) {
                      "maybe possibly perhaps alternatively could might may guess backup otherwise "
                      "else possible");
   };
-  return std::ranges::any_of(split(remark, ' '), is_doubt) ||
+  return std::ranges::any_of(split(remark, ' '), is_doubt) || remark.starts_with("if not") ||
          is_listed(leading(remark, is_letter),
                    "or though but some unless wrong incorrect doubled halved option choice");
 }
@@ -82,6 +82,15 @@ std::optional<std::string> rounded_number(std::string_view remark) {
   if (!is_number || !is_listed(word, "about approx approximately roughly around"))
     return std::nullopt;
   return std::string(rest);
+}
+
+/// The 216 of "if repeats are allowed, 216".
+std::optional<std::string> number_of_other_case(std::string_view remark) {
+  const std::string_view last = remark.substr(remark.rfind(' ') + 1);
+  const std::string_view lead = remark.substr(0, remark.size() - last.size());
+  const bool is_result = lead.ends_with(", ") || lead.ends_with(" then ") || lead.ends_with(" be ");
+  if (!remark.starts_with("if ") || !is_result || !is_digits(last)) return std::nullopt;
+  return std::string(last);
 }
 
 class Reader {
@@ -241,6 +250,11 @@ class Reader {
       return consume(text_, "(");
     if (const auto rounded = rounded_number(inside)) {
       emit_math("\\approx " + *rounded);
+      return consume(text_, text_.substr(0, end + 1));
+    }
+    if (const auto other = number_of_other_case(inside)) {
+      emit(Type::word, "or");
+      emit_math(*other);
       return consume(text_, text_.substr(0, end + 1));
     }
     const std::string_view number = leading(inside, is_digit);

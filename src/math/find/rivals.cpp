@@ -23,6 +23,12 @@ bool is_hedge(const Piece& piece) {
       "possible possibility guess backup");
 }
 
+bool offers_another(const Piece& first, const Piece& second) {
+  return (first.is_word("if") && second.is_word("not")) ||
+         (first.is_word("failing") && second.is_word("that")) ||
+         (first.is_word("second") && second.is_word("choice"));
+}
+
 bool is_bare_number(std::string_view text) {
   for (const std::string_view sign : {"plus ", "minus "}) consume(text, sign);
   const std::string digits = replaced(replaced(text, "\\frac", ""), "\\%", "");
@@ -30,11 +36,12 @@ bool is_bare_number(std::string_view text) {
          digits.find_first_not_of("0123456789.,/(){}+-% ") == npos;
 }
 
-/// "15 is also possible".
+/// "15 is also possible", or "15 as a backup".
 bool is_offered_after(Pieces rest) {
   const auto end =
       std::ranges::find_if(rest, [](const Piece& piece) { return piece.type != Type::word; });
   const Pieces words = rest.first(std::min<std::size_t>(6, end - rest.begin()));
+  if (piece_at(words, 0).is_word("as")) return std::ranges::any_of(words, is_hedge);
   return piece_at(words, 0).is_word("is would could might may works seems also") &&
          (has_word(words, "also possible plausible likely") || words.back().is_word("too well")) &&
          std::ranges::none_of(words, is_negation, &Piece::text);
@@ -110,13 +117,14 @@ std::optional<std::string> number_joined_before(Pieces before) {
   if (last == before.rend() || link.empty() || link.size() > 3 || !is_bare_number(last->text))
     return std::nullopt;
   const auto joins = [](const Piece& piece) {
-    return piece.is_mark(',') ||
+    return piece.is_mark(',') || piece.is_mark(';') ||
            piece.is_word("and to through versus vs ie about approximately roughly");
   };
   const bool operates = is_operation_word(link[0]) && link.back().is_word("to from by than of");
   // "Dividing by 2, ..." only leads up to the answer.
   const Piece& lead = piece_at(before, before.size() - link.size() - 2);
-  const bool ends_phrase = link[0].is_mark(',') && lead.type == Type::word && !is_copula(lead);
+  const bool ends_phrase =
+      link[0].type == Type::mark && lead.type == Type::word && !is_copula(lead);
   const bool is_joined = operates || (std::ranges::all_of(link, joins) && !ends_phrase);
   return is_joined ? std::optional(last->text) : std::nullopt;
 }
@@ -136,9 +144,9 @@ bool is_offered(Pieces pieces, std::size_t at) {
   for (std::size_t back = 1; back <= std::min(at, reach); ++back) {
     const Piece& piece = pieces[at - back];
     if (is_or(piece) || is_hedge(piece)) return true;
-    if (piece.is_word("not") && piece_at(pieces, at - back - 1).is_word("if")) return true;
+    if (offers_another(piece_at(pieces, at - back - 1), piece)) return true;
     if (!is_filler(piece) && !is_copula(piece) && piece.type != Type::mark &&
-        !piece.is_word("it answer the even well would as have been we i you one say argue"))
+        !piece.is_word("it answer the even equally well would as have been we i you one say argue"))
       break;
   }
   return false;

@@ -228,14 +228,26 @@ bool converts(std::string_view text, const Mark& mark) {
   return piece_at(lead, size - 4).is_word("in") && is_unit(piece_at(lead, size - 3));
 }
 
+/// Whether the text ends on the "3. The" of a list's next line.
+bool starts_next_item(std::string_view gap) {
+  const std::size_t line = gap.find('\n');
+  if (line == npos) return false;
+  const std::string_view item = trimmed(gap.substr(line));
+  return !item.starts_with("the") && trimmed(item, "0123456789.)- ") == "the";
+}
+
 /// Whether a mark only adds to the one before it.
 bool adds_to(std::string_view text, const Mark& earlier, const Mark& later) {
   constexpr std::size_t longest_gap = 80;
   if (later.start < earlier.end || later.start - earlier.end > longest_gap) return false;
   const std::string gap = lowered(text.substr(earlier.end, later.start - earlier.end));
-  if (later.style == Style::tag)
-    return trimmed(gap.substr(0, gap.size() - 1)).ends_with("</answer>");
-  return follows_offer(text, later) || starts_other_case(gap);
+  if (later.style == Style::tag) {
+    const std::size_t end = gap.rfind("</answer>");
+    if (end == npos) return false;
+    const std::string_view link = trimmed(std::string_view(gap).substr(end + 9), " \n,;/(<");
+    return link.empty() || link == "and" || link == "or" || link.starts_with("or ");
+  }
+  return follows_offer(text, later) || starts_other_case(gap) || starts_next_item(gap);
 }
 
 }  // namespace

@@ -81,6 +81,8 @@ bool is_respelled(const Expr& formula, const Expr& answer, const Expr& reference
     return false;
   if (has_open_arithmetic(answer) && !has_open_arithmetic(reference))
     return equivalent(formula, answer, budget);
+  if (formula->kind == Kind::product && is_half_expanded(answer) && !is_half_expanded(reference))
+    return equivalent(formula, answer, budget);
   if (outline_of(answer) != outline_of(formula)) return false;
   const bool is_no_nearer = outline_of(answer) == outline_of(reference)
                                 ? answer->size > std::max(formula->size, reference->size)

@@ -17,6 +17,11 @@ char relation_of(const Lexeme& lexeme) {
   return found == relations.end() ? '\0' : found->second;
 }
 
+/// As x < 1.
+bool is_bound(const Expr& expr) {
+  return expr->kind == Kind::relation && expr->args.size() == 2 && !is_any_of(expr->text[0], "=~e");
+}
+
 bool is_choice_letter(const Lexeme& lexeme) {
   return lexeme.is_alphabetic() && lexeme.text.size() == 1 &&
          is_any_of(lexeme.text[0], "ABCDEFGHIJabcde");
@@ -27,8 +32,11 @@ bool is_choice_letter(const Lexeme& lexeme) {
 Expr Parser::list() {
   std::vector<Expr> found{item()};
   bool has_or = false;
+  const bool has_and = at("and") && side_ == Side::response;
   while (take_separator(has_or)) found.push_back(item());
   if (found.size() == 1) return found[0];
+  if (has_and && !has_or && found.size() == 2 && std::ranges::all_of(found, is_bound))
+    return make(Kind::list, "and", std::move(found));
   return make(Kind::list, has_or ? "or" : ",", std::move(found));
 }
 

@@ -52,6 +52,7 @@ class Settler {
         if (expr->text == as_premise) return implied(settle(expr->args[0]), settle(expr->args[1]));
         return with_note(settle(expr->args[0]), settle(expr->args[1]));
       case Kind::list:
+        if (expr->text == "and") refuse_contradiction(expr->args);
         return expr->text == "or" ? alternatives(members(expr->args)) : listed(members(expr->args));
       case Kind::set:
         return gathered(Kind::set, "", members(expr->args));
@@ -155,6 +156,12 @@ class Settler {
     if (is_one_value) return best;
     if (std::ranges::all_of(items, is_choice)) throw NoSingleValue();
     return gathered(Kind::list, "or", items);
+  }
+
+  /// No x has "x < 1 and x > 3".
+  void refuse_contradiction(const Items& bounds) {
+    const auto both = intervals_of(make(Kind::intersection, "", bounds), budget_);
+    if (both && both->empty()) throw NoSingleValue();
   }
 
   Expr implied(const Expr& conclusion, const Expr& premise) {
