@@ -176,8 +176,8 @@ Json scores_to_json(std::span<const Score> scores) {
     if (score.truncated) fields["truncated"] = true;
     if (score.answer) fields["answer"] = *score.answer;
     if (!score.reason.empty()) fields["reason"] = score.reason;
-    if (score.is_verdict || is_verdict(score.name, fields))
-      fields[verifier_field] = score.is_verdict;
+    const bool is_usual = score.is_verdict ? score.name == "math" : !is_verdict(score.name, fields);
+    if (!is_usual) fields[verifier_field] = score.is_verdict;
   }
   return object;
 }

@@ -41,19 +41,17 @@ std::optional<Json> verdict_of(const Json& row) {
 }
 
 void add_correct(Json& row) {
-  std::optional<Json> verdict = verdict_of(row);
-  if (!verdict) return;
-  for (const auto& [name, score] : row["scores"].items()) {
-    if (is_verdict(name, score)) score[verifier_field] = true;
-  }
-  row[correct_field] = std::move(*verdict);
+  if (std::optional<Json> verdict = verdict_of(row)) row[correct_field] = std::move(*verdict);
 }
 
 bool has_correct(const Json& row) {
   const std::optional<Json> verdict = verdict_of(row);
   if (!verdict || !row.contains(correct_field) || row[correct_field] != *verdict) return false;
-  return std::ranges::any_of(row["scores"],
-                             [](const Json& score) { return score.contains(verifier_field); });
+  // Release 0.1 left a user's column where it was, before `reward`.
+  const auto& members = row.get_ref<const Json::object_t&>();
+  const auto is_marked = [](const Json& score) { return score.contains(verifier_field); };
+  return members.find("reward") < members.find(correct_field) ||
+         std::ranges::any_of(row["scores"], is_marked);
 }
 
 }  // namespace rollmark

@@ -49,7 +49,6 @@ def test_an_unfinished_run_resumes(name, options):
     rows = run("problems.jsonl", Path(name), config="config.toml", **options).rows
     for row in rows:
         assert row.pop("correct") == (row["scores"]["math"]["value"] == 1)
-        assert row["scores"]["math"].pop("verifier")
     assert rows[: len(kept)] == kept and rows[-1]["id"] == "second"
     assert reference.largest_error(reference.load("model"), rows) < 1e-3
 

@@ -68,7 +68,7 @@ def score_all(session: Session, rows: Data, **options: Any) -> list[Trajectory]:
 
 
 def has_verifier(row: Trajectory) -> bool:
-    return any(score.get("verifier") for score in row.scores.values())
+    return any(score.get("verifier", name == "math") for name, score in row.scores.items())
 
 
 class TrainerReward:
