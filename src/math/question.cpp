@@ -1,5 +1,7 @@
 #include "math/question.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
@@ -46,8 +48,8 @@ std::string with_symbols(std::string_view words) {
   constexpr std::array ordinals{"second",  "third",  "fourth", "fifth", "sixth",
                                 "seventh", "eighth", "ninth",  "tenth"};
   std::string text(words);
-  for (int power = 2; const std::string ordinal : ordinals)
-    text = replaced(text, " to the " + ordinal + " power", '^' + std::to_string(power++));
+  for (int power = 2; const char* ordinal : ordinals)
+    text = replaced(text, fmt::format(" to the {} power", ordinal), fmt::format("^{}", power++));
   for (const auto& [spelling, symbol] :
        {std::pair(" factorial", "!"), {" to the power of ", "^"}, {"square root of ", "√"}})
     text = replaced(text, spelling, symbol);
