@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 
 #include "math/grader.h"
 #include "metrics/selection.h"
@@ -23,11 +24,15 @@ double vote_seconds(std::string_view form, int count) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-double median_seconds(std::string_view form, int count) {
-  std::vector<double> times(5);
-  for (double& time : times) time = vote_seconds(form, count);
-  std::ranges::sort(times);
-  return times[2];
+/// The two sizes take turns, so that a change in the machine's load reaches both.
+std::pair<double, double> least_seconds(std::string_view form) {
+  double few = INFINITY;
+  double many = INFINITY;
+  for (int turn = 0; turn < 9; ++turn) {
+    few = std::min(few, vote_seconds(form, 3000));
+    many = std::min(many, vote_seconds(form, 30'000));
+  }
+  return {few, many};
 }
 
 }  // namespace
@@ -36,8 +41,7 @@ double median_seconds(std::string_view form, int count) {
 int main() try {
   fmt::print("Milliseconds for a vote over 3,000 distinct answers, and over 30,000:\n");
   for (const char* form : {"{}", "\\frac{{\\sqrt{{{}}}}}{{7}}", "x^2 + {}x", "({}, \\infty)"}) {
-    const double few = rollmark::median_seconds(form, 3000);
-    const double many = rollmark::median_seconds(form, 30'000);
+    const auto [few, many] = rollmark::least_seconds(form);
     fmt::print("  {:24}{:9.1f}{:9.1f}{:7.1f} x\n", fmt::format(fmt::runtime(form), 'n'), 1000 * few,
                1000 * many, many / few);
   }

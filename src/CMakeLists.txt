@@ -38,6 +38,10 @@ add_library(rollmark::rollmark ALIAS rollmark_run)
 target_compile_definitions(rollmark_device PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE)")
 target_compile_options(rollmark_device PRIVATE -O3)
+# Otherwise GCC inlines no exported function, and the grader has many small ones.
+target_compile_options(rollmark_math PRIVATE -fno-semantic-interposition)
+# At -O2, GCC does not vectorise the loops over bytes.
+set_source_files_properties(core/strings.cpp PROPERTIES COMPILE_OPTIONS -O3)
 target_include_directories(rollmark_run SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
 include(device/torch/sources.cmake)
 set_source_files_properties(device/torch_plugin.cpp PROPERTIES

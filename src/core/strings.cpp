@@ -46,6 +46,10 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 
 std::size_t find_text(std::string_view text, std::string_view part, std::size_t start) {
   if (start >= text.size()) return std::string_view::npos;
+  // memmem is linear for any input. But it first fills a table, and does not skip to a rare byte.
+  const bool starts_common = part.empty() || part[0] == ' ' || (part[0] >= 'a' && part[0] <= 'z');
+  if (text.size() - start < 256 || (!starts_common && part.size() < 16))
+    return text.find(part, start);
   const void* found = memmem(text.data() + start, text.size() - start, part.data(), part.size());
   return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - text.data();
 }

@@ -98,7 +98,7 @@ std::string without_markup(std::string_view marked) {
   std::string out;
   for (std::string_view text = plain; !text.empty();) {
     const std::string_view run =
-        leading(text, [](char c) { return is_ascii(c) && !is_any_of(c, "<`~"); });
+        leading(text, [](char c) { return is_ascii(c) && c != '<' && c != '`' && c != '~'; });
     out += run;
     text.remove_prefix(run.size());
     if (text.empty()) break;
@@ -123,6 +123,11 @@ std::string without_text_commands(std::string_view text) {
   std::string out;
   std::string closers;
   while (!text.empty()) {
+    const std::string_view run =
+        leading(text, [](char c) { return c != '\\' && c != '{' && c != '}'; });
+    out += run;
+    text.remove_prefix(run.size());
+    if (text.empty()) break;
     const std::string_view name = text[0] == '\\' ? leading(text.substr(1), is_letter) : "";
     if (is_text_command(name) && char_at(text, name.size() + 1) == '{') {
       text.remove_prefix(name.size() + 2);

@@ -98,6 +98,7 @@ class Reader {
   explicit Reader(std::string_view text) : text_(text) {}
 
   std::vector<Piece> run() {
+    out_.reserve(text_.size() / 4);
     take_line_start();
     while (!text_.empty()) take_next();
     return std::move(out_);
