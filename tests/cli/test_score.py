@@ -18,6 +18,7 @@ def test_rows_come_out_in_order_with_their_own_fields(tmp_path):
         "status": "ok",
         "answer": "1",
         "reason": "",
+        "verifier": True,
     }
 
 
