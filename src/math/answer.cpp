@@ -135,7 +135,10 @@ Answer::Answer(std::string_view written, Side side, const Question& question, Bu
   if (!second && side == Side::response) second = value_of_left_side(value, question, budget);
   if (!second) second = without_marks(value);
   if (!second) second = other_reading(text, side, doubts, budget);
-  if (second) meanings.push_back(second);
+  if (!second) return;
+  // Another reading of the text has the letters again that the question does not bear out.
+  meanings.push_back(rewritten(
+      second, [](const Expr& part) { return has_two_meanings(part) ? part->args[0] : nullptr; }));
 }
 
 std::vector<Match> matches(const Answer& given, const Answer& reference, Budget& budget) {
