@@ -105,6 +105,7 @@ test-full: test test-sanitizers test-fuzz
 
 lint: package
 	@$(TEST_TOOLS)/bin/clang-format --dry-run --Werror $(CXX_FILES)
+	$(PYTHON) scripts/check_layers.py src
 	$(TEST_TOOLS)/bin/ruff format --check --quiet
 	$(TEST_TOOLS)/bin/ruff check --quiet
 	$(TEST_TOOLS)/bin/mypy

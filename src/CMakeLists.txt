@@ -1,4 +1,5 @@
-# One library for each folder. It links only the folders that it may include.
+# One library for each folder. A folder may include the folders that it links, and theirs, which
+# scripts/check_layers.py enforces.
 function(rollmark_layer folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/device/torch/[^/]+$")
@@ -7,32 +8,36 @@ function(rollmark_layer folder)
   set(layers ${layers} rollmark_${folder} PARENT_SCOPE)
 endfunction()
 
-rollmark_layer(core fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
-target_include_directories(rollmark_core PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_features(rollmark_core PUBLIC cxx_std_20)
-target_link_libraries(rollmark_core PRIVATE simdjson::simdjson)
-target_include_directories(rollmark_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+rollmark_layer(base        fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+rollmark_layer(hub         rollmark_base rollmark_bridge)
+rollmark_layer(sandbox     rollmark_base)
+rollmark_layer(rollout     rollmark_base)
+rollmark_layer(text        rollmark_rollout rollmark_bridge)
+rollmark_layer(io          rollmark_text)
+rollmark_layer(export      rollmark_io)
+rollmark_layer(math        rollmark_rollout rollmark::flint)
+rollmark_layer(metrics     rollmark_rollout)
+rollmark_layer(device      rollmark_rollout rollmark::dnnl hwy::hwy ${CMAKE_DL_LIBS})
+rollmark_layer(model       rollmark_device)
+rollmark_layer(engine      rollmark_model)
+rollmark_layer(remote      rollmark_rollout rollmark::curl)
+rollmark_layer(reward      rollmark_math rollmark_metrics rollmark_text)
+rollmark_layer(eval        rollmark_metrics)
+rollmark_layer(environment rollmark_math rollmark_remote rollmark_sandbox)
+rollmark_layer(strategy    rollmark_text rollmark_environment rollmark_metrics)
+rollmark_layer(report      rollmark_io simdjson::simdjson)
+rollmark_layer(options     rollmark_io rollmark_engine rollmark_remote rollmark_strategy)
+rollmark_layer(loading     rollmark_io rollmark_hub rollmark_engine rollmark_remote rollmark_reward)
+rollmark_layer(run_folder  rollmark_options rollmark_report rollmark_reward rollmark_environment)
+rollmark_layer(session     rollmark_loading rollmark_run_folder)
+rollmark_layer(commands    rollmark_session rollmark_eval rollmark_export)
+rollmark_layer(server      rollmark_commands)
+add_library(rollmark::rollmark ALIAS rollmark_commands)
 
-rollmark_layer(hub      rollmark_core rollmark_bridge)
-rollmark_layer(text     rollmark_core rollmark_bridge)
-rollmark_layer(io       rollmark_text)
-rollmark_layer(export   rollmark_io)
-rollmark_layer(math     rollmark_core rollmark::flint)
-rollmark_layer(metrics  rollmark_core)
-rollmark_layer(device   rollmark_core rollmark::dnnl hwy::hwy ${CMAKE_DL_LIBS})
-rollmark_layer(model    rollmark_device)
-rollmark_layer(engine   rollmark_model)
-rollmark_layer(remote   rollmark_core rollmark::curl)
-rollmark_layer(reward   rollmark_math rollmark_metrics rollmark_text)
-rollmark_layer(eval     rollmark_metrics)
-rollmark_layer(tool     rollmark_math rollmark_remote)
-rollmark_layer(strategy rollmark_text rollmark_tool rollmark_metrics)
-rollmark_layer(report   rollmark_io simdjson::simdjson)
-rollmark_layer(run      rollmark_io rollmark_hub rollmark_metrics rollmark_engine rollmark_reward
-                        rollmark_remote rollmark_eval rollmark_strategy rollmark_export
-                        rollmark_report)
-rollmark_layer(server   rollmark_run)
-add_library(rollmark::rollmark ALIAS rollmark_run)
+target_include_directories(rollmark_base PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_features(rollmark_base PUBLIC cxx_std_20)
+target_link_libraries(rollmark_base PRIVATE simdjson::simdjson)
+target_include_directories(rollmark_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 
 # Kernels are built for AVX-512, AVX2 and the compiler's baseline; on Arm, for NEON.
 target_compile_definitions(rollmark_device PRIVATE
@@ -41,8 +46,8 @@ target_compile_options(rollmark_device PRIVATE -O3)
 # Otherwise GCC inlines no exported function, and the grader has many small ones.
 target_compile_options(rollmark_math PRIVATE -fno-semantic-interposition)
 # At -O2, GCC does not vectorise the loops over bytes.
-set_source_files_properties(core/strings.cpp PROPERTIES COMPILE_OPTIONS -O3)
-target_include_directories(rollmark_run SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
+set_source_files_properties(base/strings.cpp PROPERTIES COMPILE_OPTIONS -O3)
+target_include_directories(rollmark_options SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
 include(device/torch/sources.cmake)
 set_source_files_properties(device/torch_plugin.cpp PROPERTIES
   COMPILE_DEFINITIONS ROLLMARK_TORCH_SOURCES="${torch_hash}")
@@ -51,9 +56,8 @@ if(ROLLMARK_TORCH)
   set_target_properties(rollmark_torch PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endif()
-set_source_files_properties(run/runner.cpp PROPERTIES
-  COMPILE_DEFINITIONS ROLLMARK_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(tool/sandbox.cpp PROPERTIES
+target_compile_definitions(rollmark_rollout PRIVATE ROLLMARK_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(sandbox/sandbox.cpp PROPERTIES
   COMPILE_DEFINITIONS ROLLMARK_BWRAP="${BWRAP_PROGRAM}")
 
 # The description of the routes is compiled in, as a string.

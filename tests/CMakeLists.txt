@@ -13,7 +13,7 @@ endfunction()
 
 # The engine's tests need no Rust and no real model, so they also run under the sanitizers.
 rollmark_test(engine_tests rollmark_engine device engine)
-rollmark_test(unit_tests rollmark_run core io math metrics reward run strategy text tool)
+rollmark_test(unit_tests rollmark_commands commands math metrics remote reward rollout strategy text tool)
 
 add_test(NAME engine_tests_avx2 COMMAND engine_tests --gtest_brief=1)
 set_tests_properties(engine_tests_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
@@ -44,7 +44,7 @@ target_link_libraries(search_fixed_response PRIVATE rollmark_math)
 add_executable(play_script support/play_script.cpp)
 target_include_directories(play_script PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(play_script PRIVATE -O1)
-target_link_libraries(play_script PRIVATE rollmark_run)
+target_link_libraries(play_script PRIVATE rollmark_commands)
 
 add_executable(example_sample ${PROJECT_SOURCE_DIR}/examples/sample.cpp)
 target_link_libraries(example_sample PRIVATE rollmark::rollmark)

@@ -4,13 +4,13 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "core/messages.h"
-#include "core/names.h"
-#include "core/reward.h"
-#include "core/strings.h"
+#include "base/strings.h"
+#include "environment/tools/kinds.h"
 #include "io/columns.h"
 #include "io/rollout_row.h"
-#include "tool/kinds.h"
+#include "rollout/messages.h"
+#include "rollout/names.h"
+#include "rollout/reward.h"
 
 namespace rollmark::python {
 namespace {
@@ -156,11 +156,12 @@ int Functions::add_processor(const std::string& settings) {
   return processors_.emplace_back(mailbox_->add_function(any_number, seconds));
 }
 
-int Functions::add_crew(int workers) {
+int Functions::add_workers(int workers) {
   const int function = mailbox_->add_function(any_number, any_time);
-  crew_.emplace(workers, [mailbox = mailbox_.get(), function](std::string task, const auto& stop) {
-    return mailbox->ask(function, std::move(task), stop).get();
-  });
+  workers_.emplace(workers,
+                   [mailbox = mailbox_.get(), function](std::string task, const auto& stop) {
+                     return mailbox->ask(function, std::move(task), stop).get();
+                   });
   return function;
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "commands/remote_workers.h"
 #include "native/mailbox.h"
 #include "native/process_bound.h"
-#include "run/crew.h"
 
 namespace rollmark::python {
 
@@ -18,13 +18,13 @@ class Functions {
   int add_reward(const std::string& name, const std::string& settings);
   int add_tool(const std::string& schema, const std::string& settings);
   int add_processor(const std::string& settings);
-  int add_crew(int workers);
+  int add_workers(int workers);
   /// See `RunConfig::function_versions`.
   void set_version(const std::string& key, const std::string& version) { versions_[key] = version; }
 
   /// Changes a config, and may outlive this object. `stop` ends the calls of logits processors.
   std::function<void(RunConfig&, const std::stop_token& stop)> installer() const;
-  const std::optional<Crew>& crew() const { return crew_; }
+  const std::optional<RemoteWorkers>& workers() const { return workers_; }
   RunObserver observer() const;
 
  private:
@@ -33,7 +33,7 @@ class Functions {
   std::vector<std::shared_ptr<Tool>> tools_;
   std::vector<int> processors_;
   std::map<std::string, std::string> versions_;
-  std::optional<Crew> crew_;
+  std::optional<RemoteWorkers> workers_;
 };
 
 }  // namespace rollmark::python

@@ -4,9 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/machine.h"
-#include "core/messages.h"
-#include "core/reasoning.h"
+#include "base/machine.h"
+#include "base/ordered_work.h"
 #include "export/token_batch.h"
 #include "io/columns.h"
 #include "io/conversation.h"
@@ -17,7 +16,8 @@
 #include "native/lifetime.h"
 #include "reward/text_features.h"
 #include "rollmark/math.h"
-#include "run/ordered_work.h"
+#include "rollout/messages.h"
+#include "rollout/reasoning.h"
 #include "text/chat_template.h"
 #include "text/trainer_text.h"
 

@@ -7,7 +7,7 @@
 #include <thread>
 #include <utility>
 
-#include "native/bell.h"
+#include "native/event_fd.h"
 #include "native/lifetime.h"
 
 namespace rollmark::python {
@@ -31,7 +31,7 @@ struct Job::State {
     changed.wait(lock, stop.get_token(), [this] { return waiting_bytes < most_waiting_bytes; });
     throw_if_stopped(stop.get_token());
     waiting_bytes += output.emplace_back(part).size();
-    bell.ring();
+    event.ring();
   }
 
   void run(Work& work, const std::stop_token& exiting) {
@@ -48,7 +48,7 @@ struct Job::State {
     const std::lock_guard lock(mutex);
     has_ended = true;
     changed.notify_all();
-    bell.ring();
+    event.ring();
   }
 
   void cancel() {
@@ -60,7 +60,7 @@ struct Job::State {
   }
 
   std::stop_source stop;
-  Bell bell;
+  EventFd event;
   std::string result;
   std::optional<Error> failure;
 
@@ -88,12 +88,12 @@ Job::~Job() {
   if (lent_) state->changed.wait(lock, [state] { return state->has_ended; });
 }
 
-int Job::descriptor() const { return state_->bell.descriptor(); }
+int Job::descriptor() const { return state_->event.descriptor(); }
 
 std::vector<std::string> Job::take() {
   State& state = *state_.get();
   const std::lock_guard lock(state.mutex);
-  if (!state.has_ended) state.bell.silence();
+  if (!state.has_ended) state.event.silence();
   state.waiting_bytes = 0;
   state.changed.notify_all();
   return std::exchange(state.output, {});

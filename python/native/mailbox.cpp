@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "core/reward.h"
+#include "rollout/reward.h"
 
 namespace rollmark::python {
 namespace {
@@ -47,7 +47,7 @@ std::future<std::string> Mailbox::ask(int function, std::string request, std::st
   if (is_closed_) throw Error(ErrorCode::cancelled, closed);
   entry->call = {++calls_, function, std::move(request)};
   functions_.at(function).waiting.push_back(entry);
-  bell_.ring();
+  event_.ring();
   return deferred([this, ticket, stop = std::move(stop)] { return await(*ticket, stop); });
 }
 
@@ -81,7 +81,7 @@ Mailbox::Mail Mailbox::take() {
       mail.calls.push_back({entry->call.id, entry->call.function, std::move(entry->call.request)});
     }
   }
-  bell_.silence();
+  event_.silence();
   return mail;
 }
 
@@ -102,13 +102,13 @@ void Mailbox::close() {
     for (const auto& entry : std::exchange(function.waiting, {}))
       withdraw(*entry, closed, ErrorCode::cancelled);
   }
-  bell_.ring();
+  event_.ring();
 }
 
 void Mailbox::free_place(const Entry& entry) {
   running_.erase(entry.call.id);
   ++functions_[entry.call.function].room;
-  bell_.ring();
+  event_.ring();
 }
 
 /// Does nothing to a call that has ended. One that runs keeps its place, since it may go on.
@@ -116,7 +116,7 @@ void Mailbox::withdraw(Entry& entry, std::string reason, ErrorCode code) {
   if (entry.text) return;
   if (running_.contains(entry.call.id)) withdrawn_.push_back(entry.call.id);
   entry.end(std::move(reason), code);
-  bell_.ring();
+  event_.ring();
 }
 
 void Mailbox::note(const std::string& line) {

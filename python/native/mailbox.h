@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "native/bell.h"
+#include "native/event_fd.h"
 
 namespace rollmark::python {
 
@@ -37,7 +37,7 @@ class Mailbox : public std::enable_shared_from_this<Mailbox> {
     std::vector<std::uint64_t> withdrawn;
   };
   /// Readable while there is mail.
-  int descriptor() const { return bell_.descriptor(); }
+  int descriptor() const { return event_.descriptor(); }
   /// Also ends the calls that are overdue, so call it often.
   Mail take();
   void answer(std::uint64_t id, std::string text, bool has_failed);
@@ -60,7 +60,7 @@ class Mailbox : public std::enable_shared_from_this<Mailbox> {
   void free_place(const Entry& entry);
   void withdraw(Entry& entry, std::string reason, ErrorCode code);
 
-  Bell bell_;
+  EventFd event_;
   std::mutex mutex_;
   std::deque<Function> functions_;
   std::map<std::uint64_t, std::shared_ptr<Entry>> running_;

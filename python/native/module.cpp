@@ -6,7 +6,7 @@
 #include "native/functions.h"
 #include "native/job.h"
 #include "native/lifetime.h"
-#include "run/options.h"
+#include "options/options.h"
 
 namespace rollmark::python {
 namespace {
@@ -53,7 +53,7 @@ void bind_functions(nb::module_& module) {
       .def("add_reward", &Functions::add_reward)
       .def("add_tool", &Functions::add_tool)
       .def("add_processor", &Functions::add_processor)
-      .def("add_crew", &Functions::add_crew)
+      .def("add_workers", &Functions::add_workers)
       .def("set_version", &Functions::set_version)
       .def("fileno", [](const Functions& self) { return self.mailbox()->descriptor(); })
       .def("take", take_mail)

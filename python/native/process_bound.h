@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "core/fail.h"
+#include "base/fail.h"
 
 namespace rollmark::python {
 

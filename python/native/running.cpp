@@ -6,17 +6,17 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/names.h"
+#include "commands/run.h"
+#include "commands/score.h"
+#include "commands/session.h"
+#include "environment/tools/tool_session.h"
 #include "native/bindings.h"
 #include "native/functions.h"
 #include "native/job.h"
 #include "native/lifetime.h"
-#include "run/options.h"
-#include "run/rolling.h"
-#include "run/scoring.h"
-#include "run/session.h"
-#include "run/summary_json.h"
-#include "tool/tool_session.h"
+#include "options/options.h"
+#include "rollout/names.h"
+#include "run_folder/summary_json.h"
 
 namespace rollmark::python {
 namespace {
@@ -203,27 +203,27 @@ Json do_command(const std::string& name, const Runner& runner, const std::stop_t
   return {{"summary", parse_json(measured.json)}, {"first_failure", measured.first_failure}};
 }
 
-/// `run` and `score` are done by the functions' crew.
+/// `run` and `score` are done by the functions' workers.
 std::unique_ptr<Job> start_command(const std::string& name, const Functions& functions,
                                    const nb::bytes& options, const Rows& rows) {
-  return std::make_unique<Job>([name, text = text_in(options), rows = copy_of(rows),
-                                install = functions.installer(), crew = functions.crew(),
-                                observer = functions.observer()](const auto& emit,
-                                                                 const auto& stop) {
-    RunConfig config = config_from_json(parse_json(text));
-    config.data.rows = rows;
-    install(config, stop);
-    const Runner runner(config, observer);
-    if (name == "run") {
-      return dump_json(
-          run_result(fill_folder(config, kind_of(config), observer, stop, &crew.value())));
-    }
-    if (name == "score") {
-      return dump_json(
-          score_result(score_rows(with_some_reward(config), observer, emit, stop, &crew.value())));
-    }
-    return dump_json(do_command(name, runner, stop));
-  });
+  return std::make_unique<Job>(
+      [name, text = text_in(options), rows = copy_of(rows), install = functions.installer(),
+       workers = functions.workers(),
+       observer = functions.observer()](const auto& emit, const auto& stop) {
+        RunConfig config = config_from_json(parse_json(text));
+        config.data.rows = rows;
+        install(config, stop);
+        const Runner runner(config, observer);
+        if (name == "run") {
+          return dump_json(
+              run_result(fill_folder(config, kind_of(config), observer, stop, &workers.value())));
+        }
+        if (name == "score") {
+          return dump_json(score_result(
+              score_rows(with_some_reward(config), observer, emit, stop, &workers.value())));
+        }
+        return dump_json(do_command(name, runner, stop));
+      });
 }
 
 }  // namespace

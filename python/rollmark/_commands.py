@@ -9,18 +9,18 @@ from rollmark import _native, _options
 from rollmark._data import Data, Path, take_rows
 from rollmark._work import Work
 
-Crew = tuple[int, Callable[[bytes], Awaitable[bytes]]]
+RemoteWorkers = tuple[int, Callable[[bytes], Awaitable[bytes]]]
 
 
 @contextlib.contextmanager
 def started(
-    name: str, data: Data | None, options: Mapping[str, Any], crew: Crew | None = None
+    name: str, data: Data | None, options: Mapping[str, Any], workers: RemoteWorkers | None = None
 ) -> Iterator[Work]:
     settings = _options.merged(options)
     rows = take_rows(data, settings)
     functions = _options.take_functions(settings)
-    if crew:
-        functions.add_crew(*crew)
+    if workers:
+        functions.add_workers(*workers)
     work = Work(_native.command(name, functions.native, _options.encode(settings), rows), functions)
     functions.start()
     try:

@@ -159,8 +159,8 @@ class Functions:
         self._processors += 1
         self.native.set_version(f"processor.{self._processors}", code_version(function))
 
-    def add_crew(self, workers: int, ask: Callable[[bytes], Awaitable[bytes]]) -> None:
-        self._handlers[self.native.add_crew(workers)] = lambda task: Pending(ask(task), bytes)
+    def add_workers(self, workers: int, ask: Callable[[bytes], Awaitable[bytes]]) -> None:
+        self._handlers[self.native.add_workers(workers)] = lambda task: Pending(ask(task), bytes)
 
     def start(self) -> None:
         if self._handlers:

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "base/fail.h"
+#include "base/file.h"
 #include "cli/progress_display.h"
-#include "core/fail.h"
-#include "core/file.h"
 #include "rollmark/runner.h"
 
 namespace rollmark::cli {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/file.h"
 #include "cli/progress_display.h"
-#include "core/file.h"
 #include "rollmark/runner.h"
 
 namespace rollmark::cli {

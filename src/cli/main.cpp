@@ -5,6 +5,8 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "base/fail.h"
+#include "base/strings.h"
 #include "cli/eval_command.h"
 #include "cli/export_command.h"
 #include "cli/fit_command.h"
@@ -12,11 +14,9 @@
 #include "cli/run_command.h"
 #include "cli/score_command.h"
 #include "cli/serve_command.h"
-#include "core/fail.h"
-#include "core/strings.h"
 #include "io/columns.h"
+#include "options/options.h"
 #include "rollmark/runner.h"
-#include "run/options.h"
 
 namespace rollmark::cli {
 namespace {

@@ -2,14 +2,14 @@
 
 #include <fmt/ranges.h>
 
+#include "base/fail.h"
 #include "cli/interrupt.h"
 #include "cli/progress_display.h"
-#include "core/fail.h"
-#include "core/names.h"
+#include "commands/merge.h"
+#include "commands/report.h"
 #include "report/page.h"
 #include "rollmark/runner.h"
-#include "run/merging.h"
-#include "run/reporting.h"
+#include "rollout/names.h"
 
 namespace rollmark::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "core/fail.h"
-#include "core/file.h"
+#include "base/fail.h"
+#include "base/file.h"
 #include "io/data_files.h"
 #include "rollmark/runner.h"
 

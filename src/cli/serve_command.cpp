@@ -5,8 +5,8 @@
 
 #include <csignal>
 
+#include "base/machine.h"
 #include "cli/interrupt.h"
-#include "core/machine.h"
 #include "server/server.h"
 
 namespace rollmark::cli {

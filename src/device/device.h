@@ -7,10 +7,10 @@
 #include <optional>
 #include <stop_token>
 
-#include "core/evaluator.h"
 #include "device/batch.h"
 #include "device/model_data.h"
 #include "rollmark/error.h"
+#include "rollout/evaluator.h"
 
 namespace rollmark {
 
@@ -19,7 +19,7 @@ struct Draw {
   float logprob;
 };
 
-struct LogitsWish {
+struct LogitsRequest {
   /// An index into the batch's outputs.
   int output;
   /// Null if only the likeliest token's log-probability is wanted.
@@ -28,31 +28,31 @@ struct LogitsWish {
   double uniform;
 };
 
-struct StateWish {
+struct StateRequest {
   int row;
-  /// Gives the readout and the head. The wishes of one request are neighbours.
+  /// Gives the readout and the head. Those of one `request` are neighbours.
   const EvaluateRequest* request;
 };
 
 /// What is read from a pass.
-struct Wishes {
+struct OutputRequests {
   /// Ordered by output.
-  std::vector<LogitsWish> logits{};
-  std::vector<StateWish> states{};
+  std::vector<LogitsRequest> logits{};
+  std::vector<StateRequest> states{};
 };
 
-/// Receives what was wished for, by the wish's index. A pass that throws `DeviceFull` gives none.
-class Answers {
+/// Receives each output, by the index of its request. A pass that throws `DeviceFull` gives none.
+class OutputSink {
  public:
-  virtual ~Answers() = default;
+  virtual ~OutputSink() = default;
 
-  /// A device gives one of these two for each wish. Logits may come from several threads at once,
-  /// each with a `worker` of its own. `best_logprob` is NaN if the logits are not numbers.
-  virtual void take_logits(int /*wish*/, std::span<const float> /*logits*/, int /*worker*/) {}
-  virtual void take_draw(int /*wish*/, Draw /*draw*/, float /*best_logprob*/) {}
+  /// A device gives one of these two for each request. Logits may come from several threads at
+  /// once, each with a `worker` of its own. `best_logprob` is NaN if the logits are not numbers.
+  virtual void take_logits(int /*index*/, std::span<const float> /*logits*/, int /*worker*/) {}
+  virtual void take_draw(int /*index*/, Draw /*draw*/, float /*best_logprob*/) {}
 
   /// A request's come in order. Where it pools, one may be the sum or the maximum of several.
-  virtual void take_state(int wish, std::span<const float> state) = 0;
+  virtual void take_state(int index, std::span<const float> state) = 0;
 };
 
 /// The device's memory ran out. A smaller batch or cache may fit. The cache's content is lost.
@@ -72,7 +72,7 @@ class DeviceDecoder {
 
   virtual std::size_t page_bytes() const = 0;
   /// Throws `cancelled` between two layers once `stop` is requested.
-  virtual void run(const Batch& batch, const Wishes& wishes, Answers& answers,
+  virtual void run(const Batch& batch, const OutputRequests& wanted, OutputSink& sink,
                    const std::stop_token& stop) = 0;
 };
 
@@ -90,8 +90,8 @@ class DeviceEncoder {
   virtual ~DeviceEncoder() = default;
 
   /// There is a row for each token, one text after another.
-  virtual void run(std::span<const EncoderInput> texts, const Wishes& wishes, Answers& answers,
-                   const std::stop_token& stop) = 0;
+  virtual void run(std::span<const EncoderInput> texts, const OutputRequests& wanted,
+                   OutputSink& sink, const std::stop_token& stop) = 0;
 };
 
 /// It must outlive what it loads.

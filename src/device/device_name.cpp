@@ -1,7 +1,7 @@
 #include "device/device_name.h"
 
-#include "core/fail.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 
 namespace rollmark {
 

@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "core/fail.h"
-#include "core/machine.h"
+#include "base/fail.h"
+#include "base/machine.h"
 
 namespace rollmark {
 namespace {

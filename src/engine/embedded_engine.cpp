@@ -5,12 +5,12 @@
 #include <mutex>
 #include <thread>
 
-#include "core/fail.h"
-#include "core/machine.h"
+#include "base/fail.h"
+#include "base/machine.h"
+#include "engine/engine_budget.h"
 #include "engine/evaluation_job.h"
 #include "engine/generation_job.h"
-#include "engine/job_answers.h"
-#include "engine/room.h"
+#include "engine/job_outputs.h"
 #include "model/devices.h"
 #include "model/model_tensors.h"
 
@@ -43,10 +43,10 @@ class EmbeddedEngine final : public DecoderEngine {
       : device_(std::move(device)),
         decoder_(device_->load(config, find_tensors(config, checkpoint),
                                options.dtype.value_or(checkpoint.main_dtype()), stop)),
-        usual_room_{.batch_tokens = DeviceName(options.device).batch_tokens(options.batch_tokens),
-                    .cache_pages = cache_pages(options, *device_, decoder_->page_bytes())},
-        room_(usual_room_),
-        tree_(room_.cache_pages),
+        usual_budget_{.batch_tokens = DeviceName(options.device).batch_tokens(options.batch_tokens),
+                      .cache_pages = cache_pages(options, *device_, decoder_->page_bytes())},
+        budget_(usual_budget_),
+        tree_(budget_.cache_pages),
         limits_{.info = {.vocabulary_size = config.vocabulary_size,
                          .max_context = config.max_context,
                          .end_tokens = config.end_tokens},
@@ -102,9 +102,9 @@ class EmbeddedEngine final : public DecoderEngine {
     while (!closing.stop_requested()) {
       const bool was_idle = jobs_.empty();
       take_mail(closing);
-      if (was_idle && room_ != usual_room_ && std::chrono::steady_clock::now() > cramped_until_)
-        start_anew(usual_room_);
-      for (const auto& job : jobs_) job->check_in(std::int64_t{room_.cache_pages} * page_tokens);
+      if (was_idle && budget_ != usual_budget_ && std::chrono::steady_clock::now() > cramped_until_)
+        start_anew(usual_budget_);
+      for (const auto& job : jobs_) job->check_in(std::int64_t{budget_.cache_pages} * page_tokens);
       retire_finished();
       end_leases();
       try {
@@ -129,12 +129,12 @@ class EmbeddedEngine final : public DecoderEngine {
     std::vector<Job*> queue;
     queue.reserve(jobs_.size());
     for (const auto& job : jobs_) queue.push_back(job.get());
-    const Plan plan = plan_batch(queue, tree_, room_.batch_tokens);
-    JobAnswers answers(plan, jobs_, samplers_);
+    const Plan plan = plan_batch(queue, tree_, budget_.batch_tokens);
+    JobOutputs sink(plan, jobs_, samplers_);
     const auto turn = device_->take_turn();
     const auto start = std::chrono::steady_clock::now();
     try {
-      decoder_->run(plan.batch, answers.wishes(), answers, closing);
+      decoder_->run(plan.batch, sink.wanted(), sink, closing);
     } catch (const DeviceFull& full) {
       if (!retreat(full, plan)) throw;
       return;
@@ -147,8 +147,8 @@ class EmbeddedEngine final : public DecoderEngine {
 
   /// Starts the jobs anew, with a smaller cache or batch. False if there is no smaller one.
   bool retreat(const DeviceFull& full, const Plan& plan) {
-    const std::optional<Room> smaller =
-        room_after(full, plan.batch, room_, limits_.info.max_context);
+    const std::optional<EngineBudget> smaller =
+        budget_after(full, plan.batch, budget_, limits_.info.max_context);
     if (!smaller) return false;
     for (const Reading& reading : plan.logit_readings) --jobs_[reading.job]->reads_done;
     for (const Reading& reading : plan.state_readings) --jobs_[reading.job]->reads_done;
@@ -158,11 +158,11 @@ class EmbeddedEngine final : public DecoderEngine {
   }
 
   /// After a batch that broke off, the tree lists slots that were never filled.
-  void start_anew(Room room) {
+  void start_anew(EngineBudget budget) {
     for (const auto& job : jobs_) job->path = {};
     leases_.clear();
-    room_ = room;
-    tree_ = PrefixTree(room.cache_pages);
+    budget_ = budget;
+    tree_ = PrefixTree(budget.cache_pages);
   }
 
   void retire_finished() {
@@ -191,13 +191,13 @@ class EmbeddedEngine final : public DecoderEngine {
       job->deliver();
     }
     jobs_.clear();
-    start_anew(room_);
+    start_anew(budget_);
   }
 
   std::shared_ptr<Device> device_;
   std::unique_ptr<DeviceDecoder> decoder_;
-  Room usual_room_;
-  Room room_;
+  EngineBudget usual_budget_;
+  EngineBudget budget_;
   std::chrono::steady_clock::time_point cramped_until_;
   PrefixTree tree_;
   JobLimits limits_;

@@ -3,12 +3,12 @@
 #include <memory>
 #include <stop_token>
 
-#include "core/evaluator.h"
 #include "device/device.h"
 #include "engine/engine_job.h"
 #include "model/checkpoint.h"
 #include "model/decoder_config.h"
 #include "rollmark/engine.h"
+#include "rollout/evaluator.h"
 
 namespace rollmark {
 

@@ -4,7 +4,7 @@
 #include <deque>
 #include <thread>
 
-#include "core/fail.h"
+#include "base/fail.h"
 #include "device/device_name.h"
 #include "engine/evaluation_job.h"
 #include "model/model_tensors.h"
@@ -19,25 +19,25 @@ struct Letter {
 };
 
 /// One pass for some letters, into whose outputs it writes.
-struct Pass final : Answers {
+struct Pass final : OutputSink {
   explicit Pass(std::span<Letter> letters) {
     for (Letter& letter : letters) {
       const EvaluateRequest& request = letter.request;
       texts.push_back({request.tokens, request.second_text});
       for (const int position : request.positions) {
-        wishes.states.push_back({.row = rows + position, .request = &request});
+        wanted.states.push_back({.row = rows + position, .request = &request});
         letter_of_wish.push_back(&letter);
       }
       rows += static_cast<int>(request.tokens.size());
     }
   }
 
-  void take_state(int wish, std::span<const float> state) override {
-    add_state(letter_of_wish[wish]->request, state, letter_of_wish[wish]->outputs);
+  void take_state(int asked, std::span<const float> state) override {
+    add_state(letter_of_wish[asked]->request, state, letter_of_wish[asked]->outputs);
   }
 
   std::vector<EncoderInput> texts;
-  Wishes wishes;
+  OutputRequests wanted;
   std::vector<Letter*> letter_of_wish;
   int rows = 0;
 };
@@ -103,13 +103,13 @@ class EncoderEngine final : public Evaluator {
     Pass pass(letters);
     const auto turn = device_->take_turn();
     const auto start = std::chrono::steady_clock::now();
-    encoder_->run(pass.texts, pass.wishes, pass, closing);
+    encoder_->run(pass.texts, pass.wanted, pass, closing);
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
     for (const Letter& letter : letters) {
-      const auto& account = letter.request.caller.account;
-      if (!account) continue;
-      account->requested += std::ssize(letter.request.tokens);
-      account->charge(std::ssize(letter.request.tokens), time.count() / pass.rows);
+      const auto& meter = letter.request.caller.meter;
+      if (!meter) continue;
+      meter->requested += std::ssize(letter.request.tokens);
+      meter->charge(std::ssize(letter.request.tokens), time.count() / pass.rows);
     }
   }
 

@@ -2,10 +2,10 @@
 
 #include <memory>
 
-#include "core/evaluator.h"
 #include "device/device.h"
 #include "model/checkpoint.h"
 #include "model/encoder_config.h"
+#include "rollout/evaluator.h"
 
 namespace rollmark {
 

@@ -1,6 +1,6 @@
 #include "engine/engine_job.h"
 
-#include "core/fail.h"
+#include "base/fail.h"
 
 namespace rollmark {
 

@@ -2,10 +2,10 @@
 
 #include <exception>
 
-#include "core/finish_rule.h"
 #include "engine/sampler.h"
 #include "engine/scheduler.h"
 #include "rollmark/engine.h"
+#include "rollout/finish_rule.h"
 
 namespace rollmark {
 
@@ -28,8 +28,8 @@ class EngineJob : public Job {
   virtual void note_pass(double /*seconds_each*/) {}
   bool is_over() const { return failure || is_finished(); }
 
-  virtual LogitsWish logits_wish(int output) const = 0;
-  virtual StateWish state_wish(int row) const { return {.row = row, .request = nullptr}; }
+  virtual LogitsRequest logits_request(int output) const = 0;
+  virtual StateRequest state_request(int row) const { return {.row = row, .request = nullptr}; }
 
   /// Takes the logits for one of its reads. Several threads may bring different ones at once.
   virtual void take_logits(int read, std::span<const float> logits, Sampler& sampler) = 0;

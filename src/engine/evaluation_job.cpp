@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "core/fail.h"
-#include "core/sampling.h"
+#include "base/fail.h"
+#include "rollout/sampling.h"
 
 namespace rollmark {
 
@@ -51,14 +51,14 @@ EvaluationJob::EvaluationJob(EvaluateRequest request, const JobLimits& limits,
     fail_with(std::current_exception());
     return;
   }
-  if (request_.caller.account) request_.caller.account->requested += std::ssize(request_.tokens);
+  if (request_.caller.meter) request_.caller.meter->requested += std::ssize(request_.tokens);
   tokens = std::move(request_.tokens);
   reads = request_.positions;
   needs_logits = request_.readout == Readout::best_logprobs || !candidates_.empty();
   if (needs_logits) outputs_.resize(reads.size() * std::max<std::size_t>(candidates_.size(), 1));
 }
 
-LogitsWish EvaluationJob::logits_wish(int output) const {
+LogitsRequest EvaluationJob::logits_request(int output) const {
   // A GPU hands over a row of logits only where a processor needs it.
   static const SamplingOptions on_host{
       .processors = {[](std::span<const Token>, std::span<float>) {}}};
@@ -66,12 +66,12 @@ LogitsWish EvaluationJob::logits_wish(int output) const {
 }
 
 std::stop_token EvaluationJob::lease_end() const {
-  return request_.caller.account ? request_.caller.account->keep_until : std::stop_token();
+  return request_.caller.meter ? request_.caller.meter->keep_until : std::stop_token();
 }
 
 void EvaluationJob::note_pass(double seconds_each) {
-  if (!request_.caller.account || computed_tokens == 0) return;
-  request_.caller.account->charge(std::exchange(computed_tokens, 0), seconds_each);
+  if (!request_.caller.meter || computed_tokens == 0) return;
+  request_.caller.meter->charge(std::exchange(computed_tokens, 0), seconds_each);
 }
 
 void EvaluationJob::take_logits(int read, std::span<const float> logits, Sampler& sampler) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/evaluator.h"
 #include "engine/engine_job.h"
+#include "rollout/evaluator.h"
 
 namespace rollmark {
 
@@ -22,8 +22,8 @@ class EvaluationJob final : public EngineJob {
 
   std::stop_token lease_end() const override;
   void note_pass(double seconds_each) override;
-  LogitsWish logits_wish(int output) const override;
-  StateWish state_wish(int row) const override { return {.row = row, .request = &request_}; }
+  LogitsRequest logits_request(int output) const override;
+  StateRequest state_request(int row) const override { return {.row = row, .request = &request_}; }
   void take_draw(int read, Draw draw, float best_logprob) override;
   void take_logits(int read, std::span<const float> logits, Sampler& sampler) override;
   void take_state(std::span<const float> state) override;

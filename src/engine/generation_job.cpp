@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/fail.h"
-#include "core/sampling.h"
-#include "core/seeds.h"
+#include "base/fail.h"
+#include "base/seeds.h"
+#include "rollout/sampling.h"
 
 namespace rollmark {
 
@@ -25,7 +25,7 @@ GenerationJob::GenerationJob(GenerateRequest request, const JobLimits& limits)
 
 double GenerationJob::next_uniform() const { return uniform_at(request_.seed, tokens.size()); }
 
-LogitsWish GenerationJob::logits_wish(int output) const {
+LogitsRequest GenerationJob::logits_request(int output) const {
   return {.output = output, .sampling = &request_.sampling, .uniform = next_uniform()};
 }
 

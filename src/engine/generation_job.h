@@ -3,8 +3,8 @@
 #include <future>
 #include <optional>
 
-#include "core/finish_rule.h"
 #include "engine/engine_job.h"
+#include "rollout/finish_rule.h"
 
 namespace rollmark {
 
@@ -16,7 +16,7 @@ class GenerationJob final : public EngineJob {
   bool keeps_cache() const override { return request_.keep_cached; }
   std::stop_token lease_end() const override { return request_.keep_until; }
 
-  LogitsWish logits_wish(int output) const override;
+  LogitsRequest logits_request(int output) const override;
   /// These add the next token. Whatever goes wrong fails this job only.
   void take_draw(int read, Draw draw, float best_logprob) override;
   void take_logits(int read, std::span<const float> logits, Sampler& sampler) override;

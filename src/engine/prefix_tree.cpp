@@ -83,7 +83,7 @@ void PrefixTree::end(const Lease& lease) {
 }
 
 int PrefixTree::available() const {
-  return capacity_ - page_count() + static_cast<int>(spent_.size() + kept_.size());
+  return capacity_ - page_count() + static_cast<int>(cost_.size() + kept_.size());
 }
 
 /// The path's last page as it would be with one more token.
@@ -108,11 +108,11 @@ void PrefixTree::step_onto(Path& path, PageId page) {
 }
 
 PageId PrefixTree::take_page() {
-  if (spent_.empty() && page_count() < capacity_) {
+  if (cost_.empty() && page_count() < capacity_) {
     pages_.emplace_back();
     return page_count() - 1;
   }
-  std::list<PageId>& idle = spent_.empty() ? kept_ : spent_;
+  std::list<PageId>& idle = cost_.empty() ? kept_ : cost_;
   const PageId id = idle.front();
   idle.pop_front();
   by_content_.erase(pages_[id].content);
@@ -132,7 +132,7 @@ void PrefixTree::drop(PageId id) {
 }
 
 std::list<PageId>& PrefixTree::idle_list(const Page& page) {
-  return page.keep || page.leases > 0 ? kept_ : spent_;
+  return page.keep || page.leases > 0 ? kept_ : cost_;
 }
 
 }  // namespace rollmark

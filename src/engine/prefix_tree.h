@@ -84,7 +84,7 @@ class PrefixTree {
     std::int64_t serial = 0;
     int leases = 0;
     bool keep = false;
-    /// Its place in `spent_` or `kept_`, while it has no holder.
+    /// Its place in `cost_` or `kept_`, while it has no holder.
     std::list<PageId>::iterator idle_place{};
   };
 
@@ -102,8 +102,8 @@ class PrefixTree {
   std::map<Content, PageId> by_content_;
   std::vector<PageId> unfilled_;
   // Pages with no holder, oldest first. A page is dropped no sooner than its children, and is kept
-  // if any of them is, so the first of `spent_`, or else of `kept_`, is always a leaf.
-  std::list<PageId> spent_;
+  // if any of them is, so the first of `cost_`, or else of `kept_`, is always a leaf.
+  std::list<PageId> cost_;
   std::list<PageId> kept_;
 };
 

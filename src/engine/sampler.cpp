@@ -5,8 +5,8 @@
 #include <functional>
 #include <limits>
 
-#include "core/fail.h"
-#include "core/seeds.h"
+#include "base/fail.h"
+#include "base/seeds.h"
 #include "device/cpu/logit_ops.h"
 
 namespace rollmark {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/seeds.h"
+#include "base/seeds.h"
 
 namespace rollmark {
 

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "core/labels.h"
 #include "metrics/calibrator.h"
+#include "rollout/labels.h"
 
 namespace rollmark {
 

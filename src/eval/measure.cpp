@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/fail.h"
+#include "base/fail.h"
 #include "eval/probability_figures.h"
 #include "eval/process_bench.h"
 #include "eval/ranking.h"

@@ -2,7 +2,7 @@
 
 #include <stop_token>
 
-#include "core/json.h"
+#include "base/json.h"
 #include "eval/marked_row.h"
 #include "rollmark/config.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/seeds.h"
+#include "base/seeds.h"
 #include "metrics/logistic.h"
 
 namespace rollmark {

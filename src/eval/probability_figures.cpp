@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/names.h"
 #include "metrics/calibration_error.h"
+#include "rollout/names.h"
 
 namespace rollmark {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "eval/ranking.h"
 
 namespace rollmark {

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "core/json.h"
+#include "base/json.h"
 #include "eval/marked_row.h"
 
 namespace rollmark {

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
-#include "core/strings.h"
+#include "base/strings.h"
 
 namespace rollmark {
 namespace {

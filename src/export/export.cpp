@@ -6,15 +6,15 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "core/fail.h"
-#include "core/fingerprint.h"
-#include "core/messages.h"
-#include "core/names.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/fingerprint.h"
+#include "base/strings.h"
 #include "export/layout.h"
 #include "io/data_files.h"
 #include "io/rows.h"
 #include "io/spool.h"
+#include "rollout/messages.h"
+#include "rollout/names.h"
 
 namespace rollmark {
 namespace {

@@ -1,8 +1,8 @@
 #include <deque>
 #include <nlohmann/json.hpp>
 
-#include "core/bridge.h"
-#include "core/fail.h"
+#include "base/bridge.h"
+#include "base/fail.h"
 #include "export/row_writer.h"
 
 namespace rollmark {

@@ -2,10 +2,10 @@
 #include <nlohmann/json.hpp>
 #include <unordered_set>
 
-#include "core/fail.h"
-#include "core/messages.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 #include "export/layout.h"
+#include "rollout/messages.h"
 
 namespace rollmark {
 namespace {

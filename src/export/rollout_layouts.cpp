@@ -2,12 +2,12 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "core/fail.h"
-#include "core/messages.h"
+#include "base/fail.h"
 #include "export/layout.h"
 #include "export/token_batch.h"
 #include "io/columns.h"
 #include "io/rollout_row.h"
+#include "rollout/messages.h"
 
 namespace rollmark {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "core/file.h"
-#include "core/json.h"
+#include "base/file.h"
+#include "base/json.h"
 
 namespace rollmark {
 

@@ -2,13 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/messages.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 #include "io/columns.h"
 #include "io/conversation.h"
 #include "io/scored_row.h"
 #include "io/verdicts.h"
+#include "rollout/messages.h"
 
 namespace rollmark {
 namespace {

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "export/row_writer.h"
 
 namespace rollmark {

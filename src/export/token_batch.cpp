@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
+#include "base/fail.h"
 #include "io/rollout_row.h"
 
 namespace rollmark {

@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/json.h"
+#include "base/json.h"
 #include "rollmark/sequence.h"
 
 namespace rollmark {

@@ -4,9 +4,9 @@
 #include <chrono>
 #include <cstdlib>
 
-#include "core/bridge.h"
-#include "core/fail.h"
-#include "core/strings.h"
+#include "base/bridge.h"
+#include "base/fail.h"
+#include "base/strings.h"
 
 namespace rollmark {
 namespace {

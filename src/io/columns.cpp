@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
-#include "core/fail.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 
 namespace rollmark {
 namespace {

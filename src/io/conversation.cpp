@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/messages.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 #include "io/columns.h"
+#include "rollout/messages.h"
 
 namespace rollmark {
 namespace {

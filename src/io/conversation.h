@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "core/json.h"
-#include "core/reward.h"
+#include "base/json.h"
 #include "rollmark/config.h"
+#include "rollout/reward.h"
 
 namespace rollmark {
 

@@ -8,10 +8,10 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/format_version.h"
-#include "core/json.h"
+#include "base/fail.h"
+#include "base/json.h"
 #include "io/whole_run.h"
+#include "rollout/format_version.h"
 
 namespace rollmark {
 namespace {

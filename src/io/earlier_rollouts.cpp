@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/format_version.h"
+#include "base/fail.h"
 #include "io/rollout_row.h"
 #include "io/verdicts.h"
+#include "rollout/format_version.h"
 #include "text/response_splitter.h"
 
 namespace rollmark {

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/messages.h"
-#include "core/seeds.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/seeds.h"
+#include "base/strings.h"
 #include "io/columns.h"
 #include "io/conversation.h"
 #include "io/rollout_row.h"
 #include "io/scored_row.h"
 #include "io/step_columns.h"
+#include "rollout/messages.h"
 
 namespace rollmark {
 namespace {

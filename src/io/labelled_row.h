@@ -3,9 +3,9 @@
 #include <memory>
 #include <vector>
 
-#include "core/labels.h"
-#include "core/reward.h"
 #include "rollmark/config.h"
+#include "rollout/labels.h"
+#include "rollout/reward.h"
 
 namespace rollmark {
 

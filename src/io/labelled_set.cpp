@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "core/fail.h"
+#include "base/fail.h"
 
 namespace rollmark {
 namespace {

@@ -1,6 +1,6 @@
 #include "io/line_reader.h"
 
-#include "core/fail.h"
+#include "base/fail.h"
 
 namespace rollmark {
 

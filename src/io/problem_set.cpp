@@ -2,16 +2,16 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/fingerprint.h"
-#include "core/messages.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/fingerprint.h"
+#include "base/strings.h"
 #include "io/columns.h"
 #include "io/conversation.h"
 #include "io/rollout_row.h"
 #include "io/rows.h"
 #include "io/scored_row.h"
 #include "io/tool_columns.h"
+#include "rollout/messages.h"
 
 namespace rollmark {
 namespace {

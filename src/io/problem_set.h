@@ -9,11 +9,11 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/json.h"
-#include "core/stepped_group.h"
+#include "base/json.h"
 #include "io/spool.h"
 #include "rollmark/config.h"
 #include "rollmark/problem.h"
+#include "rollout/rollout_group.h"
 
 namespace rollmark {
 

@@ -4,13 +4,13 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/messages.h"
-#include "core/names.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 #include "io/step_columns.h"
 #include "io/tool_columns.h"
 #include "io/verdicts.h"
+#include "rollout/messages.h"
+#include "rollout/names.h"
 
 namespace rollmark {
 namespace {
@@ -205,13 +205,13 @@ void read_ending(const Json& row, Trajectory& trajectory) {
     trajectory.final_response = *text;
 }
 
-Json row_of(const Json& columns, const SteppedGroup& group, std::size_t index, RunKind kind) {
+Json row_of(const Json& columns, const RolloutGroup& group, std::size_t index, RunKind kind) {
   Json row = to_row(columns, group.trajectories[index]);
   add_step_fields(group, index, kind, row);
   return row;
 }
 
-std::vector<Json> to_rows(const Json& columns, const SteppedGroup& group, RunKind kind) {
+std::vector<Json> to_rows(const Json& columns, const RolloutGroup& group, RunKind kind) {
   std::vector<Json> rows;
   rows.reserve(group.trajectories.size());
   for (std::size_t i = 0; i < group.trajectories.size(); ++i)
@@ -219,7 +219,7 @@ std::vector<Json> to_rows(const Json& columns, const SteppedGroup& group, RunKin
   return rows;
 }
 
-void add_row(const Json& row, RunKind kind, SteppedGroup& group) {
+void add_row(const Json& row, RunKind kind, RolloutGroup& group) {
   group.trajectories.push_back(from_row(row, kind));
   read_ending(row, group.trajectories.back());
   read_step_fields(row, kind, group);

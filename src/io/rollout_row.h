@@ -4,9 +4,9 @@
 #include <span>
 #include <string_view>
 
-#include "core/json.h"
-#include "core/stepped_group.h"
+#include "base/json.h"
 #include "rollmark/trajectory.h"
+#include "rollout/rollout_group.h"
 
 namespace rollmark {
 
@@ -23,12 +23,12 @@ void rename_later_fields(Json& row);
 bool is_rollout_field(std::string_view name, RunKind kind);
 
 /// `columns` are those of a ProblemRow.
-Json row_of(const Json& columns, const SteppedGroup& group, std::size_t index, RunKind kind);
+Json row_of(const Json& columns, const RolloutGroup& group, std::size_t index, RunKind kind);
 /// A row for each rollout.
-std::vector<Json> to_rows(const Json& columns, const SteppedGroup& group, RunKind kind);
+std::vector<Json> to_rows(const Json& columns, const RolloutGroup& group, RunKind kind);
 
 /// Adds a row's rollout to its group. Throws if it lacks a field, or its lists disagree in length.
-void add_row(const Json& row, RunKind kind, SteppedGroup& group);
+void add_row(const Json& row, RunKind kind, RolloutGroup& group);
 
 /// The rows of its group: `n`, unless the run has steps.
 int group_size(const Json& row, RunKind kind, int n);

@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 #include "io/columns.h"
 #include "io/data_files.h"
 #include "io/earlier_rollouts.h"

@@ -3,10 +3,10 @@
 
 #include <string>
 
-#include "core/json.h"
-#include "core/reward.h"
+#include "base/json.h"
 #include "rollmark/config.h"
 #include "rollmark/trajectory.h"
+#include "rollout/reward.h"
 
 namespace rollmark {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/messages.h"
-#include "core/names.h"
 #include "io/rollout_row.h"
+#include "rollout/messages.h"
+#include "rollout/names.h"
 
 namespace rollmark {
 namespace {
@@ -31,7 +31,7 @@ bool is_step_field(std::string_view name, RunKind kind) {
   return kind == RunKind::labels && (has(shared_fields) || has(label_fields));
 }
 
-void add_step_fields(const SteppedGroup& group, std::size_t index, RunKind kind, Json& row) {
+void add_step_fields(const RolloutGroup& group, std::size_t index, RunKind kind, Json& row) {
   if (group.marks.empty()) return;
   const StepMarks& marks = group.marks[index];
   row["steps"] = Json::array();
@@ -56,7 +56,7 @@ void add_step_fields(const SteppedGroup& group, std::size_t index, RunKind kind,
                   {"guide", cost_fields(group.guide)}};
 }
 
-void read_step_fields(const Json& row, RunKind kind, SteppedGroup& group) {
+void read_step_fields(const Json& row, RunKind kind, RolloutGroup& group) {
   if (!has_steps(kind)) return;
   StepMarks& marks = group.marks.emplace_back();
   if (kind == RunKind::labels) {

@@ -4,8 +4,8 @@
 
 #include <span>
 
-#include "core/json.h"
-#include "core/stepped_group.h"
+#include "base/json.h"
+#include "rollout/rollout_group.h"
 
 namespace rollmark {
 
@@ -13,10 +13,10 @@ namespace rollmark {
 bool is_step_field(std::string_view name, RunKind kind);
 
 /// Adds them to the row of the group's trajectory at `index`.
-void add_step_fields(const SteppedGroup& group, std::size_t index, RunKind kind, Json& row);
+void add_step_fields(const RolloutGroup& group, std::size_t index, RunKind kind, Json& row);
 
 /// The guide's scores and the costs in a group's rows. Throws a Json::exception if they lack them.
-void read_step_fields(const Json& row, RunKind kind, SteppedGroup& group);
+void read_step_fields(const Json& row, RunKind kind, RolloutGroup& group);
 
 /// A rollout's steps. Empty for any other row, and for one whose response no longer has them.
 std::vector<Step> stored_steps(const Json& row, std::string_view response);

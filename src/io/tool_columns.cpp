@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/names.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
+#include "rollout/names.h"
 
 namespace rollmark {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "core/json.h"
+#include "base/json.h"
 
 namespace rollmark {
 

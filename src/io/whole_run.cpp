@@ -3,9 +3,9 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/json.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/json.h"
+#include "base/strings.h"
 
 namespace rollmark {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/decide/equivalence.h"
 #include "math/decide/relations.h"
 #include "math/decide/values.h"

@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "core/reasoning.h"
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/answer.h"
 #include "math/find/final_answer.h"
 #include "math/form/copy.h"
 #include "math/form/unfinished.h"
 #include "math/letters.h"
 #include "math/reference.h"
+#include "rollout/reasoning.h"
 
 namespace rollmark {
 namespace math {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/word_list.h"
 
 namespace rollmark::math {

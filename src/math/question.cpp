@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/find/mention.h"
 #include "math/find/options.h"
 #include "math/form/shape.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/decide/numeric.h"
 #include "math/find/boxes.h"
 #include "math/find/statements.h"

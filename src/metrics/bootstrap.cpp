@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/seeds.h"
+#include "base/seeds.h"
 
 namespace rollmark {
 namespace {

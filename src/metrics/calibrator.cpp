@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/format_version.h"
-#include "core/names.h"
+#include "base/fail.h"
 #include "metrics/logistic.h"
+#include "rollout/format_version.h"
+#include "rollout/names.h"
 
 namespace rollmark {
 

@@ -5,7 +5,7 @@
 #include <deque>
 #include <numeric>
 
-#include "core/fail.h"
+#include "base/fail.h"
 #include "metrics/logistic.h"
 
 namespace rollmark {

@@ -7,9 +7,9 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
-#include "core/fail.h"
-#include "core/json.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/json.h"
+#include "base/strings.h"
 #include "device/cpu/vector_ops.h"
 #include "device/dtype.h"
 

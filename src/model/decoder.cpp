@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/fail.h"
+#include "base/fail.h"
 #include "device/cpu/instruction_set.h"
 #include "device/cpu/vector_ops.h"
 #include "device/dtype.h"
@@ -25,26 +25,26 @@ Decoder::Decoder(DecoderConfig config, const DecoderTensors& tensors, Dtype dtyp
       attended_(products_.precision().input),
       inner_(products_.precision().input) {}
 
-void Decoder::run(const Batch& batch, const Wishes& wishes, Answers& answers,
+void Decoder::run(const Batch& batch, const OutputRequests& wanted, OutputSink& sink,
                   const std::stop_token& stop) {
   forward(batch, stop);
-  for (int wish = 0; wish < std::ssize(wishes.states); ++wish)
-    answers.take_state(wish, state(wishes.states[wish].row));
-  give_logits(batch.outputs, wishes.logits, answers);
+  for (int asked = 0; asked < std::ssize(wanted.states); ++asked)
+    sink.take_state(asked, state(wanted.states[asked].row));
+  give_logits(batch.outputs, wanted.logits, sink);
 }
 
 /// A tile of outputs at a time, since a row of logits can take 600 kB.
-void Decoder::give_logits(std::span<const int> outputs, std::span<const LogitsWish> wishes,
-                          Answers& answers) {
+void Decoder::give_logits(std::span<const int> outputs, std::span<const LogitsRequest> wanted,
+                          OutputSink& sink) {
   int next = 0;
   for (int first = 0; first < std::ssize(outputs); first += cpu::tile_rows) {
     const int count = std::min(cpu::tile_rows, static_cast<int>(outputs.size()) - first);
     const cpu::Matrix& tile = logits(outputs.subspan(first, count));
-    const auto beyond = std::ranges::lower_bound(wishes, first + count, {}, &LogitsWish::output);
-    const int end = static_cast<int>(beyond - wishes.begin());
+    const auto beyond = std::ranges::lower_bound(wanted, first + count, {}, &LogitsRequest::output);
+    const int end = static_cast<int>(beyond - wanted.begin());
     pool_.run(end - next, [&](int index, int worker) {
-      const std::span row(tile.row(wishes[next + index].output - first), tile.columns());
-      answers.take_logits(next + index, row, worker);
+      const std::span row(tile.row(wanted[next + index].output - first), tile.columns());
+      sink.take_logits(next + index, row, worker);
     });
     next = end;
   }

@@ -16,13 +16,13 @@ class Decoder final : public DeviceDecoder {
           const std::stop_token& stop);
 
   std::size_t page_bytes() const override { return cache_.shape().page_bytes(); }
-  void run(const Batch& batch, const Wishes& wishes, Answers& answers,
+  void run(const Batch& batch, const OutputRequests& wanted, OutputSink& sink,
            const std::stop_token& stop) override;
 
  private:
   void forward(const Batch& batch, const std::stop_token& stop);
-  void give_logits(std::span<const int> outputs, std::span<const LogitsWish> wishes,
-                   Answers& answers);
+  void give_logits(std::span<const int> outputs, std::span<const LogitsRequest> wanted,
+                   OutputSink& sink);
   /// The logits at some rows of the last batch. Valid until the next call.
   const cpu::Matrix& logits(std::span<const int> rows);
   /// The state at a row of the last batch, after the final norm. Valid until the next call.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/fail.h"
+#include "base/fail.h"
 #include "device/batch.h"
 #include "device/dtype.h"
 

@@ -1,6 +1,6 @@
 #include "model/devices.h"
 
-#include "core/machine.h"
+#include "base/machine.h"
 #include "device/torch_plugin.h"
 #include "model/decoder.h"
 #include "model/encoder.h"

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "core/fail.h"
+#include "base/fail.h"
 #include "device/cpu/encoder_ops.h"
 #include "device/cpu/instruction_set.h"
 #include "device/cpu/vector_ops.h"
@@ -45,8 +45,8 @@ Encoder::Layer Encoder::load_layer(const EncoderTensors::Layer& layer) {
           .output_norm = load_norm(layer.output_norm)};
 }
 
-void Encoder::run(std::span<const EncoderInput> texts, const Wishes& wishes, Answers& answers,
-                  const std::stop_token& stop) {
+void Encoder::run(std::span<const EncoderInput> texts, const OutputRequests& wanted,
+                  OutputSink& sink, const std::stop_token& stop) {
   lay_out(texts);
   embed();
   for (const Layer& layer : layers_) {
@@ -57,8 +57,8 @@ void Encoder::run(std::span<const EncoderInput> texts, const Wishes& wishes, Ans
     layer.down.add_to(inner_, hidden_);
     normalise(layer.output_norm);
   }
-  for (int wish = 0; wish < std::ssize(wishes.states); ++wish)
-    answers.take_state(wish, std::span(hidden_.row(wishes.states[wish].row), hidden_.columns()));
+  for (int asked = 0; asked < std::ssize(wanted.states); ++asked)
+    sink.take_state(asked, std::span(hidden_.row(wanted.states[asked].row), hidden_.columns()));
 }
 
 void Encoder::lay_out(std::span<const EncoderInput> texts) {

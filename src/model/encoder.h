@@ -15,7 +15,7 @@ class Encoder final : public DeviceEncoder {
   Encoder(const EncoderConfig& config, const EncoderTensors& tensors, Dtype dtype,
           cpu::ComputePool& pool, const std::stop_token& stop);
 
-  void run(std::span<const EncoderInput> texts, const Wishes& wishes, Answers& answers,
+  void run(std::span<const EncoderInput> texts, const OutputRequests& wanted, OutputSink& sink,
            const std::stop_token& stop) override;
 
  private:

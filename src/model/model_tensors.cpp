@@ -1,6 +1,6 @@
 #include "model/model_tensors.h"
 
-#include "core/fail.h"
+#include "base/fail.h"
 
 namespace rollmark {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include "core/fail.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 
 namespace rollmark {
 namespace {

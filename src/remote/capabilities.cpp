@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "core/fail.h"
-#include "core/names.h"
+#include "base/fail.h"
 #include "remote/chat_address.h"
 #include "remote/chat_fields.h"
+#include "rollout/names.h"
 
 namespace rollmark {
 namespace {

@@ -4,11 +4,11 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/messages.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 #include "remote/chat_address.h"
 #include "remote/retrying.h"
+#include "rollout/messages.h"
 
 namespace rollmark {
 namespace {

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "core/json.h"
-#include "core/text_chat.h"
+#include "base/json.h"
 #include "rollmark/config.h"
+#include "rollout/text_chat.h"
 
 namespace rollmark {
 

@@ -7,9 +7,9 @@
 #include <cstdlib>
 #include <optional>
 
-#include "core/fail.h"
-#include "core/machine.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/machine.h"
+#include "base/strings.h"
 
 namespace rollmark {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
+#include "base/fail.h"
 #include "remote/retrying.h"
 
 namespace rollmark {

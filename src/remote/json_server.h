@@ -8,7 +8,7 @@
 #include <optional>
 #include <thread>
 
-#include "core/json.h"
+#include "base/json.h"
 #include "remote/http.h"
 #include "remote/retrying.h"
 

@@ -5,14 +5,14 @@
 #include <cctype>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/reward.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 #include "remote/chat_address.h"
 #include "remote/chat_fields.h"
 #include "remote/json_server.h"
 #include "remote/protocols/protocol.h"
 #include "remote/retrying.h"
+#include "rollout/reward.h"
 
 namespace rollmark {
 namespace {

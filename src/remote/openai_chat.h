@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "core/text_chat.h"
 #include "remote/server_pool.h"
+#include "rollout/text_chat.h"
 
 namespace rollmark {
 

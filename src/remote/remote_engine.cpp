@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/reward.h"
-#include "core/seeds.h"
+#include "base/fail.h"
+#include "base/seeds.h"
+#include "rollout/reward.h"
 
 namespace rollmark {
 namespace {

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/reward.h"
-#include "core/seeds.h"
+#include "base/fail.h"
+#include "base/seeds.h"
 #include "remote/protocols/protocol.h"
+#include "rollout/reward.h"
 
 namespace rollmark {
 namespace {
@@ -54,9 +54,9 @@ class RemoteHead final : public Evaluator {
 
   std::future<std::vector<float>> evaluate(EvaluateRequest request) override {
     if (scope_ == HeadScope::sequence) request.tokens.resize(request.positions.back() + 1);
-    if (const auto& account = request.caller.account) {
-      account->requested += std::ssize(request.tokens);
-      account->computed += std::ssize(request.tokens);
+    if (const auto& meter = request.caller.meter) {
+      meter->requested += std::ssize(request.tokens);
+      meter->computed += std::ssize(request.tokens);
     }
     auto reply = pool_.post(body_of(request.tokens), group_of(request.tokens), request.caller.stop);
     return deferred([this, request = std::move(request), reply = std::move(reply)]() mutable {

@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "core/evaluator.h"
 #include "remote/server_pool.h"
 #include "rollmark/config.h"
+#include "rollout/evaluator.h"
 
 namespace rollmark {
 

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <optional>
 
-#include "core/fail.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 
 namespace rollmark {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
+#include "base/fail.h"
 #include "remote/retrying.h"
 
 namespace rollmark {
@@ -40,18 +40,18 @@ struct ServerPool::Job {
   HttpTransfers::Id transfer = 0;
   std::string failure;
   /// Another server may still take it.
-  Roster::Numbers refused_by;
+  LoadBalancer::Numbers refused_by;
 
   int failed_tries = 0;
   std::size_t pardons = 0;
   /// It fails, unless a probe shows that its server was at fault.
   bool is_spent = false;
-  Roster::Clock::time_point not_before;
+  LoadBalancer::Clock::time_point not_before;
 };
 
 ServerPool::ServerPool(Options options)
     : options_(std::move(options)),
-      roster_(options_.urls.size(), options_.patience_seconds),
+      balancer_(options_.urls.size(), options_.patience_seconds),
       thread_([this](const std::stop_token& closing) { work(closing); }) {}
 
 ServerPool::~ServerPool() = default;
@@ -79,7 +79,7 @@ std::future<Json> ServerPool::post(const Json& body, std::uint64_t group,
 
 void ServerPool::work(const std::stop_token& closing) {
   const std::stop_callback wake(closing, [this] { transfers_.wake(); });
-  for (const std::size_t server : options_.unvetted) roster_.note_down(server, {});
+  for (const std::size_t server : options_.unvetted) balancer_.note_down(server, {});
   while (!closing.stop_requested()) {
     std::vector<std::pair<HttpTransfers::Id, HttpReply>> ended;
     guarded([&] {
@@ -125,20 +125,20 @@ void ServerPool::take_in() {
     if (!cancel(job)) return false;
     transfers_.cancel(job.transfer);
     jobs_by_transfer_.erase(job.transfer);
-    roster_.leave_place(job.server);
+    balancer_.leave_place(job.server);
     return true;
   });
 }
 
 double ServerPool::send() {
-  for (const std::size_t server : roster_.start_probes()) {
+  for (const std::size_t server : balancer_.start_probes()) {
     HttpRequest probe = json_request(options_.urls[server], options_.probe, options_.key.value,
                                      std::min(options_.timeout_seconds, longest_probe));
     probe.needs_new_connection = true;
     probes_[transfers_.start(std::move(probe))] = server;
   }
-  const auto now = Roster::Clock::now();
-  const std::size_t probe_places = roster_.doubted();
+  const auto now = LoadBalancer::Clock::now();
+  const std::size_t probe_places = balancer_.doubted();
   for (auto next = waiting_.begin(); next != waiting_.end();) {
     if (std::cmp_greater_equal(sent_.size() + probe_places, options_.concurrency)) break;
     const auto job = next++;
@@ -148,13 +148,13 @@ double ServerPool::send() {
 }
 
 void ServerPool::dispatch(Jobs::iterator job) {
-  if (!job->refused_by.empty() && roster_.are_all_down_but(job->refused_by)) {
+  if (!job->refused_by.empty() && balancer_.are_all_down_but(job->refused_by)) {
     job->promise.set_exception(error_of(ErrorCode::system, job->failure));
     waiting_.erase(job);
     return;
   }
   const bool moves = job->failed_tries >= tries_until_moving;
-  const auto server = roster_.take_place(
+  const auto server = balancer_.take_place(
       job->group, moves ? std::optional(job->server) : std::nullopt, job->refused_by);
   if (!server) return;
   job->server = *server;
@@ -165,9 +165,9 @@ void ServerPool::dispatch(Jobs::iterator job) {
 }
 
 void ServerPool::settle(Jobs::iterator job, HttpReply reply) {
-  roster_.leave_place(job->server);
+  balancer_.leave_place(job->server);
   Json body = corrected_body(reply, options_.correct);
-  if (body.is_object() || is_refusal(reply)) roster_.note_answer(job->server);
+  if (body.is_object() || is_refusal(reply)) balancer_.note_answer(job->server);
   if (body.is_object()) {
     job->promise.set_value(std::move(body));
     sent_.erase(job);
@@ -183,20 +183,20 @@ void ServerPool::settle(Jobs::iterator job, HttpReply reply) {
                   reply.retry_seconds > longest_pause;
   job->failure = fmt::format("{} Tries: {}.", describe(job->server, reply), job->failed_tries);
   job->not_before = in_seconds(back_off(job->failed_tries, first_back_off, longest_back_off));
-  roster_.note_failure(job->server, reply, job->is_spent);
-  if (roster_.is_down(job->server)) pardon(*job);
+  balancer_.note_failure(job->server, reply, job->is_spent);
+  if (balancer_.is_down(job->server)) pardon(*job);
 }
 
 void ServerPool::settle_probe(std::size_t server, HttpReply reply, const std::stop_token& closing) {
   const bool is_up = corrected_body(reply, options_.correct).is_object() || is_refusal(reply) ||
-                     (reply.timed_out && roster_.has_answered_since_probe(server));
-  if (is_up && roster_.is_down(server) && options_.vet) {
+                     (reply.timed_out && balancer_.has_answered_since_probe(server));
+  if (is_up && balancer_.is_down(server) && options_.vet) {
     vettings_[server] =
         std::async(std::launch::async, options_.vet, options_.urls[server], closing);
   } else if (is_up) {
     give_verdict(server, std::nullopt);
-  } else if (reply.timed_out && !roster_.is_idle(server)) {
-    roster_.probe_again(server);
+  } else if (reply.timed_out && !balancer_.is_idle(server)) {
+    balancer_.probe_again(server);
   } else {
     give_verdict(server, reply);
   }
@@ -220,8 +220,8 @@ void ServerPool::collect_vettings() {
 }
 
 void ServerPool::give_verdict(std::size_t server, const std::optional<HttpReply>& fault) {
-  const bool was_down = roster_.is_down(server);
-  fault ? roster_.note_down(server, *fault) : roster_.note_up(server);
+  const bool was_down = balancer_.is_down(server);
+  fault ? balancer_.note_down(server, *fault) : balancer_.note_up(server);
   waiting_.remove_if([&](Job& job) {
     if (job.failed_tries == 0 || job.server != server) return false;
     if (fault) pardon(job);
@@ -229,7 +229,7 @@ void ServerPool::give_verdict(std::size_t server, const std::optional<HttpReply>
     return job.is_spent;
   });
   const std::string cause = fault ? describe(server, *fault) : "";
-  if (fault && roster_.is_hopeless())
+  if (fault && balancer_.is_hopeless())
     fail_all(std::make_exception_ptr(ServersDown("No server works. " + cause)));
   if (!fault && was_down) options_.note(fmt::format("{} is back.", options_.urls[server]));
   const bool is_news =
@@ -249,7 +249,7 @@ void ServerPool::pardon(Job& job) const {
 void ServerPool::fail_all(const std::exception_ptr& error) {
   for (const auto& [transfer, job] : std::exchange(jobs_by_transfer_, {})) {
     transfers_.cancel(transfer);
-    roster_.leave_place(job->server);
+    balancer_.leave_place(job->server);
   }
   waiting_.splice(waiting_.end(), sent_);
   for (Job& job : waiting_) job.promise.set_exception(error);

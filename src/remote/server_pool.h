@@ -8,10 +8,10 @@
 #include <mutex>
 #include <thread>
 
-#include "core/json.h"
+#include "base/json.h"
 #include "remote/http.h"
+#include "remote/load_balancer.h"
 #include "remote/retrying.h"
-#include "remote/roster.h"
 
 namespace rollmark {
 
@@ -36,7 +36,7 @@ class ServerPool {
     /// Throws an Error if a server that was down has come back as another. It may block.
     std::function<void(const std::string& url, const std::stop_token&)> vet{};
     /// These start as down.
-    Roster::Numbers unvetted{};
+    LoadBalancer::Numbers unvetted{};
   };
 
   explicit ServerPool(Options options);
@@ -72,7 +72,7 @@ class ServerPool {
   Jobs inbox_;
 
   /// The rest is the thread's own.
-  Roster roster_;
+  LoadBalancer balancer_;
   Jobs waiting_;
   Jobs sent_;
   std::map<HttpTransfers::Id, Jobs::iterator> jobs_by_transfer_;

@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/file.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/file.h"
+#include "base/strings.h"
 
 namespace rollmark {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "core/json.h"
+#include "base/json.h"
 
 namespace rollmark {
 

@@ -6,8 +6,8 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 #include "io/line_reader.h"
 
 namespace rollmark {

@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/file.h"
-#include "core/json.h"
+#include "base/file.h"
+#include "base/json.h"
 
 namespace rollmark {
 

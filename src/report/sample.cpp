@@ -5,14 +5,14 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "core/fail.h"
-#include "core/messages.h"
-#include "core/seeds.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/seeds.h"
+#include "base/strings.h"
 #include "io/columns.h"
 #include "report/disagreement.h"
 #include "report/page.h"
 #include "report/shown_rollout.h"
+#include "rollout/messages.h"
 
 namespace rollmark {
 namespace {

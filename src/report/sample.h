@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <optional>
 
-#include "core/stepped_group.h"
 #include "report/rollout_index.h"
 #include "rollmark/tokenizer.h"
+#include "rollout/rollout_group.h"
 
 namespace rollmark {
 

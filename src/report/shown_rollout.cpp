@@ -4,12 +4,12 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
-#include "core/fail.h"
-#include "core/messages.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 #include "io/columns.h"
 #include "io/step_columns.h"
 #include "io/tool_columns.h"
+#include "rollout/messages.h"
 
 namespace rollmark {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "core/json.h"
-#include "core/stepped_group.h"
+#include "base/json.h"
 #include "rollmark/tokenizer.h"
+#include "rollout/rollout_group.h"
 
 namespace rollmark {
 

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "core/fail.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 #include "reward/kinds.h"
 
 namespace rollmark {

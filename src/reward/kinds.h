@@ -4,9 +4,9 @@
 
 #include <memory>
 
-#include "core/reward.h"
-#include "core/spec.h"
+#include "base/spec.h"
 #include "reward/models.h"
+#include "rollout/reward.h"
 
 namespace rollmark {
 

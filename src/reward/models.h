@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "core/evaluator.h"
-#include "core/text_chat.h"
 #include "rollmark/config.h"
+#include "rollout/evaluator.h"
+#include "rollout/text_chat.h"
 #include "text/chat_format.h"
 #include "text/quoting.h"
 

@@ -8,11 +8,11 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
-#include "core/fail.h"
-#include "core/names.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 #include "metrics/aggregate.h"
 #include "reward/kinds.h"
+#include "rollout/names.h"
 
 namespace rollmark {
 namespace {
@@ -281,6 +281,16 @@ std::set<std::string> RewardSet::verifiers(const RunConfig& config) {
     if (spec.take_switch("verifier", spec.kind == "math")) names.insert(take_name(spec));
   }
   return names;
+}
+
+void refuse_pairs(const RewardSet& rewards) {
+  if (rewards.needs().rivals != Need::required) return;
+  fail(ErrorCode::usage,
+       "pairs=true compares the responses of a group, and here each stands alone. Remove it.");
+}
+
+std::string first_error(const Trajectory& trajectory) {
+  return std::ranges::find(trajectory.scores, ScoreStatus::error, &Score::status)->reason;
 }
 
 }  // namespace rollmark

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "core/reward.h"
 #include "metrics/calibrator.h"
 #include "reward/models.h"
 #include "rollmark/config.h"
+#include "rollout/reward.h"
 
 namespace rollmark {
 
@@ -61,5 +61,11 @@ class RewardSet {
   std::vector<Part> parts_;
   RewardTraits needs_;
 };
+
+/// Throws if a reward can only compare responses, for data in which each stands alone.
+void refuse_pairs(const RewardSet& rewards);
+
+/// The reason of a failed trajectory's first error.
+std::string first_error(const Trajectory& trajectory);
 
 }  // namespace rollmark

@@ -1,7 +1,7 @@
 // The sum of the rewards that tools gave during a rollout.
 #include <cmath>
 
-#include "core/fail.h"
+#include "base/fail.h"
 #include "reward/kinds.h"
 
 namespace rollmark {

@@ -1,8 +1,8 @@
 #include "reward/user_text.h"
 
-#include "core/messages.h"
-#include "core/strings.h"
+#include "base/strings.h"
 #include "reward/text_features.h"
+#include "rollout/messages.h"
 
 namespace rollmark {
 namespace {

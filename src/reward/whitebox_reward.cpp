@@ -1,9 +1,9 @@
 // The reward of "Rethinking the Role of Proxy Rewards in Language Model Alignment".
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
+#include "base/fail.h"
 #include "reward/kinds.h"
-#include "reward/relevance.h"
+#include "reward/models/relevance.h"
 #include "reward/text_features.h"
 #include "reward/user_text.h"
 #include "text/rendered_prompt.h"

@@ -2,8 +2,8 @@
 
 #include <arpa/inet.h>
 
-#include "core/fail.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 #include "remote/http.h"
 
 namespace rollmark::server {

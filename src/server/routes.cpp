@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
+#include "commands/score.h"
 #include "io/rollout_row.h"
 #include "io/verdicts.h"
-#include "run/scoring.h"
 #include "text/trainer_text.h"
 
 namespace rollmark::server {

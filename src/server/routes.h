@@ -3,7 +3,7 @@
 #include <functional>
 #include <map>
 
-#include "run/service.h"
+#include "commands/service.h"
 #include "server/allowance.h"
 #include "server/exchange.h"
 #include "server/metrics.h"

@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/strings.h"
-#include "run/validation.h"
+#include "base/fail.h"
+#include "base/strings.h"
+#include "options/validation.h"
 #include "server/connection_threads.h"
 #include "server/departures.h"
 #include "server/gate.h"

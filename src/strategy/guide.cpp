@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "core/fail.h"
+#include "base/fail.h"
 #include "metrics/aggregate.h"
 
 namespace rollmark {
@@ -14,8 +14,8 @@ TreeScorer::TreeScorer(const Guide& guide, const Problem& problem, StepTree& tre
     : guide_(guide),
       problem_{.id = problem.id, .messages = problem.messages},
       tree_(tree),
-      caller_{.stop = std::move(stop), .account = std::make_shared<Account>()} {
-  caller_.account->keep_until = lease_.get_token();
+      caller_{.stop = std::move(stop), .meter = std::make_shared<UsageMeter>()} {
+  caller_.meter->keep_until = lease_.get_token();
 }
 
 /// A node that only ends the response is no step, and has the score of the one before it.
@@ -70,8 +70,8 @@ Score TreeScorer::score_of(int node) const {
 }
 
 Cost TreeScorer::cost() const {
-  const Account& account = *caller_.account;
-  return {account.requested, account.computed, account.generated, account.seconds};
+  const UsageMeter& meter = *caller_.meter;
+  return {meter.requested, meter.computed, meter.generated, meter.seconds};
 }
 
 }  // namespace rollmark

@@ -3,7 +3,7 @@
 #include <functional>
 #include <span>
 
-#include "core/reward.h"
+#include "rollout/reward.h"
 #include "strategy/step_tree.h"
 
 namespace rollmark {

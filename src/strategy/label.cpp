@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/fail.h"
-#include "core/fingerprint.h"
-#include "core/seeds.h"
+#include "base/fail.h"
+#include "base/fingerprint.h"
+#include "base/seeds.h"
 #include "strategy/step_tree.h"
 #include "text/steps.h"
 
@@ -196,13 +196,13 @@ class Labelling {
 
 }  // namespace
 
-SteppedGroup label(const Policy& policy, const LabelSetup& setup, const Problem& problem,
+RolloutGroup label(const Policy& policy, const LabelSetup& setup, const Problem& problem,
                    const std::optional<Trajectory>& given) {
   const int count = !given ? setup.n : 1;
   const Trajectory root = root_of(policy, problem);
   if (root.failed()) return failed_group(root, count, root.error);
   Labelling labelling(policy, setup, problem, root);
-  SteppedGroup group;
+  RolloutGroup group;
   try {
     group.trajectories =
         !given ? labelling.sample_solutions() : std::vector{labelling.given_solution(*given)};

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/stepped_group.h"
+#include "rollout/rollout_group.h"
 #include "strategy/stepper.h"
 #include "text/quoting.h"
 
@@ -19,7 +19,7 @@ struct LabelSetup {
 
 /// Math-Shepherd's labels for the `given` solution or, with none, for n sampled solutions.
 /// Any failure fails them all; only cancellation throws.
-SteppedGroup label(const Policy& policy, const LabelSetup& setup, const Problem& problem,
+RolloutGroup label(const Policy& policy, const LabelSetup& setup, const Problem& problem,
                    const std::optional<Trajectory>& given);
 
 /// New labels for solutions that `label` made. Throws if any fails.

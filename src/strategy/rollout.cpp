@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/fail.h"
-#include "core/seeds.h"
+#include "base/fail.h"
+#include "base/seeds.h"
 
 namespace rollmark {
 namespace {

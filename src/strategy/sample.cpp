@@ -1,6 +1,6 @@
 #include "strategy/sample.h"
 
-#include "core/seeds.h"
+#include "base/seeds.h"
 
 namespace rollmark {
 namespace {

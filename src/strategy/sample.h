@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "core/text_chat.h"
+#include "rollout/text_chat.h"
 #include "strategy/rollout.h"
 
 namespace rollmark {

@@ -5,8 +5,8 @@
 #include <set>
 #include <utility>
 
-#include "core/fail.h"
-#include "core/seeds.h"
+#include "base/fail.h"
+#include "base/seeds.h"
 
 namespace rollmark {
 namespace {
@@ -85,8 +85,8 @@ class Search {
     return nodes_of(distinct(leaves));
   }
 
-  SteppedGroup result(const std::vector<int>& leaves) {
-    SteppedGroup group;
+  RolloutGroup result(const std::vector<int>& leaves) {
+    RolloutGroup group;
     for (auto node = leaves.begin(); node != leaves.end(); ++node) {
       tree_[*node].fate = Fate::finished;
       group.trajectories.push_back(tree_.trajectory(*node));
@@ -96,7 +96,7 @@ class Search {
     return group;
   }
 
-  void add_tree_and_cost(SteppedGroup& group) const {
+  void add_tree_and_cost(RolloutGroup& group) const {
     group.tree = tree_.record();
     group.policy = stepper_.cost();
     group.guide = scorer_.cost();
@@ -202,12 +202,12 @@ class Search {
 
 }  // namespace
 
-SteppedGroup search(const Policy& policy, const SearchSetup& setup, const Problem& problem,
+RolloutGroup search(const Policy& policy, const SearchSetup& setup, const Problem& problem,
                     const Problem& asked) {
   const Trajectory root = root_of(policy, problem);
   if (root.failed()) return failed_group(root, setup.n, root.error);
   Search search(policy, setup, root, asked);
-  SteppedGroup group;
+  RolloutGroup group;
   try {
     const Strategy strategy = setup.options.strategy;
     if (strategy == Strategy::sample) {

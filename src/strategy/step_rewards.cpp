@@ -12,7 +12,7 @@ struct Place {
 
 }  // namespace
 
-void place_step_rewards(SteppedGroup& group, AdvantageKind kind, double epsilon) {
+void place_step_rewards(RolloutGroup& group, AdvantageKind kind, double epsilon) {
   std::vector<Place> places;
   std::vector<std::optional<double>> rewards;
   for (std::size_t row = 0; row < group.marks.size(); ++row) {

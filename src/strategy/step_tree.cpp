@@ -68,11 +68,11 @@ std::vector<TreeNode> StepTree::record() const {
   return record;
 }
 
-SteppedGroup failed_group(Trajectory root, int count, const std::string& cause) {
+RolloutGroup failed_group(Trajectory root, int count, const std::string& cause) {
   root.state = RolloutState::failed;
   root.finish_reason = FinishReason::error;
   root.error = cause;
-  SteppedGroup group;
+  RolloutGroup group;
   for (root.sample = 0; root.sample < count; ++root.sample) group.trajectories.push_back(root);
   group.marks.resize(count, {.node = -1});
   return group;

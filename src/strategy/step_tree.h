@@ -4,7 +4,7 @@
 #include <map>
 #include <span>
 
-#include "core/stepped_group.h"
+#include "rollout/rollout_group.h"
 #include "strategy/stepper.h"
 
 namespace rollmark {
@@ -50,6 +50,6 @@ class StepTree {
 };
 
 /// `count` rollouts that all failed for one cause.
-SteppedGroup failed_group(Trajectory root, int count, const std::string& cause);
+RolloutGroup failed_group(Trajectory root, int count, const std::string& cause);
 
 }  // namespace rollmark

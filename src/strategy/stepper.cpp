@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "rollmark/error.h"
 #include "strategy/sample.h"
 

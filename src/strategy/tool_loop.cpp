@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/messages.h"
-#include "core/workers.h"
-#include "tool/tool_session.h"
+#include "base/fail.h"
+#include "base/workers.h"
+#include "environment/tools/tool_session.h"
+#include "rollout/messages.h"
 
 namespace rollmark {
 namespace {

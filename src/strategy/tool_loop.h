@@ -3,9 +3,9 @@
 #include <span>
 #include <vector>
 
+#include "environment/tools/toolbox.h"
 #include "strategy/rollout.h"
 #include "text/tool_format.h"
-#include "tool/toolbox.h"
 
 namespace rollmark {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/file.h"
-#include "core/messages.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/file.h"
+#include "base/strings.h"
+#include "rollout/messages.h"
 #include "text/tokenizer_impl.h"
 
 namespace rollmark {

@@ -3,8 +3,8 @@
 #include <atomic>
 #include <mutex>
 
-#include "core/bridge.h"
-#include "core/fail.h"
+#include "base/bridge.h"
+#include "base/fail.h"
 
 namespace rollmark {
 

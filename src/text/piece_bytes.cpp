@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/strings.h"
+#include "base/strings.h"
 
 namespace rollmark {
 namespace {

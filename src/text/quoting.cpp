@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/fail.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 #include "text/tokenizer_impl.h"
 
 namespace rollmark {

@@ -4,8 +4,8 @@
 #include <array>
 #include <optional>
 
-#include "core/reasoning.h"
-#include "core/strings.h"
+#include "base/strings.h"
+#include "rollout/reasoning.h"
 #include "text/trainer_text.h"
 
 namespace rollmark {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/reasoning.h"
-#include "core/strings.h"
+#include "base/strings.h"
+#include "rollout/reasoning.h"
 
 namespace rollmark {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
+#include "base/fail.h"
 #include "text/tokenizer_config.h"
 #include "text/tokenizer_impl.h"
 

@@ -3,8 +3,8 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "core/file.h"
-#include "core/strings.h"
+#include "base/file.h"
+#include "base/strings.h"
 
 namespace rollmark {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <unordered_set>
 
-#include "core/bridge.h"
+#include "base/bridge.h"
 #include "rollmark/tokenizer.h"
 #include "text/piece_bytes.h"
 #include "text/tokenizer_config.h"

@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/messages.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
+#include "rollout/messages.h"
 #include "text/calls/call_parser.h"
 
 namespace rollmark {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/tool_call.h"
+#include "rollout/tool_call.h"
 #include "text/chat_format.h"
 
 namespace rollmark {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/strings.h"
+#include "base/strings.h"
 
 namespace rollmark {
 namespace {

@@ -19,12 +19,12 @@ class CrampedDecoder final : public DeviceDecoder {
 
   std::size_t page_bytes() const override { return real_->page_bytes(); }
 
-  void run(const Batch& batch, const Wishes& wishes, Answers& answers,
+  void run(const Batch& batch, const OutputRequests& wanted, OutputSink& sink,
            const std::stop_token& stop) override {
     if (batch.page_count > room_.pages) throw DeviceFull("no cache", batch.page_count);
     if (std::ssize(batch.rows) > room_.rows) throw DeviceFull("no pass");
     if (std::ssize(batch.rows) + batch.page_count > room_.both) throw DeviceFull("no pass");
-    real_->run(batch, wishes, answers, stop);
+    real_->run(batch, wanted, sink, stop);
   }
 
  private:

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/seeds.h"
+#include "base/seeds.h"
 #include "support/support.h"
 
 namespace rollmark {

@@ -7,7 +7,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "core/json.h"
+#include "base/json.h"
 #include "rollmark/math.h"
 #include "support/adversary.h"
 

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "core/json.h"
+#include "base/json.h"
 #include "math/grader.h"
 #include "support/support.h"
 

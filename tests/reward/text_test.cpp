@@ -1,5 +1,5 @@
 // What rewards read from users and from judges.
-#include "core/spec.h"
+#include "base/spec.h"
 #include "reward/judge/judge.h"
 #include "support/support.h"
 #include "text/placeholders.h"

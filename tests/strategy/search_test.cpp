@@ -3,8 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/seeds.h"
-#include "core/strings.h"
+#include "base/seeds.h"
+#include "base/strings.h"
 #include "strategy/label.h"
 #include "strategy/step_rewards.h"
 #include "support/support.h"
@@ -92,7 +92,7 @@ class SearchTest : public testing::Test {
     }
   }
 
-  SteppedGroup run(SearchOptions options, int n, Aggregate aggregate = Aggregate::last) {
+  RolloutGroup run(SearchOptions options, int n, Aggregate aggregate = Aggregate::last) {
     const Guide guide{[this](std::span<Group> groups) {
                         for (Group& group : groups) score(group);
                       },
@@ -105,13 +105,13 @@ class SearchTest : public testing::Test {
     for (const auto& [path, text] : texts) engine.at(path, text);
   }
 
-  static std::vector<std::string> responses(const SteppedGroup& group) {
+  static std::vector<std::string> responses(const RolloutGroup& group) {
     std::vector<std::string> texts(group.trajectories.size());
     std::ranges::transform(group.trajectories, texts.begin(), &Trajectory::response);
     return texts;
   }
 
-  static std::vector<std::string> with_fate(const SteppedGroup& group, Fate fate) {
+  static std::vector<std::string> with_fate(const RolloutGroup& group, Fate fate) {
     std::vector<std::string> texts;
     for (const TreeNode& node : group.tree) {
       if (node.fate == fate) texts.push_back(node.text);
@@ -138,7 +138,7 @@ TEST_F(SearchTest, BeamKeepsTheBestOfAllChildrenAndAtMostNRows) {
           {"101", "j9$"},
           {"110", "k2$"},
           {"111", "l5$"}});
-  const SteppedGroup group = run({.strategy = Strategy::beam, .width = 2}, 4);
+  const RolloutGroup group = run({.strategy = Strategy::beam, .width = 2}, 4);
   EXPECT_THAT(responses(group), ElementsAre("c3", "d5;h4", "b9;e8;j9", "b9;f7;l5"));
   EXPECT_THAT(with_fate(group, Fate::pruned), ElementsAre("a2", "g6", "i1", "k2"));
   EXPECT_THAT(group.marks[2].guide->steps, ElementsAre(0.9, 0.8, 0.9));
@@ -152,7 +152,7 @@ TEST_F(SearchTest, TheAggregateDecidesTheRanking) {
        {std::pair(Aggregate::last, "b4;f9;i1"), {Aggregate::min, "a6;c5;g1"}}) {
     script(
         {{"0", "a6;"}, {"1", "b4;"}, {"00", "c5;"}, {"10", "f9;"}, {"000", "g1$"}, {"100", "i1$"}});
-    const SteppedGroup group = run({.strategy = Strategy::beam, .width = 1}, 2, aggregate);
+    const RolloutGroup group = run({.strategy = Strategy::beam, .width = 1}, 2, aggregate);
     const bool is_first = group.tree[2].value > group.tree[3].value;
     EXPECT_EQ(responses(group)[is_first ? 0 : 1], winner);
   }
@@ -169,7 +169,7 @@ TEST_F(SearchTest, DvtsTreesDoNotCompete) {
           {"111", "h3;"},
           {"1110", "i2$"},
           {"1111", "j6$"}});
-  const SteppedGroup group = run({.strategy = Strategy::dvts, .width = 2}, 4);
+  const RolloutGroup group = run({.strategy = Strategy::dvts, .width = 2}, 4);
   EXPECT_THAT(responses(group), ElementsAre("a9;e5", "d2;h3;i2", "d2;h3;j6"));
   EXPECT_THAT(with_fate(group, Fate::pruned), ElementsAre("b8", "c1", "f4", "g1"));
 }
@@ -187,7 +187,7 @@ TEST_F(SearchTest, LookaheadChangesTheWinnerAndIsNotSampledTwice) {
       return run({.strategy = strategy, .width = 2, .lookahead = lookahead}, 2);
     };
     EXPECT_THAT(responses(play(0)), ElementsAre("a9;c1", "a9;d2"));
-    const SteppedGroup group = play(1);
+    const RolloutGroup group = play(1);
     EXPECT_THAT(responses(group), ElementsAre("b5;e8", "b5;f3"));
     EXPECT_THAT(with_fate(group, Fate::lookahead), ElementsAre("c1"));
     EXPECT_THAT(asked, ElementsAre("a9", "c1", "b5", "e8", "f3"));
@@ -197,7 +197,7 @@ TEST_F(SearchTest, LookaheadChangesTheWinnerAndIsNotSampledTwice) {
 
 TEST_F(SearchTest, NoCopyAndNoEmptyStepIsScored) {
   script({{"0", "a5;"}, {"1", "a5;"}, {"2", "a5;"}, {"00", " ;;b4$"}, {"01", "$"}, {"02", "$"}});
-  const SteppedGroup group = run({.strategy = Strategy::beam, .width = 3}, 3);
+  const RolloutGroup group = run({.strategy = Strategy::beam, .width = 3}, 3);
   EXPECT_THAT(responses(group), ElementsAre("a5; ;;b4", "a5;"));
   EXPECT_THAT(asked, ElementsAre("a5", "b4"));
   EXPECT_THAT(group.marks[1].guide->steps, ElementsAre(0.5));
@@ -205,7 +205,7 @@ TEST_F(SearchTest, NoCopyAndNoEmptyStepIsScored) {
 
 TEST_F(SearchTest, AStepWithNoSeparatorEndsAtItsLimitAndGoesOn) {
   script({{"0", "9aaaaaaa"}, {"1", "1;"}, {"00", "8bbbbbb"}, {"01", "2$"}});
-  const SteppedGroup group =
+  const RolloutGroup group =
       run({.strategy = Strategy::beam, .width = 2, .max_steps = 2, .step_tokens = 4}, 2);
   EXPECT_THAT(responses(group), ElementsAre("9aaa8bbb", "9aaa2"));
   EXPECT_EQ(group.trajectories[0].finish_reason, FinishReason::length);
@@ -215,14 +215,14 @@ TEST_F(SearchTest, AStepWithNoSeparatorEndsAtItsLimitAndGoesOn) {
 TEST_F(SearchTest, AStopTextMaySpanSteps) {
   script({{"0", "a9;"}, {"00", "Q1:b;"}});
   policy.sampling.stop = {";Q1"};
-  const SteppedGroup group = run({.strategy = Strategy::beam, .width = 1}, 1);
+  const RolloutGroup group = run({.strategy = Strategy::beam, .width = 1}, 1);
   EXPECT_THAT(responses(group), ElementsAre("a9;Q1"));
   EXPECT_EQ(group.trajectories[0].finish_reason, FinishReason::stop);
 }
 
 TEST_F(SearchTest, BestOfNKeepsEverySampleAndPlacesItsScoresOnTokens) {
   script({{"0", "a2;b8;$"}, {"1", "c2$"}, {"2", "c2$"}});
-  SteppedGroup group = run({}, 3, Aggregate::mean);
+  RolloutGroup group = run({}, 3, Aggregate::mean);
   EXPECT_THAT(responses(group), ElementsAre("a2;b8;", "c2", "c2"));
   EXPECT_THAT(asked, ElementsAre("a2", "b8", "c2"));
   EXPECT_EQ(group.marks[0].guide->value, 0.5);
@@ -238,7 +238,7 @@ TEST_F(SearchTest, BestOfNKeepsEverySampleAndPlacesItsScoresOnTokens) {
 
 TEST_F(SearchTest, AGuidesFailureFailsTheProblem) {
   script({{"0", "a9$"}, {"1", "b;"}});
-  const SteppedGroup group = run({.strategy = Strategy::beam, .width = 2}, 2);
+  const RolloutGroup group = run({.strategy = Strategy::beam, .width = 2}, 2);
   ASSERT_EQ(group.trajectories.size(), 2);
   for (const Trajectory& trajectory : group.trajectories)
     EXPECT_EQ(trajectory.error, "the guide failed: no digit");

@@ -5,9 +5,9 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "core/messages.h"
 #include "io/columns.h"
 #include "io/rollout_row.h"
+#include "rollout/messages.h"
 #include "strategy/tool_loop.h"
 #include "support/scripted.h"
 

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/json.h"
+#include "base/json.h"
 #include "support/support.h"
 
 namespace rollmark {

@@ -1,12 +1,12 @@
-#include "tool/tool_session.h"
+#include "environment/tools/tool_session.h"
 
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "environment/tools/schema.h"
 #include "support/scripted.h"
 #include "support/support.h"
-#include "tool/schema.h"
 
 namespace rollmark {
 namespace {

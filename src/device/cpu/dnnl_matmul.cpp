@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "core/fail.h"
-#include "core/seeds.h"
+#include "base/fail.h"
+#include "base/seeds.h"
 #include "device/cpu/vector_ops.h"
 #include "device/dtype.h"
 

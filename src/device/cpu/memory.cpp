@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/fail.h"
+#include "base/fail.h"
 
 namespace rollmark::cpu {
 

@@ -64,11 +64,11 @@ class Decoder final : public DeviceDecoder {
 
   std::size_t page_bytes() const override { return attention_.page_bytes(); }
 
-  void run(const Batch& batch, const Wishes& wishes, Answers& answers,
+  void run(const Batch& batch, const OutputRequests& wanted, OutputSink& sink,
            const std::stop_token& stop) override {
     try {
       guarded("Free some, or put a model on another device.",
-              [&] { read(forward(batch, stop), batch, wishes, answers); });
+              [&] { read(forward(batch, stop), batch, wanted, sink); });
     } catch (const DeviceFull&) {
       attention_.clear();
       throw;
@@ -76,12 +76,13 @@ class Decoder final : public DeviceDecoder {
   }
 
  private:
-  void read(const Tensor& states, const Batch& batch, const Wishes& wishes, Answers& answers) {
-    Readback readback(place_, answers);
-    readback.add_states(states, wishes.states, heads_);
-    if (!wishes.logits.empty()) {
+  void read(const Tensor& states, const Batch& batch, const OutputRequests& wanted,
+            OutputSink& sink) {
+    Readback readback(place_, sink);
+    readback.add_states(states, wanted.states, heads_);
+    if (!wanted.logits.empty()) {
       const Tensor outputs = states.index_select(0, place_.upload(batch.outputs));
-      readback.add_logits(outputs, output_, wishes.logits);
+      readback.add_logits(outputs, output_, wanted.logits);
     }
     readback.deliver();
   }

@@ -85,7 +85,7 @@ class Encoder final : public DeviceEncoder {
     }
   }
 
-  void run(std::span<const EncoderInput> texts, const Wishes& wishes, Answers& answers,
+  void run(std::span<const EncoderInput> texts, const OutputRequests& wanted, OutputSink& sink,
            const std::stop_token& stop) override {
     guarded("Lower --kv-memory, or put a model on another device.", [&] {
       const Layout layout(texts, config_.segment_kinds > 1, place_);
@@ -95,8 +95,8 @@ class Encoder final : public DeviceEncoder {
         hidden = normalised(hidden.add_(attention(layer, hidden, layout)), layer.attention_norm);
         hidden = normalised(hidden.add_(layer.down(at::gelu(layer.up(hidden)))), layer.output_norm);
       }
-      Readback readback(place_, answers);
-      readback.add_states(hidden, wishes.states, heads_);
+      Readback readback(place_, sink);
+      readback.add_states(hidden, wanted.states, heads_);
       readback.deliver();
     });
   }

@@ -21,37 +21,38 @@ class Heads {
   std::map<Key, std::vector<std::pair<Tensor, Tensor>>, std::owner_less<>> loaded_;
 };
 
-/// Collects what is wished of one pass, and brings it back in one copy: the only wait for the
+/// Collects the outputs of one pass, and brings it back in one copy: the only wait for the
 /// device.
 class Readback {
  public:
-  Readback(const Place& place, Answers& answers) : place_(place), answers_(answers) {}
+  Readback(const Place& place, OutputSink& sink) : place_(place), answers_(sink) {}
 
   /// `states` is f32, with the batch's rows.
-  void add_states(const Tensor& states, std::span<const StateWish> wishes, Heads& heads);
+  void add_states(const Tensor& states, std::span<const StateRequest> wanted, Heads& heads);
   /// `states` has a row for each of the batch's outputs.
   void add_logits(const Tensor& states, const Tensor& output_weights,
-                  std::span<const LogitsWish> wishes);
+                  std::span<const LogitsRequest> wanted);
   void deliver();
 
  private:
-  using Give = std::function<void(int wish, std::span<const float> row)>;
+  using Give = std::function<void(int asked, std::span<const float> row)>;
 
-  /// Has a row for each of its wishes.
+  /// Has a row for each of its requests.
   struct Part {
     Tensor rows;
-    std::vector<int> wishes;
+    std::vector<int> wanted;
     Give give;
   };
 
-  Tensor rows_for(const Tensor& states, std::span<const StateWish> all,
+  Tensor rows_for(const Tensor& states, std::span<const StateRequest> all,
                   const std::vector<int>& some) const;
-  void add_pooled(const Tensor& states, std::span<const StateWish> wishes, Readout readout);
-  void add_state_part(const Tensor& rows, std::vector<int> wishes);
-  void add_draws(const Tensor& logits, std::span<const LogitsWish> all, std::span<const int> some);
+  void add_pooled(const Tensor& states, std::span<const StateRequest> wanted, Readout readout);
+  void add_state_part(const Tensor& rows, std::vector<int> wanted);
+  void add_draws(const Tensor& logits, std::span<const LogitsRequest> all,
+                 std::span<const int> some);
 
   Place place_;
-  Answers& answers_;
+  OutputSink& answers_;
   std::vector<Part> parts_;
 };
 

@@ -10,30 +10,30 @@
 namespace rollmark::libtorch {
 namespace {
 
-/// The wishes' settings, each as a column.
+/// The requests' settings, each as a column.
 struct Settings {
-  Settings(std::span<const LogitsWish> wishes, std::int64_t vocabulary, const Place& place);
+  Settings(std::span<const LogitsRequest> wanted, std::int64_t vocabulary, const Place& place);
 
   Tensor scale, last_rank, top_p, min_p, uniform, is_greedy, is_raw, is_processed;
   bool needs_order = false;
 };
 
-Settings::Settings(std::span<const LogitsWish> wishes, std::int64_t vocabulary,
+Settings::Settings(std::span<const LogitsRequest> wanted, std::int64_t vocabulary,
                    const Place& place) {
   static const SamplingOptions likeliest{.temperature = 0};
   constexpr double steepest = std::numeric_limits<float>::max();
   std::vector<double> table;
-  for (const LogitsWish& wish : wishes) {
-    const SamplingOptions& options = wish.sampling != nullptr ? *wish.sampling : likeliest;
+  for (const LogitsRequest& asked : wanted) {
+    const SamplingOptions& options = asked.sampling != nullptr ? *asked.sampling : likeliest;
     const bool greedy = options.temperature == 0;
     const bool has_top_k = options.top_k > 0 && options.top_k < vocabulary;
     needs_order |= !greedy && (has_top_k || options.top_p < 1);
     table.insert(table.end(),
                  {greedy ? 0 : std::min(1 / options.temperature, steepest),
                   static_cast<double>(has_top_k ? options.top_k : vocabulary) - 1, options.top_p,
-                  options.min_p, wish.uniform, static_cast<double>(options.logprobs)});
+                  options.min_p, asked.uniform, static_cast<double>(options.logprobs)});
   }
-  const auto columns = place.upload(table).view({std::ssize(wishes), -1}).split(1, 1);
+  const auto columns = place.upload(table).view({std::ssize(wanted), -1}).split(1, 1);
   scale = columns[0].to(at::kFloat);
   is_greedy = columns[0].eq(0);
   last_rank = columns[1].to(at::kLong);
@@ -78,8 +78,8 @@ Tensor log_of_sum(const Tensor& weights) { return weights.sum(1, /*keepdim=*/tru
 
 }  // namespace
 
-Tensor sample(const Tensor& logits, std::span<const LogitsWish> wishes, const Place& place) {
-  const Settings settings(wishes, logits.size(1), place);
+Tensor sample(const Tensor& logits, std::span<const LogitsRequest> wanted, const Place& place) {
+  const Settings settings(wanted, logits.size(1), place);
   const auto [best, likeliest] = logits.max(1, /*keepdim=*/true);
   const Tensor below_best = logits.sub(best).clamp_min_(std::numeric_limits<float>::lowest());
   const Tensor weights = below_best.mul(settings.scale).exp_();

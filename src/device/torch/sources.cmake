@@ -3,7 +3,7 @@ cmake_path(SET torch_root NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../../../)
 file(GLOB torch_files CONFIGURE_DEPENDS RELATIVE ${torch_root} ${CMAKE_CURRENT_LIST_DIR}/*)
 list(APPEND torch_files
   include/rollmark/engine.h include/rollmark/error.h include/rollmark/sampling.h
-  include/rollmark/sequence.h src/core/account.h src/core/evaluator.h src/core/head_layers.h
+  include/rollmark/sequence.h src/rollout/usage_meter.h src/rollout/evaluator.h src/rollout/head_layers.h
   src/device/batch.h src/device/device.h src/device/model_data.h)
 
 set(torch_hash "")

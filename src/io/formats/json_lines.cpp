@@ -1,4 +1,4 @@
-#include "core/strings.h"
+#include "base/strings.h"
 #include "io/formats/format.h"
 
 namespace rollmark {

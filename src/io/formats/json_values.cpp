@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/fail.h"
+#include "base/fail.h"
 #include "io/formats/format.h"
 
 namespace rollmark {

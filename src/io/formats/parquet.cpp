@@ -1,5 +1,5 @@
-#include "core/bridge.h"
-#include "core/fail.h"
+#include "base/bridge.h"
+#include "base/fail.h"
 #include "io/formats/format.h"
 
 namespace rollmark {

@@ -2,10 +2,10 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "core/bridge.h"
-#include "core/fail.h"
-#include "core/json.h"
-#include "core/strings.h"
+#include "base/bridge.h"
+#include "base/fail.h"
+#include "base/json.h"
+#include "base/strings.h"
 #include "io/conversation.h"
 #include "io/formats/format.h"
 

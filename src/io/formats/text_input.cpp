@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "core/bridge.h"
-#include "core/fail.h"
+#include "base/bridge.h"
+#include "base/fail.h"
 
 namespace rollmark {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/file.h"
+#include "base/file.h"
 
 struct RmTextStream;
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/fail.h"
+#include "base/fail.h"
 #include "math/answer.h"
 #include "math/calculate/expression.h"
 #include "math/decide/evaluator.h"

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "core/fail.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 #include "math/letters.h"
 
 namespace rollmark::math {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/decide/dummies.h"
 #include "math/decide/regions.h"
 #include "math/decide/relations.h"

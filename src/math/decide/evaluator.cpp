@@ -1,6 +1,6 @@
 #include "math/decide/evaluator.h"
 
-#include "core/seeds.h"
+#include "base/seeds.h"
 #include "math/letters.h"
 
 namespace rollmark::math {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/decide/evaluator.h"
 #include "math/decide/huge.h"
 #include "math/decide/points.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/seeds.h"
+#include "base/seeds.h"
 #include "math/letters.h"
 
 namespace rollmark::math {

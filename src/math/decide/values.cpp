@@ -1,6 +1,6 @@
 #include "math/decide/values.h"
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/decide/numeric.h"
 #include "math/letters.h"
 #include "math/read/units.h"

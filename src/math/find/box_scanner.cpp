@@ -1,6 +1,6 @@
 #include "math/find/box_scanner.h"
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/letters.h"
 
 namespace rollmark::math {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/answer.h"
 #include "math/find/box_scanner.h"
 #include "math/find/changes.h"

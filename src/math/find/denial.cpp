@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/find/changes.h"
 #include "math/find/mention.h"
 #include "math/letters.h"

@@ -1,6 +1,6 @@
 #include "math/find/final_answer.h"
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/answer.h"
 #include "math/find/assertion.h"
 #include "math/find/boxes.h"

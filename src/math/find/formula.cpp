@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/letters.h"
 #include "math/read/unicode.h"
 #include "math/read/vocabulary.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/letters.h"
 #include "math/read/vocabulary.h"
 

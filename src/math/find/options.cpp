@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/letters.h"
 
 namespace rollmark::math {

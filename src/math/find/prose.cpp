@@ -1,6 +1,6 @@
 #include "math/find/prose.h"
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/find/markup.h"
 #include "math/letters.h"
 #include "math/read/numerals.h"

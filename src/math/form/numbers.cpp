@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/letters.h"
 
 namespace rollmark::math {

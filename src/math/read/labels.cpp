@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/letters.h"
 #include "math/read/units.h"
 

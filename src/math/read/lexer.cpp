@@ -1,6 +1,6 @@
 #include "math/read/lexer.h"
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/letters.h"
 #include "math/read/numerals.h"
 #include "math/read/phrases.h"

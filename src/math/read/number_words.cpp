@@ -2,7 +2,7 @@
 #include <span>
 #include <unordered_map>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/read/numerals.h"
 
 namespace rollmark::math {

@@ -1,5 +1,5 @@
 // The parser's atoms: numbers, variables, words, fractions, roots and functions.
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/letters.h"
 #include "math/read/parser.h"
 

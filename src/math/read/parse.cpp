@@ -1,7 +1,7 @@
 // Cuts an answer's lexemes into its name, its value and its note, and parses each.
 #include "math/read/parse.h"
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/letters.h"
 #include "math/read/labels.h"
 #include "math/read/lexer.h"

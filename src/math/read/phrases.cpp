@@ -1,6 +1,6 @@
 #include "math/read/phrases.h"
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/expr.h"
 #include "math/letters.h"
 

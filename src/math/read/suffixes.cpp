@@ -1,5 +1,5 @@
 // What follows a value: its unit, or a remark in brackets.
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/letters.h"
 #include "math/read/labels.h"
 #include "math/read/parser.h"

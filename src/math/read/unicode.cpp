@@ -3,7 +3,7 @@
 #include <bit>
 #include <unordered_map>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/letters.h"
 
 namespace rollmark::math {

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/letters.h"
 
 namespace rollmark::math {

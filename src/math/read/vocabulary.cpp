@@ -3,7 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/letters.h"
 
 namespace rollmark::math {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/decide/numeric.h"
 
 namespace rollmark::math {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/strings.h"
+#include "base/strings.h"
 #include "math/answer.h"
 #include "math/decide/numeric.h"
 #include "math/decide/regions.h"

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
+#include "base/fail.h"
 #include "remote/protocols/protocol.h"
 
 namespace rollmark {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 
 namespace rollmark {
 namespace {

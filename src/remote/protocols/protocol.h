@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "core/finish_rule.h"
-#include "core/json.h"
+#include "base/json.h"
 #include "remote/http.h"
 #include "rollmark/config.h"
+#include "rollout/finish_rule.h"
 
 namespace rollmark {
 

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
+#include "base/fail.h"
 #include "remote/protocols/protocol.h"
 
 namespace rollmark {

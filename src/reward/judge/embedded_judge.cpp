@@ -4,11 +4,11 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/fail.h"
-#include "core/sampling.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 #include "reward/judge/rubric.h"
-#include "reward/scorer.h"
+#include "reward/models/scorer.h"
+#include "rollout/sampling.h"
 
 namespace rollmark {
 namespace {
@@ -181,13 +181,13 @@ class EmbeddedJudge final : public Judge {
     const auto chances = std::make_shared<std::vector<double>>();
     if (options_.method == JudgeMethod::generate)
       request.sampling.processors = {one_of_the_labels(chances)};
-    if (caller.account) caller.account->requested += std::ssize(request.prompt);
+    if (caller.meter) caller.meter->requested += std::ssize(request.prompt);
     auto reply = std::move(scorer_.model().engine().generate({std::move(request)})[0]);
-    return deferred([this, chances, account = caller.account, reply = std::move(reply)]() mutable {
+    return deferred([this, chances, meter = caller.meter, reply = std::move(reply)]() mutable {
       const Generation written = reply.get();
-      if (account) {
-        account->computed += written.computed_tokens;
-        account->generated += std::ssize(written.segment.ids);
+      if (meter) {
+        meter->computed += written.computed_tokens;
+        meter->generated += std::ssize(written.segment.ids);
       }
       require_likely_labels(
           std::accumulate(chances->begin(), chances->end(), 1.0, std::multiplies()));

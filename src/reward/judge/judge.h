@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "core/reward.h"
-#include "core/spec.h"
+#include "base/spec.h"
 #include "reward/models.h"
+#include "rollout/reward.h"
 
 namespace rollmark {
 

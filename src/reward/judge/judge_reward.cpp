@@ -2,12 +2,12 @@
 
 #include <set>
 
-#include "core/fail.h"
-#include "core/messages.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 #include "reward/judge/embedded_judge.h"
 #include "reward/judge/rubric.h"
 #include "reward/kinds.h"
+#include "rollout/messages.h"
 #include "text/placeholders.h"
 #include "text/rendered_prompt.h"
 

@@ -1,6 +1,6 @@
 #include "reward/judge/rubric.h"
 
-#include "core/fail.h"
+#include "base/fail.h"
 #include "text/placeholders.h"
 
 namespace rollmark {

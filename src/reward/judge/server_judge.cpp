@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/fail.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 #include "reward/judge/judge.h"
 #include "reward/judge/rubric.h"
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/fail.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
 #include "reward/judge/judge.h"
 
 namespace rollmark {

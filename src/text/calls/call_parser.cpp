@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
-#include "core/reasoning.h"
-#include "core/strings.h"
+#include "base/fail.h"
+#include "base/strings.h"
+#include "rollout/reasoning.h"
 #include "text/calls/harmony.h"
 #include "text/calls/syntax.h"
 

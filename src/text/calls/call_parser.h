@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/json.h"
-#include "core/tool_call.h"
+#include "base/json.h"
+#include "rollout/tool_call.h"
 
 namespace rollmark {
 

@@ -1,0 +1,287 @@
+#include "commands/eval.h"
+
+#include <chrono>
+#include <cmath>
+#include <deque>
+#include <nlohmann/json.hpp>
+
+#include "base/fail.h"
+#include "base/ordered_work.h"
+#include "base/strings.h"
+#include "commands/eval_page.h"
+#include "commands/score.h"
+#include "eval/measure.h"
+#include "eval/table.h"
+#include "io/labelled_set.h"
+#include "loading/model_store.h"
+#include "report/page.h"
+#include "reward/reward_set.h"
+#include "rollout/names.h"
+
+namespace rollmark {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+/// The responses of one row.
+using Responses = std::vector<Trajectory>;
+
+constexpr std::size_t batch_responses = 32;
+constexpr std::size_t prompts_to_calibrate = 100;
+
+std::string layout_name(LabelLayout layout) {
+  constexpr Names<3> names{"preferences", "outcomes", "steps"};
+  return std::string(names[static_cast<std::size_t>(layout)]);
+}
+
+double characters_in(const std::string& text) {
+  return static_cast<double>(std::ranges::count_if(text, std::not_fn(continues_character)));
+}
+
+/// A mean of probabilities is one. Any other sum of them is no log-odds either, so only its order
+/// counts.
+RewardScale scale_of_total(const RewardSet& rewards) {
+  double weights = 0;
+  bool is_mean = true;
+  for (const RewardSet::Part& part : rewards.parts()) {
+    if (!part.traits.is_probability && !part.calibrator) return {};
+    weights += part.weight;
+    is_mean &= part.weight >= 0;
+  }
+  is_mean &= std::abs(weights - 1) < 1e-9;
+  return {.is_probability = is_mean, .is_rank = !is_mean};
+}
+
+bool holds_calibration(const std::filesystem::path& file) {
+  try {
+    return file_size(file) == 0 || read_json_object(file).contains("takes_logit");
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+/// One column of the result.
+struct Measured {
+  Marks marks;
+  std::int64_t truncated = 0;
+
+  /// `score_of` gives a response's score.
+  void add(const RowLabels& labels, const Responses& responses, const auto& score_of) {
+    MarkedRow row{.labels = &labels};
+    bool is_cut = false;
+    for (const Trajectory& response : responses) {
+      const Score score = score_of(response);
+      if (!score.value) return marks.rows.push_back({.labels = &labels});
+      row.values.push_back(*score.value);
+      row.raw.push_back(score.raw.value_or(*score.value));
+      if (labels.layout == LabelLayout::steps) row.steps = score.steps;
+      row.is_ungraded = responses.size() == 1 && score.status != ScoreStatus::ok;
+      is_cut |= score.truncated;
+    }
+    truncated += is_cut ? 1 : 0;
+    marks.rows.push_back(std::move(row));
+  }
+};
+
+class Evaluation {
+ public:
+  Evaluation(const RunConfig& config, const RunObserver& observer, const std::stop_token& stop)
+      : config_(config),
+        observer_(observer),
+        stop_(stop),
+        models_(config, stop, observer.on_note),
+        rewards_(config, models_),
+        rows_(config.data, rewards_.needs(), stop) {
+    const bool are_contests = rows_.labels(0).layout == LabelLayout::preferences;
+    if (!are_contests) refuse_pairs(rewards_);
+    for (const RewardSet::Part& part : rewards_.parts()) {
+      const RewardScale scale{.is_probability = part.traits.is_probability,
+                              .compares = are_contests && part.traits.rivals != Need::none,
+                              .calibrator = part.calibrator};
+      parts_.push_back({.marks = {.scale = scale, .has_steps = part.traits.gives_steps}});
+    }
+    total_.marks.scale = scale_of_total(rewards_);
+    baseline_.marks.scale.is_rank = true;
+    check_saving();
+    if (!config.out.empty()) page_ = prepare_evaluation_page(config.out);
+  }
+
+  EvalSummary run() {
+    models_.load();
+    start_ = Clock::now();
+    report_progress();
+    work_in_order(scoring_threads(config_, rewards_), [this] { return next_batch(); }, stop_);
+    const Json report = make_report();
+    if (!config_.eval.save_calibration.empty()) save_calibration();
+    if (!page_.empty()) save_page(report);
+    summary_.json = report.dump(2, ' ', false, Json::error_handler_t::replace);
+    summary_.table = eval_table(report);
+    return summary_;
+  }
+
+ private:
+  void check_saving() const {
+    const std::filesystem::path file = config_.eval.save_calibration;
+    if (file.empty()) return;
+    if (parts_.size() != 1 || parts_[0].marks.scale.calibrator) {
+      fail(ErrorCode::usage, "--save-calibration needs one --reward, without calibration=.");
+    }
+    if (!is_directory(absolute(file).parent_path()) || is_directory(file)) {
+      fail(ErrorCode::usage, "--save-calibration {}: name a file in a folder that exists.",
+           file.string());
+    }
+    if (exists(file) && !holds_calibration(file)) {
+      fail(ErrorCode::usage,
+           "--save-calibration {}: that file holds something else, which would be lost. Name "
+           "another.",
+           file.string());
+    }
+  }
+
+  Work next_batch() {
+    const std::size_t first = taken_;
+    for (std::size_t responses = 0; taken_ < rows_.size() && responses < batch_responses;) {
+      responses += rows_.labels(taken_++).labels.size();
+    }
+    if (taken_ == first) return nullptr;
+    return [this, first, end = taken_](const std::stop_token& stop) -> Delivery {
+      return [this, rows = score(first, end, stop)] {
+        for (const Responses& responses : rows) record(responses);
+        report_progress();
+      };
+    };
+  }
+
+  std::vector<Responses> score(std::size_t first, std::size_t end,
+                               const std::stop_token& stop) const {
+    std::vector<std::vector<Group>> rows;
+    std::deque<RewardSet::Pending> pending;
+    for (std::size_t index = first; index < end; ++index) {
+      for (Group& group : rows.emplace_back(rows_.groups(index))) {
+        group.caller.stop = stop;
+        pending.push_back(rewards_.start(group));
+      }
+    }
+    std::vector<Responses> scored;
+    for (std::vector<Group>& groups : rows) {
+      Responses& responses = scored.emplace_back();
+      for (Group& group : groups) {
+        rewards_.finish(std::move(pending.front()), group);
+        pending.pop_front();
+        std::ranges::move(group.trajectories, std::back_inserter(responses));
+      }
+    }
+    return scored;
+  }
+
+  void record(const Responses& responses) {
+    const std::size_t index = baseline_.marks.rows.size();
+    const RowLabels& labels = rows_.labels(index);
+    for (std::size_t i = 0; i < parts_.size(); ++i) {
+      parts_[i].add(labels, responses, [i](const Trajectory& one) { return one.scores[i]; });
+    }
+    total_.add(labels, responses, [](const Trajectory& one) {
+      return Score{.value = one.reward,
+                   .truncated = std::ranges::any_of(one.scores, &Score::truncated)};
+    });
+    baseline_.add(labels, responses, [](const Trajectory& one) {
+      return Score{.value = characters_in(one.response)};
+    });
+
+    const auto failed = std::ranges::find_if(responses, &Trajectory::failed);
+    if (failed == responses.end() || summary_.failed++ > 0) return;
+    summary_.first_failure = fmt::format("{}: {}", rows_.place(index), first_error(*failed));
+  }
+
+  void report_progress() const {
+    observer_.on_progress(
+        {.problems = std::ssize(rows_),
+         .done = std::ssize(baseline_.marks.rows),
+         .seconds = std::chrono::duration<double>(Clock::now() - start_).count()});
+  }
+
+  Json figures_of(const Measured& column) const {
+    Json figures = {{"rows", nullptr}, {"failed", nullptr}, {"truncated", column.truncated}};
+    figures.update(measure(column.marks, config_.eval, config_.seed, stop_));
+    return figures;
+  }
+
+  Json make_report() const {
+    Json report = {{"layout", layout_name(rows_.labels(0).layout)},
+                   {"rows", rows_.size()},
+                   {"prompts", Sample(baseline_.marks.rows, config_.seed).prompts},
+                   {"bins", config_.eval.bins},
+                   {"threshold", config_.eval.threshold}};
+    for (std::size_t i = 0; i < parts_.size(); ++i)
+      report["rewards"][rewards_.parts()[i].name] = figures_of(parts_[i]);
+    if (parts_.size() > 1 || rewards_.parts()[0].weight != 1) report["total"] = figures_of(total_);
+    report["baseline"] = figures_of(baseline_);
+    return report;
+  }
+
+  /// Where that cannot be done, the figures are still worth having.
+  void save_calibration() {
+    const std::string& file = config_.eval.save_calibration;
+    try {
+      auto fitted =
+          fitted_calibration(parts_[0].marks, config_.eval.calibration_method, config_.seed);
+      if (!fitted)
+        fail(ErrorCode::input,
+             "the prompts for fitting lack one of the two labels. Give more rows.");
+      fitted->reward = rewards_.parts()[0].identity;
+      write_json_file(file, calibrator_to_json(*fitted));
+      warn_of_poor_fit(*fitted);
+    } catch (const Error& error) {
+      summary_.calibration_failure = fmt::format("{} was not written: {}", file, error.what());
+    }
+  }
+
+  void save_page(const Json& report) const {
+    std::vector<NamedMarks> compared;
+    compared.reserve(parts_.size() + 1);
+    for (std::size_t i = 0; i < parts_.size(); ++i)
+      compared.push_back({rewards_.parts()[i].name, &parts_[i].marks});
+    if (compared.size() == 1) compared.push_back({"characters", &baseline_.marks});
+    const auto write = [&] {
+      write_evaluation_page(page_, report, rows_, compared);
+      observer_.on_note("The report is " + page_.string());
+    };
+    write_or_warn(write, observer_.on_note);
+  }
+
+  void warn_of_poor_fit(const Calibrator& fitted) const {
+    if (!fitted.rises()) {
+      observer_.on_note(
+          "Warning: on these labels, higher scores are not better. The calibration reverses the "
+          "reward's order, or gives every response one score. Do not train on it.");
+    }
+    if (Sample(parts_[0].marks.rows, config_.seed).prompts < prompts_to_calibrate) {
+      observer_.on_note(fmt::format(
+          "Warning: a calibration from fewer than {} prompts is unreliable. Give more rows.",
+          prompts_to_calibrate));
+    }
+  }
+
+  const RunConfig& config_;
+  const RunObserver& observer_;
+  std::stop_token stop_;
+  ModelStore models_;
+  RewardSet rewards_;
+  LabelledSet rows_;
+  std::filesystem::path page_;
+
+  std::size_t taken_ = 0;
+  Clock::time_point start_;
+  std::vector<Measured> parts_;
+  Measured total_;
+  Measured baseline_;
+  EvalSummary summary_;
+};
+
+}  // namespace
+
+EvalSummary evaluate_rewards(const RunConfig& config, const RunObserver& observer,
+                             const std::stop_token& stop) {
+  return Evaluation(config, observer, stop).run();
+}
+
+}  // namespace rollmark

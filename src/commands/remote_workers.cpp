@@ -1,0 +1,104 @@
+#include "commands/remote_workers.h"
+
+#include <nlohmann/json.hpp>
+
+#include "io/problem_set.h"
+
+namespace rollmark {
+namespace {
+
+/// Each holds a thread.
+constexpr std::size_t most_tasks = 4096;
+
+// CBOR keeps a text's bytes as they are, so a worker sees a broken row just as the reader did.
+std::string packed(const Json& value) {
+  std::string bytes;
+  Json::to_cbor(value, bytes);
+  return bytes;
+}
+
+Json answer_for_problem(const Json& task, const Worker& worker) {
+  RunFacts facts{.started = task["started"],
+                 .is_scored = task["is_scored"],
+                 .max_context = std::nullopt,
+                 .fingerprints = task["fingerprints"]};
+  if (task.contains("max_context")) facts.max_context = task["max_context"].get<int>();
+  const GroupRecord record =
+      worker.make(facts, problem_from_columns(task["problem"].get<std::string>()));
+  return {{"rollouts", record.lines.rollouts},
+          {"tree", record.lines.tree},
+          {"has_failure", record.lines.has_failure},
+          {"computed", record.cost.computed_tokens},
+          {"guide_computed", record.cost.guide_tokens},
+          {"guide_seconds", record.cost.guide_seconds},
+          {"generated", record.generated}};
+}
+
+Json answer_for_rows(const Json& rows, const Worker& worker) {
+  std::vector<RawRow> batch;
+  for (const Json& row : rows) {
+    batch.push_back({.json = row["json"],
+                     .index = row["index"],
+                     .file = row["file"].get_ref<const std::string&>(),
+                     .unit = row["unit"].get_ref<const std::string&>(),
+                     .number = row["number"]});
+  }
+  const ScoredBatch scored = worker.score(batch);
+  Json answer = {{"lines", scored.lines},
+                 {"rows", scored.counts.rows},
+                 {"failed", scored.counts.failed},
+                 {"first_failure", scored.counts.first_failure},
+                 {"reward_sum", scored.reward_sum}};
+  if (scored.failure) {
+    answer["code"] = scored.failure->code();
+    answer["failure"] = scored.failure->what();
+  }
+  return answer;
+}
+
+}  // namespace
+
+std::size_t RemoteWorkers::tasks_in_flight(std::size_t for_one) const {
+  return std::min(for_one * workers_, most_tasks);
+}
+
+GroupRecord RemoteWorkers::make(const Manifest& run, const ProblemRow& row,
+                                const std::stop_token& stop) const {
+  Json task = {{"problem", dump_json(*row.columns)},
+               {"started", run.started},
+               {"is_scored", !run.config.rewards.empty()},
+               {"fingerprints", run.fingerprints}};
+  if (run.config.max_context) task["max_context"] = *run.config.max_context;
+  const Json answer = Json::from_cbor(ask_(packed(task), stop));
+  return {.lines = {answer["rollouts"], answer["tree"], answer["has_failure"]},
+          .cost = {.computed_tokens = answer["computed"],
+                   .guide_tokens = answer["guide_computed"],
+                   .guide_seconds = answer["guide_seconds"]},
+          .generated = answer["generated"]};
+}
+
+ScoredBatch RemoteWorkers::score(std::span<const RawRow> batch, const std::stop_token& stop) const {
+  Json rows = Json::array();
+  for (const RawRow& row : batch) {
+    rows.push_back({{"json", row.json},
+                    {"index", row.index},
+                    {"file", row.file},
+                    {"unit", row.unit},
+                    {"number", row.number}});
+  }
+  const Json answer = Json::from_cbor(ask_(packed(rows), stop));
+  ScoredBatch scored{.lines = answer["lines"], .reward_sum = answer["reward_sum"]};
+  scored.counts.rows = answer["rows"];
+  scored.counts.failed = answer["failed"];
+  scored.counts.first_failure = answer["first_failure"];
+  if (answer.contains("failure"))
+    scored.failure.emplace(answer["code"].get<ErrorCode>(), answer["failure"].get<std::string>());
+  return scored;
+}
+
+std::string answer_task(std::string_view task, const Worker& worker) {
+  const Json read = Json::from_cbor(task);
+  return packed(read.is_array() ? answer_for_rows(read, worker) : answer_for_problem(read, worker));
+}
+
+}  // namespace rollmark

@@ -1,0 +1,167 @@
+#include "commands/service.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <unordered_set>
+
+#include "base/fail.h"
+#include "base/seeds.h"
+#include "base/strings.h"
+#include "base/workers.h"
+#include "commands/score.h"
+#include "io/rollout_row.h"
+#include "io/scored_row.h"
+#include "options/options.h"
+#include "options/validation.h"
+#include "remote/capabilities.h"
+#include "rollout/names.h"
+#include "session/fingerprints.h"
+
+namespace rollmark {
+namespace {
+
+constexpr Names<8> callers_options{"n",     "seed",  "temperature", "top_k",
+                                   "top_p", "min_p", "max_tokens",  "stop"};
+/// Each is looked for after every token, on the thread that all callers share.
+constexpr std::size_t most_stops = 64;
+constexpr std::size_t most_stop_bytes = 1024;
+
+RunConfig checked(RunConfig config) {
+  config.data.paths.clear();
+  validate(config);
+  if (config.rewards.empty()) config.rewards = {"math"};
+  const bool writes = !config.server.urls.empty() || kind_of(config) != RunKind::plain;
+  if (writes && config.engine.model.empty())
+    fail(ErrorCode::usage, "--model is missing, and --server, --tool and --guide need one.");
+  return checked_for_server(std::move(config));
+}
+
+template <typename Work>
+auto at_row(std::size_t index, const Json& row, const Work& work) {
+  try {
+    if (!row.is_object()) fail(ErrorCode::input, "it is not a JSON object.");
+    return work();
+  } catch (const Error& error) {
+    fail(error.code(), "rows[{}]: {}", index, error.what());
+  }
+}
+
+void check_stops(const std::vector<std::string>& stops) {
+  const auto is_long = [](const std::string& text) { return text.size() > most_stop_bytes; };
+  if (stops.size() <= most_stops && std::ranges::none_of(stops, is_long)) return;
+  fail(ErrorCode::usage, "stop takes up to {} texts of up to {} bytes.", most_stops,
+       most_stop_bytes);
+}
+
+}  // namespace
+
+Service::Service(const RunConfig& config, const ModelSource::Note& note,
+                 const std::stop_token& stop)
+    : config_(checked(config)), resources_(config_, note, stop) {
+  refuse_pairs(resources_.rewards);
+  check_tool_rewards(config_, resources_.rewards, resources_.toolbox);
+  if (resources_.rewards.parts().empty() && config_.engine.model.empty())
+    fail(ErrorCode::usage,
+         "There is nothing to serve. Give a --reward other than none, or a --model.");
+  if (!config_.engine.model.empty()) {
+    const RunKind kind = kind_of(config_);
+    policy_ = find_policy(config_, kind, resources_.models, note, stop);
+    policy_->complete(config_);
+    maker_.emplace(config_, resources_.parts_for(config_, kind, *policy_), local_time(),
+                   RunObserver{.on_note = note});
+    policy_->load(config_);
+  }
+  resources_.models.load();
+}
+
+std::vector<Trajectory> Service::score(Json rows, const DataOptions& columns,
+                                       const std::stop_token& stop) const {
+  if (resources_.rewards.parts().empty())
+    fail(ErrorCode::usage, "This server has no reward. Start it with a --reward.");
+  std::vector<Group> groups;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const auto row = std::make_shared<const Json>(std::move(rows[i]));
+    groups.push_back(
+        at_row(i, *row, [&] { return response_row(row, columns, resources_.rewards.needs()); }));
+    groups.back().caller.stop = stop;
+  }
+  std::vector<RewardSet::Pending> pending;
+  for (const Group& group : groups) {
+    throw_if_stopped(stop);
+    pending.push_back(resources_.rewards.start(group));
+  }
+  std::vector<Trajectory> scored;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    throw_if_stopped(stop);
+    resources_.rewards.finish(std::move(pending[i]), groups[i]);
+    Trajectory& trajectory = scored.emplace_back(std::move(groups[i].trajectories[0]));
+    if (!trajectory.error.empty()) trajectory.scores = resources_.rewards.errors(trajectory.error);
+  }
+  return scored;
+}
+
+RunConfig Service::with_sampling(const Json& options) const {
+  if (!maker_) fail(ErrorCode::usage, "This server has no model. Start it with --model.");
+  RunConfig config = config_;
+  config.seed = server_seed(child_seed(config_.seed, 0), seeds_given_++);
+  for (const auto& [key, value] : options.items()) {
+    if (std::ranges::count(callers_options, key) == 0) {
+      fail(ErrorCode::usage, "A request cannot set \"{}\". Beside rows, it may set: {}.",
+           excerpt(key), fmt::join(callers_options, ", "));
+    }
+    // Clients of vLLM and SGLang turn top-k off with -1.
+    const Json given = key == "top_k" && value == -1 ? Json(0) : value;
+    if (!given.is_null()) at_place(key, [&] { nearest_option(key).set(config, given); });
+  }
+  if (config.sampling.max_tokens > config_.sampling.max_tokens) {
+    fail(ErrorCode::usage,
+         "max_tokens may be at most {}. Start the server with a higher --max-tokens.",
+         config_.sampling.max_tokens);
+  }
+  check_stops(config.sampling.stop);
+  validate(config);
+  return checked_for_server(std::move(config));
+}
+
+ProblemRow Service::problem_at(const Json& rows, std::size_t index) const {
+  return at_row(index, rows[index], [&] {
+    ProblemRow row =
+        read_problem(rows[index], static_cast<std::int64_t>(index), config_.data, kind_of(config_));
+    if (resources_.rewards.needs().reference == Need::required && !row.problem.reference)
+      fail(ErrorCode::input, "the reward needs a right answer. Give one as \"reference\".");
+    return row;
+  });
+}
+
+Service::Rollouts Service::roll_out(const Json& rows, const RunConfig& config,
+                                    const std::stop_token& stop) const {
+  std::vector<ProblemRow> problems;
+  std::unordered_set<std::string> ids;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const std::string& id = problems.emplace_back(problem_at(rows, i)).problem.id;
+    if (ids.insert(id).second) continue;
+    fail(ErrorCode::input,
+         "rows[{}]: the id \"{}\" is repeated, which would repeat its rollouts. Send the row once "
+         "with a larger n, or give each its own id.",
+         i, excerpt(id));
+  }
+  const RunKind kind = kind_of(config);
+  std::vector<RolloutGroup> groups(problems.size());
+  InnerStop abandon(stop);
+  for_each_index(problems.size(), problems_in_flight(config, kind), abandon, [&](std::size_t i) {
+    groups[i] = maker_->make(config, problems[i], {}, abandon.get_token());
+  });
+
+  Rollouts made;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    std::ranges::move(to_rows(*problems[i].columns, groups[i], kind),
+                      std::back_inserter(made.rows));
+    made.failed += std::ranges::count_if(groups[i].trajectories, &Trajectory::failed);
+    made.generated_tokens += generated_tokens(groups[i]);
+  }
+  return made;
+}
+
+}  // namespace rollmark

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+
+#include "session/run_resources.h"
+
+namespace rollmark {
+
+/// Keeps a config's models loaded, and scores or rolls out the rows that callers bring.
+/// Thread-safe. What several callers ask of one model shares its batches.
+class Service {
+ public:
+  /// Without a model in the config it only scores. `stop` ends the loading.
+  Service(const RunConfig& config, const ModelSource::Note& note, const std::stop_token& stop);
+
+  const RunConfig& config() const { return config_; }
+
+  /// One response for each row, with its scores. A row that has none gets failed scores.
+  /// `columns` names the rows' columns. Throws, naming the row, if one cannot be read.
+  std::vector<Trajectory> score(Json rows, const DataOptions& columns,
+                                const std::stop_token& stop) const;
+
+  /// The config with a caller's sampling options, and a fresh seed unless they have one. Throws
+  /// for any other option, so a caller cannot name a model, a file, an address or a tool.
+  RunConfig with_sampling(const Json& options) const;
+
+  struct Rollouts {
+    /// As in rollouts.jsonl.
+    std::vector<Json> rows;
+    std::int64_t failed = 0;
+    std::int64_t generated_tokens = 0;
+  };
+  /// `config` comes from `with_sampling`. Throws, naming the row, if one is no problem.
+  Rollouts roll_out(const Json& rows, const RunConfig& config, const std::stop_token& stop) const;
+
+ private:
+  ProblemRow problem_at(const Json& rows, std::size_t index) const;
+
+  RunConfig config_;
+  RunResources resources_;
+  std::unique_ptr<PolicyModel> policy_;
+  std::optional<GroupMaker> maker_;
+  mutable std::atomic<int> seeds_given_ = 0;
+};
+
+}  // namespace rollmark

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "environment/tools/toolbox.h"
+#include "rollout/tool_call.h"
+
+namespace rollmark {
+
+struct Answer {
+  ToolResult result;
+  bool truncated = false;
+};
+
+/// One rollout's instances of the tools. Each function throws if a tool is broken.
+class ToolSession {
+ public:
+  ToolSession(const Toolbox& toolbox, std::stop_token stop);
+  ToolSession(const ToolSession&) = delete;
+  ToolSession& operator=(const ToolSession&) = delete;
+  /// Releases what has not been released.
+  ~ToolSession();
+
+  /// `kwargs` is an object with a member for some of the tools, or null.
+  void create(const std::string& problem_id, int sample, const Json& kwargs);
+  /// Runs the calls at once, and answers each, in their order.
+  std::vector<Answer> answer(std::span<const ToolCall> calls) const;
+  std::map<std::string, std::optional<double>> rewards() const;
+  /// Releases every instance, also after one has thrown.
+  void release();
+
+ private:
+  Answer answer(const ToolCall& call, const std::stop_token& stop) const;
+  std::exception_ptr release_all() noexcept;
+
+  const Toolbox& toolbox_;
+  std::stop_token stop_;
+  /// In the order of the tools.
+  std::vector<std::unique_ptr<ToolInstance>> instances_;
+};
+
+}  // namespace rollmark

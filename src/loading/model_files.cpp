@@ -1,0 +1,141 @@
+#include "loading/model_files.h"
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/fail.h"
+#include "base/fingerprint.h"
+#include "base/strings.h"
+#include "engine/embedded_engine.h"
+#include "text/chat_format.h"
+#include "text/tokenizer_config.h"
+
+namespace rollmark {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::set<std::string> shard_names(const fs::path& index) {
+  const Json map = read_json_object(index).value("weight_map", Json());
+  std::set<std::string> names;
+  for (const Json& name : map) {
+    const bool is_plain = name.is_string() && !fs::path(name.get<std::string>()).has_parent_path();
+    if (!is_plain) {
+      fail(ErrorCode::model, "{}: {} is not the name of a shard. Save the model again.",
+           index.string(), excerpt(dump_json(name)));
+    }
+    names.insert(name.get<std::string>());
+  }
+  if (names.empty()) {
+    fail(ErrorCode::model, "{}: it lists no weights. Save the model again.", index.string());
+  }
+  return names;
+}
+
+}  // namespace
+
+std::vector<Token> end_tokens_of(const Tokenizer& tokenizer, const std::vector<Token>& of_configs) {
+  try {
+    return ChatFormat(tokenizer, {.now = "2000-01-01T00:00:00"}).end_tokens(of_configs);
+  } catch (const Error&) {
+    // A run refuses a broken template only if it has not been given another.
+    return ChatFormat(tokenizer, {.template_file = "none"}).end_tokens(of_configs);
+  }
+}
+
+fs::path find_tokenizer_files(ModelSource& source) {
+  if (!source.find(tokenizer_files.front())) {
+    fail(ErrorCode::model,
+         "{0}: it has no tokenizer.json. If it has a SentencePiece file, convert it: python "
+         "scripts/convert_checkpoint.py {0} NEW_FOLDER. Or name another tokenizer with "
+         "--tokenizer, or with tokenizer= in a reward.",
+         source.name());
+  }
+  for (const char* file : tokenizer_files) source.find(file);
+  return source.folder();
+}
+
+std::vector<fs::path> find_weight_files(ModelSource& source) {
+  if (source.find("adapter_config.json")) {
+    fail(ErrorCode::model,
+         "{}: it holds a PEFT adapter, which rollmark does not apply. Save the result of "
+         "merge_and_unload() to a new folder. For the weights without the adapter, use a folder "
+         "with no adapter_config.json.",
+         source.name());
+  }
+  const std::string index_name = "model.safetensors.index.json";
+  if (const auto whole = source.find("model.safetensors")) return {*whole};
+  const auto index = source.find(index_name);
+  if (!index) {
+    fail(ErrorCode::model,
+         "{0}: it has no model.safetensors. Pickled weights (pytorch_model.bin) are never loaded, "
+         "since they can run code. Convert them: python scripts/convert_checkpoint.py {0} "
+         "NEW_FOLDER",
+         source.name());
+  }
+  std::vector<fs::path> files;
+  for (const std::string& name : shard_names(*index)) {
+    const auto shard = source.find(name);
+    if (!shard) {
+      fail(ErrorCode::model, "{}: the shard {} is missing. Download or save the model again.",
+           source.name(), name);
+    }
+    files.push_back(*shard);
+  }
+  return files;
+}
+
+std::string fingerprint_of(const std::vector<fs::path>& files, const std::stop_token& stop,
+                           std::string_view more) {
+  Fingerprint fingerprint;
+  for (const fs::path& file : files) {
+    throw_if_stopped(stop);
+    if (fs::exists(file)) fingerprint.add_file(file);
+  }
+  fingerprint.add(more);
+  return fingerprint.text();
+}
+
+fs::path find_tokenizer(const std::string& model) {
+  ModelSource source(model, tokenizer_files.front(), {});
+  return find_tokenizer_files(source);
+}
+
+ModelFiles find_model(const EngineOptions& options, const std::stop_token& stop,
+                      const ModelSource::Note& note, bool has_tools) {
+  ModelSource source(options.model, "config.json", stop, note);
+  source.find("generation_config.json");
+  DecoderConfig config = read_decoder_config(source.folder());
+  if (!config.writes_text) {
+    fail(ErrorCode::model,
+         "{}: it is a classifier or a reward model, and does not write text. Use a ...ForCausalLM "
+         "model.",
+         options.model);
+  }
+
+  std::optional<ModelSource> other;
+  if (!options.tokenizer.empty())
+    other.emplace(options.tokenizer, tokenizer_files.front(), stop, note);
+  const fs::path tokenizer_folder = find_tokenizer_files(other ? *other : source);
+  if (has_tools) (other ? *other : source).find(tool_template_file);
+  const Tokenizer tokenizer(tokenizer_folder);
+  config.end_tokens = end_tokens_of(tokenizer, config.end_tokens);
+
+  const std::vector<fs::path> weight_files = find_weight_files(source);
+  return {.folder = source.folder(),
+          .tokenizer_folder = tokenizer_folder,
+          .tokenizer = tokenizer,
+          .weight_files = weight_files,
+          .config = std::move(config),
+          .checkpoint = Checkpoint(weight_files)};
+}
+
+std::unique_ptr<Engine> load_engine(const EngineOptions& options, std::stop_token stop) {
+  const ModelFiles model = find_model(options, stop);
+  const TokenBytes token_bytes = [tokenizer = model.tokenizer](Token id) {
+    return tokenizer.bytes(id);
+  };
+  return make_embedded_engine(model.config, model.checkpoint, options, token_bytes, stop);
+}
+
+}  // namespace rollmark

@@ -1,0 +1,188 @@
+#include "loading/policy_model.h"
+
+#include <algorithm>
+#include <random>
+
+#include "base/fail.h"
+#include "loading/stored_model.h"
+#include "remote/capabilities.h"
+#include "remote/openai_chat.h"
+#include "remote/remote_engine.h"
+#include "remote/served_name.h"
+#include "remote/server_probe.h"
+#include "rollout/sampling.h"
+#include "text/tokenizer_config.h"
+
+namespace rollmark {
+namespace {
+
+constexpr const char* adapter_config_file = "adapter_config.json";
+
+void check_stop_ids(const RunConfig& config, int vocabulary_size) {
+  for (const Token id : config.sampling.stop_ids) check_token(id, vocabulary_size, "--stop-id");
+}
+
+class EmbeddedPolicy final : public PolicyModel {
+ public:
+  EmbeddedPolicy(const ModelFiles& model, ModelStore& models)
+      : saved_dtype_(model.checkpoint.main_dtype()) {
+    files_ = {model.folder, model.tokenizer_folder, model.weight_files, model.tokenizer,
+              model.config.end_tokens};
+    model_ = &models.add_policy(model, *files_.tokenizer);
+  }
+
+  EmbeddedPolicy(const EmbeddedPolicy& earlier, const WeightUpdate& update,
+                 const std::stop_token& stop)
+      : saved_dtype_(earlier.saved_dtype_),
+        model_(earlier.model_),
+        replaced_(names_replaced(earlier.replaced_, update, model_->decoder_config())),
+        updated_(model_->engine_with(update, stop)) {
+    files_ = earlier.files_;
+    files_.update_mark = fmt::format("+update-{:x}", std::random_device()());
+    version_ = earlier.version_ + 1;
+  }
+
+  ~EmbeddedPolicy() override {
+    if (!updated_) model_->retire_as_policy();
+  }
+
+  void complete(RunConfig& config) override {
+    const ModelInfo& info = model_->info();
+    config.engine.dtype = config.engine.dtype.value_or(saved_dtype_);
+    config.max_context = config.max_context.value_or(info.max_context);
+    if (*config.max_context > info.max_context) {
+      fail(ErrorCode::usage, "--max-context is {}, but the model's context is {} tokens. Lower it.",
+           *config.max_context, info.max_context);
+    }
+    check_stop_ids(config, info.vocabulary_size);
+  }
+
+  void load(const RunConfig& /*config*/) override {}
+  Engine& engine() const override { return updated_ ? *updated_ : model_->engine(); }
+
+  std::unique_ptr<PolicyModel> with_weights(const WeightUpdate& update,
+                                            const std::stop_token& stop) const override {
+    return std::make_unique<EmbeddedPolicy>(*this, update, stop);
+  }
+
+ private:
+  Dtype saved_dtype_;
+  StoredModel* model_;
+  std::set<std::string> replaced_;
+  std::unique_ptr<Engine> updated_;
+};
+
+class ServedPolicy final : public PolicyModel {
+ public:
+  ServedPolicy(const RunConfig& config, bool has_tools, const ModelSource::Note& note,
+               const std::stop_token& stop)
+      : protocol_(protocol_of(config.server.kind.value())),
+        options_(pool_options(config.server, {}, note)),
+        stop_(stop) {
+    const EngineOptions& names = config.engine;
+    ModelSource source(names.tokenizer.empty() ? names.model : names.tokenizer,
+                       tokenizer_files.front(), stop, note);
+    files_.tokenizer_folder = find_tokenizer_files(source);
+    if (has_tools) source.find(tool_template_file);
+    if (!source.find("config.json") && names.tokenizer.empty()) source.find(adapter_config_file);
+    source.find("generation_config.json");
+    // Beside --tokenizer, the model's name may be one that only the server knows.
+    files_.folder = std::filesystem::is_directory(names.model) ? std::filesystem::path(names.model)
+                                                               : source.folder();
+    const bool is_models_folder = names.tokenizer.empty() || files_.folder == names.model;
+    is_adapter_ = is_models_folder &&
+                  std::filesystem::exists(files_.folder / adapter_config_file) &&
+                  !std::filesystem::exists(files_.folder / "config.json");
+    files_.tokenizer.emplace(files_.tokenizer_folder);
+    outline_ = read_outline(files_.folder);
+    files_.end_tokens = end_tokens_of(*files_.tokenizer, outline_.end_tokens);
+  }
+
+  void complete(RunConfig& config) override {
+    if (!config.max_context) config.max_context = context();
+    check_stop_ids(config, outline_.vocabulary_size.value_or(unknown_size));
+  }
+
+  void load(const RunConfig& config) override {
+    if (engine_) return;
+    const auto bytes = [tokenizer = *files_.tokenizer](Token id) { return tokenizer.bytes(id); };
+    const EngineInfo info{.vocabulary_size = outline_.vocabulary_size.value_or(unknown_size),
+                          .max_context = config.max_context.value(),
+                          .end_tokens = files_.end_tokens};
+    engine_ = make_remote_engine(protocol_, probe().pool_options(info.max_context),
+                                 {served_name(config), info, bytes});
+  }
+
+  Engine& engine() const override { return *engine_; }
+
+ private:
+  const ServerProbe& probe() {
+    const auto encode = [words = *files_.tokenizer](const auto& text) {
+      return words.encode(text);
+    };
+    if (!probe_) probe_.emplace(protocol_, protocol_.route, options_, encode, stop_);
+    return *probe_;
+  }
+
+  int context() {
+    const ServerFacts& facts = probe().facts();
+    const int whole = facts.max_context.value_or(outline_.max_context.value_or(unknown_size));
+    return std::min(whole, facts.usable_context.value_or(whole));
+  }
+
+  std::string served_name(const RunConfig& config) {
+    const WantedModel wanted{.name = config.engine.model,
+                             .has_files = config.engine.tokenizer.empty() ||
+                                          std::filesystem::is_directory(config.engine.model),
+                             .is_adapter = is_adapter_};
+    return name_on_server(config.server.kind.value(), probe().facts(), wanted, options_.note);
+  }
+
+  const Protocol& protocol_;
+  ServerPool::Options options_;
+  std::stop_token stop_;
+  ModelOutline outline_;
+  bool is_adapter_ = false;
+  std::optional<ServerProbe> probe_;
+  std::unique_ptr<Engine> engine_;
+};
+
+class ChatPolicy final : public PolicyModel {
+ public:
+  ChatPolicy(const RunConfig& config, const ModelSource::Note& note)
+      : chat_(make_chat_pool(pool_options(config.server, {}, note), config.engine.model,
+                             config.server.fields)) {
+    note("A chat API gives no token ids, so these rollouts are text, and not token-exact.");
+  }
+
+  void complete(RunConfig& /*config*/) override {}
+  void load(const RunConfig& /*config*/) override {}
+  TextChat& chat_api() const override { return *chat_; }
+
+ private:
+  std::unique_ptr<TextChat> chat_;
+};
+
+}  // namespace
+
+Engine& PolicyModel::engine() const { fail(ErrorCode::usage, "A chat API has no token ids."); }
+
+TextChat& PolicyModel::chat_api() const { fail(ErrorCode::usage, "The model is no chat API."); }
+
+std::unique_ptr<PolicyModel> PolicyModel::with_weights(const WeightUpdate& /*update*/,
+                                                       const std::stop_token& /*stop*/) const {
+  fail(ErrorCode::usage,
+       "Only the embedded engine takes new weights. Update the server itself, or remove --server.");
+}
+
+std::unique_ptr<PolicyModel> find_policy(const RunConfig& config, RunKind kind, ModelStore& models,
+                                         const ModelSource::Note& note,
+                                         const std::stop_token& stop) {
+  const bool has_tools = kind == RunKind::tools;
+  if (kind == RunKind::text) return std::make_unique<ChatPolicy>(config, note);
+  if (!config.server.urls.empty())
+    return std::make_unique<ServedPolicy>(config, has_tools, note, stop);
+  return std::make_unique<EmbeddedPolicy>(find_model(config.engine, stop, note, has_tools), models);
+}
+
+}  // namespace rollmark

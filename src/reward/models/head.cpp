@@ -1,0 +1,107 @@
+#include "reward/models/head.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/fail.h"
+#include "rollout/sampling.h"
+
+namespace rollmark {
+namespace {
+
+double activated(double value, Activation activation) {
+  if (activation == Activation::tanh) return std::tanh(value);
+  return activation == Activation::relu && value < 0 ? 0 : value;
+}
+
+}  // namespace
+
+Head& Head::add_layer(const Model& model, const std::string& name, int outputs,
+                      Activation activation) {
+  if (model.info().is_served) return *this;
+  const Model::Shape wanted{outputs, model.info().hidden_size};
+  const Model::Shape found = model.shape_of(name + ".weight");
+  if (found != wanted) {
+    const std::string has =
+        found.empty() ? "none" : fmt::format("one of {}", fmt::join(found, " x "));
+    fail(ErrorCode::model, "it needs a head {}.weight of {}, and {} has {}. {}", name,
+         fmt::join(wanted, " x "), model.info().name, has, advice_for(model));
+  }
+  const bool has_bias = !model.shape_of(name + ".bias").empty();
+  return add_layer(model, {.weight = model.tensor(name + ".weight", wanted),
+                           .bias = has_bias ? model.tensor(name + ".bias", {outputs})
+                                            : std::vector<float>(outputs),
+                           .activation = activation});
+}
+
+Head& Head::add_layer(const Model& model, HeadLayer layer) {
+  auto longer = std::make_shared<HeadLayers>(*layers_);
+  longer->push_back(std::move(layer));
+  layers_ = std::move(longer);
+  is_on_device_ = model.info().runs_heads;
+  return *this;
+}
+
+Head Head::of_tokens(const Model& model, std::span<const Token> ids) {
+  HeadLayer layer{.weight = {}, .bias = std::vector<float>(ids.size())};
+  for (const Token id : ids) {
+    check_token(id, model.info().vocabulary_size, "A label");
+    std::ranges::copy(model.output_row(id), std::back_inserter(layer.weight));
+  }
+  return Head().add_layer(model, std::move(layer));
+}
+
+std::shared_ptr<const HeadLayers> Head::for_request() const {
+  return is_on_device_ ? layers_ : nullptr;
+}
+
+std::size_t Head::width(const Model& model) const {
+  return is_on_device_ ? layers_->back().bias.size() : model.info().hidden_size;
+}
+
+std::vector<double> Head::operator()(std::span<const float> given) const {
+  std::vector<double> values(given.begin(), given.end());
+  if (is_on_device_) return values;
+  for (const HeadLayer& layer : *layers_) {
+    std::vector<double> outputs;
+    auto row = layer.weight.begin();
+    for (const double bias : layer.bias) {
+      const double sum = std::inner_product(values.begin(), values.end(), row, bias);
+      outputs.push_back(activated(sum, layer.activation));
+      row += std::ssize(values);
+    }
+    values = std::move(outputs);
+  }
+  return values;
+}
+
+std::vector<double> softmax(std::vector<double> logits) {
+  const double largest = std::ranges::max(logits);
+  for (double& value : logits) value = std::exp(value - largest);
+  const double sum = std::accumulate(logits.begin(), logits.end(), 0.0);
+  for (double& value : logits) value /= sum;
+  return logits;
+}
+
+std::string advice_for(const Model& model) {
+  if (model.info().is_served) return "On a server, prm takes format=qwen, trl or skywork.";
+  const auto has = [&](const std::string& layer, int outputs) {
+    return model.shape_of(layer + ".weight") == Model::Shape{outputs, model.info().hidden_size};
+  };
+  const bool reads_each_token = model.info().architecture.ends_with("ForTokenClassification");
+  if (has("score.2", 2)) return "Its head fits prm with format=qwen.";
+  if (has("v_head.summary", 1)) return "Its head fits prm with format=skywork.";
+  if (has("score", 2) && reads_each_token) return "Its head fits prm with format=trl.";
+  for (const char* layer : {"score", "value_head", "v_head", "reward_head", "classifier"}) {
+    if (has(layer, 1) && !reads_each_token) return "Its head fits the reward model:MODEL.";
+  }
+  if (model.info().is_encoder) return "As a BERT, it can serve the reward relevance.";
+  if (!model.info().writes_text) return "Use a model that docs/reward-models.md lists.";
+  return "As a language model, it can serve judge, confidence, or prm with format=math-shepherd, "
+         "rlhflow or custom.";
+}
+
+}  // namespace rollmark

@@ -1,0 +1,165 @@
+#include "run_folder/manifest.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/fail.h"
+#include "base/spec.h"
+#include "base/strings.h"
+#include "environment/tools/toolbox.h"
+#include "options/options.h"
+#include "rollmark/runner.h"
+
+namespace rollmark {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Where run.json does not say, the guide's kind mostly does.
+bool guide_is_probability(const Json& stored) {
+  Spec guide(stored.at("config").value("guide", ""));
+  const bool by_kind = guide.kind == "prm" || guide.kind == "judge" || guide.kind == "confidence";
+  return stored.value("guide_is_probability", by_kind || guide.take("calibration"));
+}
+
+Manifest manifest_from_json(const Json& stored) {
+  refuse_newer_format(stored, run_format_version);
+  std::optional<std::size_t> processors;
+  if (stored.contains("processors")) processors = stored["processors"].get<std::size_t>();
+  RunConfig config = config_from_json(stored.at("config"));
+  config.function_versions = stored.value("functions", config.function_versions);
+  return {.config = std::move(config),
+          .fingerprints = stored.at("fingerprints"),
+          .model_folder = stored.at("model_folder"),
+          .started = stored.at("started"),
+          .tools = stored.contains("tools") ? dump_json(stored["tools"]) : "",
+          .command = stored.value("command", "run"),
+          .guide_is_probability = guide_is_probability(stored),
+          .processors = processors,
+          .tokenizer_folder = stored.value("tokenizer_folder", ""),
+          .scored_under = reward_version_of(stored)};
+}
+
+/// The option's value, without what may change between attempts.
+Json shaping_value(const Option& option, const RunConfig& config) {
+  Json specs = Json::array();
+  if (option.key == "tool") {
+    for (const std::string& text : config.tools.specs) specs.push_back(shaping_part_of_tool(text));
+    return specs;
+  }
+  const auto without_connection = [](const std::string& text) {
+    return Spec(text).without(
+        {"device", "server", "key_env", "concurrency", "timeout", "retries", "patience"});
+  };
+  if (option.key == "guide") return without_connection(config.search.guide);
+  if (option.key != "reward") return option.get(config);
+  for (const std::string& text : config.rewards) specs.push_back(without_connection(text));
+  return specs;
+}
+
+std::vector<std::string> changes(const Manifest& earlier, const Manifest& now,
+                                 Option::OnResume kind) {
+  std::vector<std::string> found;
+  for (const Option& option : run_options()) {
+    if (option.on_resume != kind) continue;
+    const Json before = shaping_value(option, earlier.config);
+    const Json after = shaping_value(option, now.config);
+    if (kind == Option::OnResume::fixed && dump_json(before) != dump_json(after)) {
+      found.push_back(fmt::format("{} was {} and is now {}", option.flag(),
+                                  excerpt(dump_json(before), 300), excerpt(dump_json(after), 300)));
+    }
+    if (kind == Option::OnResume::by_content) {
+      const auto print = earlier.fingerprints.find(option.key);
+      if (print != earlier.fingerprints.end() && print->second == now.fingerprints.at(option.key))
+        continue;
+      found.push_back(fmt::format("the {} ({}) has other content", replaced(option.key, "_", " "),
+                                  option.flag()));
+      if (option.key == "model") found.back() += " than it had in " + earlier.model_folder;
+    }
+  }
+  if (kind == Option::OnResume::by_content && earlier.tools != now.tools)
+    found.emplace_back("a tool has another schema than the one in run.json");
+  const auto print = earlier.fingerprints.find("reward");
+  const bool has_same_rewards =
+      print != earlier.fingerprints.end() && print->second == now.fingerprints.at("reward");
+  if (kind == Option::OnResume::by_content && found.empty() && !has_same_rewards) {
+    found.emplace_back(
+        "a model or file of the --guide or of a --reward has other content, or another --dtype");
+  }
+  return found;
+}
+
+/// Whether a function is a reward, and shapes no sampling.
+bool only_scores(const std::string& key, const RunConfig& config) {
+  const auto names_it = [&key](const std::string& text) { return Spec(text).model == key; };
+  return !names_it(config.search.guide) && std::ranges::any_of(config.rewards, names_it);
+}
+
+}  // namespace
+
+RunKind Manifest::kind() const {
+  if (command == "label") return RunKind::labels;
+  return tools.empty() ? kind_of(config) : RunKind::tools;
+}
+
+std::set<std::string> changed_functions(const Manifest& earlier, const Manifest& now) {
+  std::set<std::string> keys;
+  const auto& known = earlier.config.function_versions;
+  for (const auto& [key, version] : now.config.function_versions) {
+    if (!known.contains(key) || known.at(key) != version) keys.insert(key);
+  }
+  return keys;
+}
+
+std::string differences(const Manifest& earlier, const Manifest& now) {
+  if (earlier.command != now.command) return fmt::format("rollmark {} made it", earlier.command);
+  // Options first: another --limit also gives other data, but it is the cause to name.
+  std::vector<std::string> found = changes(earlier, now, Option::OnResume::fixed);
+  if (earlier.processors && now.processors && earlier.processors != now.processors) {
+    found.push_back(fmt::format("the logits processors were {} and are now {}", *earlier.processors,
+                                *now.processors));
+  }
+  for (const std::string& key : changed_functions(earlier, now)) {
+    const bool is_known = earlier.config.function_versions.contains(key);
+    if (is_known && !only_scores(key, now.config))
+      found.push_back(
+          fmt::format("the function {} has other code or constants, or another Python runs it (if "
+                      "it acts the same, delete its line under \"functions\" in run.json)",
+                      key));
+  }
+  if (found.empty()) found = changes(earlier, now, Option::OnResume::by_content);
+  return joined(found, "; ");
+}
+
+Manifest read_manifest(const fs::path& folder) {
+  const fs::path file = folder / "run.json";
+  if (!fs::is_regular_file(file)) {
+    fail(ErrorCode::input, "{}: it has no run.json. Give the --out folder of a run.",
+         folder.string());
+  }
+  const Json stored = read_json_object(file);
+  try {
+    return at_place(file.string(), [&] { return manifest_from_json(stored); });
+  } catch (const Json::exception& error) {
+    fail(ErrorCode::input, "{}: it is damaged ({})", file.string(), error.what());
+  }
+}
+
+Json manifest_to_json(const Manifest& manifest) {
+  Json stored = {
+      {"format_version", run_format_version},  {"rollmark_version", version()},
+      {"command", manifest.command},           {"started", manifest.started},
+      {"model_folder", manifest.model_folder}, {"config", config_to_json(manifest.config)},
+      {"fingerprints", manifest.fingerprints}};
+  stored["reward_version"] = manifest.scored_under;
+  if (!manifest.config.function_versions.empty())
+    stored["functions"] = manifest.config.function_versions;
+  if (!manifest.tools.empty()) stored["tools"] = Json::parse(manifest.tools);
+  if (!manifest.tokenizer_folder.empty()) stored["tokenizer_folder"] = manifest.tokenizer_folder;
+  if (manifest.processors) stored["processors"] = *manifest.processors;
+  if (manifest.kind() == RunKind::text) stored["token_exact"] = false;
+  if (manifest.kind() == RunKind::guided)
+    stored["guide_is_probability"] = manifest.guide_is_probability;
+  return stored;
+}
+
+}  // namespace rollmark
