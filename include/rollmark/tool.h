@@ -73,6 +73,10 @@ class Tool {
   /// Called before a rollout's first turn.
   virtual std::unique_ptr<ToolInstance> create(const ToolContext& context,
                                                std::stop_token stop) = 0;
+
+  /// Whether a call's result depends on no earlier call. A step search and `label` need that,
+  /// since they go on from the middle of a rollout with new instances.
+  virtual bool is_stateless() const { return false; }
 };
 
 }  // namespace rollmark

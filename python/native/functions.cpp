@@ -47,7 +47,7 @@ Json fields_for_reward(const Problem& problem, const Trajectory& trajectory, Jso
       asked.size() == 1 && asked[0].role == "user" && asked[0].other_fields.empty();
   Json reference = reference_in(row, problem.reference);
   if (!trajectory.messages.empty() && row.contains("id")) {
-    row = to_rows(row, {.trajectories = {trajectory}}, RunKind::plain).front();
+    row = to_rows(row, {.trajectories = {trajectory}}, {}).front();
     for (const char* key : {"reward", "scores", "correct", "advantage"}) row.erase(key);
   } else if (!row.contains("messages") || !row.contains("response_ids")) {
     row["messages"] = messages_to_json(asked);
@@ -90,6 +90,8 @@ class FunctionTool final : public Tool {
 
   std::string schema() const override { return schema_; }
   ToolLimits limits() const override { return limits_; }
+  /// All rollouts share the function, so it has no state that belongs to one of them.
+  bool is_stateless() const override { return true; }
 
   std::unique_ptr<ToolInstance> create(const ToolContext& context,
                                        std::stop_token /*stop*/) override {

@@ -8,7 +8,6 @@
 
 #include "commands/run.h"
 #include "commands/score.h"
-#include "commands/session.h"
 #include "environment/tools/tool_session.h"
 #include "native/bindings.h"
 #include "native/functions.h"
@@ -17,6 +16,7 @@
 #include "options/options.h"
 #include "rollout/names.h"
 #include "run_folder/summary_json.h"
+#include "session/session.h"
 
 namespace rollmark::python {
 namespace {
@@ -67,8 +67,7 @@ Json call_tool(const Toolbox& toolbox, const Json& request, const std::stop_toke
   call.name = name;
   call.arguments = dump_json(request["arguments"]);
   const ToolResult result = session.answer(std::span(&call, 1)).front().result;
-  const std::optional<double> final_reward = session.rewards()[name];
-  session.release();
+  const std::optional<double> final_reward = session.finish()[name];
   return {{"text", result.text},
           {"status", name_of(result.status)},
           {"reward", number_or_null(result.reward)},
@@ -88,7 +87,9 @@ class SessionHandle {
                                   install = install_, note = note_](const auto&, const auto& stop) {
       RunConfig config = config_from_json(parse_json(text));
       install(config, stop);
-      auto session = std::make_shared<Session>(config, writes, note, stop);
+      const auto purpose = writes ? Session::Purpose::run : Session::Purpose::score;
+      auto session = std::make_shared<Session>(config, purpose, note, stop);
+      session->load();
       const std::lock_guard lock(slot->mutex);
       slot->session = std::move(session);
       return "null";
@@ -99,20 +100,21 @@ class SessionHandle {
   std::unique_ptr<Job> run(const nb::bytes& options, const Rows& rows) const {
     return start(options, rows, [](auto& session, auto& config, auto& emit, auto& stop) {
       const auto on_start = [&emit](int version) { emit(std::to_string(version)); };
-      return dump_json(run_result(session.run(config, {on_start, emit}, stop)));
+      return dump_json(run_result(run_problems(session, config, {on_start, emit}, stop)));
     });
   }
 
   std::unique_ptr<Job> score(const nb::bytes& options, const Rows& rows) const {
     return start(options, rows, [](auto& session, auto& config, auto& emit, auto& stop) {
-      return dump_json(score_result(session.score(config, emit, stop)));
+      return dump_json(
+          score_result(score_rows(with_some_reward(config), session.rewards(), emit, stop)));
     });
   }
 
   std::unique_ptr<Job> answer(const nb::bytes& task) const {
     return start(bytes_of("{}"), {},
                  [text = text_in(task)](auto& session, auto& config, auto&, auto& stop) {
-                   return session.answer(text, config, stop);
+                   return answer_task(text, session, config, stop);
                  });
   }
 
@@ -206,24 +208,24 @@ Json do_command(const std::string& name, const Runner& runner, const std::stop_t
 /// `run` and `score` are done by the functions' workers.
 std::unique_ptr<Job> start_command(const std::string& name, const Functions& functions,
                                    const nb::bytes& options, const Rows& rows) {
-  return std::make_unique<Job>(
-      [name, text = text_in(options), rows = copy_of(rows), install = functions.installer(),
-       workers = functions.workers(),
-       observer = functions.observer()](const auto& emit, const auto& stop) {
-        RunConfig config = config_from_json(parse_json(text));
-        config.data.rows = rows;
-        install(config, stop);
-        const Runner runner(config, observer);
-        if (name == "run") {
-          return dump_json(
-              run_result(fill_folder(config, kind_of(config), observer, stop, &workers.value())));
-        }
-        if (name == "score") {
-          return dump_json(score_result(
-              score_rows(with_some_reward(config), observer, emit, stop, &workers.value())));
-        }
-        return dump_json(do_command(name, runner, stop));
-      });
+  return std::make_unique<Job>([name, text = text_in(options), rows = copy_of(rows),
+                                install = functions.installer(), workers = functions.workers(),
+                                observer = functions.observer()](const auto& emit,
+                                                                 const auto& stop) {
+    RunConfig config = config_from_json(parse_json(text));
+    config.data.rows = rows;
+    install(config, stop);
+    const Runner runner(config, observer);
+    if (name == "run") {
+      return dump_json(
+          run_result(fill_folder(config, Session::Purpose::run, observer, stop, &workers.value())));
+    }
+    if (name == "score") {
+      return dump_json(score_result(
+          score_rows(with_some_reward(config), observer, emit, stop, &workers.value())));
+    }
+    return dump_json(do_command(name, runner, stop));
+  });
 }
 
 }  // namespace

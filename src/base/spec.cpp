@@ -152,7 +152,7 @@ void Spec::refuse_unknown() const {
   }
 }
 
-std::string Spec::without(std::initializer_list<std::string_view> keys) const {
+std::string Spec::without(const std::vector<std::string_view>& keys) const {
   std::string text = model.empty() ? kind : kind + ":" + spelled(model);
   for (const auto& [key, value] : settings_) {
     if (std::ranges::count(keys, key) == 0) text += fmt::format(",{}={}", key, spelled(value));

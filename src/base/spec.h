@@ -39,7 +39,7 @@ class Spec {
   void refuse_unknown() const;
 
   /// The spec in one spelling, without the given settings.
-  std::string without(std::initializer_list<std::string_view> keys) const;
+  std::string without(const std::vector<std::string_view>& keys) const;
 
   std::string kind;
   std::string model;

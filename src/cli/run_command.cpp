@@ -104,6 +104,7 @@ int run_command(const RunConfig& config, const std::stop_token& stop) {
 }
 
 int label_command(const RunConfig& config, const std::stop_token& stop) {
+  if (!config.tools.specs.empty()) allow_time_to_release_tools();
   return conclude(with_display("problems", &Runner::label, config, stop), config.out);
 }
 

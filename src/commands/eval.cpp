@@ -13,10 +13,10 @@
 #include "eval/measure.h"
 #include "eval/table.h"
 #include "io/labelled_set.h"
-#include "loading/model_store.h"
 #include "report/page.h"
 #include "reward/reward_set.h"
 #include "rollout/names.h"
+#include "session/session.h"
 
 namespace rollmark {
 namespace {
@@ -88,8 +88,8 @@ class Evaluation {
       : config_(config),
         observer_(observer),
         stop_(stop),
-        models_(config, stop, observer.on_note),
-        rewards_(config, models_),
+        session_(config, Session::Purpose::score, observer.on_note, stop),
+        rewards_(session_.rewards()),
         rows_(config.data, rewards_.needs(), stop) {
     const bool are_contests = rows_.labels(0).layout == LabelLayout::preferences;
     if (!are_contests) refuse_pairs(rewards_);
@@ -106,7 +106,7 @@ class Evaluation {
   }
 
   EvalSummary run() {
-    models_.load();
+    session_.load();
     start_ = Clock::now();
     report_progress();
     work_in_order(scoring_threads(config_, rewards_), [this] { return next_batch(); }, stop_);
@@ -264,8 +264,8 @@ class Evaluation {
   const RunConfig& config_;
   const RunObserver& observer_;
   std::stop_token stop_;
-  ModelStore models_;
-  RewardSet rewards_;
+  Session session_;
+  const RewardSet& rewards_;
   LabelledSet rows_;
   std::filesystem::path page_;
 

@@ -13,6 +13,6 @@ struct GroupRecord {
   std::int64_t generated = 0;
 };
 
-GroupRecord record_of(const ProblemRow& row, const RolloutGroup& group, RunKind kind);
+GroupRecord record_of(const ProblemRow& row, const RolloutGroup& group, RowLayout layout);
 
 }  // namespace rollmark

@@ -76,12 +76,12 @@ class Merger {
         out_(out),
         stop_(std::move(stop)),
         problems_(count_problems(shards.folders)),
-        kind_(shards.manifest.kind()),
+        layout_(shards.manifest.layout()),
         summary_(shards.manifest) {}
 
   Summary merge() {
     out_.write_manifest(shards_.manifest);
-    if (kind_ == RunKind::guided) {
+    if (layout_.has_guide) {
       interleave("trees.jsonl", [](ShardFile& from, File& to) {
         from.copy_line(to, [](const Json& row) { std::ignore = row.at("nodes"); });
       });
@@ -90,7 +90,7 @@ class Merger {
       interleave("rollouts.jsonl",
                  [&](ShardFile& from, File& to) { copy_group(from, to, labels); });
     };
-    if (kind_ == RunKind::labels) {
+    if (layout_.has_labels) {
       replace_file(out_.path() / "labels.jsonl", [&](File& labels) { merge_rollouts(&labels); });
     } else {
       merge_rollouts(nullptr);
@@ -126,10 +126,10 @@ class Merger {
       if (is_first) id = text_of(row.at("id"));
       if (is_first && !ids_.insert(id).second)
         fail(ErrorCode::input, "an earlier shard or line has the id \"{}\" too", excerpt(id));
-      add_row(row, kind_, group);
+      add_row(row, layout_, group);
       if (text_of(row.at("id")) != id || row["sample"] != group.trajectories.size() - 1)
         fail(ErrorCode::input, "a rollout of the problem \"{}\" is missing", excerpt(id));
-      size = group_size(row, kind_, shards_.manifest.config.n);
+      size = group_size(row, layout_, shards_.manifest.config.n);
       const Json label = labels == nullptr ? Json() : label_row(row);
       if (!label.is_null()) label_lines += dump_json(label) + '\n';
     };
@@ -148,7 +148,7 @@ class Merger {
   const RunFolder& out_;
   std::stop_token stop_;
   std::int64_t problems_;
-  RunKind kind_;
+  RowLayout layout_;
   SummaryBuilder summary_;
   std::unordered_set<std::string> ids_;
 };

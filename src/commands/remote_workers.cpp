@@ -17,14 +17,17 @@ std::string packed(const Json& value) {
   return bytes;
 }
 
-Json answer_for_problem(const Json& task, const Worker& worker) {
-  RunFacts facts{.started = task["started"],
-                 .is_scored = task["is_scored"],
-                 .max_context = std::nullopt,
-                 .fingerprints = task["fingerprints"]};
-  if (task.contains("max_context")) facts.max_context = task["max_context"].get<int>();
-  const GroupRecord record =
-      worker.make(facts, problem_from_columns(task["problem"].get<std::string>()));
+Json answer_for_problem(const Json& task, const Session& session, RunConfig config,
+                        const std::stop_token& stop) {
+  session.check_same_files(task["fingerprints"], stop);
+  if (task["is_scored"]) config = with_math_by_default(std::move(config));
+  config.max_context.reset();
+  if (task.contains("max_context")) config.max_context = task["max_context"].get<int>();
+  const std::shared_ptr<PolicyModel> policy = session.policy();
+  const GroupMaker maker(config, session.parts_for(config, *policy), task["started"],
+                         [](const std::string& /*note*/) {});
+  const ProblemRow row = problem_from_columns(task["problem"].get<std::string>());
+  const GroupRecord record = record_of(row, maker.make(config, row, {}, stop), session.layout());
   return {{"rollouts", record.lines.rollouts},
           {"tree", record.lines.tree},
           {"has_failure", record.lines.has_failure},
@@ -34,7 +37,7 @@ Json answer_for_problem(const Json& task, const Worker& worker) {
           {"generated", record.generated}};
 }
 
-Json answer_for_rows(const Json& rows, const Worker& worker) {
+Json answer_for_rows(const Json& rows, const BatchScorer& scorer, const std::stop_token& stop) {
   std::vector<RawRow> batch;
   for (const Json& row : rows) {
     batch.push_back({.json = row["json"],
@@ -43,7 +46,7 @@ Json answer_for_rows(const Json& rows, const Worker& worker) {
                      .unit = row["unit"].get_ref<const std::string&>(),
                      .number = row["number"]});
   }
-  const ScoredBatch scored = worker.score(batch);
+  const ScoredBatch scored = scorer.score(batch, stop);
   Json answer = {{"lines", scored.lines},
                  {"rows", scored.counts.rows},
                  {"failed", scored.counts.failed},
@@ -96,9 +99,11 @@ ScoredBatch RemoteWorkers::score(std::span<const RawRow> batch, const std::stop_
   return scored;
 }
 
-std::string answer_task(std::string_view task, const Worker& worker) {
+std::string answer_task(std::string_view task, const Session& session, const RunConfig& config,
+                        const std::stop_token& stop) {
   const Json read = Json::from_cbor(task);
-  return packed(read.is_array() ? answer_for_rows(read, worker) : answer_for_problem(read, worker));
+  if (read.is_array()) return packed(answer_for_rows(read, {config.data, session.rewards()}, stop));
+  return packed(answer_for_problem(read, session, config, stop));
 }
 
 }  // namespace rollmark

@@ -5,6 +5,7 @@
 
 #include "commands/batch_scorer.h"
 #include "commands/group_record.h"
+#include "session/session.h"
 
 namespace rollmark {
 
@@ -28,20 +29,8 @@ class RemoteWorkers {
   Ask ask_;
 };
 
-/// What a worker must know of the run, beside its own options.
-struct RunFacts {
-  std::string started;
-  bool is_scored = false;
-  std::optional<int> max_context;
-  /// Those of the run's model and files, which the worker's copies must have too.
-  std::map<std::string, std::string> fingerprints;
-};
-
-struct Worker {
-  std::function<GroupRecord(const RunFacts&, const ProblemRow&)> make;
-  std::function<ScoredBatch(std::span<const RawRow>)> score;
-};
-
-std::string answer_task(std::string_view task, const Worker& worker);
+/// Does one task on a worker's loaded session.
+std::string answer_task(std::string_view task, const Session& session, const RunConfig& config,
+                        const std::stop_token& stop);
 
 }  // namespace rollmark

@@ -12,6 +12,7 @@
 #include "run_folder/summary_builder.h"
 #include "run_folder/summary_json.h"
 #include "session/fingerprints.h"
+#include "strategy/kinds.h"
 
 namespace rollmark {
 namespace {
@@ -42,7 +43,7 @@ Json summary_so_far(const IndexedRun& run, const Manifest& manifest, const std::
     unless_damaged([&] {
       RolloutGroup group;
       for (const Glance& rollout : indexed.rollouts)
-        add_row(read_row(run.file, rollout.line), run.kind, group);
+        add_row(read_row(run.file, rollout.line), run.layout, group);
       builder.add(indexed.id, group);
       return Json();
     });
@@ -52,11 +53,11 @@ Json summary_so_far(const IndexedRun& run, const Manifest& manifest, const std::
 
 IndexedRun index_run(const fs::path& folder, const Manifest& manifest,
                      const std::optional<Tokenizer>& tokenizer, const std::stop_token& stop) {
-  const RunKind kind = manifest.kind();
+  const RowLayout layout = manifest.layout();
   const fs::path path = folder / "rollouts.jsonl";
   File file = exists(path) ? File::open(path) : File::temporary();
-  RolloutIndex index = index_rollouts(file, has_steps(kind) ? 0 : manifest.config.n, stop);
-  return {folder, kind, std::move(file), std::move(index), tokenizer};
+  RolloutIndex index = index_rollouts(file, layout.has_steps() ? 0 : manifest.config.n, stop);
+  return {folder, layout, std::move(file), std::move(index), tokenizer};
 }
 
 Json describe(const fs::path& folder, const Manifest& manifest,

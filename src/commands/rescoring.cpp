@@ -11,10 +11,10 @@
 namespace rollmark {
 namespace {
 
-RolloutGroup group_of(const std::vector<Json>& rows, RunKind kind) {
+RolloutGroup group_of(const std::vector<Json>& rows, RowLayout layout) {
   RolloutGroup group;
   for (const Json& row : rows) {
-    add_row(row, kind, group);
+    add_row(row, layout, group);
     Trajectory& trajectory = group.trajectories.back();
     trajectory.steps = stored_steps(row, trajectory.response);
   }
@@ -23,11 +23,11 @@ RolloutGroup group_of(const std::vector<Json>& rows, RunKind kind) {
 
 /// The other fields stay as they were stored, since a group holds only some of them.
 GroupLines with_verdicts(std::vector<Json> rows, const ProblemRow& problem,
-                         const RolloutGroup& group, RunKind kind) {
-  const std::vector<Json> scored = to_rows(*problem.columns, group, kind);
+                         const RolloutGroup& group, RowLayout layout) {
+  const std::vector<Json> scored = to_rows(*problem.columns, group, layout);
   std::vector<const char*> fields{final_response_field, "reward", "scores", correct_field,
                                   "advantage"};
-  if (kind == RunKind::labels) fields.insert(fields.end(), {"labels", "soft_labels"});
+  if (layout.has_labels) fields.insert(fields.end(), {"labels", "soft_labels"});
   GroupLines lines{.rollouts = "",
                    .has_failure = std::ranges::any_of(group.trajectories, &Trajectory::failed)};
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -56,7 +56,7 @@ bool is_stale(const Staleness& stale, const RewardSet::Part& part, const Group& 
 
 void rescore_log(RolloutLog& log, const ProblemSet& problems, const GroupMaker& maker,
                  const RunConfig& config, const Staleness& stale, const std::stop_token& stop) {
-  const RunKind kind = problems.kind();
+  const RowLayout layout = problems.layout();
   log.rewrite([&](const GroupLog::Append& append) {
     std::size_t next = 0;
     const auto next_problem = [&]() -> Work {
@@ -66,14 +66,14 @@ void rescore_log(RolloutLog& log, const ProblemSet& problems, const GroupMaker& 
         if (rows.empty()) return [] {};
         std::ranges::for_each(rows, rename_later_fields);
         const ProblemRow problem = problems.at(index);
-        const RolloutGroup group = maker.rescore(config, problem, group_of(rows, kind),
+        const RolloutGroup group = maker.rescore(config, problem, group_of(rows, layout),
                                                  std::bind_front(is_stale, stale), abandon);
-        return [&, index, lines = with_verdicts(std::move(rows), problem, group, kind)] {
+        return [&, index, lines = with_verdicts(std::move(rows), problem, group, layout)] {
           append(index, lines.rollouts, lines.has_failure);
         };
       };
     };
-    const std::size_t threads = std::min(problems_in_flight(config, kind), problems.size());
+    const std::size_t threads = std::min(problems_in_flight(config, layout), problems.size());
     work_in_order(static_cast<int>(threads), next_problem, stop);
   });
 }

@@ -1,193 +1,100 @@
 #include "commands/run.h"
 
-#include <fmt/ranges.h>
+#include <chrono>
 
-#include <algorithm>
-
-#include "base/fail.h"
-#include "base/machine.h"
 #include "base/ordered_work.h"
-#include "commands/report.h"
-#include "commands/rescoring.h"
-#include "commands/run_loop.h"
+#include "commands/fill_folder.h"
 #include "options/options.h"
 #include "remote/capabilities.h"
-#include "report/page.h"
 #include "run_folder/summary_builder.h"
-#include "session/fingerprints.h"
 
 namespace rollmark {
 namespace {
 
-/// A run that ends early must end at once. A larger one leaves its page to `rollmark report`.
-constexpr std::uintmax_t quickly_reported_bytes = 8 << 20;
+/// Where no reward is given: `math` if the problems have references.
+RunConfig with_default_reward(RunConfig config, const ProblemSet& problems,
+                              const ModelSource::Note& note) {
+  const std::string& missing = problems.missing_references();
+  if (!missing.empty() && !config.data.reference_field.empty())
+    throw Error(ErrorCode::input, missing);
+  if (!config.rewards.empty()) return config;
+  if (missing.empty()) config.rewards = {"math"};
+  note(missing.empty() ? "No --reward given: using math. For no reward, give --reward none."
+                       : "No --reward given and no references: rollouts stay unscored.");
+  return config;
+}
 
-Summary summarise(const RunLoop::Parts& run, const Manifest& manifest,
-                  const std::stop_token& stop) {
-  SummaryBuilder builder(manifest);
+/// Throws if the config's rewards cannot score these problems' rollouts.
+void check_rewards(const RunConfig& config, const RewardSet& rewards, const ProblemSet& problems) {
+  if (config.rewards.empty()) return;
+  if (config.n == 1) refuse_pairs(rewards);
+  if (rewards.needs().reference == Need::required && !problems.missing_references().empty())
+    throw Error(ErrorCode::input, problems.missing_references());
+}
+
+Summary stream_groups(const Manifest& run, const ProblemSet& problems, const GroupMaker& maker,
+                      const Runner::Output& output, const std::stop_token& stop) {
+  const auto start = std::chrono::steady_clock::now();
+  SummaryBuilder builder(run);
+  RunCost cost;
   std::size_t next = 0;
   const auto next_problem = [&]() -> Work {
-    if (next == run.problems.size()) return nullptr;
-    return [&, index = next++](const std::stop_token&) -> Delivery {
-      return [&builder, id = run.problems.at(index).problem.id, group = run.log.read(index)] {
-        builder.add(id, group);
+    if (next == problems.size()) return nullptr;
+    return [&, index = next++](const std::stop_token& abandon) -> Delivery {
+      const ProblemRow row = problems.at(index);
+      return [&, row, group = maker.make(run.config, row, {}, abandon)] {
+        const GroupRecord record = record_of(row, group, problems.layout());
+        builder.add(row.problem.id, group);
+        cost.add(record.cost);
+        output(record.lines.rollouts);
       };
     };
   };
-  const int threads = manifest.config.engine.threads;
-  work_in_order(threads != 0 ? threads : cores_allowed(), next_problem, stop);
-  return builder.summary(read_cost(run.folder.path()));
-}
-
-void report(const RunLoop::Parts& run, const PolicyFiles& policy, const std::stop_token& stop) {
-  write_or_warn([&] { report_run(run.folder.path(), policy.tokenizer, stop); },
-                run.observer.on_note);
-}
-
-/// `load` is called only if there is work.
-void do_remaining(const RunLoop::Parts& run, const std::function<void()>& load,
-                  const std::stop_token& stop) {
-  if (run.log.damaged_lines() > 0) {
-    run.observer.on_note(
-        fmt::format("{} lines of rollouts.jsonl are damaged. They are kept in {}, and their groups "
-                    "are made again.",
-                    run.log.damaged_lines(), run.log.damaged_path().string()));
-  }
-  RunLoop attempt(run);
-  if (!attempt.has_work()) return;
-  try {
-    load();
-    run.folder.reopen();
-    attempt.run(stop);
-  } catch (const ServersDown& error) {
-    fail(ErrorCode::system, "{}\nWhat is finished is kept in {}. The same command resumes it.",
-         error.what(), run.folder.path().string());
-  }
-}
-
-/// A finished run keeps the verdicts of its release, but not those of a function that was edited.
-/// One that goes on must not mix old scores with new.
-void update_scores(const FolderJob& job, const RunLoop::Parts& run, const GroupMaker& maker,
-                   Manifest stored, const Manifest& now, const std::stop_token& stop) {
-  const Staleness stale{stored.scored_under, changed_functions(stored, now)};
-  if (stale.version == reward_version && stale.functions.empty()) return;
-  const bool is_edited = !stale.functions.empty() && !stored.config.function_versions.empty();
-  if (!is_edited && run.folder.is_finished() && !RunLoop(run).has_work()) return;
-  run.observer.on_note(fmt::format("{} these rollouts, so they are scored again.",
-                                   is_edited ? "Other code scored" : "Another release scored"));
-  job.load(now.config);
-  job.load_rewards();
-  run.folder.reopen();
-  rescore_log(run.log, run.problems, maker, now.config, stale, stop);
-  stored.scored_under = reward_version;
-  stored.config.function_versions = now.config.function_versions;
-  run.folder.write_manifest(stored);
-}
-
-void warn_about_tools(const RunConfig& config, const ProblemSet& problems, const Toolbox& toolbox,
-                      const RunObserver& observer) {
-  const std::vector<std::string> names = toolbox.names();
-  for (const auto& [name, place] : problems.tools_named()) {
-    if (std::ranges::count(names, name) > 0) continue;
-    observer.on_note(
-        fmt::format("{}: tools_kwargs has \"{}\", which no tool gets. The tools are: {}.", place,
-                    name, fmt::join(names, ", ")));
-    break;
-  }
-  if (config.sampling.ignore_eos)
-    observer.on_note("With --ignore-eos, a turn's calls run only if --stop or --stop-id ends it.");
-}
-
-void assign_work(const FolderJob& job, const Manifest& manifest, const GroupMaker& maker,
-                 RunLoop::Parts& run) {
-  const RunKind kind = job.problems.kind();
-  run.in_flight = problems_in_flight(manifest.config, kind);
-  if (job.workers == nullptr) {
-    run.make = [&, kind](const ProblemRow& row, RolloutGroup earlier, const std::stop_token& stop) {
-      // A group with steps is made anew, and any other keeps its rollouts.
-      const std::int64_t kept = earlier.marks.empty() ? generated_tokens(earlier) : 0;
-      GroupRecord record =
-          record_of(row, maker.make(manifest.config, row, std::move(earlier), stop), kind);
-      record.generated -= kept;
-      return record;
-    };
-    return;
-  }
-  run.in_flight = job.workers->tasks_in_flight(run.in_flight);
-  run.make = [&](const ProblemRow& row, const RolloutGroup&, const std::stop_token& stop) {
-    return job.workers->make(manifest, row, stop);
-  };
+  const auto threads = std::min(problems_in_flight(run.config, problems.layout()), problems.size());
+  work_in_order(static_cast<int>(threads), next_problem, stop);
+  cost.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return builder.summary(cost);
 }
 
 }  // namespace
 
-Summary fill_folder(const RunConfig& given, RunKind kind, const RunObserver& observer,
+Summary fill_folder(const RunConfig& given, Session::Purpose purpose, const RunObserver& observer,
                     const std::stop_token& stop, const RemoteWorkers* workers) {
+  // A fault in the data is found before any model is downloaded.
   const RunConfig config = checked_for_server(given);
-  const ProblemSet problems(config.data, kind, step_separator_of(config), stop);
-  const RunConfig wanted = with_default_reward(config, problems, observer);
-  RunResources resources(wanted, observer.on_note, stop);
-  check_rewards(wanted, resources.rewards, problems, resources.toolbox);
-  const auto policy = find_policy(wanted, kind, resources.models, observer.on_note, stop);
+  const ProblemSet problems(config.data, layout_of(config, purpose == Session::Purpose::label),
+                            step_separator_of(config), stop);
+  const RunConfig wanted = with_default_reward(config, problems, observer.on_note);
+  Session session(wanted, purpose, observer.on_note, stop);
+  check_rewards(wanted, session.rewards(), problems);
+
+  const std::shared_ptr<PolicyModel> policy = session.policy();
   const auto load = [&](const RunConfig& completed) {
     if (workers != nullptr) return;
     policy->load(completed);
-    resources.models.load();
+    session.load_rewards();
   };
-  const auto load_rewards = [&] { resources.models.load(); };
-  return fill_folder(wanted, {problems, resources, *policy, load, workers, load_rewards}, observer,
+  const auto load_rewards = [&] { session.load_rewards(); };
+  return fill_folder(wanted, {problems, session, *policy, load, workers, load_rewards}, observer,
                      stop);
 }
 
-Summary fill_folder(RunConfig wanted, const FolderJob& job, const RunObserver& observer,
-                    const std::stop_token& stop) {
-  const ProblemSet& problems = job.problems;
-  if (problems.size() == 0) observer.on_note("No row falls into this shard.");
-  const RunFolder folder(wanted.out);
-  std::optional<Manifest> earlier = folder.earlier_manifest();
-  // A run on servers that never got a row must not stand in the way of its corrected command.
-  if (earlier && !earlier->config.server.urls.empty() && !folder.has_rollouts()) earlier.reset();
-  // A folder is read and compared without asking its servers.
-  if (earlier && !wanted.server.urls.empty() && !wanted.max_context)
-    wanted.max_context = earlier->config.max_context;
-  job.policy.complete(wanted);
-  Manifest manifest = make_manifest(wanted, problems.kind(), job.resources);
-  manifest.fingerprints = fingerprints_of(manifest, job.policy.files(), job.resources, stop);
-  manifest.fingerprints["data"] = problems.fingerprint();
-  manifest.fingerprints["data_of_all_shards"] = problems.whole_fingerprint();
-  if (const auto& model = job.policy.files().folder; !model.empty())
-    manifest.model_folder = std::filesystem::absolute(model);
-  if (const auto& words = job.policy.files().tokenizer_folder; !words.empty())
-    manifest.tokenizer_folder = std::filesystem::absolute(words);
-  if (earlier) manifest.started = earlier->started;
-  const GroupMaker maker(wanted, job.resources.parts_for(wanted, problems.kind(), job.policy),
-                         manifest.started, observer);
-  if (problems.has_tools()) warn_about_tools(wanted, problems, job.resources.toolbox, observer);
-  const auto load = [&] { job.load(wanted); };
-  if (earlier) {
-    folder.check_same_run(*earlier, manifest);
-  } else {
-    // A model that does not load must not claim the folder.
-    load();
-    folder.write_manifest(manifest);
+Summary run_problems(const Session& session, const RunConfig& given, const RunListener& listener,
+                     const std::stop_token& stop) {
+  const std::shared_ptr<PolicyModel> policy = session.policy();
+  const ProblemSet problems(given.data, session.layout(), step_separator_of(given), stop);
+  RunConfig config = with_default_reward(given, problems, session.note());
+  check_rewards(config, session.rewards(), problems);
+  if (!config.out.empty()) {
+    listener.on_start(policy->version());
+    return fill_folder(config, {problems, session, *policy, [](const RunConfig&) {}},
+                       {session.note(), [](const Progress&) {}}, stop);
   }
-
-  RolloutLog log(folder.rollouts_path(), problems, wanted.n, stop);
-  RunLoop::Parts run{observer, problems, folder, log, nullptr, 0};
-  assign_work(job, manifest, maker, run);
-  try {
-    if (earlier) update_scores(job, run, maker, *earlier, manifest, stop);
-    do_remaining(run, load, stop);
-  } catch (const Error&) {
-    if (folder.has_rollouts() && file_size(folder.rollouts_path()) < quickly_reported_bytes)
-      report(run, job.policy.files(), {});
-    throw;
-  }
-  log.finish(stop);
-  Summary summary = summarise(run, manifest, stop);
-  folder.write_summary(summary);
-  report(run, job.policy.files(), stop);
-  return summary;
+  policy->complete(config);
+  const Manifest run = session.manifest_for(config);
+  const GroupMaker maker(config, session.parts_for(config, *policy), run.started, session.note());
+  listener.on_start(policy->version());
+  return stream_groups(run, problems, maker, listener.on_rollouts, stop);
 }
 
 }  // namespace rollmark

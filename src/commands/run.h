@@ -2,27 +2,25 @@
 
 #include "commands/remote_workers.h"
 #include "rollmark/runner.h"
-#include "session/run_resources.h"
+#include "session/session.h"
 
 namespace rollmark {
 
-/// Does the work of `Runner::run` and `Runner::label`. With workers, it loads no model itself.
-Summary fill_folder(const RunConfig& given, RunKind kind, const RunObserver& observer,
+/// Does the work of `Runner::run` and `Runner::label`. It loads the models only if there is work
+/// left, and with workers only to score stored rollouts again.
+Summary fill_folder(const RunConfig& given, Session::Purpose purpose, const RunObserver& observer,
                     const std::stop_token& stop, const RemoteWorkers* workers = nullptr);
 
-struct FolderJob {
-  const ProblemSet& problems;
-  const RunResources& resources;
-  PolicyModel& policy;
-  /// Called, perhaps twice, once it is known that the models are needed.
-  std::function<void(const RunConfig& completed)> load;
-  const RemoteWorkers* workers = nullptr;
-  /// With workers, `load` does nothing. This is called where this process has to score after all.
-  std::function<void()> load_rewards = [] {};
+struct RunListener {
+  /// Called once the problems have been checked, with the version of the weights that all get.
+  std::function<void(int policy_version)> on_start;
+  /// Not called for a run into a folder.
+  Runner::Output on_rollouts;
 };
 
-/// The same, with models that the caller has found. The config's rewards have been checked.
-Summary fill_folder(RunConfig wanted, const FolderJob& job, const RunObserver& observer,
-                    const std::stop_token& stop);
+/// One run of a loaded session. It fills the folder `out` if the config has one, and otherwise
+/// streams the rollouts in order.
+Summary run_problems(const Session& session, const RunConfig& given, const RunListener& listener,
+                     const std::stop_token& stop);
 
 }  // namespace rollmark

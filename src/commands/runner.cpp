@@ -10,7 +10,6 @@
 #include "commands/score.h"
 #include "export/export.h"
 #include "options/options.h"
-#include "options/validation.h"
 
 namespace rollmark {
 namespace {
@@ -59,21 +58,16 @@ Runner::Runner(RunConfig config, RunObserver observer)
 Summary Runner::run(std::stop_token stop) const {
   require_model_and_out(config_);
   return with_one_error_type(
-      [&] { return fill_folder(config_, kind_of(config_), observer_, stop); });
+      [&] { return fill_folder(config_, Session::Purpose::run, observer_, stop); });
 }
 
 Summary Runner::label(std::stop_token stop) const {
   require_model_and_out(config_);
-  if (config_.server.kind == ServerKind::openai) {
-    fail(
-        ErrorCode::usage,
-        "label continues token ids, and --server-kind openai has none. Use vllm, sglang or llama.");
-  }
   // One config file may serve both commands.
   RunConfig config = with_some_reward(config_);
-  config.tools = {};
   config.search = {.step_tokens = config_.search.step_tokens};
-  return with_one_error_type([&] { return fill_folder(config, RunKind::labels, observer_, stop); });
+  return with_one_error_type(
+      [&] { return fill_folder(config, Session::Purpose::label, observer_, stop); });
 }
 
 FitSummary Runner::fit(std::stop_token stop) const {

@@ -10,7 +10,7 @@
 #include "io/columns.h"
 #include "io/rows.h"
 #include "io/scored_row.h"
-#include "loading/model_store.h"
+#include "session/session.h"
 
 namespace rollmark {
 namespace {
@@ -141,10 +141,9 @@ class Scoring {
 ScoreSummary score_rows(const RunConfig& config, const RunObserver& observer,
                         const Runner::Output& output, const std::stop_token& stop,
                         const RemoteWorkers* workers) {
-  ModelStore models(config, stop, observer.on_note);
-  const RewardSet rewards(config, models);
-  Scoring scoring(config, rewards, output, workers);
-  if (workers == nullptr) models.load();
+  Session session(config, Session::Purpose::score, observer.on_note, stop);
+  Scoring scoring(config, session.rewards(), output, workers);
+  if (workers == nullptr) session.load();
   return scoring.run(stop);
 }
 
@@ -154,7 +153,7 @@ ScoreSummary score_rows(const RunConfig& config, const RewardSet& rewards,
 }
 
 RunConfig with_some_reward(RunConfig config) {
-  if (config.rewards.empty()) config.rewards = {"math"};
+  config = with_math_by_default(std::move(config));
   if (std::ranges::count(config.rewards, "none") == std::ssize(config.rewards)) {
     fail(ErrorCode::usage, "There is nothing to score with. Give a --reward other than none.");
   }

@@ -47,7 +47,7 @@ bool has_later_field(const Json& row) {
 }
 
 /// The row with `id`, `prompt` and `reference` under those names, and then its other columns.
-Json normalised(const Json& row, std::int64_t number, const DataOptions& options, RunKind kind,
+Json normalised(const Json& row, std::int64_t number, const DataOptions& options, RowLayout layout,
                 Purpose purpose = Purpose::rollouts) {
   const auto id = find_column(row, Meaning::id, options.id_field);
   const auto prompt = find_column(row, Meaning::prompt, options.prompt_field);
@@ -68,7 +68,7 @@ Json normalised(const Json& row, std::int64_t number, const DataOptions& options
     if (is(id) || is(prompt) || is(reference)) continue;
     std::string name = key;
     const bool keeps_name = purpose == Purpose::fingerprint && is_later_field(lowered(key));
-    if (is_rollout_field(lowered(key), kind) && !keeps_name) {
+    if (is_rollout_field(lowered(key), layout) && !keeps_name) {
       if (value.is_null()) continue;
       while (row.contains(name) || columns.contains(name)) name.insert(0, "input_");
     }
@@ -82,11 +82,11 @@ Json normalised(const Json& row, std::int64_t number, const DataOptions& options
 constexpr const char* solution_column = "response";
 
 void add_solution(const Json& row, const DataOptions& options, std::string_view separator,
-                  Json& columns) {
+                  bool has_tools, Json& columns) {
   // The rollouts of a run's group share their id.
   if (row.contains("response_ids") && row.contains("sample"))
     columns["id"] = fmt::format("{}/{}", text_of(columns["id"]), text_of(row["sample"]));
-  columns[solution_column] = solution_in(row, options, separator);
+  columns[solution_column] = solution_in(row, options, separator, has_tools);
   require_named_columns(row, options);
 }
 
@@ -102,15 +102,15 @@ std::string explain_missing_reference(const Json& row, const std::string& place,
 }  // namespace
 
 ProblemRow read_problem(const Json& row, std::int64_t number, const DataOptions& options,
-                        RunKind kind) {
-  const auto columns = std::make_shared<const Json>(normalised(row, number, options, kind));
-  if (kind == RunKind::tools) tools_kwargs_of(*columns);
+                        RowLayout layout) {
+  const auto columns = std::make_shared<const Json>(normalised(row, number, options, layout));
+  if (layout.has_tools) tools_kwargs_of(*columns);
   return {.problem = problem_of(*columns), .columns = columns};
 }
 
-ProblemSet::ProblemSet(const DataOptions& options, RunKind kind, std::string_view separator,
+ProblemSet::ProblemSet(const DataOptions& options, RowLayout layout, std::string_view separator,
                        const std::stop_token& stop)
-    : kind_(kind) {
+    : layout_(layout) {
   Fingerprint fingerprint;
   Fingerprint of_all_shards;
   RowReader reader(options);
@@ -120,13 +120,13 @@ ProblemSet::ProblemSet(const DataOptions& options, RunKind kind, std::string_vie
     const std::string place = raw.place();
     const std::int64_t number = raw.index;
     const auto columns_for = [&](Purpose purpose) {
-      Json own = normalised(row, number, options, kind, purpose);
-      if (kind == RunKind::labels) add_solution(row, options, separator, own);
+      Json own = normalised(row, number, options, layout, purpose);
+      if (layout.has_labels) add_solution(row, options, separator, layout.has_tools, own);
       return own;
     };
     const Json columns = at_place(place, [&] { return columns_for(Purpose::rollouts); });
     const Json kwargs =
-        has_tools() ? at_place(place, [&] { return tools_kwargs_of(columns); }) : Json();
+        layout.has_tools ? at_place(place, [&] { return tools_kwargs_of(columns); }) : Json();
     for (const auto& [name, value] : kwargs.items()) {
       if (tools_named_.size() < 1000) tools_named_.try_emplace(excerpt(name, 300), place);
     }

@@ -27,7 +27,7 @@ struct ProblemRow {
 
 /// One problem by itself. `number` is its id if it has none. Throws if the row is no problem.
 ProblemRow read_problem(const Json& row, std::int64_t number, const DataOptions& options,
-                        RunKind kind);
+                        RowLayout layout);
 
 /// Reads the `columns` of a ProblemRow back.
 ProblemRow problem_from_columns(std::string_view json);
@@ -37,12 +37,11 @@ ProblemRow problem_from_columns(std::string_view json);
 class ProblemSet {
  public:
   /// In a run that labels, `separator` parts the solution that a row brings.
-  ProblemSet(const DataOptions& options, RunKind kind, std::string_view separator,
+  ProblemSet(const DataOptions& options, RowLayout layout, std::string_view separator,
              const std::stop_token& stop);
 
   std::size_t size() const { return spool_.size(); }
-  RunKind kind() const { return kind_; }
-  bool has_tools() const { return kind_ == RunKind::tools; }
+  RowLayout layout() const { return layout_; }
   /// Thread-safe.
   ProblemRow at(std::size_t index) const;
   std::optional<std::size_t> index_of(const std::string& id) const;
@@ -63,7 +62,7 @@ class ProblemSet {
     std::optional<std::size_t> index;
   };
 
-  RunKind kind_;
+  RowLayout layout_;
   Spool spool_;
   std::unordered_map<std::string, Origin> by_id_;
   std::string fingerprint_;

@@ -107,9 +107,9 @@ Json to_row(const Json& columns, const Trajectory& trajectory) {
   return row;
 }
 
-Trajectory from_row(const Json& row, RunKind kind) {
-  const bool has_tools = kind == RunKind::tools;
-  const bool is_text = kind == RunKind::text;
+Trajectory from_row(const Json& row, RowLayout layout) {
+  const bool has_tools = layout.has_tools;
+  const bool is_text = !layout.has_ids;
   const std::optional<ToolUse> tool_use = has_tools ? stored_tool_use(row) : std::nullopt;
   if (has_tools && !tool_use) fail(ErrorCode::input, "not a rollout with tools");
   try {
@@ -149,11 +149,11 @@ void rename_later_fields(Json& row) {
   row = std::move(renamed);
 }
 
-bool is_rollout_field(std::string_view name, RunKind kind) {
+bool is_rollout_field(std::string_view name, RowLayout layout) {
   if (name == stale_advantage_field || is_later_field(name)) return true;
-  if (name == tool_use_field) return kind == RunKind::tools;
-  if (name == "token_exact" || name == "usage") return kind == RunKind::text;
-  if (is_step_field(name, kind)) return true;
+  if (name == tool_use_field) return layout.has_tools;
+  if (name == "token_exact" || name == "usage") return !layout.has_ids;
+  if (is_step_field(name, layout)) return true;
   return std::ranges::find(rollout_fields, name) != rollout_fields.end();
 }
 
@@ -205,28 +205,28 @@ void read_ending(const Json& row, Trajectory& trajectory) {
     trajectory.final_response = *text;
 }
 
-Json row_of(const Json& columns, const RolloutGroup& group, std::size_t index, RunKind kind) {
+Json row_of(const Json& columns, const RolloutGroup& group, std::size_t index, RowLayout layout) {
   Json row = to_row(columns, group.trajectories[index]);
-  add_step_fields(group, index, kind, row);
+  add_step_fields(group, index, layout, row);
   return row;
 }
 
-std::vector<Json> to_rows(const Json& columns, const RolloutGroup& group, RunKind kind) {
+std::vector<Json> to_rows(const Json& columns, const RolloutGroup& group, RowLayout layout) {
   std::vector<Json> rows;
   rows.reserve(group.trajectories.size());
   for (std::size_t i = 0; i < group.trajectories.size(); ++i)
-    rows.push_back(row_of(columns, group, i, kind));
+    rows.push_back(row_of(columns, group, i, layout));
   return rows;
 }
 
-void add_row(const Json& row, RunKind kind, RolloutGroup& group) {
-  group.trajectories.push_back(from_row(row, kind));
+void add_row(const Json& row, RowLayout layout, RolloutGroup& group) {
+  group.trajectories.push_back(from_row(row, layout));
   read_ending(row, group.trajectories.back());
-  read_step_fields(row, kind, group);
+  read_step_fields(row, layout, group);
 }
 
-int group_size(const Json& row, RunKind kind, int n) {
-  return has_steps(kind) ? row.at("group").at("size").get<int>() : n;
+int group_size(const Json& row, RowLayout layout, int n) {
+  return layout.has_steps() ? row.at("group").at("size").get<int>() : n;
 }
 
 }  // namespace rollmark

@@ -20,18 +20,18 @@ bool is_later_field(std::string_view name);
 void rename_later_fields(Json& row);
 
 /// Whether a line has a field of this name, so that an input column cannot have it too.
-bool is_rollout_field(std::string_view name, RunKind kind);
+bool is_rollout_field(std::string_view name, RowLayout layout);
 
 /// `columns` are those of a ProblemRow.
-Json row_of(const Json& columns, const RolloutGroup& group, std::size_t index, RunKind kind);
+Json row_of(const Json& columns, const RolloutGroup& group, std::size_t index, RowLayout layout);
 /// A row for each rollout.
-std::vector<Json> to_rows(const Json& columns, const RolloutGroup& group, RunKind kind);
+std::vector<Json> to_rows(const Json& columns, const RolloutGroup& group, RowLayout layout);
 
 /// Adds a row's rollout to its group. Throws if it lacks a field, or its lists disagree in length.
-void add_row(const Json& row, RunKind kind, RolloutGroup& group);
+void add_row(const Json& row, RowLayout layout, RolloutGroup& group);
 
 /// The rows of its group: `n`, unless the run has steps.
-int group_size(const Json& row, RunKind kind, int n);
+int group_size(const Json& row, RowLayout layout, int n);
 
 /// The tokens of a rollout's row. Empty for any other row, whatever columns it has.
 Sequence stored_sequence(const Json& row);

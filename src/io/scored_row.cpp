@@ -10,6 +10,7 @@
 #include "io/step_columns.h"
 #include "io/tool_columns.h"
 #include "io/verdicts.h"
+#include "rollout/messages.h"
 #include "text/steps.h"
 
 namespace rollmark {
@@ -109,14 +110,15 @@ Group response_row(const std::shared_ptr<const Json>& row, const DataOptions& op
   if (needs.reads_tokens) trajectory.sequence = stored_sequence(*row);
   if (needs.reads_tokens || needs.gives_steps)
     trajectory.steps = stored_steps(*row, trajectory.response);
-  if (needs.reads_tools) trajectory.tool_use = stored_tool_use(*row);
+  if (needs.reads_tools || needs.gives_steps) trajectory.tool_use = stored_tool_use(*row);
   // A run with no steps of its own split its responses by the separator, and scoring must agree.
   const bool is_rollout = row->contains("response_ids");
   if (needs.gives_steps && !is_rollout) group.steps = steps_that_spell(trajectory.response, *row);
   return group;
 }
 
-Json solution_in(const Json& row, const DataOptions& options, std::string_view separator) {
+Json solution_in(const Json& row, const DataOptions& options, std::string_view separator,
+                 bool has_tools) {
   const std::optional<std::string> response = response_of(row, options.response_field);
   std::vector<std::string> steps = response ? steps_that_spell(*response, row) : steps_in(row);
   if (!response && steps.empty()) steps = steps_in(row, "completions");
@@ -124,7 +126,9 @@ Json solution_in(const Json& row, const DataOptions& options, std::string_view s
     return nullptr;
   std::erase_if(steps, [](const std::string& step) { return trimmed(step).empty(); });
   const std::string text = response.value_or(joined(steps, separator));
-  if (row.contains("step_ends") && row.contains("steps") && steps.empty()) steps = steps_in(row);
+  const bool has_turns = has_calls(row);
+  const bool has_own_steps = row.contains("step_ends") && row.contains("steps");
+  if (has_own_steps && steps.empty() && (has_tools || !has_turns)) steps = steps_in(row);
   if (steps.empty()) steps = split_steps(text, separator);
 
   Json solution = {{"response", text}, {"steps", steps}};
@@ -132,6 +136,9 @@ Json solution_in(const Json& row, const DataOptions& options, std::string_view s
        {"prompt_ids", "response_ids", "loss_mask", "logprobs", "step_ends", "finish_reason"}) {
     if (row.contains(key)) solution[key] = row[key];
   }
+  if (!has_tools || !has_turns) return solution;
+  solution["messages"] = messages_to_json(messages_from_json(row.value("messages", Json())));
+  solution[tool_use_field] = row[tool_use_field];
   return solution;
 }
 
@@ -140,6 +147,12 @@ Trajectory solution_from(const Json& fields) {
   if (fields.value("finish_reason", Json()) == "error") return solution;
   if (fields.value("finish_reason", Json()) == "length")
     solution.finish_reason = FinishReason::length;
+  if (fields.contains(tool_use_field)) {
+    solution.messages = messages_from_json(fields["messages"]);
+    solution.tool_use = stored_tool_use(fields);
+    if (fields.value("finish_reason", Json()) == "tool_calls")
+      solution.finish_reason = FinishReason::tool_calls;
+  }
   solution.response = fields["response"];
   solution.sequence = stored_sequence(fields);
   solution.steps = stored_steps(fields, solution.response);

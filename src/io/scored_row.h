@@ -25,8 +25,10 @@ bool has_response_column(const Json& row, const DataOptions& options);
 /// those names get the prefix `input_`.
 void add_scores(Json& row, const Trajectory& trajectory);
 
-/// What a row says of the solution that it brings. Null if it has no column for one.
-Json solution_in(const Json& row, const DataOptions& options, std::string_view separator);
+/// What a row says of the solution that it brings. Null if it has no column for one. Of a
+/// rollout that called tools, a run that `has_tools` takes all turns, and any other the last.
+Json solution_in(const Json& row, const DataOptions& options, std::string_view separator,
+                 bool has_tools);
 /// Reads that back. A step's end is 0 where the row does not give it.
 Trajectory solution_from(const Json& fields);
 

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "io/rollout_row.h"
+#include "io/tool_columns.h"
 #include "rollout/messages.h"
 #include "rollout/names.h"
 
@@ -25,13 +26,13 @@ Cost cost_of(const Json& fields) {
 
 }  // namespace
 
-bool is_step_field(std::string_view name, RunKind kind) {
+bool is_step_field(std::string_view name, RowLayout layout) {
   const auto has = [name](const auto& fields) { return std::ranges::count(fields, name) > 0; };
-  if (kind == RunKind::guided) return has(shared_fields) || has(guided_fields);
-  return kind == RunKind::labels && (has(shared_fields) || has(label_fields));
+  if (layout.has_guide) return has(shared_fields) || has(guided_fields);
+  return layout.has_labels && (has(shared_fields) || has(label_fields));
 }
 
-void add_step_fields(const RolloutGroup& group, std::size_t index, RunKind kind, Json& row) {
+void add_step_fields(const RolloutGroup& group, std::size_t index, RowLayout layout, Json& row) {
   if (group.marks.empty()) return;
   const StepMarks& marks = group.marks[index];
   row["steps"] = Json::array();
@@ -40,7 +41,7 @@ void add_step_fields(const RolloutGroup& group, std::size_t index, RunKind kind,
     row["steps"].push_back(step.text);
     row["step_ends"].push_back(step.end);
   }
-  if (kind == RunKind::guided) {
+  if (layout.has_guide) {
     row["guide"] = marks.guide ? scores_to_json({&*marks.guide, 1}).front() : Json();
     row["off_policy"] = group.off_policy;
     row["node"] = marks.guide ? Json(marks.node) : Json();
@@ -56,10 +57,10 @@ void add_step_fields(const RolloutGroup& group, std::size_t index, RunKind kind,
                   {"guide", cost_fields(group.guide)}};
 }
 
-void read_step_fields(const Json& row, RunKind kind, RolloutGroup& group) {
-  if (!has_steps(kind)) return;
+void read_step_fields(const Json& row, RowLayout layout, RolloutGroup& group) {
+  if (!layout.has_steps()) return;
   StepMarks& marks = group.marks.emplace_back();
-  if (kind == RunKind::labels) {
+  if (layout.has_labels) {
     marks.labels = row.at("labels").get<std::vector<bool>>();
   } else if (!row.at("guide").is_null()) {
     marks.guide = Score{.value = number_of(row["guide"].at("value"))};
@@ -72,14 +73,16 @@ std::vector<Step> stored_steps(const Json& row, std::string_view response) {
   if (!row.contains("step_ends") || !row.contains("response_ids")) return {};
   try {
     const Json& texts = row.contains("steps") ? row["steps"] : row.at("completions");
+    // The response is only the last turn, so it cannot vouch for the steps of several.
+    const bool spans_turns = has_calls(row);
     std::vector<Step> steps;
     for (const int end : row["step_ends"].get<std::vector<int>>()) {
       const std::string text = texts.at(steps.size());
-      const std::size_t at = response.find(text);
+      const std::size_t at = spans_turns ? 0 : response.find(text);
       const bool is_in_order = end >= (steps.empty() ? 1 : steps.back().end);
       if (at == response.npos || !is_in_order || std::cmp_greater(end, row["response_ids"].size()))
         return {};
-      response.remove_prefix(at + text.size());
+      if (!spans_turns) response.remove_prefix(at + text.size());
       steps.push_back({.text = text, .end = end});
     }
     return steps.size() == texts.size() ? steps : std::vector<Step>();

@@ -9,14 +9,14 @@
 
 namespace rollmark {
 
-/// Whether a run of this kind writes such a field, beside those of any rollout.
-bool is_step_field(std::string_view name, RunKind kind);
+/// Whether such a run writes such a field, beside those of any rollout.
+bool is_step_field(std::string_view name, RowLayout layout);
 
 /// Adds them to the row of the group's trajectory at `index`.
-void add_step_fields(const RolloutGroup& group, std::size_t index, RunKind kind, Json& row);
+void add_step_fields(const RolloutGroup& group, std::size_t index, RowLayout layout, Json& row);
 
 /// The guide's scores and the costs in a group's rows. Throws a Json::exception if they lack them.
-void read_step_fields(const Json& row, RunKind kind, RolloutGroup& group);
+void read_step_fields(const Json& row, RowLayout layout, RolloutGroup& group);
 
 /// A rollout's steps. Empty for any other row, and for one whose response no longer has them.
 std::vector<Step> stored_steps(const Json& row, std::string_view response);

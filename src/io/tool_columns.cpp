@@ -91,4 +91,8 @@ std::optional<ToolUse> stored_tool_use(const Json& row) {
   }
 }
 
+bool has_calls(const Json& row) {
+  return row.contains(tool_use_field) && !stored_tool_use(row).value_or(ToolUse()).calls.empty();
+}
+
 }  // namespace rollmark

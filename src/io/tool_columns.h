@@ -20,4 +20,7 @@ Json tool_use_to_json(const ToolUse& use);
 /// Nothing if the row has no such field of ours.
 std::optional<ToolUse> stored_tool_use(const Json& row);
 
+/// Whether the row is a rollout in which a call was answered.
+bool has_calls(const Json& row);
+
 }  // namespace rollmark

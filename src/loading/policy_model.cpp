@@ -22,17 +22,17 @@ void check_stop_ids(const RunConfig& config, int vocabulary_size) {
   for (const Token id : config.sampling.stop_ids) check_token(id, vocabulary_size, "--stop-id");
 }
 
-class EmbeddedPolicy final : public PolicyModel {
+class EmbeddedPolicyModel final : public PolicyModel {
  public:
-  EmbeddedPolicy(const ModelFiles& model, ModelStore& models)
+  EmbeddedPolicyModel(const ModelFiles& model, ModelStore& models)
       : saved_dtype_(model.checkpoint.main_dtype()) {
     files_ = {model.folder, model.tokenizer_folder, model.weight_files, model.tokenizer,
               model.config.end_tokens};
     model_ = &models.add_policy(model, *files_.tokenizer);
   }
 
-  EmbeddedPolicy(const EmbeddedPolicy& earlier, const WeightUpdate& update,
-                 const std::stop_token& stop)
+  EmbeddedPolicyModel(const EmbeddedPolicyModel& earlier, const WeightUpdate& update,
+                      const std::stop_token& stop)
       : saved_dtype_(earlier.saved_dtype_),
         model_(earlier.model_),
         replaced_(names_replaced(earlier.replaced_, update, model_->decoder_config())),
@@ -42,7 +42,7 @@ class EmbeddedPolicy final : public PolicyModel {
     version_ = earlier.version_ + 1;
   }
 
-  ~EmbeddedPolicy() override {
+  ~EmbeddedPolicyModel() override {
     if (!updated_) model_->retire_as_policy();
   }
 
@@ -62,7 +62,7 @@ class EmbeddedPolicy final : public PolicyModel {
 
   std::unique_ptr<PolicyModel> with_weights(const WeightUpdate& update,
                                             const std::stop_token& stop) const override {
-    return std::make_unique<EmbeddedPolicy>(*this, update, stop);
+    return std::make_unique<EmbeddedPolicyModel>(*this, update, stop);
   }
 
  private:
@@ -72,10 +72,10 @@ class EmbeddedPolicy final : public PolicyModel {
   std::unique_ptr<Engine> updated_;
 };
 
-class ServedPolicy final : public PolicyModel {
+class ServedPolicyModel final : public PolicyModel {
  public:
-  ServedPolicy(const RunConfig& config, bool has_tools, const ModelSource::Note& note,
-               const std::stop_token& stop)
+  ServedPolicyModel(const RunConfig& config, bool has_tools, const ModelSource::Note& note,
+                    const std::stop_token& stop)
       : protocol_(protocol_of(config.server.kind.value())),
         options_(pool_options(config.server, {}, note)),
         stop_(stop) {
@@ -147,9 +147,9 @@ class ServedPolicy final : public PolicyModel {
   std::unique_ptr<Engine> engine_;
 };
 
-class ChatPolicy final : public PolicyModel {
+class ChatPolicyModel final : public PolicyModel {
  public:
-  ChatPolicy(const RunConfig& config, const ModelSource::Note& note)
+  ChatPolicyModel(const RunConfig& config, const ModelSource::Note& note)
       : chat_(make_chat_pool(pool_options(config.server, {}, note), config.engine.model,
                              config.server.fields)) {
     note("A chat API gives no token ids, so these rollouts are text, and not token-exact.");
@@ -175,14 +175,15 @@ std::unique_ptr<PolicyModel> PolicyModel::with_weights(const WeightUpdate& /*upd
        "Only the embedded engine takes new weights. Update the server itself, or remove --server.");
 }
 
-std::unique_ptr<PolicyModel> find_policy(const RunConfig& config, RunKind kind, ModelStore& models,
-                                         const ModelSource::Note& note,
+std::unique_ptr<PolicyModel> find_policy(const RunConfig& config, RowLayout layout,
+                                         ModelStore& models, const ModelSource::Note& note,
                                          const std::stop_token& stop) {
-  const bool has_tools = kind == RunKind::tools;
-  if (kind == RunKind::text) return std::make_unique<ChatPolicy>(config, note);
+  const bool has_tools = layout.has_tools;
+  if (!layout.has_ids) return std::make_unique<ChatPolicyModel>(config, note);
   if (!config.server.urls.empty())
-    return std::make_unique<ServedPolicy>(config, has_tools, note, stop);
-  return std::make_unique<EmbeddedPolicy>(find_model(config.engine, stop, note, has_tools), models);
+    return std::make_unique<ServedPolicyModel>(config, has_tools, note, stop);
+  return std::make_unique<EmbeddedPolicyModel>(find_model(config.engine, stop, note, has_tools),
+                                               models);
 }
 
 }  // namespace rollmark

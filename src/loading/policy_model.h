@@ -50,8 +50,8 @@ class PolicyModel {
 };
 
 /// Downloads what is missing. The config has passed `checked_for_server`.
-std::unique_ptr<PolicyModel> find_policy(const RunConfig& config, RunKind kind, ModelStore& models,
-                                         const ModelSource::Note& note,
+std::unique_ptr<PolicyModel> find_policy(const RunConfig& config, RowLayout layout,
+                                         ModelStore& models, const ModelSource::Note& note,
                                          const std::stop_token& stop);
 
 }  // namespace rollmark

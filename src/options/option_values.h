@@ -14,6 +14,7 @@
 #include "base/strings.h"
 #include "io/columns.h"
 #include "rollout/names.h"
+#include "strategy/kinds.h"
 
 namespace rollmark::option_values {
 

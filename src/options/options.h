@@ -1,4 +1,4 @@
-// The one list of options behind the command line, config files and run.json.
+// The one table of options behind the command line, config files, Python and run.json.
 #pragma once
 
 #include <functional>
@@ -26,10 +26,18 @@ struct Option {
   std::string placeholder;
   std::string help;
   Arity arity;
-  OnResume on_resume;
+  /// The commands that take it.
+  std::vector<std::string_view> commands;
+  OnResume on_resume = OnResume::fixed;
+  /// It needs no other models or tools, so each call of a Session may set it.
+  bool is_per_call = false;
   /// Takes a typed value, or the text of one. Throws, naming the option, if it is neither.
   std::function<void(RunConfig&, const Json&)> set;
   std::function<Json(const RunConfig&)> get;
+  /// What a resumed run compares: the value, without any parts that do not shape the result.
+  std::function<Json(const RunConfig&)> shaping_value;
+  /// Throws, naming the option, if its value is wrong. May be empty.
+  std::function<void(const RunConfig&)> check{};
 
   /// As on the command line: `--top-k`.
   std::string flag() const;
@@ -37,6 +45,9 @@ struct Option {
 };
 
 const std::vector<Option>& run_options();
+
+/// Throws, naming the option, if one is out of range or does not suit the others.
+void validate(const RunConfig& config);
 
 /// The option whose key is most like a misspelt one.
 const Option& nearest_option(std::string_view key);
@@ -53,7 +64,7 @@ Json read_config_values(const std::filesystem::path& file);
 /// As given, with a newline for each `\n`, or else a blank line.
 std::string step_separator_of(const RunConfig& config);
 
-/// Of the command `run`.
-RunKind kind_of(const RunConfig& config);
+/// That of the command `run`, or else of `label`.
+RowLayout layout_of(const RunConfig& config, bool labels = false);
 
 }  // namespace rollmark

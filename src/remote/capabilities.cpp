@@ -33,9 +33,7 @@ constexpr double slowest_tokens_per_second = 4;
 
 void check_text_only(const RunConfig& config) {
   const SamplingOptions& sampling = config.sampling;
-  const std::array<std::pair<const char*, bool>, 12> needs{{
-      {"--tool", !config.tools.specs.empty() || !config.tools.own.empty()},
-      {"--guide", !config.search.guide.empty()},
+  const std::array<std::pair<const char*, bool>, 10> needs{{
       {"--top-k", sampling.top_k != 0},
       {"--min-p", sampling.min_p != 0},
       {"--stop-id", !sampling.stop_ids.empty()},

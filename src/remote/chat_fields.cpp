@@ -72,6 +72,23 @@ Json sampling_fields(const ChatRequest& request) {
   return fields;
 }
 
+/// A row stores a call's arguments as an object, and an API takes their text. vLLM refuses a
+/// history whose arguments are no object, so those of a broken call go as an empty one.
+Json messages_to_send(std::span<const Message> messages) {
+  Json list = messages_to_json(messages);
+  const Json::json_pointer place("/function/arguments");
+  for (Json& message : list) {
+    if (!message.contains("tool_calls")) continue;
+    for (Json& call : message["tool_calls"]) {
+      if (!call.contains(place)) continue;
+      Json& given = call[place];
+      const std::string text = given.is_string() ? given.get<std::string>() : dump_json(given);
+      given = trimmed(text).starts_with('{') && Json::accept(text) ? text : "{}";
+    }
+  }
+  return list;
+}
+
 void apply_fields(const std::string& text, Json& body) {
   const Json fields = object_in(text);
   for (const auto& [name, value] : fields.items()) {
@@ -92,10 +109,11 @@ ChatWriter::ChatWriter(const std::vector<std::string>& urls, std::string model,
       limit_field_(limit_field(urls, object_in(fields_))) {}
 
 Json ChatWriter::body(const ChatRequest& request) const {
-  Json body = {{"messages", messages_to_json(request.messages)},
+  Json body = {{"messages", messages_to_send(request.messages)},
                {limit_field_, request.max_tokens}};
   if (!model_.empty()) body["model"] = model_;
   body.update(sampling_fields(request));
+  if (!request.tools.empty()) body["tools"] = parse_json(request.tools);
   if (!request.verdicts.empty()) body["response_format"] = verdict_format(request.verdicts);
   if (request.wants_alternatives) body.update({{"logprobs", true}, {"top_logprobs", alternatives}});
   apply_fields(fields_, body);
@@ -104,6 +122,8 @@ Json ChatWriter::body(const ChatRequest& request) const {
 
 void check_chat_fields(const RunConfig& config) {
   const Json fields = checked_fields(config.server.fields);
+  if (fields.contains("tools") && !(config.tools.specs.empty() && config.tools.own.empty()))
+    fail(ErrorCode::usage, "it has \"tools\", and --tool is given too. Remove one.");
   const SamplingOptions& sampling = config.sampling;
   const std::array<std::pair<const char*, bool>, 4> options{{
       {"temperature", sampling.temperature != SamplingOptions().temperature},

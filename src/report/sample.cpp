@@ -46,7 +46,7 @@ class Sampler {
         bytes_left_(page_bytes / runs),
         rollouts_left_(page_rollouts / runs) {
     const std::filesystem::path trees = run.folder / "trees.jsonl";
-    if (run.kind != RunKind::guided || !exists(trees)) return;
+    if (!run.layout.has_guide || !exists(trees)) return;
     tree_places_ = index_trees(trees_.emplace(File::open(trees)), stop);
   }
 

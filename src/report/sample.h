@@ -12,7 +12,7 @@ namespace rollmark {
 /// A run's rollouts.jsonl, and what it takes to show its rows.
 struct IndexedRun {
   std::filesystem::path folder;
-  RunKind kind;
+  RowLayout layout;
   File file;
   RolloutIndex index;
   std::optional<Tokenizer> tokenizer;

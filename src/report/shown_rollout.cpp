@@ -41,11 +41,11 @@ Json shown_messages(const Json& stored) {
 
 /// The messages before the model's first turn. A prompt may hold the assistant's too, as examples,
 /// but never ends with one.
-std::size_t prompt_size(const Json& row, RunKind kind) {
+std::size_t prompt_size(const Json& row, RowLayout layout) {
   const Json& messages = row.at("messages");
   const auto is_assistants = [&](std::size_t i) { return messages[i].at("role") == "assistant"; };
   std::size_t size = messages.size();
-  if (kind != RunKind::tools) return size > 0 && is_assistants(size - 1) ? size - 1 : size;
+  if (!layout.has_tools) return size > 0 && is_assistants(size - 1) ? size - 1 : size;
   for (int turns = row.at(tool_use_field).at("turns"); turns > 0 && size > 0;) {
     --size;
     if (is_assistants(size)) --turns;
@@ -95,20 +95,20 @@ void add_tokens(const Json& row, const std::optional<Tokenizer>& tokenizer, Json
 
 }  // namespace
 
-Json shown_rollout(const Json& row, const std::optional<Tokenizer>& tokenizer, RunKind kind) {
+Json shown_rollout(const Json& row, const std::optional<Tokenizer>& tokenizer, RowLayout layout) {
   Json shown = {{"id", excerpt(text_of(row.at("id")), most_step_bytes)},
                 {"messages", shown_messages(row.at("messages"))},
-                {"prompt_size", prompt_size(row, kind)},
+                {"prompt_size", prompt_size(row, layout)},
                 {"response", excerpt(row.at("response").get<std::string>(), 300)}};
   for (const char* key : {"sample", "finish_reason", "error", "reward", "scores", "advantage"})
     shown[key] = row.at(key);
   if (const Json* reference = find_member(row, "reference"))
     shown["reference"] = excerpt(text_of(*reference), most_step_bytes);
   for (const char* key : {"steps", "guide", "node", "labels", "soft_labels"}) {
-    if (is_step_field(key, kind)) shown[key] = row.at(key);
+    if (is_step_field(key, layout)) shown[key] = row.at(key);
   }
-  if (kind == RunKind::tools) shown["calls"] = row.at(tool_use_field).at("calls");
-  if (kind == RunKind::text) {
+  if (layout.has_tools) shown["calls"] = row.at(tool_use_field).at("calls");
+  if (!layout.has_ids) {
     shown["length"] = row.at("usage").at("completion_tokens");
   } else {
     add_tokens(row, tokenizer, shown);

@@ -21,21 +21,41 @@ using Part = RewardSet::Part;
 
 constexpr double largest_weight = 1e12;
 
+struct RewardKind {
+  decltype(&make_math_reward) make = nullptr;
+  /// The settings that do not shape its scores, so that a resumed run may change them.
+  std::vector<std::string_view> free_settings{};
+  /// The default of its setting `verifier`.
+  bool is_verifier = false;
+};
+
+const std::map<std::string, RewardKind>& reward_kinds() {
+  static const std::vector<std::string_view> where_model_runs{
+      "device", "server", "key_env", "concurrency", "timeout", "retries", "patience"};
+  static const std::map<std::string, RewardKind> kinds{
+      {"math", {.make = make_math_reward, .is_verifier = true}},
+      {"whitebox", {make_whitebox_reward}},
+      {"relevance", {make_relevance_reward, where_model_runs}},
+      {"model", {make_model_reward, where_model_runs}},
+      {"prm", {make_prm_reward, where_model_runs}},
+      {"judge", {make_judge_reward, where_model_runs}},
+      {"confidence", {make_confidence_reward, where_model_runs}},
+      {"head", {make_head_reward, where_model_runs}},
+      {"tool", {make_tool_reward}}};
+  return kinds;
+}
+
+/// A function, and a kind that does not exist, have the defaults.
+RewardKind kind_of(const Spec& spec) {
+  const auto found = reward_kinds().find(spec.kind);
+  return found == reward_kinds().end() ? RewardKind() : found->second;
+}
+
 std::unique_ptr<Reward> make_reward(Spec& spec, const RunConfig& config, Models& models) {
   if (spec.kind == "function") return make_function_reward(spec, config);
-  static const std::map<std::string, decltype(&make_math_reward)> makers{
-      {"math", make_math_reward},
-      {"whitebox", make_whitebox_reward},
-      {"relevance", make_relevance_reward},
-      {"model", make_model_reward},
-      {"prm", make_prm_reward},
-      {"judge", make_judge_reward},
-      {"confidence", make_confidence_reward},
-      {"head", make_head_reward},
-      {"tool", make_tool_reward}};
-  if (makers.contains(spec.kind)) return makers.at(spec.kind)(spec, models);
+  if (const auto make = kind_of(spec).make) return make(spec, models);
   fail(ErrorCode::usage, "there is no reward of the kind \"{}\". The kinds are: {}.",
-       excerpt(spec.kind), fmt::join(std::views::keys(makers), ", "));
+       excerpt(spec.kind), fmt::join(std::views::keys(reward_kinds()), ", "));
 }
 
 std::optional<Calibrator> read_calibrator(Spec& spec, Models& models) {
@@ -205,7 +225,7 @@ void RewardSet::add(const std::string& text, const RunConfig& config, Models& mo
             .reward = make_reward(spec, config, models),
             .traits = {}};
   part.traits = part.reward->traits();
-  part.traits.is_verifier = spec.take_switch("verifier", part.traits.is_verifier);
+  part.traits.is_verifier = spec.take_switch("verifier", kind_of(spec).is_verifier);
   if (part.calibrator) match_calibrator(*part.calibrator, part.identity, part.traits);
   if (part.traits.gives_steps) {
     const auto name = spec.take_choice("aggregate", {"min", "last", "prod", "mean"});
@@ -278,9 +298,14 @@ std::set<std::string> RewardSet::verifiers(const RunConfig& config) {
   std::set<std::string> names;
   for (const std::string& text : config.rewards) {
     Spec spec(text);
-    if (spec.take_switch("verifier", spec.kind == "math")) names.insert(take_name(spec));
+    if (spec.take_switch("verifier", kind_of(spec).is_verifier)) names.insert(take_name(spec));
   }
   return names;
+}
+
+std::string shaping_part_of_reward(const std::string& text) {
+  const Spec spec(text);
+  return spec.without(kind_of(spec).free_settings);
 }
 
 void refuse_pairs(const RewardSet& rewards) {

@@ -62,6 +62,9 @@ class RewardSet {
   RewardTraits needs_;
 };
 
+/// A reward's spec without the settings that a resumed run may change.
+std::string shaping_part_of_reward(const std::string& text);
+
 /// Throws if a reward can only compare responses, for data in which each stands alone.
 void refuse_pairs(const RewardSet& rewards);
 

@@ -66,6 +66,8 @@ Json messages_to_json(std::span<const Message> messages) {
   return list;
 }
 
+std::string numbered_call_id(std::size_t number) { return fmt::format("call{:05}", number); }
+
 Json call_to_json(const std::string& id, const std::string& name, const Json& arguments) {
   return {
       {"id", id}, {"type", "function"}, {"function", {{"name", name}, {"arguments", arguments}}}};

@@ -14,6 +14,9 @@ Message message_from_json(Json fields);
 
 Json messages_to_json(std::span<const Message> messages);
 
+/// For a call that has no id of its own. A rollout's calls count from 1.
+std::string numbered_call_id(std::size_t number);
+
 /// An item of a message's `tool_calls`, and the message that answers it.
 Json call_to_json(const std::string& id, const std::string& name, const Json& arguments);
 Json result_to_json(const std::string& id, const std::string& name, const std::string& text);

@@ -18,7 +18,6 @@ using Names = std::array<std::string_view, Count>;
 constexpr Names<4> names_of(Dtype /*kind*/) { return {"f32", "bf16", "f16", "int8"}; }
 constexpr Names<3> names_of(LogprobKind /*kind*/) { return {"raw", "tempered", "processed"}; }
 constexpr Names<3> names_of(AdvantageKind /*kind*/) { return {"grpo", "dr-grpo", "rloo"}; }
-constexpr Names<3> names_of(Strategy /*kind*/) { return {"sample", "beam", "dvts"}; }
 constexpr Names<4> names_of(ServerKind /*kind*/) { return {"vllm", "sglang", "llama", "openai"}; }
 constexpr Names<4> names_of(Aggregate /*kind*/) { return {"min", "last", "prod", "mean"}; }
 constexpr Names<3> names_of(CalibrationMethod /*kind*/) {

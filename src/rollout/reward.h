@@ -43,7 +43,7 @@ struct RewardTraits {
   Need rivals = Need::none;
   /// Its values lie from 0 to 1.
   bool is_probability = false;
-  /// It says right (1) or wrong.
+  /// It says right (1) or wrong. Its kind and its settings decide that, not the Reward.
   bool is_verifier = false;
   /// Its work happens on other threads, so many scores should be started before one is awaited.
   bool waits = false;

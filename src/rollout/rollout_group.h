@@ -1,4 +1,4 @@
-// What a search or a labelling makes of one problem.
+// What a strategy makes of one problem.
 #pragma once
 
 #include <optional>
@@ -10,12 +10,18 @@
 
 namespace rollmark {
 
-/// It decides which fields a rollout's row has.
-enum class RunKind { plain, tools, guided, labels, text };
+/// The optional fields that a run's rows have. Each comes from one part of the run.
+struct RowLayout {
+  /// From the policy. A chat API gives none.
+  bool has_ids = true;
+  /// From the environment.
+  bool has_tools = false;
+  /// From the strategy.
+  bool has_guide = false;
+  bool has_labels = false;
 
-constexpr bool has_steps(RunKind kind) {
-  return kind == RunKind::guided || kind == RunKind::labels;
-}
+  bool has_steps() const { return has_guide || has_labels; }
+};
 
 /// What is known of a rollout's steps.
 struct StepMarks {

@@ -36,6 +36,8 @@ struct ChatRequest {
   std::vector<std::string> stop_texts{};
   /// See `GenerateRequest::group`.
   std::uint64_t group = 0;
+  /// The schemas of the tools that the model may call, as a JSON list. Empty: none.
+  std::string tools{};
 };
 
 struct ChatReply {

@@ -4,6 +4,9 @@
 
 namespace rollmark {
 
+/// In one turn. Further calls are answered, but not run.
+inline constexpr std::size_t most_calls = 64;
+
 /// A call as the model wrote it.
 struct ToolCall {
   std::string name{};

@@ -5,7 +5,6 @@
 #include "base/fail.h"
 #include "base/spec.h"
 #include "base/strings.h"
-#include "environment/tools/toolbox.h"
 #include "options/options.h"
 #include "rollmark/runner.h"
 
@@ -13,13 +12,6 @@ namespace rollmark {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Where run.json does not say, the guide's kind mostly does.
-bool guide_is_probability(const Json& stored) {
-  Spec guide(stored.at("config").value("guide", ""));
-  const bool by_kind = guide.kind == "prm" || guide.kind == "judge" || guide.kind == "confidence";
-  return stored.value("guide_is_probability", by_kind || guide.take("calibration"));
-}
 
 Manifest manifest_from_json(const Json& stored) {
   refuse_newer_format(stored, run_format_version);
@@ -33,27 +25,10 @@ Manifest manifest_from_json(const Json& stored) {
           .started = stored.at("started"),
           .tools = stored.contains("tools") ? dump_json(stored["tools"]) : "",
           .command = stored.value("command", "run"),
-          .guide_is_probability = guide_is_probability(stored),
+          .guide_is_probability = stored.value("guide_is_probability", false),
           .processors = processors,
           .tokenizer_folder = stored.value("tokenizer_folder", ""),
           .scored_under = reward_version_of(stored)};
-}
-
-/// The option's value, without what may change between attempts.
-Json shaping_value(const Option& option, const RunConfig& config) {
-  Json specs = Json::array();
-  if (option.key == "tool") {
-    for (const std::string& text : config.tools.specs) specs.push_back(shaping_part_of_tool(text));
-    return specs;
-  }
-  const auto without_connection = [](const std::string& text) {
-    return Spec(text).without(
-        {"device", "server", "key_env", "concurrency", "timeout", "retries", "patience"});
-  };
-  if (option.key == "guide") return without_connection(config.search.guide);
-  if (option.key != "reward") return option.get(config);
-  for (const std::string& text : config.rewards) specs.push_back(without_connection(text));
-  return specs;
 }
 
 std::vector<std::string> changes(const Manifest& earlier, const Manifest& now,
@@ -61,8 +36,8 @@ std::vector<std::string> changes(const Manifest& earlier, const Manifest& now,
   std::vector<std::string> found;
   for (const Option& option : run_options()) {
     if (option.on_resume != kind) continue;
-    const Json before = shaping_value(option, earlier.config);
-    const Json after = shaping_value(option, now.config);
+    const Json before = option.shaping_value(earlier.config);
+    const Json after = option.shaping_value(now.config);
     if (kind == Option::OnResume::fixed && dump_json(before) != dump_json(after)) {
       found.push_back(fmt::format("{} was {} and is now {}", option.flag(),
                                   excerpt(dump_json(before), 300), excerpt(dump_json(after), 300)));
@@ -96,9 +71,11 @@ bool only_scores(const std::string& key, const RunConfig& config) {
 
 }  // namespace
 
-RunKind Manifest::kind() const {
-  if (command == "label") return RunKind::labels;
-  return tools.empty() ? kind_of(config) : RunKind::tools;
+RowLayout Manifest::layout() const {
+  RowLayout layout = layout_of(config, command == "label");
+  // A stored config does not have the caller's own tools.
+  layout.has_tools = !tools.empty();
+  return layout;
 }
 
 std::set<std::string> changed_functions(const Manifest& earlier, const Manifest& now) {
@@ -156,9 +133,8 @@ Json manifest_to_json(const Manifest& manifest) {
   if (!manifest.tools.empty()) stored["tools"] = Json::parse(manifest.tools);
   if (!manifest.tokenizer_folder.empty()) stored["tokenizer_folder"] = manifest.tokenizer_folder;
   if (manifest.processors) stored["processors"] = *manifest.processors;
-  if (manifest.kind() == RunKind::text) stored["token_exact"] = false;
-  if (manifest.kind() == RunKind::guided)
-    stored["guide_is_probability"] = manifest.guide_is_probability;
+  if (!manifest.layout().has_ids) stored["token_exact"] = false;
+  if (manifest.layout().has_guide) stored["guide_is_probability"] = manifest.guide_is_probability;
   return stored;
 }
 

@@ -35,7 +35,7 @@ struct Manifest {
   /// The `reward_version` under which its rollouts were scored.
   int scored_under = reward_version;
 
-  RunKind kind() const;
+  RowLayout layout() const;
 };
 
 /// What keeps two manifests from leading to the same rows. Empty if nothing does.

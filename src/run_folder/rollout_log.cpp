@@ -10,12 +10,12 @@
 namespace rollmark {
 namespace {
 
-GroupLog::Identify rollout_places(RunKind kind, int n) {
-  return [kind, n](const Json& row) -> GroupLog::Place {
+GroupLog::Identify rollout_places(RowLayout layout, int n) {
+  return [layout, n](const Json& row) -> GroupLog::Place {
     RolloutGroup group;
-    add_row(row, kind, group);
+    add_row(row, layout, group);
     return {.sample = group.trajectories[0].sample,
-            .group_size = group_size(row, kind, n),
+            .group_size = group_size(row, layout, n),
             .failed = group.trajectories[0].failed()};
   };
 }
@@ -27,14 +27,13 @@ GroupLog::Place tree_place(const Json& row) {
 
 }  // namespace
 
-GroupLines lines_of(const ProblemRow& row, const RolloutGroup& group, RunKind kind) {
+GroupLines lines_of(const ProblemRow& row, const RolloutGroup& group, RowLayout layout) {
   GroupLines lines{.rollouts = "",
                    .has_failure = std::ranges::any_of(group.trajectories, &Trajectory::failed)};
-  if (kind == RunKind::guided)
-    lines.tree = dump_json(tree_row((*row.columns)["id"], group.tree)) + '\n';
+  if (layout.has_guide) lines.tree = dump_json(tree_row((*row.columns)["id"], group.tree)) + '\n';
   // One row at a time, since each repeats all the columns of its problem.
   for (std::size_t i = 0; i < group.trajectories.size(); ++i) {
-    append_json(row_of(*row.columns, group, i, kind), lines.rollouts);
+    append_json(row_of(*row.columns, group, i, layout), lines.rollouts);
     lines.rollouts += '\n';
     if (i == 0) lines.rollouts.reserve((lines.rollouts.size() + 1024) * group.trajectories.size());
   }
@@ -45,9 +44,9 @@ RolloutLog::RolloutLog(const std::filesystem::path& path, const ProblemSet& prob
                        const std::stop_token& stop)
     : folder_(path.parent_path()),
       problems_(problems.size()),
-      kind_(problems.kind()),
-      rows_(path, problems, rollout_places(kind_, n), stop) {
-  if (kind_ == RunKind::guided) trees_.emplace(folder_ / "trees.jsonl", problems, tree_place, stop);
+      layout_(problems.layout()),
+      rows_(path, problems, rollout_places(layout_, n), stop) {
+  if (layout_.has_guide) trees_.emplace(folder_ / "trees.jsonl", problems, tree_place, stop);
 }
 
 bool RolloutLog::is_done(std::size_t problem) const {
@@ -60,7 +59,7 @@ std::int64_t RolloutLog::damaged_lines() const {
 
 RolloutGroup RolloutLog::read(std::size_t problem) const {
   RolloutGroup group;
-  rows_.read(problem, [&](const Json& row) { add_row(row, kind_, group); });
+  rows_.read(problem, [&](const Json& row) { add_row(row, layout_, group); });
   return group;
 }
 
@@ -78,7 +77,7 @@ void RolloutLog::append(std::size_t problem, const GroupLines& lines) {
 void RolloutLog::finish(const std::stop_token& stop) {
   rows_.put_in_order(stop);
   if (trees_) trees_->put_in_order(stop);
-  if (kind_ != RunKind::labels) return;
+  if (!layout_.has_labels) return;
   replace_file(folder_ / "labels.jsonl", [&](File& file) {
     for (std::size_t problem = 0; problem < problems_; ++problem) {
       throw_if_stopped(stop);

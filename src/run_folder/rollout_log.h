@@ -13,7 +13,7 @@ struct GroupLines {
   bool has_failure = false;
 };
 
-GroupLines lines_of(const ProblemRow& row, const RolloutGroup& group, RunKind kind);
+GroupLines lines_of(const ProblemRow& row, const RolloutGroup& group, RowLayout layout);
 
 /// rollouts.jsonl and, in a run with a guide, trees.jsonl beside it. Not thread-safe.
 class RolloutLog {
@@ -41,7 +41,7 @@ class RolloutLog {
  private:
   std::filesystem::path folder_;
   std::size_t problems_;
-  RunKind kind_;
+  RowLayout layout_;
   GroupLog rows_;
   std::optional<GroupLog> trees_;
 };

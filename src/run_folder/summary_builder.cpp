@@ -10,6 +10,7 @@
 #include "metrics/logistic.h"
 #include "metrics/selection.h"
 #include "reward/reward_set.h"
+#include "rollout/conversation_state.h"
 #include "rollout/names.h"
 
 namespace rollmark {
@@ -51,9 +52,9 @@ std::optional<double> SummaryBuilder::Mean::value() const {
 
 SummaryBuilder::SummaryBuilder(const Manifest& manifest)
     : verifiers_(RewardSet::verifiers(manifest.config)),
-      has_guide_(manifest.kind() == RunKind::guided),
+      has_guide_(manifest.layout().has_guide),
       guide_is_probability_(manifest.guide_is_probability),
-      most_k_(manifest.kind() == RunKind::labels ? 1 : manifest.config.n) {
+      most_k_(manifest.layout().has_labels ? 1 : manifest.config.n) {
   const int n = manifest.config.n;
   for (int power = 1; power < 2 * n; power *= 2) ks_.push_back(std::min(power, n));
   rules_.resize(ks_.size());
@@ -64,17 +65,15 @@ void SummaryBuilder::add(const std::string& problem_id, const RolloutGroup& grou
   most_k_ = std::max(most_k_, static_cast<int>(group.trajectories.size()));
   for (const Trajectory& trajectory : group.trajectories) {
     add_rollout(problem_id, trajectory);
-    if (group.marks.empty()) add_requests(trajectory);
+    if (group.marks.empty()) counts_.policy += cost_of(trajectory);
   }
   add_steps(group);
   add_accuracy(group);
 }
 
 void SummaryBuilder::add_steps(const RolloutGroup& group) {
-  counts_.policy.requested += group.policy.requested;
-  counts_.policy.generated += group.policy.generated;
-  counts_.guide.requested += group.guide.requested;
-  counts_.guide.generated += group.guide.generated;
+  counts_.policy += group.policy;
+  counts_.guide += group.guide;
   if (has_guide_) return;
   for (const StepMarks& marks : group.marks) {
     LabelSummary& labels = counts_.labels ? *counts_.labels : counts_.labels.emplace();
@@ -92,22 +91,6 @@ void SummaryBuilder::add_rollout(const std::string& problem_id, const Trajectory
         fmt::format("problem {}: {}", excerpt(problem_id), cause_of_failure(trajectory));
   }
   if (trajectory.tool_use) add_tool_use(*trajectory.tool_use);
-}
-
-void SummaryBuilder::add_requests(const Trajectory& trajectory) {
-  if (trajectory.finish_reason == FinishReason::error) return;
-  if (trajectory.text_only) {
-    counts_.policy.requested += trajectory.text_only->prompt_tokens;
-    counts_.policy.generated += trajectory.text_only->completion_tokens;
-  }
-  std::int64_t before = 0;
-  for (const auto& segment : trajectory.sequence.segments()) {
-    if (segment->origin == Origin::sampled) {
-      counts_.policy.requested += before;
-      counts_.policy.generated += std::ssize(segment->ids);
-    }
-    before += std::ssize(segment->ids);
-  }
 }
 
 void SummaryBuilder::add_tool_use(const ToolUse& use) {

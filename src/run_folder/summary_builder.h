@@ -35,7 +35,6 @@ class SummaryBuilder {
 
   void add_rollout(const std::string& problem_id, const Trajectory& trajectory);
   void add_tool_use(const ToolUse& use);
-  void add_requests(const Trajectory& trajectory);
   void add_steps(const RolloutGroup& group);
   void add_accuracy(const RolloutGroup& group);
 

@@ -3,10 +3,10 @@
 #include <functional>
 #include <map>
 
-#include "commands/service.h"
 #include "server/allowance.h"
 #include "server/exchange.h"
 #include "server/metrics.h"
+#include "server/service.h"
 
 namespace rollmark::server {
 

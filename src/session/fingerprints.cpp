@@ -19,22 +19,6 @@ std::string local_time() {
   return fmt::format("{:%Y-%m-%dT%H:%M:%S}", parts);
 }
 
-Manifest make_manifest(const RunConfig& config, RunKind kind, const RunResources& resources) {
-  Manifest manifest{.config = config,
-                    .fingerprints = {},
-                    .model_folder = "",
-                    .started = local_time(),
-                    .command = kind == RunKind::labels ? "label" : "run"};
-  manifest.processors = config.sampling.processors.size();
-  // With its numbers spelled as run.json gives them back.
-  if (kind == RunKind::tools) manifest.tools = dump_json(Json::parse(resources.toolbox.schemas()));
-  if (kind == RunKind::guided) {
-    const RewardSet::Part& guide = resources.guide.parts()[0];
-    manifest.guide_is_probability = guide.traits.is_probability || guide.calibrator;
-  }
-  return manifest;
-}
-
 std::string tokenizer_fingerprint(const Manifest& manifest, const fs::path& folder,
                                   const std::stop_token& stop) {
   std::vector<fs::path> files;
@@ -46,7 +30,6 @@ std::string tokenizer_fingerprint(const Manifest& manifest, const fs::path& fold
 
 std::map<std::string, std::string> fingerprints_of(const Manifest& manifest,
                                                    const PolicyFiles& model,
-                                                   const RunResources& resources,
                                                    const std::stop_token& stop) {
   const RunConfig& config = manifest.config;
   std::vector<fs::path> of_model{model.folder / "config.json",
@@ -59,8 +42,7 @@ std::map<std::string, std::string> fingerprints_of(const Manifest& manifest,
       {"model",
        has_files ? fingerprint_of(of_model, stop) + model.update_mark : config.engine.model},
       {"tokenizer", has_files ? tokenizer_fingerprint(manifest, model.tokenizer_folder, stop) : ""},
-      {"chat_template", fingerprint_of({config.chat_template}, stop, no_template)},
-      {"reward", resources.models.fingerprint()}};
+      {"chat_template", fingerprint_of({config.chat_template}, stop, no_template)}};
 }
 
 }  // namespace rollmark

@@ -5,16 +5,18 @@
 #include <set>
 
 #include "base/fail.h"
+#include "base/strings.h"
 #include "metrics/aggregate.h"
+#include "rollout/conversation_state.h"
 
 namespace rollmark {
 
-TreeScorer::TreeScorer(const Guide& guide, const Problem& problem, StepTree& tree,
-                       std::stop_token stop)
-    : guide_(guide),
-      problem_{.id = problem.id, .messages = problem.messages},
+TreeScorer::TreeScorer(const Task& task, StepTree& tree)
+    : guide_(task.guide.value()),
+      problem_{.id = guide_.problem.id, .messages = guide_.problem.messages},
+      separator_(task.step_separator),
       tree_(tree),
-      caller_{.stop = std::move(stop), .meter = std::make_shared<UsageMeter>()} {
+      caller_{.stop = task.stop, .meter = std::make_shared<UsageMeter>()} {
   caller_.meter->keep_until = lease_.get_token();
 }
 
@@ -29,11 +31,15 @@ Group TreeScorer::group_of(int node) const {
   const std::vector<int> path = tree_.steps_to(node);
   const auto is_scored = [this](int step) { return tree_[step].score.has_value(); };
   const auto known = std::ranges::find_if_not(path, is_scored) - path.begin();
-  return {.problem = problem_,
-          .columns = no_columns,
-          .trajectories = {tree_.trajectory(node)},
-          .caller = caller_,
-          .scored_steps = guide_.traits.gives_steps ? static_cast<std::size_t>(known) : 0};
+  Group group{.problem = problem_,
+              .columns = no_columns,
+              .trajectories = {tree_.trajectory(node)},
+              .caller = caller_,
+              .scored_steps = guide_.traits.gives_steps ? static_cast<std::size_t>(known) : 0};
+  // A response is the last turn alone, and a guide judges the way there too.
+  Trajectory& text = group.trajectories[0];
+  if (has_called_tools(text)) text.response = joined(given_steps(group, text), separator_);
+  return group;
 }
 
 void TreeScorer::score(std::span<const int> nodes) {

@@ -8,19 +8,11 @@
 
 namespace rollmark {
 
-/// A reward that ranks unfinished responses.
-struct Guide {
-  /// Gives each group's one trajectory one score.
-  std::function<void(std::span<Group> groups)> score;
-  RewardTraits traits;
-  Aggregate aggregate;
-};
-
 /// Scores a tree's nodes, each once.
 class TreeScorer {
  public:
   /// The guide sees the problem's messages, and nothing else of its row.
-  TreeScorer(const Guide& guide, const Problem& problem, StepTree& tree, std::stop_token stop);
+  TreeScorer(const Task& task, StepTree& tree);
 
   /// Throws if the guide fails on any.
   void score(std::span<const int> nodes);
@@ -35,6 +27,7 @@ class TreeScorer {
 
   const Guide& guide_;
   Problem problem_;
+  std::string separator_;
   StepTree& tree_;
   std::stop_source lease_;
   Caller caller_;

@@ -5,6 +5,8 @@
 #include "base/fail.h"
 #include "base/fingerprint.h"
 #include "base/seeds.h"
+#include "rollout/conversation_state.h"
+#include "strategy/conversation.h"
 #include "strategy/step_tree.h"
 #include "text/steps.h"
 
@@ -24,24 +26,21 @@ std::string key_of(const std::vector<Token>& prefix) {
 
 class Labelling {
  public:
-  Labelling(const Policy& policy, const LabelSetup& setup, const Problem& problem, Trajectory root)
-      : policy_(policy),
-        setup_(setup),
-        problem_(problem),
-        root_(std::move(root)),
-        stepper_(policy, setup.rules) {}
+  explicit Labelling(const Task& task)
+      : task_(task), options_(task.config.label), stepper_(task), policy_(stepper_.policy()) {}
 
   const Cost& cost() const { return stepper_.cost(); }
 
   std::vector<Trajectory> sample_solutions() {
-    std::vector<Trajectory> solutions = stepper_.sample_whole(problem_, setup_.n);
+    std::vector<Trajectory> solutions = stepper_.sample_whole(task_.config.n);
     for (Trajectory& solution : solutions) solution.steps = sampled_steps(solution);
     return solutions;
   }
 
   /// A rollout keeps its own ids and its prompt, if they are this tokenizer's.
-  Trajectory given_solution(const Trajectory& given) const {
-    Trajectory solution = root_;
+  Trajectory given_solution(const Trajectory& given, Trajectory solution) const {
+    if (has_called_tools(given)) return given_conversation(given);
+    if (solution.tool_use) solution.tool_use->turns = 1;
     solution.response = given.response;
     solution.messages.push_back({.role = "assistant", .content = solution.response});
     solution.finish_reason = given.finish_reason;
@@ -49,7 +48,7 @@ class Labelling {
     solution.steps = given.steps;
     if (given.steps.empty()) return solution;
     const bool has_own_ids = given.sequence.segments().size() == 2 &&
-                             stepper_.text_of(given.sequence.response_ids()) == given.response;
+                             policy_.text_of(given.sequence.response_ids()) == given.response;
     if (has_own_ids) {
       solution.sequence = given.sequence;
       if (given.steps[0].end == 0) solution.steps = sampled_steps(solution);
@@ -65,9 +64,9 @@ class Labelling {
                     .soft_labels = std::vector<std::optional<double>>(count)};
     if (count == 0) return marks;
     // After the last step, there is nothing left to complete.
-    const bool is_right = setup_.grade({solution})[0];
+    const bool is_right = task_.grade({solution})[0];
     marks.soft_labels.back() = is_right ? 1 : 0;
-    if (!setup_.options.bisect) {
+    if (!options_.bisect) {
       measure(solution, 0, count - 1, marks);
       for (std::size_t i = 0; i < count; ++i) marks.labels[i] = marks.soft_labels[i] > 0;
     } else if (!is_right) {
@@ -78,12 +77,33 @@ class Labelling {
   }
 
  private:
+  /// Several turns cannot be encoded again, so their ids must be this tokenizer's.
+  Trajectory given_conversation(Trajectory solution) const {
+    const auto& segments = solution.sequence.segments();
+    const std::size_t turns = solution.tool_use->turns;
+    const bool has_own_ids =
+        turns > 0 && segments.size() / 2 == turns &&
+        (solution.finish_reason != FinishReason::stop ||
+         policy_.text_of(segments.back()->ids).find(solution.response) != std::string::npos);
+    if (!has_own_ids) {
+      fail(ErrorCode::input,
+           "The rollout called tools, and its ids are not this model's. Label it with the model "
+           "that wrote it.");
+    }
+    solution.state = RolloutState::completed;
+    if (solution.steps.empty() || solution.steps[0].end == 0)
+      solution.steps = sampled_steps(solution);
+    return solution;
+  }
+
   std::vector<Step> sampled_steps(const Trajectory& solution) const {
     std::vector<Step> steps;
     int end = 0;
-    for (const Extension& step : stepper_.cut(solution)) {
-      end += static_cast<int>(step.segment.ids.size());
+    Extension before;
+    for (Extension& step : stepper_.cut(solution)) {
+      end = end_after(before, end, step);
       if (!step.text.empty()) steps.push_back({.text = step.text, .end = end});
+      before = std::move(step);
     }
     return steps;
   }
@@ -91,23 +111,21 @@ class Labelling {
   /// These ids were not sampled, so their loss mask is 0.
   void encode(Trajectory& solution) const {
     const bool has_ended = solution.finish_reason == FinishReason::stop;
-    const auto end = has_ended ? policy_.chat.usual_end(policy_.end_tokens) : std::nullopt;
+    const TokenPolicy::Setup& setup = policy_.setup();
+    const auto end = has_ended ? setup.chat.usual_end(setup.end_tokens) : std::nullopt;
     std::vector<std::string> texts(solution.steps.size());
     std::ranges::transform(solution.steps, texts.begin(), &Step::text);
-    const MarkedTokens tokens = encode_steps(setup_.quoting, solution.response, texts, end);
+    const MarkedTokens tokens = encode_steps(*task_.quoting, solution.response, texts, end);
     solution.sequence.append({.origin = Origin::chat_template, .ids = tokens.ids});
     for (std::size_t i = 0; i < texts.size(); ++i) solution.steps[i].end = tokens.places[i] + 1;
   }
 
-  Sequence start_of(const Trajectory& solution, const std::vector<Token>& prefix) const {
-    Sequence sequence;
-    sequence.append(*solution.sequence.segments().front());
-    sequence.append({.origin = Origin::chat_template, .ids = prefix});
-    if (room_left(policy_, sequence) > 0) return sequence;
+  void require_room(const Sequence& start) const {
+    if (policy_.room_left(start) > 0) return;
     fail(ErrorCode::capacity,
          "The solution's first {} tokens leave no room for an ending. Raise --max-tokens or "
          "--max-context.",
-         prefix.size());
+         start.response_ids().size());
   }
 
   std::size_t first_error(const Trajectory& solution, StepMarks& marks) {
@@ -129,9 +147,9 @@ class Labelling {
   /// completions under way take a bounded memory.
   void measure(const Trajectory& solution, std::size_t first, std::size_t end, StepMarks& marks) {
     const std::size_t longest = std::min<std::size_t>(
-        policy_.max_context, solution.sequence.size() + policy_.sampling.max_tokens);
+        policy_.setup().max_context, solution.sequence.size() + task_.config.sampling.max_tokens);
     const std::size_t count =
-        std::max<std::size_t>(most_tokens_at_once / longest / setup_.options.completions, 1);
+        std::max<std::size_t>(most_tokens_at_once / longest / options_.completions, 1);
     for (; first < end; first += count)
       measure_at_once(solution, first, std::min(first + count, end), marks);
   }
@@ -139,73 +157,51 @@ class Labelling {
   /// Solutions that start alike share their soft labels.
   void measure_at_once(const Trajectory& solution, std::size_t first, std::size_t end,
                        StepMarks& marks) {
-    const std::vector<Token> ids = solution.sequence.response_ids();
-    const auto prefix_at = [&](std::size_t step) {
-      return std::vector<Token>(ids.begin(), ids.begin() + solution.steps[step].end);
-    };
     const std::uint64_t seed =
-        child_seed(problem_seed(policy_.seed, problem_.id), completion_branch + solution.sample);
-    std::vector<std::vector<Token>> prefixes;
-    std::vector<GenerateRequest> requests;
+        child_seed(policy_.setup().seed, completion_branch + solution.sample);
+    std::vector<std::string> keys;
+    std::vector<std::string> new_keys;
+    std::vector<Stepper::Request> requests;
     for (std::size_t step = first; step < end; ++step) {
-      if (shares_.contains(key_of(prefix_at(step)))) continue;
-      const Sequence sequence = start_of(solution, prefixes.emplace_back(prefix_at(step)));
-      for (int number = 0; number < setup_.options.completions; ++number) {
-        requests.push_back(
-            stepper_.request_after(sequence, child_seed(child_seed(seed, step), number)));
-        // Nothing goes on from a completion.
-        requests.back().keep_until = {};
-      }
+      const Prefix prefix = prefix_of(solution, solution.steps[step].end);
+      const Sequence start = prefix.sequence();
+      if (shares_.contains(keys.emplace_back(key_of(start.response_ids())))) continue;
+      require_room(start);
+      new_keys.push_back(keys.back());
+      for (int number = 0; number < options_.completions; ++number)
+        requests.push_back({prefix, child_seed(child_seed(seed, step), number)});
     }
-    const std::vector<Generation> endings = stepper_.generate(std::move(requests));
-    std::span rest(endings);
-    for (const std::vector<Token>& prefix : prefixes) {
-      shares_[key_of(prefix)] =
-          share_right(solution, prefix, rest.first(setup_.options.completions));
-      rest = rest.subspan(setup_.options.completions);
+    const std::vector<Trajectory> endings = stepper_.complete(requests);
+    auto own = endings.begin();
+    for (const std::string& key : new_keys) {
+      const std::vector<bool> right = task_.grade({own, own + options_.completions});
+      own += options_.completions;
+      shares_[key] =
+          static_cast<double>(std::count(right.begin(), right.end(), true)) / options_.completions;
     }
     for (std::size_t step = first; step < end; ++step)
-      marks.soft_labels[step] = shares_.at(key_of(prefix_at(step)));
+      marks.soft_labels[step] = shares_.at(keys[step - first]);
   }
 
-  double share_right(const Trajectory& solution, const std::vector<Token>& prefix,
-                     std::span<const Generation> endings) const {
-    std::vector<Trajectory> completed;
-    for (const Generation& ending : endings) {
-      const std::vector<Token> rest = stepper_.up_to_stop(prefix, ending.segment).ids;
-      std::vector<Token> ids = prefix;
-      ids.insert(ids.end(), rest.begin(), rest.end());
-      Trajectory& whole = completed.emplace_back();
-      whole.response = stepper_.text_of(ids);
-      if (rest.size() == ending.segment.ids.size()) whole.finish_reason = ending.finish_reason;
-      whole.sequence.append(*solution.sequence.segments().front());
-      whole.sequence.append({.origin = Origin::chat_template, .ids = std::move(ids)});
-    }
-    const std::vector<bool> right = setup_.grade(std::move(completed));
-    return static_cast<double>(std::count(right.begin(), right.end(), true)) /
-           static_cast<double>(right.size());
-  }
-
-  const Policy& policy_;
-  const LabelSetup& setup_;
-  const Problem& problem_;
-  Trajectory root_;
+  const Task& task_;
+  const LabelOptions& options_;
   Stepper stepper_;
+  const TokenPolicy& policy_;
   std::map<std::string, double> shares_;
 };
 
 }  // namespace
 
-RolloutGroup label(const Policy& policy, const LabelSetup& setup, const Problem& problem,
-                   const std::optional<Trajectory>& given) {
-  const int count = !given ? setup.n : 1;
-  const Trajectory root = root_of(policy, problem);
+RolloutGroup label(const Task& task) {
+  const int count = task.solution ? 1 : task.config.n;
+  const Trajectory root = root_of(task);
   if (root.failed()) return failed_group(root, count, root.error);
-  Labelling labelling(policy, setup, problem, root);
+
+  Labelling labelling(task);
   RolloutGroup group;
   try {
-    group.trajectories =
-        !given ? labelling.sample_solutions() : std::vector{labelling.given_solution(*given)};
+    group.trajectories = task.solution ? std::vector{labelling.given_solution(*task.solution, root)}
+                                       : labelling.sample_solutions();
     for (const Trajectory& solution : group.trajectories)
       group.marks.push_back(labelling.marks_of(solution));
   } catch (const std::exception& error) {
@@ -216,9 +212,8 @@ RolloutGroup label(const Policy& policy, const LabelSetup& setup, const Problem&
   return group;
 }
 
-std::vector<StepMarks> relabel(const Policy& policy, const LabelSetup& setup,
-                               const Problem& problem, std::span<const Trajectory> solutions) {
-  Labelling labelling(policy, setup, problem, {});
+std::vector<StepMarks> relabel(const Task& task, std::span<const Trajectory> solutions) {
+  Labelling labelling(task);
   std::vector<StepMarks> marks;
   for (const Trajectory& solution : solutions) marks.push_back(labelling.marks_of(solution));
   return marks;

@@ -1,71 +1,52 @@
 #include "strategy/sample.h"
 
-#include "base/seeds.h"
+#include "rollout/conversation_state.h"
+#include "strategy/conversation.h"
 
 namespace rollmark {
 namespace {
 
-void complete(const Policy& policy, Generation generation, Trajectory& trajectory) {
-  trajectory.response = response_text(policy, generation.segment.ids);
-  trajectory.messages.push_back({.role = "assistant", .content = trajectory.response});
-  trajectory.sequence.append(std::move(generation.segment));
-  trajectory.finish_reason = generation.finish_reason;
-  trajectory.computed_tokens = generation.computed_tokens;
-  move_to(RolloutState::completed, trajectory);
-}
-
-void complete(ChatReply reply, Trajectory& trajectory) {
-  trajectory.response = std::move(reply.text);
-  trajectory.messages.push_back({.role = "assistant",
-                                 .content = trajectory.response,
-                                 .other_fields = std::move(reply.other_fields)});
-  trajectory.finish_reason = reply.is_cut ? FinishReason::length : FinishReason::stop;
-  trajectory.text_only = reply.usage;
-  trajectory.computed_tokens = reply.usage.prompt_tokens + reply.usage.completion_tokens;
-  move_to(RolloutState::completed, trajectory);
+/// Where nothing replies, no rollout needs a thread.
+void sample_one_turn(const Task& task, std::span<Trajectory> group,
+                     const std::stop_token& keep_until) {
+  std::vector<TurnRequest> requests;
+  for (Trajectory& trajectory : group)
+    requests.push_back({.trajectory = trajectory, .keep_until = keep_until});
+  auto turns = task.policy.next_turns(requests);
+  for (std::size_t i = 0; i < group.size(); ++i)
+    attempt(group[i], [&] { Conversation(task, group[i]).answer(turns[i].get()); });
 }
 
 }  // namespace
 
-std::vector<Trajectory> sample(const Policy& policy, const Problem& problem,
-                               std::span<const int> numbers) {
-  const Trajectory root = root_of(policy, problem);
+std::vector<Trajectory> sample(const Task& task, std::span<const int> numbers,
+                               const std::stop_token& keep_until) {
+  Trajectory root = root_of(task);
+  if (!root.failed()) move_to(RolloutState::running, root);
   std::vector<Trajectory> group(numbers.size(), root);
   for (std::size_t i = 0; i < group.size(); ++i) group[i].sample = numbers[i];
   if (root.failed()) return group;
 
-  std::vector<GenerateRequest> requests;
-  for (Trajectory& trajectory : group) {
-    requests.push_back(next_request(policy, problem, trajectory));
-    move_to(RolloutState::running, trajectory);
+  if (!task.environment.traits().replies) {
+    sample_one_turn(task, group, keep_until);
+    return group;
   }
-  auto futures = policy.engine.generate(std::move(requests));
-  for (std::size_t i = 0; i < group.size(); ++i)
-    attempt(group[i], [&] { complete(policy, futures[i].get(), group[i]); });
+  for_each_rollout(task, group.size(), [&](std::size_t i) {
+    attempt(group[i], [&] { Conversation(task, group[i]).play({}, keep_until); });
+  });
   return group;
 }
 
-std::vector<Trajectory> sample_texts(const TextPolicy& policy, const Problem& problem,
-                                     std::span<const int> numbers) {
-  std::vector<Trajectory> group(numbers.size());
-  std::vector<std::future<ChatReply>> replies;
-  for (std::size_t i = 0; i < group.size(); ++i) {
-    group[i].sample = numbers[i];
-    group[i].messages = problem.messages;
-    group[i].text_only.emplace();
-    move_to(RolloutState::running, group[i]);
-    replies.push_back(policy.chat.ask({.messages = problem.messages,
-                                       .temperature = policy.sampling.temperature,
-                                       .max_tokens = policy.sampling.max_tokens,
-                                       .stop = policy.stop,
-                                       .top_p = policy.sampling.top_p,
-                                       .seed = server_seed(policy.group, numbers[i]),
-                                       .stop_texts = policy.sampling.stop,
-                                       .group = policy.group}));
+RolloutGroup sample_group(const Task& task) {
+  std::vector<Trajectory> group = task.earlier;
+  std::vector<int> missing;
+  for (int number = 0; number < task.config.n; ++number) {
+    if (group.empty() || group[number].state == RolloutState::failed) missing.push_back(number);
   }
-  for (std::size_t i = 0; i < group.size(); ++i)
-    attempt(group[i], [&] { complete(replies[i].get(), group[i]); });
-  return group;
+  group.resize(task.config.n);
+  std::vector<Trajectory> made = sample(task, missing);
+  for (std::size_t i = 0; i < made.size(); ++i) group[missing[i]] = std::move(made[i]);
+  return {.trajectories = std::move(group)};
 }
 
 }  // namespace rollmark

@@ -7,6 +7,9 @@
 
 #include "base/fail.h"
 #include "base/seeds.h"
+#include "strategy/conversation.h"
+#include "strategy/guide.h"
+#include "strategy/step_rewards.h"
 
 namespace rollmark {
 namespace {
@@ -21,19 +24,18 @@ using Beams = std::vector<Beam>;
 
 class Search {
  public:
-  Search(const Policy& policy, const SearchSetup& setup, const Trajectory& root,
-         const Problem& asked)
-      : options_(setup.options),
-        n_(setup.n),
-        stepper_(policy, setup.rules),
+  Search(const Task& task, const Trajectory& root)
+      : options_(task.config.search),
+        n_(task.config.n),
+        stepper_(task),
         tree_(root, stepper_),
-        scorer_(setup.guide, asked, tree_, policy.stop),
-        root_{0, problem_seed(policy.seed, asked.id)} {}
+        scorer_(task, tree_),
+        root_{0, stepper_.policy().setup().seed} {}
 
-  /// Each returns the leaves that become rows.
-  std::vector<int> best_of_n(const Problem& problem) {
+  RolloutGroup best_of_n() {
+    const std::vector<Trajectory> wholes = stepper_.sample_whole(n_);
     std::vector<int> leaves;
-    for (const Trajectory& whole : stepper_.sample_whole(problem, n_)) {
+    for (const Trajectory& whole : wholes) {
       int node = 0;
       for (Extension& step : stepper_.cut(whole)) {
         node = tree_.add(node, std::move(step));
@@ -43,10 +45,13 @@ class Search {
     }
     scorer_.score(leaves);
     for (const int leaf : leaves) tree_[leaf].value = scorer_.score_of(leaf).value;
-    return leaves;
+    RolloutGroup group = result(leaves);
+    // Rollouts with the same ids share their nodes, but each had an episode of its own.
+    for (int i = 0; i < n_; ++i) group.trajectories[i].tool_use = wholes[i].tool_use;
+    return group;
   }
 
-  std::vector<int> beam() {
+  RolloutGroup beam() {
     Beams finished;
     Beams live{root_};
     for (int width = n_; !live.empty(); width = options_.width) {
@@ -55,10 +60,10 @@ class Search {
       move_finished(children, finished);
       live = keep_best(children, n_ / options_.width);
     }
-    return nodes_of(keep_best(finished, n_));
+    return result(nodes_of(keep_best(finished, n_)));
   }
 
-  std::vector<int> dvts() {
+  RolloutGroup dvts() {
     const int width = options_.width;
     std::vector<Beams> finished(n_ / width);
     std::vector<int> trees(finished.size());
@@ -82,7 +87,7 @@ class Search {
     Beams leaves;
     for (const Beams& own : finished)
       std::ranges::copy(best_of(own, width), std::back_inserter(leaves));
-    return nodes_of(distinct(leaves));
+    return result(nodes_of(distinct(leaves)));
   }
 
   RolloutGroup result(const std::vector<int>& leaves) {
@@ -115,16 +120,14 @@ class Search {
         const std::uint64_t seed = child_seed(parent.seed, branch);
         children.push_back({0, seed});
         if (sampled_.contains(seed)) continue;
-        requests.push_back({tree_.prefix(parent.node), seed});
+        const bool is_last = tree_[parent.node].depth + 1 >= options_.max_steps;
+        requests.push_back({tree_.prefix(parent.node), seed, is_last});
         asked_of.push_back(parent.node);
       }
     }
     std::vector<Extension> steps = stepper_.extend(requests);
-    for (std::size_t i = 0; i < steps.size(); ++i) {
-      const bool is_last = tree_[asked_of[i]].depth + 1 >= options_.max_steps;
-      if (is_last && !steps[i].finish) steps[i].finish = FinishReason::length;
+    for (std::size_t i = 0; i < steps.size(); ++i)
       sampled_[requests[i].seed] = tree_.add(asked_of[i], std::move(steps[i]));
-    }
     for (Beam& child : children) child.node = sampled_.at(child.seed);
     return children;
   }
@@ -200,28 +203,29 @@ class Search {
   std::map<std::uint64_t, int> sampled_;
 };
 
-}  // namespace
+RolloutGroup search(const Task& task, RolloutGroup (Search::*method)()) {
+  const RunConfig& config = task.config;
+  const Trajectory root = root_of(task);
+  if (root.failed()) return failed_group(root, config.n, root.error);
 
-RolloutGroup search(const Policy& policy, const SearchSetup& setup, const Problem& problem,
-                    const Problem& asked) {
-  const Trajectory root = root_of(policy, problem);
-  if (root.failed()) return failed_group(root, setup.n, root.error);
-  Search search(policy, setup, root, asked);
+  Search search(task, root);
   RolloutGroup group;
   try {
-    const Strategy strategy = setup.options.strategy;
-    if (strategy == Strategy::sample) {
-      group = search.result(search.best_of_n(problem));
-    } else {
-      group = search.result(strategy == Strategy::beam ? search.beam() : search.dvts());
-    }
+    group = (search.*method)();
   } catch (const std::exception& error) {
     if (ends_the_job(error)) throw;
-    group = failed_group(root, setup.n, error.what());
+    group = failed_group(root, config.n, error.what());
   }
   search.add_tree_and_cost(group);
-  group.off_policy = setup.options.strategy != Strategy::sample;
+  group.off_policy = method != &Search::best_of_n;
+  place_step_rewards(group, config.advantage, config.advantage_epsilon);
   return group;
 }
+
+}  // namespace
+
+RolloutGroup best_of_n(const Task& task) { return search(task, &Search::best_of_n); }
+RolloutGroup beam_search(const Task& task) { return search(task, &Search::beam); }
+RolloutGroup dvts_search(const Task& task) { return search(task, &Search::dvts); }
 
 }  // namespace rollmark

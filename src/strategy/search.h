@@ -1,20 +1,13 @@
+// Strategies that follow a guide. Each gives from 1 to n rollouts, with the guide's scores and the
+// tree. Any failure fails them all.
 #pragma once
 
-#include "strategy/guide.h"
+#include "strategy/task.h"
 
 namespace rollmark {
 
-struct SearchSetup {
-  const Guide& guide;
-  SearchOptions options;
-  StepRules rules;
-  int n;
-};
-
-/// Best-of-n, beam search or DVTS on one problem. It gives from 1 to n rollouts, with the guide's
-/// scores and the tree. Any failure fails them all; only cancellation throws.
-/// `asked` is the problem as the guide sees it.
-RolloutGroup search(const Policy& policy, const SearchSetup& setup, const Problem& problem,
-                    const Problem& asked);
+RolloutGroup best_of_n(const Task& task);
+RolloutGroup beam_search(const Task& task);
+RolloutGroup dvts_search(const Task& task);
 
 }  // namespace rollmark

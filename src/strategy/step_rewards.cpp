@@ -19,7 +19,8 @@ void place_step_rewards(RolloutGroup& group, AdvantageKind kind, double epsilon)
     StepMarks& marks = group.marks[row];
     if (!marks.guide) continue;
     const Trajectory& trajectory = group.trajectories[row];
-    const int size = static_cast<int>(trajectory.sequence.response_ids().size());
+    const std::vector<int> mask = trajectory.sequence.loss_mask();
+    int size = static_cast<int>(mask.size());
     marks.rewards.assign(size, 0);
     marks.advantages.assign(size, 0);
     const std::vector<double>& steps = marks.guide->steps;
@@ -27,7 +28,8 @@ void place_step_rewards(RolloutGroup& group, AdvantageKind kind, double epsilon)
       places.push_back({row, trajectory.steps[step].end - 1});
       rewards.emplace_back(steps[step]);
     }
-    // The last step also has whatever only ends the response.
+    // The last step also has whatever only ends the response. A tool's result is not trained.
+    while (size > 1 && mask[size - 1] == 0) --size;
     places.push_back({row, size - 1});
     rewards.push_back(steps.empty() ? marks.guide->value : steps.back());
   }

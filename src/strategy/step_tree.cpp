@@ -3,18 +3,27 @@
 #include <algorithm>
 #include <ranges>
 
+#include "rollout/conversation_state.h"
+
 namespace rollmark {
 
-StepTree::StepTree(Trajectory root, const Stepper& stepper)
-    : root_(std::move(root)), stepper_(stepper) {
-  nodes_.push_back({.step = {}});
+StepTree::StepTree(Trajectory root, const Stepper& stepper) : stepper_(stepper) {
+  move_to(RolloutState::running, root);
+  nodes_.push_back({.step = {.after = std::make_shared<const Trajectory>(std::move(root))}});
 }
 
 int StepTree::add(int parent, Extension step) {
+  std::vector<Token> content = step.segment.ids;
+  if (step.after) {
+    // The same call may get another result.
+    const Segment& last = *step.after->sequence.segments().back();
+    if (last.origin == Origin::tool)
+      content.insert(content.end(), last.ids.begin(), last.ids.end());
+  }
   const auto [entry, is_new] =
-      by_content_.try_emplace({parent, step.segment.ids}, static_cast<int>(nodes_.size()));
+      by_content_.try_emplace({parent, std::move(content)}, static_cast<int>(nodes_.size()));
   const int depth = nodes_[parent].depth + (step.text.empty() ? 0 : 1);
-  const int end = nodes_[parent].end + static_cast<int>(step.segment.ids.size());
+  const int end = end_after(nodes_[parent].step, nodes_[parent].end, step);
   if (is_new)
     nodes_.push_back({.parent = parent, .depth = depth, .end = end, .step = std::move(step)});
   return entry->second;
@@ -30,28 +39,24 @@ std::vector<int> StepTree::steps_to(int node) const {
 }
 
 Prefix StepTree::prefix(int node) const {
-  Prefix prefix{.sequence = root_.sequence, .text_size = nodes_[node].step.text_size};
   std::vector<const Segment*> path;
-  for (int at = node; at > 0; at = nodes_[at].parent) path.push_back(&nodes_[at].step.segment);
-  Segment response{.origin = Origin::sampled, .ids = {}};
-  for (const Segment* step : std::views::reverse(path)) append_to(response, *step);
-  if (!path.empty()) prefix.sequence.append(std::move(response));
+  int at = node;
+  for (; !nodes_[at].step.after; at = nodes_[at].parent) path.push_back(&nodes_[at].step.segment);
+  Prefix prefix{.turn_start = nodes_[at].step.after, .text_size = nodes_[node].step.text_size};
+  for (const Segment* step : std::views::reverse(path)) append_to(prefix.turn, *step);
   return prefix;
 }
 
 Trajectory StepTree::trajectory(int node) const {
-  Trajectory trajectory = root_;
-  const Extension& last = nodes_[node].step;
-  trajectory.sequence = prefix(node).sequence;
-  trajectory.response = stepper_.text_of(trajectory.sequence.response_ids());
-  trajectory.messages.push_back({.role = "assistant", .content = trajectory.response});
+  const Prefix so_far = prefix(node);
+  Trajectory trajectory = *so_far.turn_start;
+  if (!so_far.turn.ids.empty()) {
+    trajectory.sequence = so_far.sequence();
+    trajectory.response = stepper_.policy().text_of(so_far.turn.ids);
+    trajectory.messages.push_back({.role = "assistant", .content = trajectory.response});
+  }
   for (const int step : steps_to(node))
     trajectory.steps.push_back({.text = nodes_[step].step.text, .end = nodes_[step].end});
-  move_to(RolloutState::running, trajectory);
-  if (last.finish) {
-    trajectory.finish_reason = *last.finish;
-    move_to(RolloutState::completed, trajectory);
-  }
   return trajectory;
 }
 

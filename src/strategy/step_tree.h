@@ -16,7 +16,7 @@ class StepTree {
     int parent = -1;
     /// Steps on its path. A node that only ends the response adds none.
     int depth = 0;
-    /// Response ids on its path.
+    /// Response ids on its path, without a reply to its own step.
     int end = 0;
     Extension step;
     std::optional<double> score{};
@@ -35,7 +35,6 @@ class StepTree {
 
   /// The nodes from the first step down to `node` that have a text.
   std::vector<int> steps_to(int node) const;
-  /// The prompt, and the response up to `node` as one segment, as a rollout has it.
   Prefix prefix(int node) const;
   /// The rollout that ends at `node`, finished or not.
   Trajectory trajectory(int node) const;
@@ -43,7 +42,6 @@ class StepTree {
   std::vector<TreeNode> record() const;
 
  private:
-  Trajectory root_;
   const Stepper& stepper_;
   std::deque<Node> nodes_;
   std::map<std::pair<int, std::vector<Token>>, int> by_content_;

@@ -5,8 +5,10 @@
 
 #include "base/seeds.h"
 #include "base/strings.h"
+#include "strategy/kinds.h"
 #include "strategy/label.h"
 #include "strategy/step_rewards.h"
+#include "support/one_task.h"
 #include "support/support.h"
 
 namespace rollmark {
@@ -93,12 +95,14 @@ class SearchTest : public testing::Test {
   }
 
   RolloutGroup run(SearchOptions options, int n, Aggregate aggregate = Aggregate::last) {
-    const Guide guide{[this](std::span<Group> groups) {
-                        for (Group& group : groups) score(group);
-                      },
-                      {.gives_steps = true},
-                      aggregate};
-    return search(policy, {guide, options, {";", options.step_tokens}, n}, problem, problem);
+    options.guide = "digits";
+    OneTask one({.n = n, .search = options}, setup, problem);
+    const auto score_all = [this](std::span<Group> groups) {
+      for (Group& group : groups) score(group);
+    };
+    one.task.step_separator = ";";
+    one.task.guide.emplace(Guide{score_all, {.gives_steps = true}, aggregate, problem});
+    return strategy_of(one.config).roll_out(one.task);
   }
 
   void script(const std::map<std::string, std::string>& texts) {
@@ -121,7 +125,7 @@ class SearchTest : public testing::Test {
 
   Writer engine;
   ChatFormat chat{engine.tokenizer, {}};
-  Policy policy{engine, chat, {}, 0, 4096, {}};
+  TokenPolicy::Setup setup{.engine = engine, .chat = chat, .seed = root_seed};
   std::vector<std::string> asked;
 };
 
@@ -214,7 +218,7 @@ TEST_F(SearchTest, AStepWithNoSeparatorEndsAtItsLimitAndGoesOn) {
 
 TEST_F(SearchTest, AStopTextMaySpanSteps) {
   script({{"0", "a9;"}, {"00", "Q1:b;"}});
-  policy.sampling.stop = {";Q1"};
+  setup.sampling.stop = {";Q1"};
   const RolloutGroup group = run({.strategy = Strategy::beam, .width = 1}, 1);
   EXPECT_THAT(responses(group), ElementsAre("a9;Q1"));
   EXPECT_EQ(group.trajectories[0].finish_reason, FinishReason::stop);
@@ -260,11 +264,16 @@ TEST_F(SearchTest, LabelsComeFromEndingsAndBisectionFindsTheSameError) {
   const Quoting quoting(engine.tokenizer);
   const auto marks = [&](bool bisect, const std::vector<std::string>& steps) {
     endings = 0;
-    ++policy.seed;
+    ++setup.seed;
     Trajectory given;
     given.response = joined(steps, ";");
     for (const std::string& step : steps) given.steps.push_back({.text = step});
-    return label(policy, {grade, quoting, {4, bisect}, {";", 256}, 1}, problem, given).marks.at(0);
+    OneTask one({.label = {4, bisect}}, setup, problem);
+    one.task.step_separator = ";";
+    one.task.grade = grade;
+    one.task.solution = given;
+    one.task.quoting = &quoting;
+    return label(one.task).marks.at(0);
   };
   const std::vector<std::string> steps{"a", "b", "c", "d", "e", "x", "g", "0"};
   const StepMarks full = marks(false, steps);

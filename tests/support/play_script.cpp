@@ -8,7 +8,8 @@
 #include "io/columns.h"
 #include "io/rollout_row.h"
 #include "rollout/messages.h"
-#include "strategy/tool_loop.h"
+#include "strategy/sample.h"
+#include "support/one_task.h"
 #include "support/scripted.h"
 
 namespace rollmark {
@@ -28,11 +29,17 @@ Json play(const Json& script) {
   const ChatFormat chat(Tokenizer(folder), {.now = now, .tools = toolbox.schemas()});
   const ToolFormat format(chat, options, script["end_tokens"]);
   ScriptedEngine engine(script["turns"], script["end_tokens"]);
-  const Policy policy{engine, chat, {.max_tokens = 100'000}, 0, 1 << 20, {}};
   const Problem problem{.id = "0", .messages = messages_from_json(script["messages"])};
   const std::array numbers{0};
-  const auto group = sample_with_tools(policy, {toolbox, format, 8}, problem, nullptr, numbers);
-  return to_rows({{"id", 0}, {"notes", format.notes()}}, {group}, RunKind::tools)[0];
+  const OneTask one({.tools = options},
+                    {.engine = engine,
+                     .chat = chat,
+                     .sampling = {.max_tokens = 100'000},
+                     .max_context = 1 << 20,
+                     .tool_format = &format},
+                    problem);
+  const auto group = sample(one.task, numbers);
+  return to_rows({{"id", 0}, {"notes", format.notes()}}, {group}, {.has_tools = true})[0];
 }
 
 Json answer(const std::string& line) {

@@ -21,7 +21,7 @@ std::vector<ToolCall> numbered_calls(int count) {
   return calls;
 }
 
-std::vector<Answer> answers(ScriptedTool::Call call, int count, ToolLimits limits = {}) {
+std::vector<ToolAnswer> answers(ScriptedTool::Call call, int count, ToolLimits limits = {}) {
   const auto tool = std::make_shared<ScriptedTool>(R"({"name": "f"})", std::move(call));
   tool->own_limits = limits;
   const Toolbox toolbox({.own = {tool}}, {});
@@ -85,7 +85,7 @@ TEST(ToolSession, ALongResultIsCutBetweenCharacters) {
     std::string text = "\xff";
     for (int i = 0; i < 100; ++i) text += "数🦜";
     const auto say = [&](const auto&, const auto&) { return ToolResult{.text = text}; };
-    const Answer answer = answers(say, 1, {.output_bytes = limit})[0];
+    const ToolAnswer answer = answers(say, 1, {.output_bytes = limit})[0];
     EXPECT_TRUE(answer.truncated && is_utf8(answer.result.text));
     EXPECT_LE(answer.result.text.size(), limit);
   }

@@ -29,6 +29,7 @@ class Calculator final : public Tool {
   }
 
   ToolLimits limits() const override { return limits_; }
+  bool is_stateless() const override { return true; }
 
   std::unique_ptr<ToolInstance> create(const ToolContext& /*context*/,
                                        std::stop_token /*stop*/) override {

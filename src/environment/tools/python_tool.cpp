@@ -127,6 +127,7 @@ class PythonTool final : public Tool {
   }
 
   ToolLimits limits() const override { return limits_; }
+  bool is_stateless() const override { return true; }
 
   std::unique_ptr<ToolInstance> create(const ToolContext& /*context*/,
                                        std::stop_token /*stop*/) override {

@@ -52,7 +52,7 @@ ToolResult call_in_time(const OfferedTool& tool, ToolInstance& instance,
 }
 
 /// Keeps both ends, since a result or a traceback comes last.
-Answer within_limit(ToolResult result, std::size_t limit) {
+ToolAnswer within_limit(ToolResult result, std::size_t limit) {
   // Bytes that are no UTF-8 grow when they are replaced.
   if (!is_utf8(result.text)) result.text = parse_json(dump_json(result.text));
   std::string& text = result.text;
@@ -66,7 +66,7 @@ Answer within_limit(ToolResult result, std::size_t limit) {
   return {.result = std::move(result), .truncated = true};
 }
 
-Answer refusal(CallStatus status, std::string_view reason) {
+ToolAnswer refusal(CallStatus status, std::string_view reason) {
   return {.result = {.text = fmt::format("Error: {}.", reason), .status = status}};
 }
 
@@ -91,15 +91,15 @@ void ToolSession::create(const std::string& problem_id, int sample, const Json& 
   }
 }
 
-std::vector<Answer> ToolSession::answer(std::span<const ToolCall> calls) const {
-  std::vector<Answer> answers(calls.size());
+std::vector<ToolAnswer> ToolSession::answer(std::span<const ToolCall> calls) const {
+  std::vector<ToolAnswer> answers(calls.size());
   InnerStop abandon(stop_);
-  for_each_index(calls.size(), calls.size(), abandon,
+  for_each_index(calls.size(), most_calls, abandon,
                  [&](std::size_t i) { answers[i] = answer(calls[i], abandon.get_token()); });
   return answers;
 }
 
-Answer ToolSession::answer(const ToolCall& call, const std::stop_token& stop) const {
+ToolAnswer ToolSession::answer(const ToolCall& call, const std::stop_token& stop) const {
   if (!call.fault.empty())
     return refusal(CallStatus::malformed, "the tool call cannot be read: " + call.fault);
   const auto& tools = toolbox_.tools();
@@ -118,7 +118,7 @@ Answer ToolSession::answer(const ToolCall& call, const std::stop_token& stop) co
   return within_limit(guarded(*tool, stop, run), tool->limits().output_bytes);
 }
 
-std::map<std::string, std::optional<double>> ToolSession::rewards() const {
+std::map<std::string, std::optional<double>> ToolSession::finish() {
   std::map<std::string, std::optional<double>> rewards;
   for (std::size_t i = 0; i < instances_.size(); ++i) {
     const OfferedTool& tool = toolbox_.tools()[i];
@@ -129,11 +129,8 @@ std::map<std::string, std::optional<double>> ToolSession::rewards() const {
       return checked(given);
     });
   }
-  return rewards;
-}
-
-void ToolSession::release() {
   if (const std::exception_ptr failure = release_all()) std::rethrow_exception(failure);
+  return rewards;
 }
 
 /// At once, so that a tool that hangs does not keep the others from being released.

@@ -4,34 +4,29 @@
 #include <span>
 
 #include "environment/tools/toolbox.h"
-#include "rollout/tool_call.h"
+#include "rollout/environment.h"
 
 namespace rollmark {
 
-struct Answer {
-  ToolResult result;
-  bool truncated = false;
-};
-
 /// One rollout's instances of the tools. Each function throws if a tool is broken.
-class ToolSession {
+class ToolSession final : public Episode {
  public:
   ToolSession(const Toolbox& toolbox, std::stop_token stop);
   ToolSession(const ToolSession&) = delete;
   ToolSession& operator=(const ToolSession&) = delete;
   /// Releases what has not been released.
-  ~ToolSession();
+  ~ToolSession() override;
 
   /// `kwargs` is an object with a member for some of the tools, or null.
   void create(const std::string& problem_id, int sample, const Json& kwargs);
-  /// Runs the calls at once, and answers each, in their order.
-  std::vector<Answer> answer(std::span<const ToolCall> calls) const;
-  std::map<std::string, std::optional<double>> rewards() const;
-  /// Releases every instance, also after one has thrown.
-  void release();
+  /// Runs the calls at once.
+  std::vector<ToolAnswer> answer(std::span<const ToolCall> calls) const override;
+
+  /// Asks each instance for its reward, and releases them.
+  std::map<std::string, std::optional<double>> finish() override;
 
  private:
-  Answer answer(const ToolCall& call, const std::stop_token& stop) const;
+  ToolAnswer answer(const ToolCall& call, const std::stop_token& stop) const;
   std::exception_ptr release_all() noexcept;
 
   const Toolbox& toolbox_;

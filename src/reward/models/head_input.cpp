@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.h"
+#include "rollout/conversation_state.h"
 #include "text/steps.h"
 
 namespace rollmark {
@@ -34,7 +35,9 @@ MarkedTokens HeadInput::encode(const Group& group, const Trajectory& trajectory)
   if (steps.empty()) steps = split_steps(trajectory.response, separator_);
   const bool has_steps = kind_ == HeadKind::step;
   // Steps that the data gives apart have no separators of their own.
-  const bool is_apart = has_steps && !group.steps.empty();
+  // Nor are those of earlier turns a part of the response.
+  const bool spans_turns = has_called_tools(trajectory) && !trajectory.steps.empty();
+  const bool is_apart = has_steps && (!group.steps.empty() || spans_turns);
   const std::string text = is_apart ? joined(steps, separator_) : trajectory.response;
   // A response that a search has yet to finish has no end token.
   const bool has_ended = trajectory.state != RolloutState::running;

@@ -24,7 +24,6 @@ class MathReward final : public Reward {
     return {.prompt = Need::lenient,
             .reference = Need::required,
             .is_probability = true,
-            .is_verifier = true,
             .reads_final_text = true,
             .changed_in = 2};
   }

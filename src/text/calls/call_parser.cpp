@@ -34,7 +34,7 @@ class Scan {
   ParsedTurn run(bool reads_reasoning) && {
     while (!reader_.rest.empty()) {
       if (!reads_reasoning && passes_reasoning()) continue;
-      if (reader_.calls.size() <= calls::most_calls && at_call()) {
+      if (reader_.calls.size() <= most_calls && at_call()) {
         read_call();
       } else if (!passes_wrapper()) {
         keep(1);
@@ -152,10 +152,10 @@ ParsedTurn CallParser::parse(std::string_view text, std::string_view before) con
     if (!reads_reasoning_) scan.skip_reasoning_opened_in(before);
     turn = std::move(scan).run(reads_reasoning_);
   }
-  if (turn.calls.size() > calls::most_calls) {
-    turn.calls.resize(calls::most_calls);
-    turn.calls.push_back({.fault = fmt::format("a turn may have {} calls, and no more were run",
-                                               calls::most_calls)});
+  if (turn.calls.size() > most_calls) {
+    turn.calls.resize(most_calls);
+    turn.calls.push_back(
+        {.fault = fmt::format("a turn may have {} calls, and no more were run", most_calls)});
   }
   return turn;
 }

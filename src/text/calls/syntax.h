@@ -11,7 +11,6 @@
 
 namespace rollmark::calls {
 
-inline constexpr std::size_t most_calls = 64;
 /// Well within what a row of a run folder may have.
 inline constexpr std::size_t most_depth = 32;
 

@@ -3,18 +3,18 @@
 #include <atomic>
 #include <optional>
 
-#include "session/run_resources.h"
+#include "session/session.h"
 
 namespace rollmark {
 
-/// Keeps a config's models loaded, and scores or rolls out the rows that callers bring.
+/// Scores or rolls out the rows that callers bring, on one Session.
 /// Thread-safe. What several callers ask of one model shares its batches.
 class Service {
  public:
   /// Without a model in the config it only scores. `stop` ends the loading.
   Service(const RunConfig& config, const ModelSource::Note& note, const std::stop_token& stop);
 
-  const RunConfig& config() const { return config_; }
+  const RunConfig& config() const { return session_.config(); }
 
   /// One response for each row, with its scores. A row that has none gets failed scores.
   /// `columns` names the rows' columns. Throws, naming the row, if one cannot be read.
@@ -37,9 +37,7 @@ class Service {
  private:
   ProblemRow problem_at(const Json& rows, std::size_t index) const;
 
-  RunConfig config_;
-  RunResources resources_;
-  std::unique_ptr<PolicyModel> policy_;
+  Session session_;
   std::optional<GroupMaker> maker_;
   mutable std::atomic<int> seeds_given_ = 0;
 };

@@ -1,5 +1,3 @@
-#include "strategy/tool_loop.h"
-
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
@@ -7,6 +5,8 @@
 #include <numeric>
 #include <thread>
 
+#include "strategy/sample.h"
+#include "support/one_task.h"
 #include "support/scripted.h"
 #include "support/support.h"
 
@@ -47,10 +47,15 @@ struct Limits {
 std::vector<Trajectory> roll(Engine& engine, const std::shared_ptr<Tool>& tool, Limits limits,
                              const std::vector<int>& numbers = {0},
                              const std::stop_token& stop = {}) {
-  const Toolbox toolbox({.own = {tool}}, {});
-  const Policy policy{engine, text().chat, {.max_tokens = limits.tokens}, 0, limits.context, stop};
-  return sample_with_tools(policy, {toolbox, text().format, limits.turns}, problem, nullptr,
-                           numbers);
+  const OneTask one({.tools = {.own = {tool}, .max_turns = limits.turns}},
+                    {.engine = engine,
+                     .chat = text().chat,
+                     .sampling = {.max_tokens = limits.tokens},
+                     .max_context = limits.context,
+                     .stop = stop,
+                     .tool_format = &text().format},
+                    problem);
+  return sample(one.task, numbers);
 }
 
 /// A random conversation, and what it gives with no limit on tokens, worked out from its parts.

@@ -1,4 +1,4 @@
-#include "commands/service.h"
+#include "server/service.h"
 
 #include <fmt/ranges.h>
 
@@ -10,11 +10,9 @@
 #include "base/seeds.h"
 #include "base/strings.h"
 #include "base/workers.h"
-#include "commands/score.h"
 #include "io/rollout_row.h"
 #include "io/scored_row.h"
 #include "options/options.h"
-#include "options/validation.h"
 #include "remote/capabilities.h"
 #include "rollout/names.h"
 #include "session/fingerprints.h"
@@ -28,14 +26,11 @@ constexpr Names<8> callers_options{"n",     "seed",  "temperature", "top_k",
 constexpr std::size_t most_stops = 64;
 constexpr std::size_t most_stop_bytes = 1024;
 
-RunConfig checked(RunConfig config) {
+RunConfig for_serving(RunConfig config) {
   config.data.paths.clear();
-  validate(config);
-  if (config.rewards.empty()) config.rewards = {"math"};
-  const bool writes = !config.server.urls.empty() || kind_of(config) != RunKind::plain;
-  if (writes && config.engine.model.empty())
-    fail(ErrorCode::usage, "--model is missing, and --server, --tool and --guide need one.");
-  return checked_for_server(std::move(config));
+  if (layout_of(config).has_tools && config.engine.model.empty())
+    fail(ErrorCode::usage, "--model is missing, and --tool needs one.");
+  return with_math_by_default(std::move(config));
 }
 
 template <typename Work>
@@ -59,53 +54,50 @@ void check_stops(const std::vector<std::string>& stops) {
 
 Service::Service(const RunConfig& config, const ModelSource::Note& note,
                  const std::stop_token& stop)
-    : config_(checked(config)), resources_(config_, note, stop) {
-  refuse_pairs(resources_.rewards);
-  check_tool_rewards(config_, resources_.rewards, resources_.toolbox);
-  if (resources_.rewards.parts().empty() && config_.engine.model.empty())
+    : session_(for_serving(config), Session::Purpose::run, note, stop) {
+  refuse_pairs(session_.rewards());
+  if (!config.engine.model.empty()) {
+    const RunConfig& run = session_.config();
+    maker_.emplace(run, session_.parts_for(run, *session_.policy()), local_time(), note);
+  } else if (session_.rewards().parts().empty()) {
     fail(ErrorCode::usage,
          "There is nothing to serve. Give a --reward other than none, or a --model.");
-  if (!config_.engine.model.empty()) {
-    const RunKind kind = kind_of(config_);
-    policy_ = find_policy(config_, kind, resources_.models, note, stop);
-    policy_->complete(config_);
-    maker_.emplace(config_, resources_.parts_for(config_, kind, *policy_), local_time(),
-                   RunObserver{.on_note = note});
-    policy_->load(config_);
+  } else if (session_.rewards().needs().reads_tools) {
+    fail(ErrorCode::usage, "--reward tool needs a tool. Give one with --tool.");
   }
-  resources_.models.load();
+  session_.load();
 }
 
 std::vector<Trajectory> Service::score(Json rows, const DataOptions& columns,
                                        const std::stop_token& stop) const {
-  if (resources_.rewards.parts().empty())
+  if (session_.rewards().parts().empty())
     fail(ErrorCode::usage, "This server has no reward. Start it with a --reward.");
   std::vector<Group> groups;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const auto row = std::make_shared<const Json>(std::move(rows[i]));
     groups.push_back(
-        at_row(i, *row, [&] { return response_row(row, columns, resources_.rewards.needs()); }));
+        at_row(i, *row, [&] { return response_row(row, columns, session_.rewards().needs()); }));
     groups.back().caller.stop = stop;
   }
   std::vector<RewardSet::Pending> pending;
   for (const Group& group : groups) {
     throw_if_stopped(stop);
-    pending.push_back(resources_.rewards.start(group));
+    pending.push_back(session_.rewards().start(group));
   }
   std::vector<Trajectory> scored;
   for (std::size_t i = 0; i < groups.size(); ++i) {
     throw_if_stopped(stop);
-    resources_.rewards.finish(std::move(pending[i]), groups[i]);
+    session_.rewards().finish(std::move(pending[i]), groups[i]);
     Trajectory& trajectory = scored.emplace_back(std::move(groups[i].trajectories[0]));
-    if (!trajectory.error.empty()) trajectory.scores = resources_.rewards.errors(trajectory.error);
+    if (!trajectory.error.empty()) trajectory.scores = session_.rewards().errors(trajectory.error);
   }
   return scored;
 }
 
 RunConfig Service::with_sampling(const Json& options) const {
   if (!maker_) fail(ErrorCode::usage, "This server has no model. Start it with --model.");
-  RunConfig config = config_;
-  config.seed = server_seed(child_seed(config_.seed, 0), seeds_given_++);
+  RunConfig config = session_.config();
+  config.seed = server_seed(child_seed(session_.config().seed, 0), seeds_given_++);
   for (const auto& [key, value] : options.items()) {
     if (std::ranges::count(callers_options, key) == 0) {
       fail(ErrorCode::usage, "A request cannot set \"{}\". Beside rows, it may set: {}.",
@@ -115,10 +107,10 @@ RunConfig Service::with_sampling(const Json& options) const {
     const Json given = key == "top_k" && value == -1 ? Json(0) : value;
     if (!given.is_null()) at_place(key, [&] { nearest_option(key).set(config, given); });
   }
-  if (config.sampling.max_tokens > config_.sampling.max_tokens) {
+  if (config.sampling.max_tokens > session_.config().sampling.max_tokens) {
     fail(ErrorCode::usage,
          "max_tokens may be at most {}. Start the server with a higher --max-tokens.",
-         config_.sampling.max_tokens);
+         session_.config().sampling.max_tokens);
   }
   check_stops(config.sampling.stop);
   validate(config);
@@ -127,9 +119,9 @@ RunConfig Service::with_sampling(const Json& options) const {
 
 ProblemRow Service::problem_at(const Json& rows, std::size_t index) const {
   return at_row(index, rows[index], [&] {
-    ProblemRow row =
-        read_problem(rows[index], static_cast<std::int64_t>(index), config_.data, kind_of(config_));
-    if (resources_.rewards.needs().reference == Need::required && !row.problem.reference)
+    ProblemRow row = read_problem(rows[index], static_cast<std::int64_t>(index),
+                                  session_.config().data, session_.layout());
+    if (session_.rewards().needs().reference == Need::required && !row.problem.reference)
       fail(ErrorCode::input, "the reward needs a right answer. Give one as \"reference\".");
     return row;
   });
@@ -147,16 +139,16 @@ Service::Rollouts Service::roll_out(const Json& rows, const RunConfig& config,
          "with a larger n, or give each its own id.",
          i, excerpt(id));
   }
-  const RunKind kind = kind_of(config);
+  const RowLayout layout = session_.layout();
   std::vector<RolloutGroup> groups(problems.size());
   InnerStop abandon(stop);
-  for_each_index(problems.size(), problems_in_flight(config, kind), abandon, [&](std::size_t i) {
+  for_each_index(problems.size(), problems_in_flight(config, layout), abandon, [&](std::size_t i) {
     groups[i] = maker_->make(config, problems[i], {}, abandon.get_token());
   });
 
   Rollouts made;
   for (std::size_t i = 0; i < groups.size(); ++i) {
-    std::ranges::move(to_rows(*problems[i].columns, groups[i], kind),
+    std::ranges::move(to_rows(*problems[i].columns, groups[i], layout),
                       std::back_inserter(made.rows));
     made.failed += std::ranges::count_if(groups[i].trajectories, &Trajectory::failed);
     made.generated_tokens += generated_tokens(groups[i]);

@@ -1,0 +1,170 @@
+#include "session/session.h"
+
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/fail.h"
+#include "base/spec.h"
+#include "base/strings.h"
+#include "environment/kinds.h"
+#include "options/options.h"
+#include "remote/capabilities.h"
+#include "session/fingerprints.h"
+
+namespace rollmark {
+namespace {
+
+RunConfig checked_for(Session::Purpose purpose, RunConfig config) {
+  validate(config);
+  if (purpose == Session::Purpose::score) {
+    config.tools = {};
+    config.search = {};
+    config.server = {};
+  }
+  if (config.engine.model.empty() && (!config.server.urls.empty() || !config.search.guide.empty()))
+    fail(ErrorCode::usage, "--model is missing, and --server and --guide need one.");
+  return checked_for_server(std::move(config));
+}
+
+/// A set of at most one reward. Throws if that reward cannot guide.
+RewardSet make_guide(const RunConfig& config, Models& models) {
+  RunConfig alone = config;
+  alone.rewards.assign(config.search.guide.empty() ? 0 : 1, config.search.guide);
+  RewardSet guide(alone, models, "--guide");
+  if (alone.rewards.empty()) return guide;
+  const RewardTraits& needs = guide.needs();
+  if (needs.reference == Need::required)
+    fail(ErrorCode::usage,
+         "--guide never sees the reference, and this reward needs it. Give it as --reward.");
+  if (guide.parts().empty() || needs.rivals == Need::required || needs.reads_tools ||
+      guide.parts()[0].weight != 1) {
+    fail(ErrorCode::usage,
+         "--guide must score one text by itself, with no weight. Give prm, model, judge, "
+         "confidence or head.");
+  }
+  return guide;
+}
+
+/// Throws if a reward needs a tool that is not there.
+void check_tool_rewards(const RunConfig& config, const RewardSet& rewards, const Toolbox& toolbox) {
+  const std::vector<std::string> names = toolbox.names();
+  if (rewards.needs().reads_tools && names.empty())
+    fail(ErrorCode::usage, "--reward tool needs a tool. Give one with --tool.");
+  for (const std::string& text : config.rewards) {
+    const Spec spec(text);
+    if (spec.kind != "tool" || spec.model.empty() || std::ranges::count(names, spec.model) > 0)
+      continue;
+    fail(ErrorCode::usage, "--reward tool:{}: no tool has that name. The tools are: {}.",
+         spec.model, joined(names, ", "));
+  }
+}
+
+}  // namespace
+
+RunConfig with_math_by_default(RunConfig config) {
+  if (config.rewards.empty()) config.rewards = {"math"};
+  return config;
+}
+
+Session::Session(const RunConfig& config, Purpose purpose, const ModelSource::Note& note,
+                 const std::stop_token& stop)
+    : config_(checked_for(purpose, config)),
+      note_(note),
+      layout_(layout_of(config_, purpose == Purpose::label)),
+      toolbox_(config_.tools, stop),
+      environment_(make_environment(config_, toolbox_)),
+      models_(config_, stop, note),
+      rewards_(with_math_by_default(config_), models_),
+      guide_(make_guide(config_, models_)),
+      no_rewards_({}, models_) {
+  if (purpose == Purpose::score || config_.engine.model.empty()) return;
+  check_combination(strategy_of(config_, layout_.has_labels), layout_.has_ids,
+                    environment_->traits());
+  check_tool_rewards(config_, rewards_, toolbox_);
+  policy_ = find_policy(config_, layout_, models_, note, stop);
+}
+
+void Session::load() {
+  if (policy_) {
+    policy_->complete(config_);
+    policy_->load(config_);
+  }
+  load_rewards();
+}
+
+RunConfig Session::with_options(const Json& options) const {
+  RunConfig config = config_from_json(options, config_);
+  for (const auto& [key, value] : options.items()) {
+    if (!nearest_option(key).is_per_call)
+      fail(ErrorCode::usage, "{} cannot change from call to call. Give it to the Runner.", key);
+  }
+  validate(config);
+  return checked_for_server(std::move(config));
+}
+
+std::shared_ptr<PolicyModel> Session::policy() const {
+  const std::lock_guard lock(mutex_);
+  if (!policy_) fail(ErrorCode::usage, "--model is missing. Give a hub name or a folder.");
+  return policy_;
+}
+
+GroupMaker::Parts Session::parts_for(const RunConfig& run, const PolicyModel& policy) const {
+  return {.layout = layout_,
+          .policy = policy,
+          .environment = *environment_,
+          .strategy = strategy_of(run, layout_.has_labels),
+          .tool_schemas = toolbox_.schemas(),
+          .rewards = run.rewards.empty() ? no_rewards_ : rewards_,
+          .guide = guide_};
+}
+
+Manifest Session::manifest_for(const RunConfig& run) const {
+  Manifest manifest{.config = run,
+                    .fingerprints = {},
+                    .model_folder = "",
+                    .started = local_time(),
+                    .command = layout_.has_labels ? "label" : "run"};
+  manifest.processors = run.sampling.processors.size();
+  // With its numbers spelled as run.json gives them back.
+  if (layout_.has_tools) manifest.tools = dump_json(Json::parse(toolbox_.schemas()));
+  for (const RewardSet::Part& guide : guide_.parts())
+    manifest.guide_is_probability = guide.traits.is_probability || guide.calibrator;
+  return manifest;
+}
+
+std::map<std::string, std::string> Session::fingerprints_for(const Manifest& run,
+                                                             const PolicyFiles& policy,
+                                                             const std::stop_token& stop) const {
+  std::map<std::string, std::string> prints = fingerprints_of(run, policy, stop);
+  prints["reward"] = models_.fingerprint();
+  return prints;
+}
+
+void Session::check_same_files(const std::map<std::string, std::string>& of_run,
+                               const std::stop_token& stop) const {
+  const std::lock_guard lock(hashing_);
+  if (fingerprints_.empty())
+    fingerprints_ = fingerprints_for(manifest_for(config_), policy()->files(), stop);
+  for (const auto& [key, print] : fingerprints_) {
+    if (of_run.at(key) == print) continue;
+    fail(ErrorCode::model,
+         "A worker's files of the {} differ from those of the run. Give every machine the same.",
+         replaced(key, "_", " "));
+  }
+}
+
+int Session::update_weights(const WeightUpdate& update, const std::stop_token& stop) {
+  const std::lock_guard turn(updating_);
+  std::shared_ptr<PolicyModel> next = policy()->with_weights(update, stop);
+  const std::lock_guard lock(mutex_);
+  policy_.swap(next);
+  return policy_->version();
+}
+
+int Session::policy_version() const {
+  const std::lock_guard lock(mutex_);
+  return policy_ ? policy_->version() : 0;
+}
+
+}  // namespace rollmark

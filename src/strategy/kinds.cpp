@@ -1,0 +1,73 @@
+#include "strategy/kinds.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/fail.h"
+#include "strategy/label.h"
+#include "strategy/sample.h"
+#include "strategy/search.h"
+
+namespace rollmark {
+namespace {
+
+void refuse_lookahead(const RunConfig& config) {
+  if (config.search.lookahead != 0)
+    fail(ErrorCode::usage, "--lookahead needs --strategy beam or dvts.");
+}
+
+void check_search(const RunConfig& config) {
+  if (config.search.guide.empty()) {
+    fail(ErrorCode::usage, "--strategy {} needs a --guide, such as prm:MODEL,format=F or head:DIR.",
+         strategy_of(config).name);
+  }
+  if (config.n % config.search.width != 0) {
+    fail(ErrorCode::usage, "--width {} does not divide --n {}. Change one.", config.search.width,
+         config.n);
+  }
+}
+
+constexpr auto strategies = std::to_array<StrategyKind>({
+    {.name = "sample", .roll_out = sample_group, .check = refuse_lookahead},
+    {"beam", beam_search, /*needs_token_ids=*/true, /*forks=*/true, check_search},
+    {"dvts", dvts_search, /*needs_token_ids=*/true, /*forks=*/true, check_search},
+});
+
+// No value of `--strategy` names these, so messages name them by what does.
+constexpr StrategyKind guided_sampling{
+    .name = "--guide", .roll_out = best_of_n, .needs_token_ids = true, .check = refuse_lookahead};
+constexpr StrategyKind labelling{"label", label, /*needs_token_ids=*/true, /*forks=*/true};
+
+}  // namespace
+
+std::vector<std::string_view> names_of(Strategy /*kind*/) {
+  std::vector<std::string_view> names(strategies.size());
+  std::ranges::transform(strategies, names.begin(), &StrategyKind::name);
+  return names;
+}
+
+const StrategyKind& strategy_of(const RunConfig& config, bool labels) {
+  if (labels) return labelling;
+  const SearchOptions& search = config.search;
+  if (search.strategy == Strategy::sample && !search.guide.empty()) return guided_sampling;
+  return strategies.at(static_cast<std::size_t>(search.strategy));
+}
+
+void check_combination(const StrategyKind& strategy, bool policy_has_token_ids,
+                       const EnvironmentTraits& environment) {
+  if (strategy.needs_token_ids && !policy_has_token_ids) {
+    fail(
+        ErrorCode::usage,
+        "--server-kind openai is a chat API with no token ids, and cannot do {}. Use --server-kind "
+        "vllm, sglang or llama.",
+        strategy.name);
+  }
+  if (strategy.forks && !environment.state_keeper.empty()) {
+    fail(ErrorCode::usage,
+         "{} goes on from the middle of a rollout, and {} may keep state that cannot be copied. "
+         "Remove that tool. The calculator and python keep none.",
+         strategy.name, environment.state_keeper);
+  }
+}
+
+}  // namespace rollmark

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "strategy/task.h"
+
+namespace rollmark {
+
+/// A way to decide which continuations of a problem are made.
+struct StrategyKind {
+  std::string_view name;
+  /// Only what ends the job throws. Any other failure is in the group's rollouts.
+  RolloutGroup (*roll_out)(const Task& task);
+  /// It works on steps, so its policy must be a TokenPolicy.
+  bool needs_token_ids = false;
+  /// It goes on from the middle of a rollout, so its environment must be able to fork.
+  bool forks = false;
+  /// Throws if the options do not suit it. May be null.
+  void (*check)(const RunConfig& config) = nullptr;
+};
+
+/// The values of `--strategy`, in the order of the enumeration.
+std::vector<std::string_view> names_of(Strategy kind);
+
+/// That of the options, or else that of the command `label`.
+const StrategyKind& strategy_of(const RunConfig& config, bool labels = false);
+
+/// Throws, with a remedy, if a run's strategy, policy and environment cannot work together.
+void check_combination(const StrategyKind& strategy, bool policy_has_token_ids,
+                       const EnvironmentTraits& environment);
+
+}  // namespace rollmark

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "rollmark/config.h"
+#include "rollout/environment.h"
+#include "rollout/reward.h"
+#include "rollout/rollout_group.h"
+#include "text/quoting.h"
+
+namespace rollmark {
+
+/// A reward that ranks unfinished responses.
+struct Guide {
+  /// Gives each group's one trajectory one score.
+  std::function<void(std::span<Group> groups)> score;
+  RewardTraits traits;
+  Aggregate aggregate;
+  /// Without the policy's system message.
+  const Problem& problem;
+};
+
+/// One problem, and the parts with which a strategy rolls it out.
+struct Task {
+  const RunConfig& config;
+  const Policy& policy;
+  const Environment& environment;
+  /// As the policy sees it.
+  const Problem& problem;
+  const Json& columns;
+  std::stop_token stop{};
+  std::string step_separator{};
+  std::optional<Guide> guide{};
+  /// Whether each whole solution is right. Throws if that cannot be told.
+  std::function<std::vector<bool>(std::vector<Trajectory> solutions)> grade{};
+  /// These two are for labelling: the solution that the row brings, if any, and what encodes it.
+  std::optional<Trajectory> solution{};
+  const Quoting* quoting = nullptr;
+  /// What an interrupted run has stored for this problem.
+  std::vector<Trajectory> earlier{};
+};
+
+}  // namespace rollmark
