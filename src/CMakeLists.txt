@@ -5,6 +5,8 @@ function(rollmark_layer folder)
   list(FILTER sources EXCLUDE REGEX "/device/torch/[^/]+$")
   add_library(rollmark_${folder} STATIC ${sources})
   target_link_libraries(rollmark_${folder} PUBLIC ${ARGN})
+  # Most of a file's time goes into headers and templates that its neighbours have too.
+  set_target_properties(rollmark_${folder} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 32)
   set(layers ${layers} rollmark_${folder} PARENT_SCOPE)
 endfunction()
 
@@ -44,6 +46,8 @@ target_include_directories(rollmark_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(rollmark_device PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE)")
 target_compile_options(rollmark_device PRIVATE -O3)
+# Highway compiles a kernel's file once for each of those, by including it again.
+set_target_properties(rollmark_device PROPERTIES UNITY_BUILD OFF)
 # Otherwise GCC inlines no exported function, and the grader has many small ones.
 target_compile_options(rollmark_math PRIVATE -fno-semantic-interposition)
 # At -O2, GCC does not vectorise the loops over bytes.
@@ -89,4 +93,5 @@ target_link_libraries(rollmark_front_end INTERFACE
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(rollmark ${cli_sources})
+set_target_properties(rollmark PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 32)
 target_link_libraries(rollmark PRIVATE rollmark_front_end CLI11::CLI11 indicators::indicators)

@@ -67,6 +67,14 @@ void rm_template_free(RmTemplate* compiled);
 RmStatus rm_template_render(const RmTemplate* compiled, RmText variables, RmText now, bool is_trial,
                             RmBuffer* out);
 
+struct RmSchema;
+
+/// These two give a JSON list of faults, each with the members of `SchemaFault`. A JSON Schema that
+/// has one is not compiled.
+RmStatus rm_schema_new(RmText schema, RmSchema** compiled, RmBuffer* out);
+RmStatus rm_schema_check(const RmSchema* compiled, RmText value, RmBuffer* out);
+void rm_schema_free(RmSchema* compiled);
+
 /// Called a few times a second during a download. Returning false cancels it.
 using RmPoll = bool (*)(void* context, uint64_t done_bytes, uint64_t total_bytes);
 

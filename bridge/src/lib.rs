@@ -5,6 +5,7 @@ mod csv;
 mod ffi;
 mod hub;
 mod jinja;
+mod json_schema;
 mod parquet;
 mod parquet_writer;
 mod template;

@@ -1,5 +1,7 @@
 #include "environment/kinds.h"
 
+#include <nlohmann/json.hpp>
+
 #include "environment/tools/tool_session.h"
 #include "io/tool_columns.h"
 

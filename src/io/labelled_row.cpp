@@ -41,7 +41,7 @@ Json list_of(std::string_view name, const Json& value) {
   return list;
 }
 
-Response response_of(std::string_view name, const Json& value) {
+Response labelled_response(std::string_view name, const Json& value) {
   if (const auto reply = last_reply(value)) return {*reply, messages_before_reply(value)};
   if (value.is_structured() || value.is_null())
     refuse(name, value, "a text, or messages that end with the assistant's");
@@ -92,7 +92,7 @@ Content chosen_and_rejected(const Json& row, const DataOptions& options) {
     const Json given = with_messages_read(*value);
     const bool is_list = given.is_array() && !given.empty() && !given.front().is_object();
     for (const Json& item : is_list ? given : Json::array({given})) {
-      content.responses.push_back(response_of(name, item));
+      content.responses.push_back(labelled_response(name, item));
       content.labels.labels.push_back(label);
     }
     if (label == 1) content.labels.has_chosen_list = is_list;
@@ -114,7 +114,7 @@ Content scored_list(const Json& row, const DataOptions& options, const char* nam
   Content content;
   for (const Json& item : list_of(name, value)) {
     content.responses.push_back(name == std::string_view("text") ? apo_response(item)
-                                                                 : response_of(name, item));
+                                                                 : labelled_response(name, item));
   }
   const Column scores = label_column(row, options, {"scores", "labels"});
   for (const Json& score : list_of(scores.name, *scores.value)) {

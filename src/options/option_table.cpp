@@ -59,8 +59,8 @@ OptionTable& OptionTable::range(double least, double most) {
   return *this;
 }
 
-OptionTable& OptionTable::check(void (*check)(const RunConfig&)) {
-  options.back().check = check;
+OptionTable& OptionTable::check(void (*test)(const RunConfig&)) {
+  options.back().check = test;
   return *this;
 }
 

@@ -42,7 +42,7 @@ class OptionTable {
   OptionTable& shaped_by(std::string (*part_of)(const std::string& spec));
   OptionTable& per_call();
   OptionTable& range(double least, double most = HUGE_VAL);
-  OptionTable& check(void (*check)(const RunConfig&));
+  OptionTable& check(void (*test)(const RunConfig&));
 
   std::vector<Option> options;
 

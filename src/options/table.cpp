@@ -10,13 +10,11 @@ namespace {
 
 constexpr int most_samples = 65536;
 
-constexpr std::initializer_list<std::string_view> that_sample{"run", "label", "serve"};
-constexpr std::initializer_list<std::string_view> that_score{"run", "label", "serve", "score",
-                                                             "eval"};
-constexpr std::initializer_list<std::string_view> with_models{"run",   "label", "serve",
-                                                              "score", "eval",  "fit"};
-constexpr std::initializer_list<std::string_view> that_read_rows{"run",  "label", "serve", "score",
-                                                                 "eval", "fit",   "export"};
+const OptionTable::Commands that_sample{"run", "label", "serve"};
+const OptionTable::Commands that_score{"run", "label", "serve", "score", "eval"};
+const OptionTable::Commands with_models{"run", "label", "serve", "score", "eval", "fit"};
+const OptionTable::Commands that_read_rows{"run",  "label", "serve", "score",
+                                           "eval", "fit",   "export"};
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a path of members.
 #define FIELD(member) [](auto& config) -> auto& { return config.member; }

@@ -11,9 +11,9 @@ namespace {
 
 /// After so many, a dead server must not cost each further row its time-outs.
 constexpr int failures_until_down = 8;
-constexpr double seconds_between_probes = 2;
-constexpr double first_back_off = 0.5;
-constexpr double longest_back_off = 30;
+constexpr double seconds_between_tries = 2;
+constexpr double first_wait = 0.5;
+constexpr double longest_wait = 30;
 
 }  // namespace
 
@@ -78,7 +78,7 @@ std::string JsonServer::exchange(HttpConnection& connection, const HttpRequest& 
       fail(ErrorCode::system, "{} Tries: {}.", last_failure_, tries);
     }
     lock.unlock();
-    wait_until(in_seconds(back_off(tries, first_back_off, longest_back_off)), stop);
+    wait_until(in_seconds(back_off(tries, first_wait, longest_wait)), stop);
   }
 }
 
@@ -92,7 +92,7 @@ void JsonServer::note_failure(const HttpReply& reply) {
   if (++failures_ != failures_until_down) return;
   const bool may_return = has_answered_ && reply.retry_seconds <= longest_pause;
   end_of_patience_ = in_seconds(may_return ? options_.timeout_seconds : 0);
-  next_probe_ = in_seconds(may_return ? 0 : seconds_between_probes);
+  next_probe_ = in_seconds(may_return ? 0 : seconds_between_tries);
 }
 
 /// One caller at a time sees if the server is back. Throws once it has been down for too long.
@@ -103,14 +103,14 @@ void JsonServer::wait_while_down(HttpConnection& connection, const HttpRequest& 
     std::unique_lock lock(mutex_);
     if (failures_ < failures_until_down) return;
     if (Clock::now() >= next_probe_) {
-      next_probe_ = in_seconds(options_.timeout_seconds + seconds_between_probes);
+      next_probe_ = in_seconds(options_.timeout_seconds + seconds_between_tries);
       const HttpRequest probe = last_good_.value_or(request);
       lock.unlock();
       HttpReply reply = connection.send(probe, stop);
       lock.lock();
       if (is_good(reply) || !may_pass(reply)) failures_ = 0;
       next_probe_ =
-          in_seconds(std::clamp(reply.retry_seconds, seconds_between_probes, longest_pause));
+          in_seconds(std::clamp(reply.retry_seconds, seconds_between_tries, longest_pause));
     } else if (Clock::now() >= end_of_patience_) {
       fail(ErrorCode::system, "Not sent, since the last {} requests failed. {}",
            failures_until_down, last_failure_);

@@ -170,7 +170,7 @@ Score await_score(const Part& part, PendingScore& pending) {
   }
 }
 
-std::string take_name(Spec& spec) {
+std::string take_score_name(Spec& spec) {
   return spec.take("name").value_or(spec.kind == "function" ? spec.model : spec.kind);
 }
 
@@ -218,7 +218,7 @@ void RewardSet::add(const std::string& text, const RunConfig& config, Models& mo
   Part part{.kind = spec.kind,
             .model = spec.model,
             .identity = identity_of(spec, models),
-            .name = take_name(spec),
+            .name = take_score_name(spec),
             .weight = spec.take_number("weight", 1, -largest_weight, largest_weight),
             .aggregate = config.aggregate,
             .calibrator = read_calibrator(spec, models),
@@ -298,7 +298,8 @@ std::set<std::string> RewardSet::verifiers(const RunConfig& config) {
   std::set<std::string> names;
   for (const std::string& text : config.rewards) {
     Spec spec(text);
-    if (spec.take_switch("verifier", kind_of(spec).is_verifier)) names.insert(take_name(spec));
+    if (spec.take_switch("verifier", kind_of(spec).is_verifier))
+      names.insert(take_score_name(spec));
   }
   return names;
 }

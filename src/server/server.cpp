@@ -4,7 +4,7 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
-#include "options/validation.h"
+#include "options/options.h"
 #include "server/connection_threads.h"
 #include "server/departures.h"
 #include "server/gate.h"

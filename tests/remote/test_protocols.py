@@ -165,7 +165,7 @@ def test_a_reply_that_contradicts_itself_fails_its_row_alone(roll, mock, tiny, k
         ({"server_kind": "sglang"}, "Give --logprobs tempered"),
         ({"server_kind": "sglang", "logprobs": "processed"}, "SGLang cannot give processed"),
         ({"server_kind": "llama", "logprobs": "tempered"}, "cannot give tempered"),
-        ({"server_kind": "openai", "tool": "calculator"}, "cannot do --tool"),
+        ({"server_kind": "openai", "guide": "confidence"}, "cannot do --guide"),
         ({"server_kind": "openai", "guide": "confidence"}, "cannot do --guide"),
         ({"server_kind": "openai", "top_k": 5}, "cannot do --top-k"),
         ({"concurrency": 0}, "--concurrency must be"),

@@ -162,7 +162,6 @@ def test_a_guide_that_fails_fails_its_problems_and_scores_nothing(tiny, problems
         ({"strategy": "dvts", "guide": "confidence", "n": 6}, "--width 4 does not divide --n 6"),
         ({"guide": "math"}, "never sees the reference"),
         ({"guide": "confidence,weight=2"}, "no weight"),
-        ({"guide": "confidence", "tool": "calculator"}, "do not work together"),
         ({"guide": "head:absent"}, "a folder that fit made"),
         ({"step_tokens": 0}, "--step-tokens must be"),
     ],

@@ -204,3 +204,19 @@ def test_a_server_that_cannot_serve_is_refused_before_the_run(mock, guesser, pro
     mock.socket.close()
     assert "did not answer" in message(mock.url)
     assert not out.exists()
+
+
+def test_a_tool_with_state_serves_best_of_n_and_no_strategy_that_forks(
+    guesser, example, tmp_path, out
+):
+    rows = [{"prompt": "Guess.", "answer": 3, "tools_kwargs": {"guess": {"secret": 3}}}]
+    data = write_rows(tmp_path / "rows.jsonl", rows)
+    options = {"model": guesser, "tool": example, "n": 4}
+    beam = {"strategy": "beam", "guide": "confidence"}
+    assert "the tool guess may keep state" in refusal("run", data, out=out, **options, **beam)
+    assert "the tool guess may keep state" in refusal("label", data, out=out, **options)
+
+    plain = run(data, tmp_path / "plain", reward="tool", **options).rows
+    guided = run(data, out, reward="tool", guide="confidence", **options).rows
+    for key in ("messages", "response_ids", "tool_use", "reward"):
+        assert [row[key] for row in guided] == [row[key] for row in plain]

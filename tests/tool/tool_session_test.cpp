@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "environment/tools/schema.h"
 #include "support/scripted.h"
 #include "support/support.h"
 
@@ -89,22 +88,6 @@ TEST(ToolSession, ALongResultIsCutBetweenCharacters) {
     EXPECT_TRUE(answer.truncated && is_utf8(answer.result.text));
     EXPECT_LE(answer.result.text.size(), limit);
   }
-}
-
-TEST(Schema, NamesTheArgumentThatDoesNotFit) {
-  const Json parameters = parse_json(R"({"required": ["a"], "additionalProperties": false,
-      "properties": {"a": {"type": "integer"}, "b": {"type": "array", "items": {"enum": [1, "x"]}},
-                     "c": {"anyOf": [{"type": "null"}, {"type": "object", "required": ["d"]}]}}})");
-  const auto reason = [&](const char* arguments) {
-    return misfit(parse_json(arguments), parameters);
-  };
-  EXPECT_EQ(reason(R"({"a": 2.00, "b": [1.0, "x"], "c": null})"), "");
-  EXPECT_EQ(reason("{}"), R"(the argument "a" is missing)");
-  EXPECT_EQ(reason(R"({"a": "2"})"), R"(the argument "a" must have the type "integer")");
-  EXPECT_EQ(reason(R"({"a": 2.5})"), R"(the argument "a" must have the type "integer")");
-  EXPECT_EQ(reason(R"({"a": 1, "b": [1, 2]})"), R"(the argument "b[1]" must be one of [1,"x"])");
-  EXPECT_THAT(reason(R"({"a": 1, "c": {}})"), testing::HasSubstr(R"("c" must fit one of)"));
-  EXPECT_EQ(reason(R"({"a": 1, "z": 1})"), R"(there is no argument "z")");
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include "environment/tools/schema.h"
 
 #include <algorithm>
-#include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/fail.h"
@@ -10,71 +10,28 @@
 namespace rollmark {
 namespace {
 
-std::optional<double> number_in(const Json& value) {
-  if (is_long_number(value)) return number_of(value).value_or(HUGE_VAL);
-  return value.is_number() ? number_of(value) : std::nullopt;
+/// As a model would write it: `items[0].name`.
+std::string argument_at(const SchemaFault& fault, const Json& arguments) {
+  Json::json_pointer place(fault.place);
+  std::string name = fault.member.empty() ? "" : "." + excerpt(fault.member);
+  for (; !place.empty(); place.pop_back()) {
+    const bool is_item = arguments.at(place.parent_pointer()).is_array();
+    name.insert(0, is_item ? fmt::format("[{}]", place.back()) : "." + excerpt(place.back()));
+  }
+  return name.empty() ? name : name.substr(1);
 }
 
-bool has_type(const Json& value, const Json& type) {
-  const std::optional<double> number = number_in(value);
-  if (type == "number") return number.has_value();
-  if (type == "integer") return number && *number == std::floor(*number);
-  for (const char* name : {"string", "boolean", "array", "object", "null"}) {
-    if (type == name) return std::string_view(value.type_name()) == name;
-  }
-  // A type that JSON Schema lacks, such as "any", rules nothing out.
-  return true;
-}
-
-bool is_same(const Json& value, const Json& other) {
-  return number_in(value) ? number_in(value) == number_in(other) : value == other;
-}
-
-std::string misfit_at(const Json& value, const Json& schema, const std::string& place);
-
-std::string misfit_of_members(const Json& object, const Json& schema, const std::string& place) {
-  const auto place_of = [&](const std::string& key) {
-    return place.empty() ? excerpt(key) : fmt::format("{}.{}", place, excerpt(key));
-  };
-  for (const Json& key : schema.value("required", Json())) {
-    if (key.is_string() && !object.contains(key.get<std::string>()))
-      return fmt::format("the argument \"{}\" is missing", place_of(key));
-  }
-  const Json known = schema.value("properties", Json());
-  const Json others = schema.value("additionalProperties", Json());
-  for (const auto& [key, member] : object.items()) {
-    if (!known.contains(key) && others == false)
-      return fmt::format("there is no argument \"{}\"", place_of(key));
-    std::string found = misfit_at(member, known.contains(key) ? known[key] : others, place_of(key));
-    if (!found.empty()) return found;
-  }
-  return "";
-}
-
-std::string misfit_at(const Json& value, const Json& schema, const std::string& place) {
-  if (!schema.is_object()) return "";
-  const auto none_fits = [&](const char* key, const auto& fits) {
-    return schema.contains(key) && !schema[key].empty() && std::ranges::none_of(schema[key], fits);
-  };
-  const auto must = [&](std::string_view what, const char* key) {
-    return fmt::format("the argument \"{}\" must {} {}", place, what,
-                       excerpt(dump_json(schema[key]), 300));
-  };
-  // transformers marks an optional argument so.
-  if (value.is_null() && schema.value("nullable", Json()) == true) return "";
-  if (none_fits("type", [&](const Json& type) { return has_type(value, type); }))
-    return must("have the type", "type");
-  if (none_fits("enum", [&](const Json& item) { return is_same(value, item); }))
-    return must("be one of", "enum");
-  if (none_fits("anyOf", [&](const Json& item) { return misfit_at(value, item, place).empty(); }))
-    return must("fit one of", "anyOf");
-  if (value.is_object()) return misfit_of_members(value, schema, place);
-  if (!value.is_array() || !schema.contains("items")) return "";
-  for (std::size_t i = 0; i < value.size(); ++i) {
-    std::string found = misfit_at(value[i], schema["items"], fmt::format("{}[{}]", place, i));
-    if (!found.empty()) return found;
-  }
-  return "";
+std::string explain(const SchemaFault& fault, const std::string& name, const Json& parameters) {
+  if (fault.keyword == "required") return fmt::format("the argument \"{}\" is missing", name);
+  if (!fault.member.empty()) return fmt::format("there is no argument \"{}\"", name);
+  const std::string subject = name.empty() ? "the call" : fmt::format("the argument \"{}\"", name);
+  const std::map<std::string, const char*> demands{
+      {"type", "have the type"}, {"enum", "be one of"}, {"anyOf", "fit one of"}};
+  const Json::json_pointer rule(fault.rule);
+  if (!demands.contains(fault.keyword) || !parameters.contains(rule))
+    return fmt::format("{} is not valid: {}", subject, excerpt(fault.message, 300));
+  return fmt::format("{} must {} {}", subject, demands.at(fault.keyword),
+                     excerpt(dump_json(parameters[rule]), 300));
 }
 
 }  // namespace
@@ -94,8 +51,21 @@ Json read_schema(std::string_view text) {
   return schema;
 }
 
-std::string misfit(const Json& arguments, const Json& parameters) {
-  return parameters.is_object() ? misfit_of_members(arguments, parameters, "") : "";
+ArgumentChecker::ArgumentChecker(const Json& parameters)
+    : parameters_(std::make_shared<const Json>(parameters)), schema_(parameters) {}
+
+std::string ArgumentChecker::validate_arguments(const std::string& arguments) const {
+  std::vector<SchemaFault> faults;
+  try {
+    faults = schema_.faults_in(arguments);
+  } catch (const Error& error) {
+    return fmt::format("the arguments cannot be read: {}", error.what());
+  }
+  if (faults.empty()) return "";
+  // A misspelt name is both missing and unknown, and the first says what to write.
+  const auto missing = std::ranges::find(faults, "required", &SchemaFault::keyword);
+  const SchemaFault& fault = missing == faults.end() ? faults[0] : *missing;
+  return explain(fault, argument_at(fault, parse_json(arguments)), *parameters_);
 }
 
 std::string text_function(const char* name, const char* description, const char* argument,

@@ -109,8 +109,8 @@ ToolAnswer ToolSession::answer(const ToolCall& call, const std::stop_token& stop
                    fmt::format("unknown tool \"{}\". The tools are: {}", call.name,
                                fmt::join(toolbox_.names(), ", ")));
   }
-  const Json parameters = tool->schema()["function"].value("parameters", Json());
-  if (const std::string reason = misfit(parse_json(call.arguments), parameters); !reason.empty())
+  if (const std::string reason = tool->checker().validate_arguments(call.arguments);
+      !reason.empty())
     return refusal(CallStatus::bad_arguments, reason);
 
   ToolInstance& instance = *instances_[tool - tools.begin()];

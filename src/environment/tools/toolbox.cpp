@@ -41,6 +41,11 @@ OfferedTool::OfferedTool(std::shared_ptr<Tool> tool)
     : tool_(std::move(tool)),
       schema_(std::make_shared<const Json>(read_schema(tool_->schema()))),
       name_((*schema_)["function"]["name"]),
+      checker_(at_place("the tool " + excerpt(name_),
+                        [this] {
+                          return ArgumentChecker(
+                              (*schema_)["function"].value("parameters", Json::object()));
+                        })),
       limits_(tool_->limits()) {
   if (limits_.output_bytes < least_output || limits_.output_bytes > most_output) {
     fail(ErrorCode::usage, "the limit on the output of {} must be from {}B to {}MiB.", name_,

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "base/json.h"
+#include "environment/tools/schema.h"
 #include "rollmark/config.h"
 
 namespace rollmark {
@@ -21,6 +21,7 @@ class OfferedTool {
   Tool& tool() const { return *tool_; }
   const std::string& name() const { return name_; }
   const Json& schema() const { return *schema_; }
+  const ArgumentChecker& checker() const { return checker_; }
   const ToolLimits& limits() const { return limits_; }
 
   /// Waits until fewer calls run than the limit allows. The place is held while the result lives.
@@ -30,6 +31,7 @@ class OfferedTool {
   std::shared_ptr<Tool> tool_;
   std::shared_ptr<const Json> schema_;
   std::string name_;
+  ArgumentChecker checker_;
   ToolLimits limits_;
 
   mutable std::mutex mutex_;

@@ -29,7 +29,7 @@ std::optional<long> decimal_places(Rational value) {
   return value.is_integer() ? std::optional(places) : std::nullopt;
 }
 
-std::string spelled(const Rational& value) {
+std::string spelled_result(const Rational& value) {
   const long places = decimal_places(value).value_or(0);
   if (places == 0) return owned(fmpq_get_str(nullptr, 10, value.get()));
   Rational scaled(10);
@@ -42,7 +42,7 @@ std::string spelled(const Rational& value) {
   return value.sign() < 0 ? '-' + digits : digits;
 }
 
-std::string spelled(const Ball& value) {
+std::string spelled_result(const Ball& value) {
   std::string text = owned(arb_get_str(value.real(), significant_digits, ARB_STR_NO_RADIUS));
   if (text.find('.') == std::string::npos) return text;
   const std::size_t end = std::min(text.find('e'), text.size());
@@ -52,7 +52,7 @@ std::string spelled(const Ball& value) {
 }
 
 /// Nothing if this precision does not settle it.
-std::optional<std::string> value_at(const Expr& expr, long precision) {
+std::optional<std::string> value_at_precision(const Expr& expr, long precision) {
   Budget budget;
   Evaluator evaluator({}, precision, budget);
   const Value value = evaluator.value_of(expr);
@@ -60,7 +60,7 @@ std::optional<std::string> value_at(const Expr& expr, long precision) {
   // As in the grader, a ball far smaller than anything in the expression counts as a point.
   const bool is_fine = precision >= 1024 && precision > 4 * evaluator.balls().span();
   if (evaluator.balls().guessed() && !is_fine) return std::nullopt;
-  if (const auto* exact = std::get_if<Rational>(&value)) return spelled(*exact);
+  if (const auto* exact = std::get_if<Rational>(&value)) return spelled_result(*exact);
   const Ball& ball = std::get<Ball>(value);
   if (!ball.is_finite()) return std::nullopt;
   if (ball.may_be_zero()) {
@@ -68,7 +68,7 @@ std::optional<std::string> value_at(const Expr& expr, long precision) {
   }
   if (arb_contains_zero(ball.imaginary()) == 0) throw Undefined();
   if (arb_rel_accuracy_bits(ball.real()) < enough_bits) return std::nullopt;
-  return spelled(ball);
+  return spelled_result(ball);
 }
 
 }  // namespace
@@ -80,7 +80,7 @@ std::string calculate(std::string_view expression) {
   try {
     const Expr expr = read_expression(expression);
     for (const long precision : {256, 1024, 4096}) {
-      if (auto text = value_at(expr, precision)) return std::move(*text);
+      if (auto text = value_at_precision(expr, precision)) return std::move(*text);
     }
     fail(ErrorCode::input, "the value is undefined, or cannot be computed accurately");
   } catch (const Undefined&) {

@@ -9,7 +9,7 @@
 namespace rollmark::math {
 namespace {
 
-constexpr int most_levels = 200;
+constexpr int most_calculator_levels = 200;
 
 Expr plus(Expr left, Expr right) {
   return make(Kind::sum, "", {std::move(left), std::move(right)});
@@ -70,9 +70,9 @@ void refuse_doubtful_commas(std::string_view function, std::string_view argument
   }
 }
 
-class Reader {
+class ExpressionReader {
  public:
-  explicit Reader(std::string_view text) : rest_(text) {}
+  explicit ExpressionReader(std::string_view text) : rest_(text) {}
 
   Expr whole() {
     Expr result = sum();
@@ -132,8 +132,8 @@ class Reader {
   }
 
   Expr signed_power() {
-    if (++levels_ > most_levels)
-      fail(ErrorCode::input, "the expression is nested more than {} deep", most_levels);
+    if (++levels_ > most_calculator_levels)
+      fail(ErrorCode::input, "the expression is nested more than {} deep", most_calculator_levels);
     Expr result;
     if (accept("+")) {
       result = signed_power();
@@ -226,6 +226,6 @@ class Reader {
 
 }  // namespace
 
-Expr read_expression(std::string_view text) { return Reader(text).whole(); }
+Expr read_expression(std::string_view text) { return ExpressionReader(text).whole(); }
 
 }  // namespace rollmark::math

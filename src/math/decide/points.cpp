@@ -46,7 +46,7 @@ Rational fraction(std::uint64_t random, std::uint64_t size) {
   return value;
 }
 
-Rational negative(Rational value) {
+Rational negative_point(Rational value) {
   fmpq_neg(value.get(), value.get());
   return value;
 }
@@ -82,7 +82,7 @@ class Points {
     }
     const bool flips = names_.size() == 1 ? number % 2 == 0 : (random >> 40) % 2 == 0;
     const Rational value = fraction(random, size);
-    return goes_negative_ && number > 1 && flips ? negative(value) : value;
+    return goes_negative_ && number > 1 && flips ? negative_point(value) : value;
   }
 
   std::set<std::string> names_;
@@ -178,7 +178,8 @@ std::vector<Point> far_points(const Expr& expr, Budget& budget) {
     for (const std::string& name : points.names()) {
       budget.spend(std::ssize(points.names()));
       all.emplace_back(points.at(0))[name] = value;
-      if (points.may_be_negative(name)) all.emplace_back(points.at(0))[name] = negative(value);
+      if (points.may_be_negative(name))
+        all.emplace_back(points.at(0))[name] = negative_point(value);
       together[name] = value;
     }
     if (together.size() > 1) all.push_back(std::move(together));
@@ -195,7 +196,7 @@ std::vector<Point> fingerprint_points(const Expr& expr) {
       const bool is_whole = is_listed(name, "n m k");
       Rational value = is_whole ? Rational(static_cast<long>(11 + 20 * number + random % 20))
                                 : fraction(random, 9);
-      all[number][name] = number == 2 && name == "x" ? negative(value) : value;
+      all[number][name] = number == 2 && name == "x" ? negative_point(value) : value;
     }
   }
   return all;

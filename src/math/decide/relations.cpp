@@ -8,7 +8,7 @@ namespace rollmark::math {
 namespace {
 
 /// "expr relation 0", where the relation is never > or >=.
-struct Statement {
+struct RelationSides {
   Expr expr;
   char relation;
 };
@@ -29,7 +29,7 @@ Expr with_derivatives(const Expr& expr) {
   });
 }
 
-Statement statement_of(const Expr& relation) {
+RelationSides statement_of(const Expr& relation) {
   const Expr difference = minus(relation->args[0], relation->args[1]);
   if (relation->text[0] == Relation::greater) return {negated(difference), Relation::less};
   if (relation->text[0] == Relation::at_least) return {negated(difference), Relation::at_most};
@@ -62,8 +62,8 @@ bool is_curve(const Expr& expr) {
 bool same_relation(const Expr& first, const Expr& second, Budget& budget) {
   if (first->args.size() != 2 || second->args.size() != 2) return false;
   const std::array relations{with_derivatives(first), with_derivatives(second)};
-  const Statement one = statement_of(relations[0]);
-  const Statement other = statement_of(relations[1]);
+  const RelationSides one = statement_of(relations[0]);
+  const RelationSides other = statement_of(relations[1]);
   const std::set<std::string> names = variables_of(one.expr);
   if (one.relation != other.relation || names != variables_of(other.expr)) return false;
 

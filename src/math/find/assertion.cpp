@@ -65,7 +65,7 @@ Pieces before_afterthought(Pieces sentence) {
 /// How firmly a sentence puts a mention forward, from least to most.
 enum class Weight { none, in_passing, object, measure, equation, predicate, bold, named };
 
-bool is_number(std::string_view text) {
+bool is_number_token(std::string_view text) {
   const std::string_view digits = leading(text, is_digit);
   const bool is_ordinal = !digits.empty() && is_listed(text.substr(digits.size()), "st nd rd th");
   return !is_ordinal && (std::ranges::any_of(text, is_digit) || text.size() > 3);
@@ -140,7 +140,7 @@ Weight weight_of(Pieces clause, const Mention& mention, bool all_bold) {
   if (clause[mention.start].is_bold && !all_bold)
     return is_aside ? Weight::predicate : Weight::bold;
   if (is_predicate) return Weight::predicate;
-  if (!is_number(mention.text)) return Weight::none;
+  if (!is_number_token(mention.text)) return Weight::none;
   if (mention.text.find('=') != npos && !before.is_word("at for")) return Weight::equation;
   if (before.is_word("of")) return Weight::none;
   if (is_aside || piece_at(clause, mention.end).is_word("is was has fails does doesn't"))

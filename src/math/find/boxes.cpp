@@ -19,7 +19,7 @@
 namespace rollmark::math {
 namespace {
 
-constexpr std::size_t longest_gap = 120;
+constexpr std::size_t longest_gap_between_boxes = 120;
 constexpr std::size_t bytes_around = 200;
 /// Of denied boxes, no more are looked at.
 constexpr std::size_t most_denied = 16;
@@ -45,7 +45,7 @@ std::vector<std::string> words_of(std::string_view gap) {
 
 /// How the text between two boxes joins them.
 std::string_view link_of(std::string_view gap) {
-  if (gap.size() > longest_gap) return Link::none;
+  if (gap.size() > longest_gap_between_boxes) return Link::none;
   const std::string_view sign = trimmed(gap, " $");
   if (sign == "=") return Link::equal;
   if (is_listed(sign, "\\approx \\simeq \\sim ≈ ~")) return Link::about;
@@ -83,7 +83,7 @@ std::string_view link_of(std::string_view gap) {
 std::size_t end_of_math(std::string_view text, Extent box) {
   const std::size_t size = std::min(box.start, bytes_around);
   const std::string_view before = text.substr(box.start - size, size);
-  const std::string_view rest = text.substr(box.end, longest_gap);
+  const std::string_view rest = text.substr(box.end, longest_gap_between_boxes);
   const std::size_t dollar = rest.find('$');
   const bool in_dollars = std::ranges::count(before.substr(before.rfind('\n') + 1), '$') % 2 == 1;
   const bool is_near = dollar != npos && words_of(rest.substr(0, dollar)).empty();
@@ -104,7 +104,7 @@ std::vector<Piece> pieces_of(std::string_view text) {
 
 /// The sentence before a box, which may end on the line above it.
 std::vector<Piece> pieces_before(std::string_view text, std::size_t start) {
-  const std::size_t size = std::min(start, longest_gap);
+  const std::size_t size = std::min(start, longest_gap_between_boxes);
   std::string_view before = text.substr(start - size, size);
   const std::size_t last_word = before.find_last_not_of(" \n$\\[(*");
   const std::size_t line = last_word == npos ? npos : before.rfind('\n', last_word);
@@ -142,14 +142,14 @@ std::optional<std::string> sum_equal_to(Pieces before) {
 }
 
 bool is_struck_out(std::string_view text, std::size_t start) {
-  const std::size_t size = std::min(start, longest_gap);
+  const std::size_t size = std::min(start, longest_gap_between_boxes);
   std::string_view line = text.substr(start - size, size);
   line.remove_prefix(line.rfind('\n') + 1);
   const auto is_open = [line](std::string_view opener, std::string_view closer) {
     return line.find(opener) != npos && line.find(closer, line.rfind(opener)) == npos;
   };
   const bool has_tildes = line.find("~~") != npos &&
-                          text.substr(start, longest_gap).find("~~") != npos &&
+                          text.substr(start, longest_gap_between_boxes).find("~~") != npos &&
                           (line.size() - replaced(line, "~~", "").size()) % 4 == 2;
   return has_tildes || is_open("<del>", "</del>") || is_open("<strike>", "</strike>");
 }
@@ -245,7 +245,7 @@ Boxed boxed_in(std::string_view text, std::span<const Box> earlier, Context cont
   if (scale_of(piece_at(context.after, 0).text)) boxed.scale = context.after[0].text;
   if (boxed.scale.empty() && is_numeral(boxed.value)) boxed.unit = unit_in(context.after);
   if (boxed.value.find(':') != npos && is_numeral(replaced(boxed.value, ":", "")))
-    boxed.unit = half_of_day(text.substr(boxed.end, longest_gap));
+    boxed.unit = half_of_day(text.substr(boxed.end, longest_gap_between_boxes));
   return boxed;
 }
 

@@ -12,7 +12,7 @@
 namespace rollmark::math {
 namespace {
 
-constexpr std::size_t reach = 120;
+constexpr std::size_t formula_reach = 120;
 
 enum class Role {
   space,
@@ -224,9 +224,9 @@ class Walk {
 
 Extent formula_around(std::string_view text, Extent box) {
   std::string_view before = text.substr(0, box.start);
-  before.remove_prefix(before.size() - std::min(before.size(), reach));
+  before.remove_prefix(before.size() - std::min(before.size(), formula_reach));
   before.remove_prefix(before.rfind('\n') + 1);
-  const std::string_view after = text.substr(box.end, reach);
+  const std::string_view after = text.substr(box.end, formula_reach);
   Walk left(tokens_of(before), true);
   Walk right(tokens_of(after.substr(0, after.find('\n'))), false);
   while (true) {

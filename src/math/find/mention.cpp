@@ -15,7 +15,7 @@ namespace {
 
 using Type = Piece::Type;
 
-constexpr std::size_t most_nouns = 4;
+constexpr std::size_t most_nouns_in_mention = 4;
 constexpr std::size_t most_answer_words = 5;
 constexpr std::string_view parts =
     "half halves third thirds quarter quarters fourth fourths fifth fifths sixth sixths seventh "
@@ -34,7 +34,7 @@ std::size_t take_unit(Pieces pieces, std::size_t at, std::string& text) {
 }
 
 std::size_t after_nouns(Pieces pieces, std::size_t at) {
-  for (std::size_t count = 0; count < most_nouns; ++count, ++at) {
+  for (std::size_t count = 0; count < most_nouns_in_mention; ++count, ++at) {
     const Piece& piece = piece_at(pieces, at);
     if (piece.type != Type::word || piece.is_word("and or") || is_copula(piece)) break;
   }

@@ -101,7 +101,7 @@ std::string subject_of(const Expr& statement) {
   return side == statement->args.end() ? "" : (*side)->text;
 }
 
-bool is_statement(const Expr& expr) {
+bool states_a_relation(const Expr& expr) {
   return expr->kind == Kind::relation || expr->kind == Kind::named;
 }
 
@@ -110,7 +110,7 @@ bool is_unsolved(const Expr& given, const Expr& reference) {
   const Items theirs = statements_in(reference);
   std::set<std::string> subjects;
   for (const Expr& item : theirs) {
-    if (is_statement(item)) subjects.insert(is_equation(item) ? "" : subject_of(item));
+    if (states_a_relation(item)) subjects.insert(is_equation(item) ? "" : subject_of(item));
   }
   if (subjects.contains("") || is_curve(reference)) return false;
   const auto is_wanted = [&subjects](const std::string& name) { return subjects.contains(name); };

@@ -6,7 +6,7 @@ namespace rollmark::math {
 namespace {
 
 /// A matrix with a factor in front of it is the matrix of the products.
-Expr product_of(std::vector<Expr> factors) {
+Expr product_node(std::vector<Expr> factors) {
   if (factors.size() == 1) return factors[0];
   if (factors.back()->kind != Kind::matrix) return make(Kind::product, "", std::move(factors));
   const Expr matrix = factors.back();
@@ -54,7 +54,7 @@ Expr Parser::signed_term() {
   Expr rest = signed_term();
   if (sign.is("+")) return rest;
   if (!sign.is("-")) return make(Kind::plus_minus, sign.text, {rest});
-  return rest->kind == Kind::matrix ? product_of({integer(-1), rest}) : negated(rest);
+  return rest->kind == Kind::matrix ? product_node({integer(-1), rest}) : negated(rest);
 }
 
 Expr Parser::term() {
@@ -63,7 +63,7 @@ Expr Parser::term() {
   bool is_numeric = variables_of(factors[0]).empty();
   while (true) {
     if (accept("%")) {
-      factors = {make(Kind::percent, "", {product_of(std::move(factors))})};
+      factors = {make(Kind::percent, "", {product_node(std::move(factors))})};
       continue;
     }
     if ((is_numeric || peek().type == Type::word) && at_unit()) break;
@@ -82,7 +82,7 @@ Expr Parser::term() {
     }
     is_numeric = is_numeric && variables_of(factors.back()).empty();
   }
-  return product_of(std::move(factors));
+  return product_node(std::move(factors));
 }
 
 bool Parser::at_implied_factor() const {

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t most_label_words = 10;
 
 /// "half", "third", "twelfth", "thousandth".
-bool is_part(std::string_view word) {
+bool is_part_label(std::string_view word) {
   if (is_listed(word, "half halve third")) return true;
   const auto starts = [word](std::string_view stem) { return word.starts_with(stem); };
   return word.ends_with("th") &&
@@ -40,7 +40,7 @@ bool fits_label(const std::vector<std::string_view>& words, std::size_t at) {
   const std::string next = at + 1 < words.size() ? lowered(words[at + 1]) : "";
   if (is_listed(word, "squared cubed")) return at > 0;
   if (word == "times") return next.empty() || is_listed(next, "a as per each every in / more");
-  if (is_part(word)) return !next.empty() && next != "of";
+  if (is_part_label(word)) return !next.empty() && next != "of";
   // "5 reduced by a third", but "5 marked cards".
   if (at == 0 && word.size() > 4 && word.ends_with("ed") && is_listed(next, "by from"))
     return false;
@@ -63,7 +63,8 @@ bool is_label(std::string_view words) {
 bool scales_amount(std::string_view word) {
   const bool is_plural = word.ends_with('s');
   const std::string_view singular = word.substr(0, word.size() - (is_plural ? 1 : 0));
-  if (is_plural && (is_part(singular) || scale_of(singular) || singular == "ten")) return true;
+  if (is_plural && (is_part_label(singular) || scale_of(singular) || singular == "ten"))
+    return true;
   return is_listed(singular,
                    "twice thrice doubled tripled quadrupled halved negated inverted reversed "
                    "repeating recurring lakh crore bn mn permille quadrillion millionen millone "

@@ -10,7 +10,7 @@ Expr named(const std::string& name) {
   return make(is_listed(name, "pi e i") ? Kind::constant : Kind::variable, name);
 }
 
-bool is_integer(const Lexeme& lexeme) {
+bool is_integer_operand(const Lexeme& lexeme) {
   return lexeme.type == Lexeme::Type::number && is_digits(lexeme.text);
 }
 
@@ -73,7 +73,7 @@ Expr Parser::selection() {
     take();
     first = exponent();
     kind = take().text;
-  } else if (is_integer(peek()) && is_kind(1) && is_integer(peek(2))) {
+  } else if (is_integer_operand(peek()) && is_kind(1) && is_integer_operand(peek(2))) {
     first = make(Kind::number, take().text);
     kind = take().text;
   } else {
@@ -86,7 +86,7 @@ Expr Parser::selection() {
 }
 
 Expr Parser::symbol_operand() {
-  if (at("(") && is_integer(peek(1)) && peek(2).is(")") && peek(3).is("_")) {
+  if (at("(") && is_integer_operand(peek(1)) && peek(2).is(")") && peek(3).is("_")) {
     const std::string digits = peek(1).text;
     next_ += 4;
     return make(Kind::based, digits, {exponent()});
@@ -135,13 +135,13 @@ Expr Parser::number() {
 
 /// A whole number and a proper fraction, as 3 1/2 or 3\frac12, are their sum.
 Expr Parser::mixed_number(const Expr& whole) {
-  if (is_integer(peek()) && peek(1).is("/") && is_integer(peek(2))) {
+  if (is_integer_operand(peek()) && peek(1).is("/") && is_integer_operand(peek(2))) {
     const Expr numerator = make(Kind::number, take().text);
     take();
     return make(Kind::sum, as_numeral, {whole, over(numerator, make(Kind::number, take().text))});
   }
-  const bool is_braced = peek(1).is("{") && is_integer(peek(2)) && peek(3).is("}");
-  if (!at("frac") || !(is_braced || is_integer(peek(1)))) return whole;
+  const bool is_braced = peek(1).is("{") && is_integer_operand(peek(2)) && peek(3).is("}");
+  if (!at("frac") || !(is_braced || is_integer_operand(peek(1)))) return whole;
   take();
   const Expr numerator = argument();
   const Expr denominator = argument();
@@ -239,7 +239,7 @@ Expr Parser::group() {
 /// As TeX reads one: \frac12 has two.
 Expr Parser::argument() {
   const Level level(*this);
-  if (is_integer(peek())) return make(Kind::number, take_character());
+  if (is_integer_operand(peek())) return make(Kind::number, take_character());
   return peek().type == Type::letters ? named(take_character()) : operand();
 }
 
@@ -270,13 +270,14 @@ Expr Parser::function() {
   std::string name = take().text;
   Expr base;
   Expr power;
-  if (name == "log" && is_integer(peek()) && !peek().after_space && peek(1).is("(")) {
+  if (name == "log" && is_integer_operand(peek()) && !peek().after_space && peek(1).is("(")) {
     base = make(Kind::number, take().text);
   }
   while (at_any("_ ^")) {
     Expr& script = take().is("_") ? base : power;
     // In \log_28 the second digit is the argument.
-    const bool runs_on = is_integer(peek()) && (peek(1).type == Type::end || at_any(", + - }", 1));
+    const bool runs_on =
+        is_integer_operand(peek()) && (peek(1).type == Type::end || at_any(", + - }", 1));
     script = runs_on ? argument() : exponent();
   }
   if (power && identical(power, integer(-1)) && is_listed(name, "sin cos tan cot")) {

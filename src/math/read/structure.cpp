@@ -7,7 +7,7 @@
 namespace rollmark::math {
 namespace {
 
-char relation_of(const Lexeme& lexeme) {
+char relation_written_as(const Lexeme& lexeme) {
   static const std::unordered_map<std::string_view, char> relations{
       {"=", Relation::equal},     {"~", Relation::about},    {"!=", Relation::unequal},
       {"<", Relation::less},      {"<=", Relation::at_most}, {">", Relation::greater},
@@ -96,9 +96,9 @@ Expr Parser::relation() {
   std::vector<Expr> sides{set_operations()};
   std::string relations;
   while (true) {
-    if (at("row") && relation_of(peek(1)) != '\0') take();
+    if (at("row") && relation_written_as(peek(1)) != '\0') take();
     const bool is_label = at(":") && sides.back()->kind == Kind::word;
-    const char found = is_label ? Relation::equal : relation_of(peek());
+    const char found = is_label ? Relation::equal : relation_written_as(peek());
     if (found == '\0') break;
     const bool excludes = take().is("notin");
     relations += found;

@@ -10,7 +10,7 @@
 namespace rollmark {
 namespace {
 
-Json write(const GenerateRequest& request, int seed) {
+Json write_llama_request(const GenerateRequest& request, int seed) {
   const SamplingOptions& sampling = request.sampling;
   return {{"prompt", request.prompt},
           {"n_predict", sampling.max_tokens},
@@ -108,7 +108,8 @@ std::vector<float> logprobs_of(const Json& list, const std::vector<Token>& ids, 
   return *logprobs;
 }
 
-Completion read(const Json& reply, const GenerateRequest& request, const TokenBytes& bytes) {
+Completion read_llama_reply(const Json& reply, const GenerateRequest& request,
+                            const TokenBytes& bytes) {
   const Json& finish = reply.at("stop_type");
   if (finish != "eos" && finish != "word" && finish != "limit") refuse_ending(finish);
   Completion completion{.ids = read_ids(reply.at("tokens")),
@@ -121,7 +122,7 @@ Completion read(const Json& reply, const GenerateRequest& request, const TokenBy
   return completion;
 }
 
-void correct(HttpReply& reply, const Json& body) {
+void correct_llama_status(HttpReply& reply, const Json& body) {
   require_member(reply, body, "/tokens");
   // It cannot return text that is not UTF-8, and the same seed would write that text again.
   if (reply.status != 500 || reply.body.find("Failed to parse input") == std::string::npos) return;
@@ -129,7 +130,7 @@ void correct(HttpReply& reply, const Json& body) {
            .body = "the model wrote text that is not UTF-8, which llama-server cannot return"};
 }
 
-ServerFacts read_facts(const Json& reply) {
+ServerFacts read_llama_facts(const Json& reply) {
   const std::int64_t context = count_at(reply, "/default_generation_settings/n_ctx");
   if (context < 2 || context > INT_MAX) return {};
   return {.max_context = context};
@@ -142,11 +143,11 @@ Json ask_to_tokenize(const std::string& text) {
 }  // namespace
 
 const Protocol llama_protocol{.route = "/completion",
-                              .write = write,
-                              .read = read,
-                              .correct = correct,
+                              .write = write_llama_request,
+                              .read = read_llama_reply,
+                              .correct = correct_llama_status,
                               .facts_route = "/props",
-                              .read_facts = read_facts,
+                              .read_facts = read_llama_facts,
                               .ask_to_tokenize = ask_to_tokenize};
 
 }  // namespace rollmark

@@ -7,9 +7,9 @@ namespace rollmark {
 namespace {
 
 /// SGLang refuses a request with more.
-constexpr int most_stop_texts = 32;
+constexpr int most_sglang_stop_texts = 32;
 
-Json write(const GenerateRequest& request, int seed) {
+Json write_sglang_request(const GenerateRequest& request, int seed) {
   const SamplingOptions& sampling = request.sampling;
   Json parameters = {{"max_new_tokens", sampling.max_tokens},
                      {"n", 1},
@@ -20,7 +20,7 @@ Json write(const GenerateRequest& request, int seed) {
                      {"repetition_penalty", 1.0},
                      {"presence_penalty", 0.0},
                      {"frequency_penalty", 0.0},
-                     {"stop", last_stops(sampling.stop, most_stop_texts)},
+                     {"stop", last_stops(sampling.stop, most_sglang_stop_texts)},
                      {"stop_token_ids", sampling.stop_ids},
                      {"ignore_eos", sampling.ignore_eos},
                      {"skip_special_tokens", false},
@@ -34,8 +34,8 @@ Json write(const GenerateRequest& request, int seed) {
           {"stream", false}};
 }
 
-Completion read(const Json& reply, const GenerateRequest& /*request*/,
-                const TokenBytes& /*bytes*/) {
+Completion read_sglang_reply(const Json& reply, const GenerateRequest& /*request*/,
+                             const TokenBytes& /*bytes*/) {
   const Json& about = reply.at("meta_info");
   const Json& finish = about.at("finish_reason").at("type");
   if (finish != "stop" && finish != "length") refuse_ending(finish);
@@ -54,7 +54,7 @@ Completion read(const Json& reply, const GenerateRequest& /*request*/,
   return completion;
 }
 
-void correct(HttpReply& reply, const Json& body) {
+void correct_sglang_status(HttpReply& reply, const Json& body) {
   const Json::json_pointer finish("/meta_info/finish_reason");
   if (!body.contains(finish / "type") || body[finish / "type"] != "abort") {
     require_member(reply, body, "/output_ids");
@@ -66,7 +66,7 @@ void correct(HttpReply& reply, const Json& body) {
 }
 
 /// It refuses a request that would fill the context's last place.
-ServerFacts read_facts(const Json& reply) {
+ServerFacts read_sglang_facts(const Json& reply) {
   ServerFacts facts = read_model_list(reply);
   if (facts.max_context) --*facts.max_context;
   return facts;
@@ -82,11 +82,11 @@ std::optional<int> read_usable_context(const Json& reply) {
 }  // namespace
 
 const Protocol sglang_protocol{.route = "/generate",
-                               .write = write,
-                               .read = read,
-                               .correct = correct,
+                               .write = write_sglang_request,
+                               .read = read_sglang_reply,
+                               .correct = correct_sglang_status,
                                .facts_route = "/v1/models",
-                               .read_facts = read_facts,
+                               .read_facts = read_sglang_facts,
                                .ask_to_tokenize = ask_to_tokenize_prompt,
                                .model_field = "lora_path",
                                .limits_routes = {"/server_info", "/get_server_info"},

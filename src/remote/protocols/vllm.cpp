@@ -7,10 +7,10 @@ namespace rollmark {
 namespace {
 
 /// vLLM refuses a request with more.
-constexpr int most_stop_texts = 4;
+constexpr int most_vllm_stop_texts = 4;
 constexpr int most_stop_ids = 128;
 
-Json write(const GenerateRequest& request, int seed) {
+Json write_vllm_request(const GenerateRequest& request, int seed) {
   const SamplingOptions& sampling = request.sampling;
   return {{"prompt", request.prompt},
           {"max_tokens", sampling.max_tokens},
@@ -23,7 +23,7 @@ Json write(const GenerateRequest& request, int seed) {
           {"repetition_penalty", 1.0},
           {"presence_penalty", 0.0},
           {"frequency_penalty", 0.0},
-          {"stop", last_stops(sampling.stop, most_stop_texts)},
+          {"stop", last_stops(sampling.stop, most_vllm_stop_texts)},
           {"stop_token_ids", last_stops(sampling.stop_ids, most_stop_ids)},
           {"ignore_eos", sampling.ignore_eos},
           {"skip_special_tokens", false},
@@ -34,7 +34,8 @@ Json write(const GenerateRequest& request, int seed) {
           {"stream", false}};
 }
 
-Completion read(const Json& reply, const GenerateRequest& request, const TokenBytes& /*bytes*/) {
+Completion read_vllm_reply(const Json& reply, const GenerateRequest& request,
+                           const TokenBytes& /*bytes*/) {
   const Json& choice = reply.at("choices").at(0);
   const Json prompt = choice.value("prompt_token_ids", Json());
   if (!prompt.is_null() && read_ids(prompt) != request.prompt)
@@ -51,7 +52,7 @@ Completion read(const Json& reply, const GenerateRequest& request, const TokenBy
   return completion;
 }
 
-void correct(HttpReply& reply, const Json& body) {
+void correct_vllm_status(HttpReply& reply, const Json& body) {
   correct_choice(reply, body);
   require_member(reply, body, "/choices/0/token_ids");
 }
@@ -59,9 +60,9 @@ void correct(HttpReply& reply, const Json& body) {
 }  // namespace
 
 const Protocol vllm_protocol{.route = "/v1/completions",
-                             .write = write,
-                             .read = read,
-                             .correct = correct,
+                             .write = write_vllm_request,
+                             .read = read_vllm_reply,
+                             .correct = correct_vllm_status,
                              .facts_route = "/v1/models",
                              .read_facts = read_model_list,
                              .ask_to_tokenize = ask_to_tokenize_prompt,

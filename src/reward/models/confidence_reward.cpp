@@ -53,7 +53,7 @@ struct Tokens {
   std::vector<float> best_logprobs{};
 };
 
-Scorer take_model(Spec& spec, Models& models) {
+Scorer take_own_or_policy_model(Spec& spec, Models& models) {
   if (!spec.model.empty()) return {spec, models};
   if (models.policy().model.empty()) {
     fail(ErrorCode::usage,
@@ -73,7 +73,7 @@ double mean_probability(const std::vector<float>& logprobs) {
 class ConfidenceReward final : public Reward {
  public:
   ConfidenceReward(Spec& spec, Models& models)
-      : scorer_(take_model(spec, models)),
+      : scorer_(take_own_or_policy_model(spec, models)),
         is_policy_(spec.model.empty() || spec.model == models.policy().model) {
     scorer_.require_text_writer("confidence");
     scorer_.take_limit(spec);

@@ -14,10 +14,10 @@ namespace {
 using amx::tile_bytes;
 using amx::tile_side;
 
-constexpr int panel_width = 2 * tile_side;
+constexpr int amx_panel_width = 2 * tile_side;
 constexpr int block_rows = 2 * tile_side;
 constexpr std::size_t word = 4;
-constexpr std::size_t sums_stride = panel_width * word;
+constexpr std::size_t sums_stride = amx_panel_width * word;
 
 /// Memory that is fetched a piece at a time, between multiplications.
 struct Stream {
@@ -66,7 +66,7 @@ void multiply_block(Block block, Stream& upcoming) {
   amx::store<0>(block.sums, sums_stride);
   amx::store<1>(block.sums + tile_side, sums_stride);
   if constexpr (HasLowerHalf) {
-    float* lower = block.sums + std::ptrdiff_t{tile_side} * panel_width;
+    float* lower = block.sums + std::ptrdiff_t{tile_side} * amx_panel_width;
     amx::store<2>(lower, sums_stride);
     amx::store<3>(lower + tile_side, sums_stride);
   }
@@ -78,13 +78,13 @@ void multiply_rows(Block block, int height, Stream stream) {
   for (; height > tile_side; height -= block_rows) {
     multiply_block<IsInt8, true>(block, stream);
     block.input += block_rows * block.stride;
-    block.sums += std::ptrdiff_t{block_rows} * panel_width;
+    block.sums += std::ptrdiff_t{block_rows} * amx_panel_width;
   }
   if (height > 0) multiply_block<IsInt8, false>(block, stream);
 }
 
 struct alignas(cache_line) Worker {
-  std::array<float, std::size_t{tile_rows} * panel_width> sums{};
+  std::array<float, std::size_t{tile_rows} * amx_panel_width> sums{};
   /// The last panel that it multiplied by. The one after that is in its cache too.
   const std::byte* panel = nullptr;
 };
@@ -94,8 +94,8 @@ class AmxMatmul final : public Matmul {
   AmxMatmul(int depth, Dtype dtype, int workers)
       : is_int8_(dtype == Dtype::int8), row_bytes_(depth * size_of(dtype)), workers_(workers) {}
 
-  int panel_columns() const override { return panel_width; }
-  std::size_t panel_bytes() const override { return panel_width * row_bytes_; }
+  int panel_columns() const override { return amx_panel_width; }
+  std::size_t panel_bytes() const override { return amx_panel_width * row_bytes_; }
 
   void pack(const std::byte* rows, std::byte* panel) const override {
     for (std::size_t start = 0; start < row_bytes_; start += cache_line) {
