@@ -11,7 +11,7 @@
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include "device/cpu/instruction_set.h"
-#include "model/decoder_config.h"
+#include "model/model_config.h"
 
 namespace {
 
@@ -67,8 +67,7 @@ class Products {
   std::vector<std::pair<dnnl::matmul, Arguments>> steps_;
 };
 
-double tokens_per_second(const rollmark::DecoderConfig& config, int rows, int read_rows,
-                         Type input) {
+double tokens_per_second(const rollmark::ModelConfig& config, int rows, int read_rows, Type input) {
   Products products(input);
   for (int layer = 0; layer < config.layers; ++layer) {
     products.add(rows, config.hidden_size,
@@ -86,7 +85,7 @@ double tokens_per_second(const rollmark::DecoderConfig& config, int rows, int re
 int main(int argc, char** argv) try {
   using rollmark::Dtype;
   const std::vector<std::string> arguments(argv, argv + argc);
-  const auto config = rollmark::read_decoder_config(arguments.at(1));
+  const auto config = rollmark::read_model_config(arguments.at(1));
   const int rows = std::stoi(arguments.at(2));
   const int read_rows = std::stoi(arguments.at(3));
   double best = tokens_per_second(config, rows, read_rows, Type::f32);

@@ -47,7 +47,13 @@ target_compile_definitions(rollmark_device PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE)")
 target_compile_options(rollmark_device PRIVATE -O3)
 # Highway compiles a kernel's file once for each of those, by including it again.
-set_target_properties(rollmark_device PROPERTIES UNITY_BUILD OFF)
+get_target_property(device_sources rollmark_device SOURCES)
+foreach(source IN LISTS device_sources)
+  file(STRINGS ${source} includes_itself REGEX "foreach_target.h")
+  if(includes_itself)
+    set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
+endforeach()
 # Otherwise GCC inlines no exported function, and the grader has many small ones.
 target_compile_options(rollmark_math PRIVATE -fno-semantic-interposition)
 # At -O2, GCC does not vectorise the loops over bytes.

@@ -17,13 +17,26 @@ using PageId = std::int32_t;
 constexpr int divide_up(int count, int size) { return (count + size - 1) / size; }
 constexpr int round_up(int count, int size) { return divide_up(count, size) * size; }
 
+/// Consecutive tokens of one sequence.
+struct Span {
+  std::span<const Token> tokens;
+  /// That of the first token.
+  int position = 0;
+  /// The sequence's page table, up to the last token at least.
+  std::span<const PageId> pages{};
+  /// False if the cache has these tokens already, and they run only for their outputs.
+  bool store = true;
+  /// Where the second text of a pair starts, or 0.
+  int second_text = 0;
+};
+
+/// One token of a span, as the kernels take it.
 struct BatchRow {
   Token token = 0;
   int position = 0;
-  /// The pages of the row's sequence, up to its position at least.
   std::span<const PageId> pages;
-  /// False if the cache has this token already, and the row runs only for its output.
   bool store = true;
+  bool is_in_second_text = false;
 };
 
 struct PageCopy {
@@ -34,14 +47,34 @@ struct PageCopy {
 struct Batch {
   /// Made in order, before any row is stored.
   std::vector<PageCopy> copies;
-  /// All rows are stored before any attends, so a row may attend to others of its batch.
-  std::vector<BatchRow> rows;
+  /// All are stored before any attends, so a span may attend to others of its batch.
+  std::vector<Span> spans;
   /// The rows whose output is read.
   std::vector<int> outputs;
   /// One more than the highest page id in use.
   int page_count = 0;
   /// The most pages that will ever be in use.
   int page_limit = 0;
+
+  int row_count() const {
+    std::size_t count = 0;
+    for (const Span& span : spans) count += span.tokens.size();
+    return static_cast<int>(count);
+  }
+
+  /// The spans' tokens, end to end.
+  std::vector<BatchRow> rows() const {
+    std::vector<BatchRow> all;
+    all.reserve(row_count());
+    for (const Span& span : spans) {
+      for (int i = 0; i < std::ssize(span.tokens); ++i) {
+        const int position = span.position + i;
+        const bool is_second = span.second_text > 0 && position >= span.second_text;
+        all.push_back({span.tokens[i], position, span.pages, span.store, is_second});
+      }
+    }
+    return all;
+  }
 };
 
 }  // namespace rollmark

@@ -65,46 +65,41 @@ class DeviceFull : public Error {
   std::optional<int> cache_pages;
 };
 
-/// A decoder's weights and the memory of its cache. One thread at a time may use it.
-class DeviceDecoder {
+/// One step of a pass, with its weights. It acts on the pass that its Blocks has begun.
+using Operation = std::function<void()>;
+
+/// Where a norm's result goes. The next block reads it in both cases.
+enum class NormTarget { input, state };
+
+/// A device's side of one model: its operations, its cache, and the state of a pass. It knows no
+/// family, and no order of blocks. One thread at a time may use it and its operations.
+class Blocks {
  public:
-  virtual ~DeviceDecoder() = default;
+  virtual ~Blocks() = default;
+
+  /// Each loads a block's weights. Attention and feed-forward add their results to the state.
+  virtual Operation load(const EmbeddingBlock& block) = 0;
+  virtual Operation load(const NormBlock& block, NormTarget target) = 0;
+  virtual Operation load(const AttentionBlock& block, int layer) = 0;
+  virtual Operation load(const FeedForwardBlock& block) = 0;
+  /// Comes after the embedding.
+  virtual void load(const OutputBlock& block) = 0;
 
   virtual std::size_t page_bytes() const = 0;
-  /// Throws `cancelled` between two layers once `stop` is requested.
-  virtual void run(const Batch& batch, const OutputRequests& wanted, OutputSink& sink,
-                   const std::stop_token& stop) = 0;
+
+  /// A pass is `begin`, the operations, `read` and `collect`. Only the last waits for a GPU. The
+  /// arguments must stay until then.
+  virtual void begin(const Batch& batch) = 0;
+  virtual void read(const OutputRequests& wanted, OutputSink& sink) = 0;
+  virtual void collect() = 0;
 };
 
-struct EncoderInput {
-  std::span<const Token> tokens;
-  /// Where the second text of a pair starts, or 0.
-  int second_text;
-
-  bool is_in_second_text(int position) const { return second_text > 0 && position >= second_text; }
-};
-
-/// An encoder's weights. One thread at a time may use it.
-class DeviceEncoder {
- public:
-  virtual ~DeviceEncoder() = default;
-
-  /// There is a row for each token, one text after another.
-  virtual void run(std::span<const EncoderInput> texts, const OutputRequests& wanted,
-                   OutputSink& sink, const std::stop_token& stop) = 0;
-};
-
-/// It must outlive what it loads.
+/// It must outlive what it opens.
 class Device {
  public:
   virtual ~Device() = default;
 
-  virtual std::unique_ptr<DeviceDecoder> load(const DecoderConfig& config,
-                                              const DecoderTensors& tensors, Dtype dtype,
-                                              const std::stop_token& stop) = 0;
-  virtual std::unique_ptr<DeviceEncoder> load(const EncoderConfig& config,
-                                              const EncoderTensors& tensors, Dtype dtype,
-                                              const std::stop_token& stop) = 0;
+  virtual std::unique_ptr<Blocks> open(const ModelShape& shape, Dtype dtype) = 0;
 
   /// The most threads that give logits at once.
   virtual int workers() const { return 1; }

@@ -1,4 +1,4 @@
-// A model as a device receives it: its sizes, and tensors whose names and shapes have been checked.
+// A model as a device receives it: its sizes, and its blocks with their checked tensors.
 #pragma once
 
 #include <cstddef>
@@ -14,45 +14,24 @@ namespace rollmark {
 
 /// Rotary position embeddings: pair i of a head turns by `frequencies[i]` at each position.
 struct Rope {
+  /// Empty if the model has none.
   std::vector<float> frequencies;
   /// Multiplies the cosines and sines (YaRN's attention factor).
   float scale = 1;
 };
 
-/// Llama, Mistral, Qwen2 or Qwen3, as variations of one decoder.
-struct DecoderConfig {
+/// What all layers of a model have in common.
+struct ModelShape {
   int vocabulary_size = 0;
   int hidden_size = 0;
-  int intermediate_size = 0;
   int layers = 0;
   int query_heads = 0;
   int kv_heads = 0;
   int head_size = 0;
-  int max_context = 0;
-  float norm_epsilon = 0;
-  bool tied_embeddings = false;
-  bool qkv_bias = false;
-  bool output_bias = false;
-  bool mlp_bias = false;
-  bool query_key_norms = false;
-  /// False for a classifier or a reward model, whose output layer is absent or unused.
-  bool writes_text = true;
-  /// For each layer, how many positions a token sees. 0 is all.
-  std::vector<int> windows;
-  Rope rope;
-  std::vector<Token> end_tokens;
-};
-
-/// A BERT model.
-struct EncoderConfig {
-  int vocabulary_size = 0;
-  int hidden_size = 0;
-  int intermediate_size = 0;
-  int layers = 0;
-  int heads = 0;
-  int max_context = 0;
-  int segment_kinds = 0;
-  float norm_epsilon = 0;
+  /// A token sees only those before it, so its keys and values are cached. Otherwise it sees all of
+  /// its span.
+  bool is_causal = true;
+  Rope rope{};
 };
 
 /// A matrix, or one row, that has not been read yet.
@@ -64,52 +43,53 @@ struct SavedTensor {
   std::function<void(std::uint64_t offset, std::span<std::byte> into)> read;
 };
 
-/// A linear layer, with a row for each output, or a layer norm.
+/// A linear layer, with a row for each output.
 struct SavedLayer {
   SavedTensor weight;
   std::optional<SavedTensor> bias{};
 };
 
-struct DecoderTensors {
-  struct Layer {
-    SavedTensor attention_norm;
-    SavedLayer query;
-    SavedLayer key;
-    SavedLayer value;
-    std::optional<SavedTensor> query_norm;
-    std::optional<SavedTensor> key_norm;
-    SavedLayer attention_output;
-    SavedTensor mlp_norm;
-    SavedLayer gate;
-    SavedLayer up;
-    SavedLayer down;
-  };
-
-  SavedTensor embedding;
-  std::vector<Layer> layers{};
-  SavedTensor final_norm{};
-  /// A model that only scores has none.
-  std::optional<SavedTensor> output{};
-  bool output_is_embedding = false;
+/// A row's first state is the sum of its entries in these tables.
+struct EmbeddingBlock {
+  SavedTensor tokens;
+  /// For the first and the second text of a pair.
+  std::optional<SavedTensor> segments{};
+  std::optional<SavedTensor> positions{};
 };
 
-struct EncoderTensors {
-  struct Layer {
-    SavedLayer query;
-    SavedLayer key;
-    SavedLayer value;
-    SavedLayer attention_output;
-    SavedLayer attention_norm;
-    SavedLayer up;
-    SavedLayer down;
-    SavedLayer output_norm;
-  };
+/// With a bias it is a layer norm, and without one an RMS norm.
+struct NormBlock {
+  SavedTensor weight;
+  std::optional<SavedTensor> bias{};
+  float epsilon = 0;
+};
 
-  SavedTensor words;
-  SavedTensor positions;
-  SavedTensor segments;
-  SavedLayer embedding_norm;
-  std::vector<Layer> layers{};
+struct AttentionBlock {
+  SavedLayer query;
+  SavedLayer key;
+  SavedLayer value;
+  SavedLayer output;
+  /// RMS norms of each head. A model has both or neither.
+  std::optional<NormBlock> query_norm{};
+  std::optional<NormBlock> key_norm{};
+  /// How many positions a token sees. 0 is all.
+  int window = 0;
+};
+
+/// down(silu(gate x) * up x), or with no gate, down(gelu(up x)).
+struct FeedForwardBlock {
+  std::optional<SavedLayer> gate;
+  SavedLayer up;
+  SavedLayer down;
+};
+
+struct OutputBlock {
+  /// Applied to each state that is read.
+  std::optional<NormBlock> norm{};
+  /// Gives the logits. A model that only scores has none.
+  std::optional<SavedTensor> table{};
+  /// The table is that of the embedding's tokens, so a device may hold it once.
+  bool is_tied = false;
 };
 
 }  // namespace rollmark

@@ -7,12 +7,12 @@
 
 #include "base/fail.h"
 #include "base/machine.h"
+#include "device/devices.h"
 #include "engine/engine_budget.h"
 #include "engine/evaluation_job.h"
 #include "engine/generation_job.h"
 #include "engine/job_outputs.h"
-#include "model/devices.h"
-#include "model/model_tensors.h"
+#include "model/network.h"
 
 namespace rollmark {
 namespace {
@@ -37,14 +37,13 @@ int cache_pages(const EngineOptions& options, const Device& device, std::size_t 
 /// One thread takes requests from the inbox, plans a batch, runs it and samples, over and over.
 class EmbeddedEngine final : public DecoderEngine {
  public:
-  EmbeddedEngine(const DecoderConfig& config, const Checkpoint& checkpoint,
+  EmbeddedEngine(const ModelConfig& config, const Checkpoint& checkpoint,
                  const EngineOptions& options, TokenBytes token_bytes, const std::stop_token& stop,
                  std::shared_ptr<Device> device)
       : device_(std::move(device)),
-        decoder_(device_->load(config, find_tensors(config, checkpoint),
-                               options.dtype.value_or(checkpoint.main_dtype()), stop)),
+        network_(config, checkpoint, *device_, options.dtype, stop),
         usual_budget_{.batch_tokens = DeviceName(options.device).batch_tokens(options.batch_tokens),
-                      .cache_pages = cache_pages(options, *device_, decoder_->page_bytes())},
+                      .cache_pages = cache_pages(options, *device_, network_.page_bytes())},
         budget_(usual_budget_),
         tree_(budget_.cache_pages),
         limits_{.info = {.vocabulary_size = config.vocabulary_size,
@@ -131,18 +130,20 @@ class EmbeddedEngine final : public DecoderEngine {
     for (const auto& job : jobs_) queue.push_back(job.get());
     const Plan plan = plan_batch(queue, tree_, budget_.batch_tokens);
     JobOutputs sink(plan, jobs_, samplers_);
+    const OutputRequests wanted = sink.wanted();
     const auto turn = device_->take_turn();
     const auto start = std::chrono::steady_clock::now();
     try {
-      decoder_->run(plan.batch, sink.wanted(), sink, closing);
+      network_.submit(plan.batch, wanted, sink, closing);
+      network_.collect();
     } catch (const DeviceFull& full) {
       if (!retreat(full, plan)) throw;
       return;
     }
     tree_.commit();
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-    for (const auto& job : jobs_)
-      job->note_pass(time.count() / static_cast<double>(plan.batch.rows.size()));
+    const double seconds_each = time.count() / plan.batch.row_count();
+    for (const auto& job : jobs_) job->note_pass(seconds_each);
   }
 
   /// Starts the jobs anew, with a smaller cache or batch. False if there is no smaller one.
@@ -195,7 +196,7 @@ class EmbeddedEngine final : public DecoderEngine {
   }
 
   std::shared_ptr<Device> device_;
-  std::unique_ptr<DeviceDecoder> decoder_;
+  Network network_;
   EngineBudget usual_budget_;
   EngineBudget budget_;
   std::chrono::steady_clock::time_point cramped_until_;
@@ -228,14 +229,12 @@ void validate(const EngineOptions& options) {
 }
 
 std::unique_ptr<DecoderEngine> make_embedded_engine(
-    const DecoderConfig& config, const Checkpoint& checkpoint, const EngineOptions& options,
+    const ModelConfig& config, const Checkpoint& checkpoint, const EngineOptions& options,
     TokenBytes token_bytes, const std::stop_token& stop, std::shared_ptr<Device> device) {
   validate(options);
   if (!device) device = open_device(DeviceName(options.device), options.threads);
-  auto engine = std::make_unique<EmbeddedEngine>(config, checkpoint, options,
-                                                 std::move(token_bytes), stop, std::move(device));
-  refuse_changed_tensors(config, checkpoint);
-  return engine;
+  return std::make_unique<EmbeddedEngine>(config, checkpoint, options, std::move(token_bytes), stop,
+                                          std::move(device));
 }
 
 }  // namespace rollmark

@@ -6,7 +6,7 @@
 #include "device/device.h"
 #include "engine/engine_job.h"
 #include "model/checkpoint.h"
-#include "model/decoder_config.h"
+#include "model/model_config.h"
 #include "rollmark/engine.h"
 #include "rollout/evaluator.h"
 
@@ -26,7 +26,7 @@ class DecoderEngine : public Engine, public Evaluator {
 
 /// Loads the weights and starts the engine's thread. Of the options, it ignores the two names.
 /// Without a device, it opens the one that they name.
-std::unique_ptr<DecoderEngine> make_embedded_engine(const DecoderConfig& config,
+std::unique_ptr<DecoderEngine> make_embedded_engine(const ModelConfig& config,
                                                     const Checkpoint& checkpoint,
                                                     const EngineOptions& options,
                                                     TokenBytes token_bytes,

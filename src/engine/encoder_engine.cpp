@@ -2,12 +2,13 @@
 
 #include <condition_variable>
 #include <deque>
+#include <numeric>
 #include <thread>
 
 #include "base/fail.h"
 #include "device/device_name.h"
 #include "engine/evaluation_job.h"
-#include "model/model_tensors.h"
+#include "model/network.h"
 
 namespace rollmark {
 namespace {
@@ -21,37 +22,47 @@ struct Letter {
 /// One pass for some letters, into whose outputs it writes.
 struct Pass final : OutputSink {
   explicit Pass(std::span<Letter> letters) {
+    const auto pages_of = [](const Letter& letter) {
+      return divide_up(static_cast<int>(letter.request.tokens.size()), page_tokens);
+    };
+    for (const Letter& letter : letters) batch.page_count += pages_of(letter);
+    pages.resize(batch.page_count);
+    std::iota(pages.begin(), pages.end(), 0);
+    std::span<const PageId> free_pages = pages;
     for (Letter& letter : letters) {
       const EvaluateRequest& request = letter.request;
-      texts.push_back({request.tokens, request.second_text});
+      batch.spans.push_back(
+          {.tokens = request.tokens, .pages = free_pages, .second_text = request.second_text});
+      free_pages = free_pages.subspan(pages_of(letter));
       for (const int position : request.positions) {
         wanted.states.push_back({.row = rows + position, .request = &request});
-        letter_of_wish.push_back(&letter);
+        letter_of_state.push_back(&letter);
       }
       rows += static_cast<int>(request.tokens.size());
     }
   }
 
   void take_state(int asked, std::span<const float> state) override {
-    add_state(letter_of_wish[asked]->request, state, letter_of_wish[asked]->outputs);
+    add_state(letter_of_state[asked]->request, state, letter_of_state[asked]->outputs);
   }
 
-  std::vector<EncoderInput> texts;
+  /// Nothing is cached between passes, so each counts its pages from 0.
+  std::vector<PageId> pages;
+  Batch batch;
   OutputRequests wanted;
-  std::vector<Letter*> letter_of_wish;
+  std::vector<Letter*> letter_of_state;
   int rows = 0;
 };
 
 class EncoderEngine final : public Evaluator {
  public:
-  EncoderEngine(const EncoderConfig& config, const Checkpoint& checkpoint,
+  EncoderEngine(const ModelConfig& config, const Checkpoint& checkpoint,
                 const EngineOptions& options, std::shared_ptr<Device> device,
                 const std::stop_token& stop)
       : config_(config),
         batch_tokens_(DeviceName(options.device).batch_tokens(options.batch_tokens)),
         device_(std::move(device)),
-        encoder_(device_->load(config, find_tensors(config, checkpoint),
-                               options.dtype.value_or(checkpoint.main_dtype()), stop)),
+        network_(config, checkpoint, *device_, options.dtype, stop),
         thread_([this](const std::stop_token& closing) { serve(closing); }) {}
 
   std::future<std::vector<float>> evaluate(EvaluateRequest request) override {
@@ -103,7 +114,8 @@ class EncoderEngine final : public Evaluator {
     Pass pass(letters);
     const auto turn = device_->take_turn();
     const auto start = std::chrono::steady_clock::now();
-    encoder_->run(pass.texts, pass.wanted, pass, closing);
+    network_.submit(pass.batch, pass.wanted, pass, closing);
+    network_.collect();
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
     for (const Letter& letter : letters) {
       const auto& meter = letter.request.caller.meter;
@@ -113,10 +125,10 @@ class EncoderEngine final : public Evaluator {
     }
   }
 
-  EncoderConfig config_;
+  ModelConfig config_;
   int batch_tokens_;
   std::shared_ptr<Device> device_;
-  std::unique_ptr<DeviceEncoder> encoder_;
+  Network network_;
 
   std::mutex mutex_;
   std::condition_variable_any has_mail_;
@@ -128,15 +140,12 @@ class EncoderEngine final : public Evaluator {
 
 }  // namespace
 
-std::unique_ptr<Evaluator> make_encoder_engine(const EncoderConfig& config,
+std::unique_ptr<Evaluator> make_encoder_engine(const ModelConfig& config,
                                                const Checkpoint& checkpoint,
                                                const EngineOptions& options,
                                                std::shared_ptr<Device> device,
                                                const std::stop_token& stop) {
-  auto engine =
-      std::make_unique<EncoderEngine>(config, checkpoint, options, std::move(device), stop);
-  refuse_changed_tensors(config, checkpoint);
-  return engine;
+  return std::make_unique<EncoderEngine>(config, checkpoint, options, std::move(device), stop);
 }
 
 }  // namespace rollmark

@@ -4,14 +4,14 @@
 
 #include "device/device.h"
 #include "model/checkpoint.h"
-#include "model/encoder_config.h"
+#include "model/model_config.h"
 #include "rollout/evaluator.h"
 
 namespace rollmark {
 
 /// Loads the weights and starts a thread that runs the waiting texts together.
 /// Of the options, it uses the type and the size of a batch. It gives states only.
-std::unique_ptr<Evaluator> make_encoder_engine(const EncoderConfig& config,
+std::unique_ptr<Evaluator> make_encoder_engine(const ModelConfig& config,
                                                const Checkpoint& checkpoint,
                                                const EngineOptions& options,
                                                std::shared_ptr<Device> device,

@@ -11,7 +11,7 @@ std::optional<EngineBudget> budget_after(const DeviceFull& full, const Batch& ba
     budget.cache_pages = less_a_quarter(*full.cache_pages);
     return budget.cache_pages > 0 ? std::optional(budget) : std::nullopt;
   }
-  const int rows = static_cast<int>(batch.rows.size());
+  const int rows = batch.row_count();
   EngineBudget smaller{.batch_tokens = std::max(rows / 2, 1), .cache_pages = budget.cache_pages};
   // If so few rows do not fit, it is the cache that has taken their place.
   constexpr int few_rows = 64;

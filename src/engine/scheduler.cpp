@@ -48,7 +48,7 @@ class Planner {
   }
 
  private:
-  int room() const { return batch_tokens_ - static_cast<int>(plan_.batch.rows.size()); }
+  int room() const { return batch_tokens_ - rows_; }
   bool is_full() const { return room() <= 0; }
 
   /// The reads of cached tokens that this batch does not run yet. Outputs are not cached.
@@ -76,7 +76,7 @@ class Planner {
   }
 
   void add_rows(Job& job, int index) {
-    const std::size_t first_row = plan_.batch.rows.size();
+    const std::size_t first_span = plan_.batch.spans.size();
     // Reads come in order, so those that are due go before new tokens.
     const int reruns = reruns_needed(job);
     while (!has_caught_up(job) && room() > reruns) {
@@ -88,15 +88,20 @@ class Planner {
       }
     }
     // The list of pages may have moved as it grew.
-    for (BatchRow& row : std::span(plan_.batch.rows).subspan(first_row)) row.pages = job.path.pages;
+    for (Span& span : std::span(plan_.batch.spans).subspan(first_span)) span.pages = job.path.pages;
   }
 
   void add_row(Job& job, int position, bool store) {
-    row_at_[slot_at(job.path, position)] = static_cast<int>(plan_.batch.rows.size());
-    plan_.batch.rows.push_back({.token = job.tokens[position],
-                                .position = position,
-                                .pages = job.path.pages,
-                                .store = store});
+    row_at_[slot_at(job.path, position)] = rows_++;
+    const Token* token = &job.tokens[position];
+    std::vector<Span>& spans = plan_.batch.spans;
+    Span* last = spans.empty() ? nullptr : &spans.back();
+    if (last != nullptr && last->store == store && position > 0 &&
+        &last->tokens.back() == token - 1) {
+      last->tokens = {last->tokens.data(), last->tokens.size() + 1};
+    } else {
+      spans.push_back({{token, 1}, position, job.path.pages, store});
+    }
     ++job.computed_tokens;
   }
 
@@ -137,6 +142,7 @@ class Planner {
   PrefixTree& tree_;
   int batch_tokens_;
   Plan plan_;
+  int rows_ = 0;
   /// Pages that the jobs planned so far have yet to take for tokens that they already have.
   int promised_pages_ = 0;
   std::unordered_map<std::int64_t, int> row_at_;

@@ -105,10 +105,11 @@ ModelFiles find_model(const EngineOptions& options, const std::stop_token& stop,
                       const ModelSource::Note& note, bool has_tools) {
   ModelSource source(options.model, "config.json", stop, note);
   source.find("generation_config.json");
-  DecoderConfig config = read_decoder_config(source.folder());
+  ModelConfig config = read_model_config(source.folder());
   if (!config.writes_text) {
     fail(ErrorCode::model,
-         "{}: it is a classifier or a reward model, and does not write text. Use a ...ForCausalLM "
+         "{}: it is an encoder, a classifier or a reward model, and does not write text. Use a "
+         "...ForCausalLM "
          "model.",
          options.model);
   }

@@ -7,7 +7,7 @@
 
 #include "hub/model_source.h"
 #include "model/checkpoint.h"
-#include "model/decoder_config.h"
+#include "model/model_config.h"
 #include "rollmark/tokenizer.h"
 
 namespace rollmark {
@@ -18,7 +18,7 @@ struct ModelFiles {
   std::filesystem::path tokenizer_folder;
   Tokenizer tokenizer;
   std::vector<std::filesystem::path> weight_files;
-  DecoderConfig config;
+  ModelConfig config;
   Checkpoint checkpoint;
 };
 

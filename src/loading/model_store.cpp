@@ -3,10 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/fail.h"
+#include "device/devices.h"
 #include "io/data_files.h"
 #include "loading/served_model.h"
 #include "loading/stored_model.h"
-#include "model/devices.h"
 #include "remote/openai_chat.h"
 #include "rollout/names.h"
 #include "text/tokenizer_config.h"

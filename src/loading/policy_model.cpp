@@ -35,7 +35,7 @@ class EmbeddedPolicyModel final : public PolicyModel {
                       const std::stop_token& stop)
       : saved_dtype_(earlier.saved_dtype_),
         model_(earlier.model_),
-        replaced_(names_replaced(earlier.replaced_, update, model_->decoder_config())),
+        replaced_(names_replaced(earlier.replaced_, update, model_->config())),
         updated_(model_->engine_with(update, stop)) {
     files_ = earlier.files_;
     files_.update_mark = fmt::format("+update-{:x}", std::random_device()());

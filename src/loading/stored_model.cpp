@@ -1,5 +1,6 @@
 #include "loading/stored_model.h"
 
+#include "device/cpu/weights.h"
 #include "engine/encoder_engine.h"
 #include "loading/sentence_modules.h"
 #include "model/model_tensors.h"
@@ -8,17 +9,15 @@
 namespace rollmark {
 namespace {
 
-using AnyConfig = std::variant<DecoderConfig, EncoderConfig>;
-
-AnyConfig read_any_config(ModelSource& source) {
-  const Json settings = read_json_object(source.folder() / "config.json");
-  if (settings.value("model_type", Json()) == "bert") {
-    const EncoderConfig config = read_encoder_config(source.folder());
+ModelConfig find_config(ModelSource& source) {
+  ModelConfig config = read_model_config(source.folder());
+  if (!config.is_causal) {
     find_pooling_files(source);
     return config;
   }
   source.find("generation_config.json");
-  return read_decoder_config(source.folder());
+  config.end_tokens = read_outline(source.folder()).end_tokens;
+  return config;
 }
 
 /// OpenRLHF has always stored `normalize_reward`, and the head's name only in later releases.
@@ -30,19 +29,14 @@ std::optional<ValueHead> read_value_head(const Settings& settings) {
 }
 
 ModelInfo info_of(const std::string& name, const std::filesystem::path& folder,
-                  const AnyConfig& config, const DeviceName& device) {
+                  const ModelConfig& config, const DeviceName& device) {
   ModelInfo info = read_identity(name, folder);
   info.runs_heads = device.uses_torch;
-  info.is_encoder = std::holds_alternative<EncoderConfig>(config);
-  std::visit(
-      [&info](const auto& sizes) {
-        info.hidden_size = sizes.hidden_size;
-        info.vocabulary_size = sizes.vocabulary_size;
-        info.max_context = sizes.max_context;
-      },
-      config);
-  if (const auto* decoder = std::get_if<DecoderConfig>(&config))
-    info.end_tokens = decoder->end_tokens;
+  info.is_encoder = !config.is_causal;
+  info.hidden_size = config.hidden_size;
+  info.vocabulary_size = config.vocabulary_size;
+  info.max_context = config.max_context;
+  info.end_tokens = config.end_tokens;
   return info;
 }
 
@@ -62,16 +56,15 @@ ModelInfo read_identity(const std::string& name, const std::filesystem::path& fo
 }
 
 StoredModel::StoredModel(ModelSource& source, const DeviceName& device)
-    : config_(read_any_config(source)),
+    : config_(find_config(source)),
       info_(info_of(source.name(), source.folder(), config_, device)),
       folder_(source.folder()),
       weight_files_(find_weight_files(source)),
       checkpoint_(weight_files_) {
-  if (auto* decoder = std::get_if<DecoderConfig>(&config_)) {
-    // A reward model may be saved under its backbone's class, with no output layer.
-    decoder->writes_text &= checkpoint_.has(output_layer_name(*decoder, checkpoint_) + ".weight");
-    info_.writes_text = decoder->writes_text;
-  }
+  if (!config_.is_causal) return;
+  // A reward model may be saved under its backbone's class, with no output layer.
+  config_.writes_text &= checkpoint_.has(output_layer_name(config_, checkpoint_) + ".weight");
+  info_.writes_text = config_.writes_text;
 }
 
 StoredModel::StoredModel(const std::string& name, const ModelFiles& files, const DeviceName& device)
@@ -86,7 +79,7 @@ std::vector<float> StoredModel::tensor(const std::string& name, const Shape& sha
 }
 
 std::vector<float> StoredModel::output_row(Token id) const {
-  const std::string layer = output_layer_name(decoder_config(), checkpoint_);
+  const std::string layer = output_layer_name(config_, checkpoint_);
   std::vector<float> row(info_.hidden_size);
   const Shape shape{info_.vocabulary_size, info_.hidden_size};
   read_floats(checkpoint_.tensor(layer + ".weight", shape).saved(), id * row.size(), row);
@@ -113,11 +106,10 @@ void StoredModel::load(const EngineOptions& options, const std::shared_ptr<Devic
   options_ = options;
   options_.dtype = options.dtype.value_or(saved_dtype());
   device_ = device;
-  if (const auto* encoder = std::get_if<EncoderConfig>(&config_)) {
-    evaluator_ = make_encoder_engine(*encoder, checkpoint_, options, device, stop);
+  if (!config_.is_causal) {
+    evaluator_ = make_encoder_engine(config_, checkpoint_, options, device, stop);
   } else {
-    evaluator_ =
-        make_embedded_engine(decoder_config(), checkpoint_, options, token_bytes_, stop, device);
+    evaluator_ = make_embedded_engine(config_, checkpoint_, options, token_bytes_, stop, device);
   }
 }
 
@@ -127,9 +119,8 @@ void StoredModel::retire_as_policy() {
 
 std::unique_ptr<Engine> StoredModel::engine_with(const WeightUpdate& update,
                                                  const std::stop_token& stop) const {
-  const DecoderConfig& config = decoder_config();
-  return make_embedded_engine(config, updated(checkpoint_, config, update), options_, token_bytes_,
-                              stop, device_);
+  return make_embedded_engine(config_, updated(checkpoint_, config_, update), options_,
+                              token_bytes_, stop, device_);
 }
 
 }  // namespace rollmark

@@ -1,12 +1,9 @@
 #pragma once
 
-#include <variant>
-
 #include "device/device_name.h"
 #include "engine/embedded_engine.h"
 #include "hub/model_source.h"
 #include "loading/model_files.h"
-#include "model/encoder_config.h"
 #include "model/weight_update.h"
 #include "reward/models.h"
 
@@ -34,7 +31,7 @@ class StoredModel final : public Model {
                                                 const Caller& caller) override;
 
   const std::vector<std::filesystem::path>& weight_files() const { return weight_files_; }
-  const DecoderConfig& decoder_config() const { return std::get<DecoderConfig>(config_); }
+  const ModelConfig& config() const { return config_; }
   Dtype saved_dtype() const { return checkpoint_.main_dtype(); }
   /// Lets it stop on texts, and end where the policy does.
   void serve_as_policy(const ModelFiles& files, const Tokenizer& tokenizer);
@@ -52,7 +49,7 @@ class StoredModel final : public Model {
   bool serves_a_reward = false;
 
  private:
-  std::variant<DecoderConfig, EncoderConfig> config_;
+  ModelConfig config_;
   ModelInfo info_;
   std::filesystem::path folder_;
   std::vector<std::filesystem::path> weight_files_;

@@ -10,7 +10,7 @@
 #include "base/fail.h"
 #include "base/json.h"
 #include "base/strings.h"
-#include "device/cpu/vector_ops.h"
+#include "device/cpu/weights.h"
 #include "device/dtype.h"
 
 namespace rollmark {
@@ -117,18 +117,6 @@ SavedTensor StoredTensor::saved() const {
           .columns = static_cast<int>(shape.back()),
           .dtype = dtype(),
           .read = read};
-}
-
-void read_floats(const SavedTensor& tensor, std::uint64_t first, std::span<float> into) {
-  std::vector<std::byte> bytes(into.size() * size_of(tensor.dtype));
-  tensor.read(first * size_of(tensor.dtype), bytes);
-  cpu::widen(bytes.data(), tensor.dtype, into);
-}
-
-std::vector<float> all_floats(const SavedTensor& tensor) {
-  std::vector<float> all(static_cast<std::size_t>(tensor.rows) * tensor.columns);
-  read_floats(tensor, 0, all);
-  return all;
 }
 
 Checkpoint::Checkpoint(const std::vector<std::filesystem::path>& files)

@@ -31,10 +31,6 @@ struct StoredTensor {
   SavedTensor saved() const;
 };
 
-/// Reads elements from `first` on, as floats. Thread-safe.
-void read_floats(const SavedTensor& tensor, std::uint64_t first, std::span<float> into);
-std::vector<float> all_floats(const SavedTensor& tensor);
-
 /// The tensors of one or more safetensors files. They are read piece by piece and not mapped, so
 /// a loaded model is in memory once, and a file that shrinks gives an error instead of a signal.
 class Checkpoint {

@@ -1,24 +1,38 @@
-// The names and shapes of each family's tensors.
+// How a family finds its tensors in a checkpoint.
 #pragma once
 
-#include <string>
-
-#include "device/model_data.h"
-#include "model/checkpoint.h"
+#include "model/model_config.h"
 
 namespace rollmark {
 
-/// These throw unless the checkpoint is that of the config. It must outlive the result.
-DecoderTensors find_tensors(const DecoderConfig& config, const Checkpoint& checkpoint);
-EncoderTensors find_tensors(const EncoderConfig& config, const Checkpoint& checkpoint);
+/// The tensors whose names start alike.
+struct Module {
+  const Checkpoint& checkpoint;
+  std::string prefix;
 
-/// For after a load: throws if one of the model's tensors was overwritten meanwhile.
-template <typename Config>
-void refuse_changed_tensors(const Config& config, const Checkpoint& checkpoint) {
-  find_tensors(config, checkpoint);
-}
+  bool has(const std::string& name) const { return checkpoint.has(prefix + name); }
+
+  SavedTensor vector(const std::string& name, int size) const {
+    return checkpoint.tensor(prefix + name, {size}).saved();
+  }
+
+  SavedTensor matrix(const std::string& name, int rows, int columns) const {
+    return checkpoint.tensor(prefix + name + ".weight", {rows, columns}).saved();
+  }
+
+  SavedLayer linear(const std::string& name, int outputs, int inputs, bool has_bias = true) const {
+    SavedLayer layer{.weight = matrix(name, outputs, inputs)};
+    if (has_bias) layer.bias = vector(name + ".bias", outputs);
+    return layer;
+  }
+};
+
+[[noreturn]] void refuse_more_layers(int layers);
+
+/// What the names of a decoder's tensors start with.
+std::string decoder_root(const Checkpoint& checkpoint);
 
 /// The name of the output layer's weights, without ".weight".
-std::string output_layer_name(const DecoderConfig& config, const Checkpoint& checkpoint);
+std::string output_layer_name(const ModelConfig& config, const Checkpoint& checkpoint);
 
 }  // namespace rollmark

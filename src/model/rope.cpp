@@ -10,7 +10,6 @@ namespace rollmark {
 namespace {
 
 constexpr double full_turn = 2 * std::numbers::pi;
-constexpr int most_positions = 1 << 30;
 
 /// In f32, as in transformers: at long contexts the rounding shows in the angles.
 std::vector<float> plain_frequencies(double base, int head_size) {
@@ -47,7 +46,7 @@ double yarn_attention_factor(const Settings& scaling, double factor) {
 }
 
 void scale_yarn(const Settings& scaling, double base, double original_context,
-                DecoderConfig& config) {
+                ModelConfig& config) {
   const double factor = scaling.positive("factor", config.max_context / original_context);
   // The pair that makes a given number of turns over the original context.
   const auto pair_with = [&](double turns) {
@@ -74,7 +73,7 @@ void scale_yarn(const Settings& scaling, double base, double original_context,
 
 }  // namespace
 
-void read_rope(const Settings& model, DecoderConfig& config) {
+void read_rope(const Settings& model, ModelConfig& config) {
   // transformers 4 writes rope_scaling beside rope_theta; 5 writes both into rope_parameters.
   const char* key = model.has("rope_scaling") ? "rope_scaling" : "rope_parameters";
   const Json parameters = model.get(key, Json::object());

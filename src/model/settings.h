@@ -9,6 +9,8 @@
 
 namespace rollmark {
 
+inline constexpr int most_positions = 1 << 30;
+
 /// Typed access to an object of a model's config. A null value counts as absent.
 class Settings {
  public:

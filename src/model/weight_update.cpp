@@ -17,8 +17,7 @@ std::string saved_name(const Checkpoint& saved, std::string_view name) {
   return std::string(name);
 }
 
-Shape expected_shape(const Checkpoint& saved, const DecoderConfig& config,
-                     const std::string& name) {
+Shape expected_shape(const Checkpoint& saved, const ModelConfig& config, const std::string& name) {
   if (name == input_table || name == output_table)
     return {config.vocabulary_size, config.hidden_size};
   if (saved.has(saved_name(saved, name))) return saved.shape_of(saved_name(saved, name));
@@ -30,7 +29,7 @@ Shape expected_shape(const Checkpoint& saved, const DecoderConfig& config,
 
 }  // namespace
 
-Checkpoint updated(Checkpoint saved, const DecoderConfig& config, const WeightUpdate& update) {
+Checkpoint updated(Checkpoint saved, const ModelConfig& config, const WeightUpdate& update) {
   if (update.empty()) fail(ErrorCode::usage, "The update has no tensors. Give at least one.");
   for (const auto& [name, tensor] : update) {
     if (const Shape shape = expected_shape(saved, config, name); tensor.shape != shape) {
@@ -47,7 +46,7 @@ Checkpoint updated(Checkpoint saved, const DecoderConfig& config, const WeightUp
 }
 
 std::set<std::string> names_replaced(const std::set<std::string>& earlier,
-                                     const WeightUpdate& update, const DecoderConfig& config) {
+                                     const WeightUpdate& update, const ModelConfig& config) {
   std::set<std::string> names;
   for (const auto& [name, tensor] : update)
     names.insert(config.tied_embeddings && name == output_table ? input_table : name);

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "model/checkpoint.h"
-#include "model/decoder_config.h"
+#include "model/model_config.h"
 
 namespace rollmark {
 
@@ -14,10 +14,10 @@ namespace rollmark {
 using WeightUpdate = std::map<std::string, StoredTensor>;
 
 /// Throws if a tensor is not the model's, or has another shape.
-Checkpoint updated(Checkpoint saved, const DecoderConfig& config, const WeightUpdate& update);
+Checkpoint updated(Checkpoint saved, const ModelConfig& config, const WeightUpdate& update);
 
 /// The update's names. Throws if it lacks an `earlier` one, which would go back to its saved value.
 std::set<std::string> names_replaced(const std::set<std::string>& earlier,
-                                     const WeightUpdate& update, const DecoderConfig& config);
+                                     const WeightUpdate& update, const ModelConfig& config);
 
 }  // namespace rollmark

@@ -12,8 +12,8 @@ namespace {
 /// After so many, a dead server must not cost each further row its time-outs.
 constexpr int failures_until_down = 8;
 constexpr double seconds_between_tries = 2;
-constexpr double first_wait = 0.5;
-constexpr double longest_wait = 30;
+constexpr double first_retry_wait = 0.5;
+constexpr double longest_retry_wait = 30;
 
 }  // namespace
 
@@ -78,7 +78,7 @@ std::string JsonServer::exchange(HttpConnection& connection, const HttpRequest& 
       fail(ErrorCode::system, "{} Tries: {}.", last_failure_, tries);
     }
     lock.unlock();
-    wait_until(in_seconds(back_off(tries, first_wait, longest_wait)), stop);
+    wait_until(in_seconds(back_off(tries, first_retry_wait, longest_retry_wait)), stop);
   }
 }
 

@@ -67,7 +67,7 @@ class Sampler {
     for (const Glance& rollout : group.rollouts) {
       if (is_full() || taken["rollouts"].size() == most_of_a_group) break;
       Json shown = if_it_fits([&] {
-        return shown_rollout(read_row(run_.file, rollout.line), run_.tokenizer, run_.kind);
+        return shown_rollout(read_row(run_.file, rollout.line), run_.tokenizer, run_.layout);
       });
       if (shown.is_null()) continue;
       taken["rollouts"].push_back(std::move(shown));

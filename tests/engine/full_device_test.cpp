@@ -1,6 +1,6 @@
 // A device that runs out of memory.
+#include "device/devices.h"
 #include "engine/tiny_model.h"
-#include "model/devices.h"
 
 namespace rollmark {
 namespace {
@@ -12,23 +12,29 @@ struct Space {
   int both = 10000;
 };
 
-class CrampedDecoder final : public DeviceDecoder {
+class CrampedBlocks final : public Blocks {
  public:
-  CrampedDecoder(std::unique_ptr<DeviceDecoder> real, Space room)
-      : real_(std::move(real)), room_(room) {}
+  CrampedBlocks(std::unique_ptr<Blocks> real, Space room) : real_(std::move(real)), room_(room) {}
 
+  Operation load(const EmbeddingBlock& block) override { return real_->load(block); }
+  Operation load(const NormBlock& block, NormTarget to) override { return real_->load(block, to); }
+  Operation load(const AttentionBlock& block, int at) override { return real_->load(block, at); }
+  Operation load(const FeedForwardBlock& block) override { return real_->load(block); }
+  void load(const OutputBlock& block) override { real_->load(block); }
   std::size_t page_bytes() const override { return real_->page_bytes(); }
 
-  void run(const Batch& batch, const OutputRequests& wanted, OutputSink& sink,
-           const std::stop_token& stop) override {
+  void begin(const Batch& batch) override {
     if (batch.page_count > room_.pages) throw DeviceFull("no cache", batch.page_count);
-    if (std::ssize(batch.rows) > room_.rows) throw DeviceFull("no pass");
-    if (std::ssize(batch.rows) + batch.page_count > room_.both) throw DeviceFull("no pass");
-    real_->run(batch, wanted, sink, stop);
+    if (batch.row_count() > room_.rows) throw DeviceFull("no pass");
+    if (batch.row_count() + batch.page_count > room_.both) throw DeviceFull("no pass");
+    real_->begin(batch);
   }
 
+  void read(const OutputRequests& wanted, OutputSink& sink) override { real_->read(wanted, sink); }
+  void collect() override { real_->collect(); }
+
  private:
-  std::unique_ptr<DeviceDecoder> real_;
+  std::unique_ptr<Blocks> real_;
   Space room_;
 };
 
@@ -36,14 +42,8 @@ class CrampedDevice final : public Device {
  public:
   explicit CrampedDevice(Space room) : room_(room) {}
 
-  std::unique_ptr<DeviceDecoder> load(const DecoderConfig& config, const DecoderTensors& tensors,
-                                      Dtype dtype, const std::stop_token& stop) override {
-    return std::make_unique<CrampedDecoder>(real_->load(config, tensors, dtype, stop), room_);
-  }
-
-  std::unique_ptr<DeviceEncoder> load(const EncoderConfig& config, const EncoderTensors& tensors,
-                                      Dtype dtype, const std::stop_token& stop) override {
-    return real_->load(config, tensors, dtype, stop);
+  std::unique_ptr<Blocks> open(const ModelShape& shape, Dtype dtype) override {
+    return std::make_unique<CrampedBlocks>(real_->open(shape, dtype), room_);
   }
 
  private:

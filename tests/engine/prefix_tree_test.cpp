@@ -30,9 +30,10 @@ class World {
       queue.push_back(&job);
     }
     const Plan plan = plan_batch(queue, tree, batch_tokens_);
-    RC_ASSERT(!plan.batch.rows.empty());
-    RC_ASSERT(std::ssize(plan.batch.rows) <= batch_tokens_);
-    computed += std::ssize(plan.batch.rows);
+    const std::vector<BatchRow> rows = plan.batch.rows();
+    RC_ASSERT(!rows.empty());
+    RC_ASSERT(std::ssize(rows) <= batch_tokens_);
+    computed += std::ssize(rows);
     run(plan.batch);
     tree.commit();
 
@@ -45,10 +46,9 @@ class World {
       if (reading.read + 1 == std::ssize(job->reads)) served.push_back(job);
     };
     for (const Reading& reading : plan.logit_readings) {
-      check_read(reading, plan.batch.rows[plan.batch.outputs[reading.output]]);
+      check_read(reading, rows[plan.batch.outputs[reading.output]]);
     }
-    for (const Reading& reading : plan.state_readings)
-      check_read(reading, plan.batch.rows[reading.output]);
+    for (const Reading& reading : plan.state_readings) check_read(reading, rows[reading.output]);
     return served;
   }
 
@@ -94,7 +94,7 @@ class World {
   void run(const Batch& batch) {
     for (const PageCopy& copy : batch.copies) slots_.at(copy.to) = slots_.at(copy.from);
     std::set<const Tokens*> written;
-    for (const BatchRow& row : batch.rows) {
+    for (const BatchRow& row : batch.rows()) {
       if (!row.store) continue;
       Tokens prefix = row.position == 0 ? Tokens() : slot(row.pages, row.position - 1);
       prefix.push_back(row.token);

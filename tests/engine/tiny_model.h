@@ -36,7 +36,7 @@ class TinyModel {
   std::unique_ptr<Engine> engine(const EngineOptions& options = {},
                                  std::shared_ptr<Device> device = nullptr) const {
     const auto letter = [](Token id) { return std::string(1, static_cast<char>('a' + id % 26)); };
-    return make_embedded_engine(read_decoder_config(folder_.path()),
+    return make_embedded_engine(read_model_config(folder_.path()),
                                 Checkpoint({folder_.path() / "model.safetensors"}), options, letter,
                                 {}, std::move(device));
   }

@@ -72,7 +72,7 @@ Memory noise(std::size_t bytes, Dtype dtype, std::uint64_t seed) {
   return memory;
 }
 
-struct Worker {
+struct DnnlWorker {
   dnnl::stream stream{engine()};
   Memory sums{sizeof(float) * tile_rows * panel_width};
   Memory scratch;
@@ -107,7 +107,7 @@ class DnnlMatmul final : public Matmul {
   Dtype dtype_;
   Description plain_;
   Description packed_;
-  std::vector<Worker> workers_;
+  std::vector<DnnlWorker> workers_;
   std::array<std::optional<Kernel>, tile_rows + 1> kernels_{};
   /// For each number of rows, the height that serves it, or 0 if that is not settled yet.
   std::array<int, tile_rows + 1> heights_{};
@@ -126,7 +126,7 @@ bool DnnlMatmul::build(int height) {
     return dnnl::memory(description, engine(), DNNL_MEMORY_NONE);
   };
   Kernel kernel{.primitive = dnnl::matmul(product), .arguments = {}};
-  for (Worker& worker : workers_) {
+  for (DnnlWorker& worker : workers_) {
     worker.scratch.reserve(product.scratchpad_desc().get_size());
     kernel.arguments.push_back({.input = unbound(product.src_desc()),
                                 .weights = unbound(packed_),
@@ -177,7 +177,7 @@ int DnnlMatmul::prepare(int rows) {
 float* DnnlMatmul::multiply(int height, const std::byte* input, const std::byte* panel,
                             int worker) {
   const SingleThreaded guard;
-  const Worker& own = workers_[worker];
+  const DnnlWorker& own = workers_[worker];
   const Kernel& kernel = kernels_[height].value();
   const Kernel::Arguments& memory = kernel.arguments[worker];
   memory.input.set_data_handle(const_cast<std::byte*>(input));

@@ -6,28 +6,18 @@
 
 #include <filesystem>
 
-#include "device/torch/models.h"
+#include "device/torch/blocks.h"
 
 namespace rollmark::libtorch {
 namespace {
-
-constexpr const char* too_large =
-    "The model does not fit. Use --dtype bf16, another device, or a server.";
 
 class TorchDevice final : public Device {
  public:
   explicit TorchDevice(at::Device device) : device_(device) {}
 
-  std::unique_ptr<DeviceDecoder> load(const DecoderConfig& config, const DecoderTensors& tensors,
-                                      Dtype dtype, const std::stop_token& stop) override {
+  std::unique_ptr<Blocks> open(const ModelShape& shape, Dtype dtype) override {
     const Place place{device_, scalar_type(dtype)};
-    return guarded(too_large, [&] { return load_decoder(config, tensors, place, stop); });
-  }
-
-  std::unique_ptr<DeviceEncoder> load(const EncoderConfig& config, const EncoderTensors& tensors,
-                                      Dtype dtype, const std::stop_token& stop) override {
-    const Place place{device_, scalar_type(dtype)};
-    return guarded(too_large, [&] { return load_encoder(config, tensors, place, stop); });
+    return guarded(too_large, [&] { return open_blocks(shape, place); });
   }
 
   /// With what PyTorch holds in reserve for this process, such as a former engine's memory.

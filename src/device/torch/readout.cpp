@@ -33,9 +33,7 @@ Tensor Readback::rows_for(const Tensor& states, std::span<const StateRequest> al
 }
 
 void Readback::add_state_part(const Tensor& rows, std::vector<int> wanted) {
-  const auto give = [this](int asked, std::span<const float> row) {
-    answers_.take_state(asked, row);
-  };
+  const auto give = [this](int asked, std::span<const float> row) { sink_.take_state(asked, row); };
   parts_.push_back({rows, std::move(wanted), give});
 }
 
@@ -99,7 +97,7 @@ void Readback::add_logits(const Tensor& states, const Tensor& output_weights,
   if (processed.empty()) return;
   // A processor is a function on the host, so its logits must go there.
   const auto give = [this](int asked, std::span<const float> row) {
-    answers_.take_logits(asked, row, /*worker=*/0);
+    sink_.take_logits(asked, row, /*worker=*/0);
   };
   const Tensor rows = logits.index_select(0, place_.upload(processed_rows)).to(at::kFloat);
   parts_.push_back({rows, processed, give});
@@ -115,7 +113,7 @@ void Readback::add_draws(const Tensor& logits, std::span<const LogitsRequest> al
   }
   const Tensor rows = logits.index_select(0, place_.upload(outputs)).to(at::kFloat);
   const auto give = [this](int asked, std::span<const float> row) {
-    answers_.take_draw(asked, {.token = static_cast<Token>(row[0]), .logprob = row[1]}, row[2]);
+    sink_.take_draw(asked, {.token = static_cast<Token>(row[0]), .logprob = row[1]}, row[2]);
   };
   parts_.push_back({sample(rows, wanted, place_), {some.begin(), some.end()}, give});
 }

@@ -21,11 +21,11 @@ class Heads {
   std::map<Key, std::vector<std::pair<Tensor, Tensor>>, std::owner_less<>> loaded_;
 };
 
-/// Collects the outputs of one pass, and brings it back in one copy: the only wait for the
+/// Collects the outputs of one pass, and brings them back in one copy: the only wait for the
 /// device.
 class Readback {
  public:
-  Readback(const Place& place, OutputSink& sink) : place_(place), answers_(sink) {}
+  Readback(const Place& place, OutputSink& sink) : place_(place), sink_(sink) {}
 
   /// `states` is f32, with the batch's rows.
   void add_states(const Tensor& states, std::span<const StateRequest> wanted, Heads& heads);
@@ -52,7 +52,7 @@ class Readback {
                  std::span<const int> some);
 
   Place place_;
-  OutputSink& answers_;
+  OutputSink& sink_;
   std::vector<Part> parts_;
 };
 

@@ -1,4 +1,4 @@
-// What the decoder and the encoder have in common on libtorch.
+// Tensors, products and errors on libtorch.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -56,10 +56,6 @@ Tensor attend(const Tensor& queries, const Tensor& keys, const Tensor& values, c
 
 /// 0 where `is_seen`, and minus infinity elsewhere.
 Tensor bias_of(const Tensor& is_seen, const Place& place);
-
-inline void throw_if_stopped(const std::stop_token& stop) {
-  if (stop.stop_requested()) throw Error(ErrorCode::cancelled, "interrupted");
-}
 
 /// Runs `work` with no gradients, and turns libtorch's exceptions into ours.
 template <typename Work>

@@ -24,14 +24,13 @@ std::span<const PageId> pages_lacked(const Tile& tile, const BatchRow& row) {
   return {std::ranges::partition_point(pages, is_held), pages.end()};
 }
 
-std::vector<Tile> cut(const Batch& batch, int most_rows) {
+std::vector<Tile> cut(std::span<const BatchRow> batch, int most_rows) {
   std::size_t most_pages = 0;
-  for (const BatchRow& row : batch.rows)
-    most_pages = std::max(most_pages, 2 * pages_seen(row).size());
+  for (const BatchRow& row : batch) most_pages = std::max(most_pages, 2 * pages_seen(row).size());
 
   std::vector<Tile> tiles(1);
-  for (int index = 0; index < std::ssize(batch.rows); ++index) {
-    const BatchRow& row = batch.rows[index];
+  for (int index = 0; index < std::ssize(batch); ++index) {
+    const BatchRow& row = batch[index];
     const std::size_t pages = tiles.back().columns.size() + pages_lacked(tiles.back(), row).size();
     if (tiles.back().rows == most_rows || pages > most_pages) tiles.push_back({.first_row = index});
     Tile& tile = tiles.back();
@@ -58,15 +57,15 @@ std::int64_t cost_of(const std::vector<Tile>& tiles) {
 }
 
 /// Padding repeats the tile's last row, and one of its pages, which no row then sees there.
-void add_tile(const Batch& batch, const Tile& tile, Tiles& all) {
+void add_tile(std::span<const BatchRow> batch, const Tile& tile, Tiles& all) {
   const std::size_t first_page = all.pages.size();
-  all.pages.resize(first_page + all.width, batch.rows[tile.first_row].pages.front());
+  all.pages.resize(first_page + all.width, batch[tile.first_row].pages.front());
   for (const auto& [page, column] : tile.columns) all.pages[first_page + column] = page;
 
   for (int place = 0; place < all.height; ++place) {
     if (place < tile.rows) all.places.push_back(std::ssize(all.rows));
     all.rows.push_back(tile.first_row + std::min(place, tile.rows - 1));
-    const BatchRow& row = batch.rows[all.rows.back()];
+    const BatchRow& row = batch[all.rows.back()];
     const std::size_t first_distance = all.distances.size();
     all.distances.resize(first_distance + all.width, -1);
     int distance = row.position;
@@ -79,7 +78,7 @@ void add_tile(const Batch& batch, const Tile& tile, Tiles& all) {
 
 }  // namespace
 
-Tiles plan_tiles(const Batch& batch) {
+Tiles plan_tiles(std::span<const BatchRow> batch) {
   // Tall tiles suit prompts. But one prompt among many lone rows would have them all padded.
   const std::vector<Tile> tall = cut(batch, 64);
   const std::vector<Tile> low = cut(batch, 8);

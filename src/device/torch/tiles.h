@@ -27,6 +27,6 @@ struct Tiles {
   std::vector<std::int32_t> distances{};
 };
 
-Tiles plan_tiles(const Batch& batch);
+Tiles plan_tiles(std::span<const BatchRow> batch);
 
 }  // namespace rollmark::libtorch

@@ -1,10 +1,14 @@
-// What the decoder and the encoder have in common on the CPU.
+// Saved tensors, as the CPU reads them.
 #pragma once
 
 #include "device/cpu/linear.h"
-#include "model/checkpoint.h"
+#include "device/model_data.h"
 
 namespace rollmark {
+
+/// Reads elements from `first` on, as floats. Thread-safe.
+void read_floats(const SavedTensor& tensor, std::uint64_t first, std::span<float> into);
+std::vector<float> all_floats(const SavedTensor& tensor);
 
 /// These refer to their argument.
 cpu::WeightRows read_rows(const SavedTensor& weight);

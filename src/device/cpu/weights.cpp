@@ -1,4 +1,4 @@
-#include "model/weights.h"
+#include "device/cpu/weights.h"
 
 #include <algorithm>
 
@@ -7,6 +7,18 @@
 #include "device/dtype.h"
 
 namespace rollmark {
+
+void read_floats(const SavedTensor& tensor, std::uint64_t first, std::span<float> into) {
+  std::vector<std::byte> bytes(into.size() * size_of(tensor.dtype));
+  tensor.read(first * size_of(tensor.dtype), bytes);
+  cpu::widen(bytes.data(), tensor.dtype, into);
+}
+
+std::vector<float> all_floats(const SavedTensor& tensor) {
+  std::vector<float> all(static_cast<std::size_t>(tensor.rows) * tensor.columns);
+  read_floats(tensor, 0, all);
+  return all;
+}
 
 cpu::WeightRows read_rows(const SavedTensor& weight) {
   const auto read = [&weight](int first, int count, float* into) {

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "device/cpu/attention.h"
+#include "device/cpu/norm.h"
+
+namespace rollmark::cpu {
+
+/// The attention blocks of one model, and their cache.
+class SelfAttention {
+ public:
+  struct Weights {
+    Weights(const AttentionBlock& block, Products& products);
+
+    Linear query_key_value;
+    Linear output;
+    std::optional<Norm> query_norm;
+    std::optional<Norm> key_norm;
+    int window;
+  };
+
+  SelfAttention(const ModelShape& shape, Dtype dtype, Products& products);
+
+  std::size_t page_bytes() const { return cache_.shape().page_bytes(); }
+
+  /// `rows` are the batch's, and must stay until its last layer has run.
+  void prepare(const Batch& batch, std::span<const BatchRow> rows);
+
+  void add_to(Matrix& state, Activations& input, const Weights& weights, int layer);
+
+ private:
+  void find_angles();
+  void rotate_and_store(const Weights& weights, int layer);
+  /// Rotates a key, and the queries that attend to it.
+  void rotate_group(int row, int kv_head, const Weights& weights);
+  /// Heads are counted through the queries, the keys and the values.
+  float* head_at(int row, std::ptrdiff_t head);
+
+  const ModelShape& shape_;
+  ComputePool& pool_;
+  /// Where attention is not causal, it holds one layer at a time.
+  KvStore cache_;
+  Attention attention_;
+
+  std::span<const BatchRow> rows_;
+  /// There, each row is also placed at its span's end, from where it sees all of it.
+  std::vector<BatchRow> viewpoints_;
+  /// For each row, the cosines of its rotary angles and then their sines.
+  Matrix angles_;
+  Matrix query_key_value_;
+  Activations attended_;
+};
+
+}  // namespace rollmark::cpu

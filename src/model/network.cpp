@@ -1,0 +1,44 @@
+#include "model/network.h"
+
+#include "base/fail.h"
+
+namespace rollmark {
+
+Network::Network(const ModelConfig& config, const Checkpoint& checkpoint, Device& device,
+                 std::optional<Dtype> dtype, const std::stop_token& stop) {
+  const ModelDescription model = config.describe(config, checkpoint);
+  blocks_ = device.open(config, dtype.value_or(checkpoint.main_dtype()));
+  const auto add = [&](const auto&... block) {
+    throw_if_stopped(stop);
+    operations_.push_back(blocks_->load(block...));
+  };
+  const auto add_with_norm = [&](const NormBlock& norm, const auto&... block) {
+    if (!model.embedding_norm) add(norm, NormTarget::input);
+    add(block...);
+    if (model.embedding_norm) add(norm, NormTarget::state);
+  };
+
+  add(model.embedding);
+  if (model.embedding_norm) add(*model.embedding_norm, NormTarget::state);
+  for (int index = 0; index < config.layers; ++index) {
+    const ModelDescription::Layer& layer = model.layers.at(index);
+    add_with_norm(layer.attention_norm, layer.attention, index);
+    add_with_norm(layer.feed_forward_norm, layer.feed_forward);
+  }
+  blocks_->load(model.output);
+
+  // This throws if a file was overwritten during the load.
+  config.describe(config, checkpoint);
+}
+
+void Network::submit(const Batch& batch, const OutputRequests& wanted, OutputSink& sink,
+                     const std::stop_token& stop) {
+  blocks_->begin(batch);
+  for (const Operation& operation : operations_) {
+    throw_if_stopped(stop);
+    operation();
+  }
+  blocks_->read(wanted, sink);
+}
+
+}  // namespace rollmark

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "device/device.h"
+#include "model/model_config.h"
+
+namespace rollmark {
+
+/// A model on a device: the one forward pass, of every family. One thread at a time may use it.
+class Network {
+ public:
+  /// Loads the weights. The device must outlive it.
+  Network(const ModelConfig& config, const Checkpoint& checkpoint, Device& device,
+          std::optional<Dtype> dtype, const std::stop_token& stop);
+
+  std::size_t page_bytes() const { return blocks_->page_bytes(); }
+
+  /// Starts a pass, and does not wait for a GPU. The arguments must stay until it is collected.
+  /// Throws `cancelled` between two blocks once `stop` is requested.
+  void submit(const Batch& batch, const OutputRequests& wanted, OutputSink& sink,
+              const std::stop_token& stop);
+
+  /// Waits for that pass, and gives its outputs to the sink.
+  void collect() { blocks_->collect(); }
+
+ private:
+  std::unique_ptr<Blocks> blocks_;
+  std::vector<Operation> operations_;
+};
+
+}  // namespace rollmark
