@@ -9,6 +9,7 @@ JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 600
 SEARCH_SECONDS ?= 120
 PREFIX ?= /usr/local
+WHEEL_PYTHONS ?= 3.10 3.11 3.12
 MODEL := HuggingFaceTB/SmolLM2-135M-Instruct
 ENCODER := sentence-transformers/all-MiniLM-L6-v2
 
@@ -63,9 +64,15 @@ package: test-tools configure-release
 install: build
 	$(CMAKE) --install build --prefix "$(abspath $(PREFIX))"
 
-dist: test-tools
-	rm -rf dist
-	$(PYTHON) -m build
+# The wheel of 3.12 uses Python's stable ABI, so it serves all later versions.
+dist: tools test-tools
+	rm -rf dist build/wheels
+	$(PYTHON) -m build --sdist
+	for version in $(WHEEL_PYTHONS); do \
+		"$$(scripts/python.sh $$version)" -m pip wheel --no-deps --wheel-dir build/wheels .; \
+	done
+	PATH="$(TOOLS)/bin:$$PATH" $(PYTHON) -m auditwheel repair --wheel-dir dist build/wheels/*.whl
+	$(PYTHON) -m twine check --strict dist/*
 
 gpu-check: package
 	$(PYTHON) scripts/pack_gpu_check.py build/rollmark-gpu-check.tar.xz

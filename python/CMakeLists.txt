@@ -1,14 +1,15 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+  ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB native_sources CONFIGURE_DEPENDS native/*.cpp)
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE ${native_sources})
+nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE ${native_sources})
 target_include_directories(_native PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(_native PRIVATE rollmark_front_end)
 target_compile_options(nanobind-static PRIVATE -w)
-set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
+set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/lib" UNITY_BUILD ON)
 # With a RUNPATH, the loader would skip the interpreter's own RPATH. Under conda it would then load
 # the system's C++ runtime, which is too old for the torch that is imported next.
 target_link_options(_native PRIVATE LINKER:--disable-new-dtags)

@@ -80,6 +80,12 @@ class EmbeddedEngine final : public DecoderEngine {
         std::make_unique<EvaluationJob>(std::move(request), limits_, std::move(candidates)));
   }
 
+  void replace_weights(const ModelConfig& config, const Checkpoint& checkpoint) override {
+    const std::lock_guard between_passes(working_);
+    start_anew(budget_);
+    network_.load(config, checkpoint, {});
+  }
+
  private:
   using Jobs = std::vector<std::unique_ptr<EngineJob>>;
 
@@ -100,7 +106,9 @@ class EmbeddedEngine final : public DecoderEngine {
   void serve(const std::stop_token& closing) {
     while (!closing.stop_requested()) {
       const bool was_idle = jobs_.empty();
-      take_mail(closing);
+      wait_for_work(closing);
+      const std::lock_guard working(working_);
+      take_mail();
       if (was_idle && budget_ != usual_budget_ && std::chrono::steady_clock::now() > cramped_until_)
         start_anew(usual_budget_);
       for (const auto& job : jobs_) job->check_in(std::int64_t{budget_.cache_pages} * page_tokens);
@@ -113,13 +121,17 @@ class EmbeddedEngine final : public DecoderEngine {
       }
       retire_finished();
     }
-    take_mail(closing);
+    take_mail();
     fail_all(std::make_exception_ptr(Error(ErrorCode::cancelled, "the engine was closed")));
   }
 
-  void take_mail(const std::stop_token& closing) {
+  void wait_for_work(const std::stop_token& closing) {
     std::unique_lock lock(mutex_);
     has_mail_.wait(lock, closing, [this] { return !jobs_.empty() || !inbox_.empty(); });
+  }
+
+  void take_mail() {
+    const std::lock_guard lock(mutex_);
     std::ranges::move(inbox_, std::back_inserter(jobs_));
     inbox_.clear();
   }
@@ -206,6 +218,8 @@ class EmbeddedEngine final : public DecoderEngine {
   /// Oldest first.
   Jobs jobs_;
   std::vector<std::pair<std::stop_token, Lease>> leases_;
+  /// Guards the members above.
+  std::mutex working_;
 
   std::mutex mutex_;
   std::condition_variable_any has_mail_;

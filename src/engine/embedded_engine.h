@@ -22,6 +22,9 @@ class DecoderEngine : public Engine, public Evaluator {
   virtual std::future<std::vector<float>> next_logprobs(std::vector<Token> tokens,
                                                         std::vector<Token> candidates,
                                                         const Caller& caller) = 0;
+
+  /// Loads other weights of the same model between two passes, and empties the cache.
+  virtual void replace_weights(const ModelConfig& config, const Checkpoint& checkpoint) = 0;
 };
 
 /// Loads the weights and starts the engine's thread. Of the options, it ignores the two names.

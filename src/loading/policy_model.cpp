@@ -38,8 +38,8 @@ class EmbeddedPolicyModel final : public PolicyModel {
         replaced_(names_replaced(earlier.replaced_, update, model_->config())),
         updated_(model_->engine_with(update, stop)) {
     files_ = earlier.files_;
-    files_.update_mark = fmt::format("+update-{:x}", std::random_device()());
-    version_ = earlier.version_ + 1;
+    version_ = earlier.version_;
+    count_update();
   }
 
   ~EmbeddedPolicyModel() override {
@@ -65,7 +65,22 @@ class EmbeddedPolicyModel final : public PolicyModel {
     return std::make_unique<EmbeddedPolicyModel>(*this, update, stop);
   }
 
+  bool try_replace_weights(const WeightUpdate& update) override {
+    if (!updated_ && model_->serves_a_reward) return false;
+    std::set<std::string> names = names_replaced(replaced_, update, model_->config());
+    dynamic_cast<DecoderEngine&>(engine()).replace_weights(model_->config(),
+                                                           model_->checkpoint_with(update));
+    replaced_ = std::move(names);
+    count_update();
+    return true;
+  }
+
  private:
+  void count_update() {
+    files_.update_mark = fmt::format("+update-{:x}", std::random_device()());
+    ++version_;
+  }
+
   Dtype saved_dtype_;
   StoredModel* model_;
   std::set<std::string> replaced_;

@@ -41,6 +41,8 @@ class PolicyModel {
   /// Throws for a policy on a server.
   virtual std::unique_ptr<PolicyModel> with_weights(const WeightUpdate& update,
                                                     const std::stop_token& stop) const;
+  /// Does the same to this one, which no run may hold. False if a reward needs its weights.
+  virtual bool try_replace_weights(const WeightUpdate& /*update*/) { return false; }
   /// Counts the updates of its weights.
   int version() const { return version_; }
 

@@ -119,8 +119,8 @@ void StoredModel::retire_as_policy() {
 
 std::unique_ptr<Engine> StoredModel::engine_with(const WeightUpdate& update,
                                                  const std::stop_token& stop) const {
-  return make_embedded_engine(config_, updated(checkpoint_, config_, update), options_,
-                              token_bytes_, stop, device_);
+  return make_embedded_engine(config_, checkpoint_with(update), options_, token_bytes_, stop,
+                              device_);
 }
 
 }  // namespace rollmark

@@ -42,6 +42,9 @@ class StoredModel final : public Model {
   /// Frees the weights and the cache, unless a reward needs them.
   void retire_as_policy();
 
+  Checkpoint checkpoint_with(const WeightUpdate& update) const {
+    return updated(checkpoint_, config_, update);
+  }
   /// Another engine of this loaded decoder, with some tensors replaced.
   std::unique_ptr<Engine> engine_with(const WeightUpdate& update,
                                       const std::stop_token& stop) const;

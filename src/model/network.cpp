@@ -5,12 +5,19 @@
 namespace rollmark {
 
 Network::Network(const ModelConfig& config, const Checkpoint& checkpoint, Device& device,
-                 std::optional<Dtype> dtype, const std::stop_token& stop) {
+                 std::optional<Dtype> dtype, const std::stop_token& stop)
+    : blocks_(device.open(config, dtype.value_or(checkpoint.main_dtype()))) {
+  load(config, checkpoint, stop);
+}
+
+void Network::load(const ModelConfig& config, const Checkpoint& checkpoint,
+                   const std::stop_token& stop) {
   const ModelDescription model = config.describe(config, checkpoint);
-  blocks_ = device.open(config, dtype.value_or(checkpoint.main_dtype()));
+  operations_.clear();
+  std::vector<Operation> loaded;
   const auto add = [&](const auto&... block) {
     throw_if_stopped(stop);
-    operations_.push_back(blocks_->load(block...));
+    loaded.push_back(blocks_->load(block...));
   };
   const auto add_with_norm = [&](const NormBlock& norm, const auto&... block) {
     if (!model.embedding_norm) add(norm, NormTarget::input);
@@ -29,10 +36,13 @@ Network::Network(const ModelConfig& config, const Checkpoint& checkpoint, Device
 
   // This throws if a file was overwritten during the load.
   config.describe(config, checkpoint);
+  operations_ = std::move(loaded);
 }
 
 void Network::submit(const Batch& batch, const OutputRequests& wanted, OutputSink& sink,
                      const std::stop_token& stop) {
+  if (operations_.empty())
+    fail(ErrorCode::model, "The model has no weights, since an update broke off. Update it again.");
   blocks_->begin(batch);
   for (const Operation& operation : operations_) {
     throw_if_stopped(stop);

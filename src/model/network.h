@@ -12,6 +12,10 @@ class Network {
   Network(const ModelConfig& config, const Checkpoint& checkpoint, Device& device,
           std::optional<Dtype> dtype, const std::stop_token& stop);
 
+  /// Checks the new weights, frees the old ones and loads the new. If the load fails, so does each
+  /// pass until another succeeds.
+  void load(const ModelConfig& config, const Checkpoint& checkpoint, const std::stop_token& stop);
+
   std::size_t page_bytes() const { return blocks_->page_bytes(); }
 
   /// Starts a pass, and does not wait for a GPU. The arguments must stay until it is collected.

@@ -155,16 +155,13 @@ void Session::check_same_files(const std::map<std::string, std::string>& of_run,
 }
 
 int Session::update_weights(const WeightUpdate& update, const std::stop_token& stop) {
-  const std::lock_guard turn(updating_);
-  std::shared_ptr<PolicyModel> next = policy()->with_weights(update, stop);
+  policy();  // Throws if there is none.
   const std::lock_guard lock(mutex_);
-  policy_.swap(next);
-  return policy_->version();
-}
-
-int Session::policy_version() const {
-  const std::lock_guard lock(mutex_);
-  return policy_ ? policy_->version() : 0;
+  throw_if_stopped(stop);
+  const bool is_in_use = policy_.use_count() > 1;
+  if (is_in_use || !policy_->try_replace_weights(update))
+    policy_ = policy_->with_weights(update, stop);
+  return policy_version_ = policy_->version();
 }
 
 }  // namespace rollmark

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "environment/tools/toolbox.h"
@@ -34,12 +35,12 @@ class Session {
   /// The config with one call's options. Throws for one that would need other models or tools.
   RunConfig with_options(const Json& options) const;
 
-  /// With its weights of this moment. Throws if there is none.
+  /// With its weights of this moment, so it waits for an update. Throws if there is none.
   std::shared_ptr<PolicyModel> policy() const;
 
   /// Runs that have started keep their weights, and so do rewards. Returns the new version.
   int update_weights(const WeightUpdate& update, const std::stop_token& stop);
-  int policy_version() const;
+  int policy_version() const { return policy_version_; }
 
   /// A run with no rewards in its config stays unscored.
   GroupMaker::Parts parts_for(const RunConfig& run, const PolicyModel& policy) const;
@@ -69,7 +70,7 @@ class Session {
 
   mutable std::mutex mutex_;
   std::shared_ptr<PolicyModel> policy_;
-  std::mutex updating_;
+  std::atomic<int> policy_version_ = 0;
 
   mutable std::mutex hashing_;
   mutable std::map<std::string, std::string> fingerprints_;

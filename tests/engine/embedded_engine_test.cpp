@@ -55,8 +55,22 @@ class EngineTest : public testing::Test {
   }
 
   const TinyModel model;
-  std::unique_ptr<Engine> engine = model.engine();
+  std::unique_ptr<DecoderEngine> engine = model.engine();
 };
+
+TEST_F(EngineTest, SamplesNothingFromWeightsThatWereReplacedOnlyInPart) {
+  const Tokens before = generate(request(37, 20)).segment.ids;
+  Checkpoint damaged = model.checkpoint();
+  const std::string name = "model.layers.1.mlp.up_proj.weight";
+  StoredTensor beyond_the_file = damaged.tensor(name, {96, 64});
+  beyond_the_file.offset += 1 << 30;
+  damaged.put(name, beyond_the_file);
+
+  EXPECT_THROW(engine->replace_weights(model.config(), damaged), Error);
+  EXPECT_THROW(generate(request(37, 20)), Error);
+  engine->replace_weights(model.config(), model.checkpoint());
+  EXPECT_EQ(generate(request(37, 20)).segment.ids, before);
+}
 
 TEST_F(EngineTest, AWaitingHistoryOutlastsOtherRequestsUntilItsLeaseEnds) {
   std::stop_source lease;

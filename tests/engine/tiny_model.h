@@ -33,11 +33,13 @@ class TinyModel {
                   std::string(reinterpret_cast<const char*>(&length), 8) + header + data_);
   }
 
-  std::unique_ptr<Engine> engine(const EngineOptions& options = {},
+  ModelConfig config() const { return read_model_config(folder_.path()); }
+  Checkpoint checkpoint() const { return Checkpoint({folder_.path() / "model.safetensors"}); }
+
+  std::unique_ptr<DecoderEngine> engine(const EngineOptions& options = {},
                                  std::shared_ptr<Device> device = nullptr) const {
     const auto letter = [](Token id) { return std::string(1, static_cast<char>('a' + id % 26)); };
-    return make_embedded_engine(read_model_config(folder_.path()),
-                                Checkpoint({folder_.path() / "model.safetensors"}), options, letter,
+    return make_embedded_engine(config(), checkpoint(), options, letter,
                                 {}, std::move(device));
   }
 

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tarfile
 
 import pytest
@@ -13,6 +14,7 @@ from driver import PACKAGE, REAL_MODEL, ROOT, WORD_PROBLEMS, call, read_rows, to
 
 FIRST_RUN = ROOT / "examples" / "first_run.py"
 TOOLS = tools_prefix()
+CLAIMED_PYTHONS = re.findall(r"Python :: (3\.\d+)", (ROOT / "pyproject.toml").read_text())
 # Its C++ runtime is the system's, which is older than the one that the bundled libraries need.
 OTHER_PYTHON = shutil.which("python3", path=os.defpath) or sys.executable
 
@@ -70,9 +72,26 @@ def check_main_job(programs, folder):
     ] * 4
 
 
+def wheel_for(version, dist):
+    own = list(dist.glob(f"*-cp{version.replace('.', '')}-*.whl"))
+    [wheel] = own or dist.glob("*-abi3-*.whl")
+    return wheel
+
+
 @pytest.mark.full
-def test_the_wheel_needs_nothing_of_the_build(dist, tmp_path):
-    programs = install(tmp_path, next(dist.glob("*.whl")), sys.executable)
+def test_each_wheel_has_the_manylinux_tag_that_auditwheel_finds(dist):
+    wheels = list(dist.glob("*.whl"))
+    assert len(wheels) == 3
+    for wheel in wheels:
+        shown = call([sys.executable, "-m", "auditwheel", "show", wheel]).stdout
+        assert re.search(r'"(manylinux_\w+)"', shown)[1] in wheel.name
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("version", [CLAIMED_PYTHONS[0], CLAIMED_PYTHONS[-1]])
+def test_the_wheel_needs_nothing_of_the_build(dist, tmp_path, version):
+    python = call([ROOT / "scripts" / "python.sh", version]).stdout.strip()
+    programs = install(tmp_path, wheel_for(version, dist), python)
     check_main_job(programs, tmp_path)
     model = talker.save(tmp_path / "model", talker.call("python", code="print(6 * 7)"), "Done.")
     options = ["--model", model, "--tool", f"python,interpreter={OTHER_PYTHON}", "--limit", "1"]
@@ -83,7 +102,8 @@ def test_the_wheel_needs_nothing_of_the_build(dist, tmp_path):
 @pytest.mark.full
 @pytest.mark.parametrize("order", ["rollmark, numpy, torch", "torch, numpy, rollmark"])
 def test_the_wheel_works_before_and_after_numpy_and_torch(dist, tmp_path, order):
-    programs = install(tmp_path, next(dist.glob("*.whl")), sys.executable, "--system-site-packages")
+    wheel = wheel_for(sysconfig.get_python_version(), dist)
+    programs = install(tmp_path, wheel, sys.executable, "--system-site-packages")
     product = "assert (torch.ones(300, 300) @ torch.ones(300, 300)).mean() == 300"
     script = f"import {order}, runpy, ssl\n{product}\nrunpy.run_path('{FIRST_RUN}')\n{product}"
     call(hidden(programs / "python", "-c", script), cwd=tmp_path)
