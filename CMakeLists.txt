@@ -12,15 +12,20 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Only explicit fused multiply-adds: the compiler's own could differ between two instances of one
 # kernel, and a row's bits would then depend on its batch.
 add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off)
+# Otherwise GCC inlines no exported function.
+add_compile_options(-fno-semantic-interposition)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports these inside its own headers (its bugs 105329 and 105593).
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+  # The compiler collects its garbage less often, which saves a tenth of its time.
+  add_compile_options(--param=ggc-min-heapsize=1000000)
 endif()
 if(ROLLMARK_WERROR)
   add_compile_options(-Werror)

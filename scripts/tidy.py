@@ -11,8 +11,8 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-# GCC's own warning flags mean nothing to clang, and one instruction set is enough to lint.
-EXTRA = ["-Wno-unknown-warning-option", "-DHWY_COMPILE_ONLY_STATIC"]
+# GCC's own flags mean nothing to clang, and one instruction set is enough to lint.
+EXTRA = ["-Wno-unknown-warning-option", "-Qunused-arguments", "-DHWY_COMPILE_ONLY_STATIC"]
 
 
 @cache

@@ -12,11 +12,7 @@ extern "C" {
 enum RmStatus : int32_t {
   RM_OK = 0,
   RM_FAILED = 1,
-  RM_NOT_FOUND = 2,   ///< The hub has no such file.
-  RM_NOT_CACHED = 3,  ///< The cache does not know whether the file exists.
-  RM_DENIED = 4,
-  RM_CANCELLED = 5,
-  RM_OVER_LIMIT = 6,  ///< A template used up its memory or its work.
+  RM_OVER_LIMIT = 2,  ///< A template used up its memory or its work.
 };
 
 /// Borrowed bytes.
@@ -74,15 +70,6 @@ struct RmSchema;
 RmStatus rm_schema_new(RmText schema, RmSchema** compiled, RmBuffer* out);
 RmStatus rm_schema_check(const RmSchema* compiled, RmText value, RmBuffer* out);
 void rm_schema_free(RmSchema* compiled);
-
-/// Called a few times a second during a download. Returning false cancels it.
-using RmPoll = bool (*)(void* context, uint64_t done_bytes, uint64_t total_bytes);
-
-enum RmRoute : int32_t { RM_CACHE_ONLY = 0, RM_WITHOUT_XET = 1, RM_ANY_ROUTE = 2 };
-
-/// Gives the path of a model's file in the Hugging Face cache, downloading it if allowed.
-RmStatus rm_hub_fetch(RmText model, RmText revision, RmText file, RmRoute route, RmPoll poll,
-                      void* context, RmBuffer* out);
 
 // The readers and the writer below serve one thread at a time. Each duplicates the descriptor that
 // it is given.

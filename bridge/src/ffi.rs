@@ -10,11 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 pub enum Status {
     Ok = 0,
     Failed = 1,
-    NotFound = 2,
-    NotCached = 3,
-    Denied = 4,
-    Cancelled = 5,
-    OverLimit = 6,
+    OverLimit = 2,
 }
 
 pub struct Failure(pub Status, pub String);

@@ -3,7 +3,6 @@
 mod allocator;
 mod csv;
 mod ffi;
-mod hub;
 mod jinja;
 mod json_schema;
 mod parquet;

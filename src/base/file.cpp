@@ -24,6 +24,10 @@ File File::open_for_append(const std::filesystem::path& path) {
   return {::open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666), path};
 }
 
+File File::create(const std::filesystem::path& path) {
+  return {::open(path.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), path};
+}
+
 File File::temporary() {
   std::error_code error;
   std::string name = std::filesystem::temp_directory_path(error) / "rollmark-XXXXXX";
@@ -115,6 +119,11 @@ void File::append(std::string_view bytes) {
   }
 }
 
+void File::write_at(std::uint64_t offset, std::string_view bytes) {
+  if (::lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0) fail_to("write");
+  append(bytes);
+}
+
 void File::truncate(std::uint64_t size) {
   if (::ftruncate(descriptor_, static_cast<off_t>(size)) != 0) fail_to("shorten");
 }
@@ -142,8 +151,7 @@ std::string read_file(const std::filesystem::path& path) {
 void replace_file(const std::filesystem::path& path, const std::function<void(File&)>& write) {
   const std::filesystem::path draft = path.string() + ".tmp";
   try {
-    File file = File::open_for_append(draft);
-    file.truncate(0);
+    File file = File::create(draft);
     write(file);
     file.sync();
     std::filesystem::rename(draft, path);

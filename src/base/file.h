@@ -25,6 +25,8 @@ class File {
   static File open(const std::filesystem::path& path);
   /// For reading and appending. Creates the file if need be.
   static File open_for_append(const std::filesystem::path& path);
+  /// For reading and writing. Empties the file, or creates it.
+  static File create(const std::filesystem::path& path);
   /// A file with no name, which disappears with the process.
   static File temporary();
   static File standard_input();
@@ -49,6 +51,8 @@ class File {
   std::string read_at(std::uint64_t offset, std::size_t size) const;
 
   void append(std::string_view bytes);
+  /// Only for a file from `create`.
+  void write_at(std::uint64_t offset, std::string_view bytes);
   void truncate(std::uint64_t size);
   /// Returns once the content would survive a loss of power.
   void sync();

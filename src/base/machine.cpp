@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <vector>
@@ -61,6 +62,11 @@ fs::path library_folder() {
   Dl_info library{};
   if (dladdr(reinterpret_cast<const void*>(&numbers_in), &library) == 0) return {};
   return fs::absolute(library.dli_fname).parent_path();
+}
+
+std::string variable_or(const char* name, const std::string& otherwise) {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : otherwise;
 }
 
 std::string bundled_file(const char* name) {

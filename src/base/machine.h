@@ -10,6 +10,9 @@ namespace rollmark {
 int cores_allowed();
 std::uint64_t memory_allowed();
 
+/// An environment variable, unless it is unset or empty.
+std::string variable_or(const char* name, const std::string& otherwise);
+
 /// Where rollmark's library is, or the program that it is linked into.
 std::filesystem::path library_folder();
 

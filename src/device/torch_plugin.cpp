@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <cstdlib>
 #include <filesystem>
 
 #include "base/fail.h"
@@ -12,9 +11,8 @@ namespace rollmark {
 namespace {
 
 std::filesystem::path plugin_path() {
-  const char* chosen = std::getenv("ROLLMARK_TORCH_PLUGIN");
-  if (chosen != nullptr && *chosen != '\0') return std::filesystem::absolute(chosen);
-  return library_folder() / "librollmark_torch.so";
+  const std::filesystem::path usual = library_folder() / "librollmark_torch.so";
+  return std::filesystem::absolute(variable_or("ROLLMARK_TORCH_PLUGIN", usual));
 }
 
 template <typename Function>

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdlib>
+#include <thread>
 
-#include "base/bridge.h"
 #include "base/fail.h"
+#include "base/machine.h"
 #include "base/strings.h"
+#include "hub/download.h"
+#include "hub/hub_cache.h"
+#include "hub/hub_file.h"
 
 namespace rollmark {
 namespace {
@@ -15,8 +18,7 @@ namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
 bool is_switched_on(const char* variable) {
-  const char* value = std::getenv(variable);
-  const std::string word = lowered(value == nullptr ? "" : value);
+  const std::string word = lowered(variable_or(variable, ""));
   return word == "1" || word == "true" || word == "yes" || word == "on";
 }
 
@@ -31,21 +33,30 @@ bool is_hub_name(std::string_view name) {
   return parts.size() <= 2 && std::ranges::all_of(parts, is_name_part);
 }
 
-struct Download {
-  const std::string& file;
-  const std::stop_token& stop;
-  const ModelSource::Note& note;
-  Clock::time_point next_note = Clock::now() + std::chrono::seconds(1);
-};
+auto progress_notes(const std::string& file, std::uint64_t total, const ModelSource::Note& note) {
+  return [=, next_note = Clock::now() + std::chrono::seconds(1)](std::uint64_t done) mutable {
+    if (!note || total == 0 || Clock::now() < next_note) return;
+    next_note = Clock::now() + std::chrono::seconds(5);
+    note(fmt::format("Downloading {}: {} of {} MB", file, done / 1000000, total / 1000000));
+  };
+}
 
-bool poll_download(void* context, std::uint64_t done, std::uint64_t total) noexcept {
-  auto& download = *static_cast<Download*>(context);
-  if (download.note && total > 0 && Clock::now() >= download.next_note) {
-    download.next_note = Clock::now() + std::chrono::seconds(5);
-    download.note(
-        fmt::format("Downloading {}: {} of {} MB", download.file, done / 1000000, total / 1000000));
+/// Another process that holds the lock downloads under time limits of its own.
+void provide_blob(const HubCache& cache, const std::string& etag, const Download& wanted,
+                  const std::stop_token& stop) {
+  const fs::path blob = cache.blob(etag);
+  const auto is_there = [&] {
+    return fs::exists(blob) && (!wanted.size || fs::file_size(blob) == *wanted.size);
+  };
+  while (!is_there()) {
+    throw_if_stopped(stop);
+    File lock = cache.lock_of(etag);
+    if (!lock.try_lock()) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    } else if (!is_there()) {
+      replace_file(blob, [&](File& file) { download(wanted, file, stop); });
+    }
   }
-  return !download.stop.stop_requested();
 }
 
 }  // namespace
@@ -97,30 +108,46 @@ std::optional<fs::path> ModelSource::find(const std::string& file) {
 }
 
 std::optional<fs::path> ModelSource::fetch(const std::string& file) {
-  Download download{.file = file, .stop = stop_, .note = note_};
-  const RmRoute online = is_switched_on("HF_HUB_DISABLE_XET") ? RM_WITHOUT_XET : RM_ANY_ROUTE;
-  const auto call = [&](bool cache_only) {
-    return call_bridge(rm_hub_fetch, borrowed(name_), borrowed(revision_), borrowed(file),
-                       cache_only ? RM_CACHE_ONLY : online, poll_download, &download);
-  };
-  const BridgeReply reply = call(local_only_);
-  throw_if_stopped(stop_);
-  if (reply.status == RM_OK) return reply.bytes;
-  if (reply.status == RM_NOT_FOUND || reply.status == RM_NOT_CACHED) return std::nullopt;
-  if (const BridgeReply cached = call(true); cached.status == RM_OK) {
-    if (note_) note_(fmt::format("The hub does not answer; using the cached copy of {}.", name_));
-    local_only_ = true;
-    return cached.bytes;
+  const HubCache cache(name_);
+  if (local_only_) return cache.find(revision_, file);
+  try {
+    return fetch_from_hub(file);
+  } catch (const std::exception& error) {
+    throw_if_stopped(stop_);
+    if (auto cached = cache.find(revision_, file)) {
+      if (note_) note_(fmt::format("The hub does not answer; using the cached copy of {}.", name_));
+      local_only_ = true;
+      return cached;
+    }
+    const auto* ours = dynamic_cast<const Error*>(&error);
+    if (ours != nullptr && ours->code() == ErrorCode::model) throw;
+    fail(ErrorCode::system,
+         "{}: cannot download {} ({}). Check the network, HF_ENDPOINT and the space in the cache.",
+         name_, file, error.what());
   }
-  if (reply.status == RM_DENIED) {
+}
+
+std::optional<fs::path> ModelSource::fetch_from_hub(const std::string& file) const {
+  const HubCache cache(name_);
+  const HubFile remote(name_, file, stop_);
+  const HubFile::Listing listing = remote.look_up(revision_);
+  if (listing.status == HubFile::Status::denied) {
     fail(ErrorCode::model,
          "{}: not a folder, and the hub refuses access to it. Check the name. For a private or "
          "gated model, set HF_TOKEN to a token that may read it.",
          name_);
   }
-  fail(ErrorCode::system,
-       "{}: cannot download {} ({}). Check the network, HF_ENDPOINT and the space in the cache.",
-       name_, file, reply.bytes);
+  if (listing.status == HubFile::Status::absent) {
+    if (!listing.commit.empty()) cache.note_absence(listing.commit, file);
+    return std::nullopt;
+  }
+  const Download wanted{.request = remote.request_for(listing.commit),
+                        .size = listing.size,
+                        .on_progress = progress_notes(file, listing.size.value_or(0), note_)};
+  provide_blob(cache, listing.etag, wanted, stop_);
+  const fs::path path = cache.link(listing.commit, file, listing.etag);
+  cache.note_commit(revision_, listing.commit);
+  return path;
 }
 
 }  // namespace rollmark

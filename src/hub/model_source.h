@@ -26,6 +26,7 @@ class ModelSource {
 
  private:
   std::optional<std::filesystem::path> fetch(const std::string& file);
+  std::optional<std::filesystem::path> fetch_from_hub(const std::string& file) const;
 
   std::string name_;
   std::stop_token stop_;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <optional>
 
 #include "base/fail.h"
@@ -50,8 +49,10 @@ std::optional<std::string> url_part(CURLU* url, CURLUPart part, unsigned int fla
 
 /// libcurl's own default is a file of the prefix that it was built with.
 std::string certificates() {
-  const char* named = std::getenv("SSL_CERT_FILE");
-  return named != nullptr ? named : bundled_file("cacert.pem");
+  // Other systems have theirs in the folder that is searched too.
+  const std::string red_hats = "/etc/pki/tls/certs/ca-bundle.crt";
+  const bool is_red_hat = std::filesystem::exists(red_hats);
+  return variable_or("SSL_CERT_FILE", is_red_hat ? red_hats : bundled_file("cacert.pem"));
 }
 
 }  // namespace
@@ -62,13 +63,15 @@ class HttpTransfers::Transfer {
       : id(number),
         pool_(pool),
         body_(std::move(request.body)),
+        on_bytes_(std::move(request.on_bytes)),
+        keeps_headers_(request.is_head || on_bytes_),
         headers_(header_list(request.headers)) {
     CURL* curl = handle_.get();
     if (curl == nullptr) fail(ErrorCode::system, "libcurl cannot start.");
     curl_easy_setopt(curl, CURLOPT_PRIVATE, this);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "rollmark");
-    curl_easy_setopt(curl, CURLOPT_CAPATH, "/etc/ssl/certs");
+    curl_easy_setopt(curl, CURLOPT_CAPATH, variable_or("SSL_CERT_DIR", "/etc/ssl/certs").c_str());
     if (const std::string file = certificates(); !file.empty())
       curl_easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
     curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
@@ -85,6 +88,8 @@ class HttpTransfers::Transfer {
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &received_);
     curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, request.needs_new_connection ? 1L : 0L);
     if (body_.empty()) curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
+    if (request.is_head) curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
+    if (on_bytes_) make_download(curl);
     curl_multi_add_handle(pool, curl);
   }
 
@@ -105,14 +110,45 @@ class HttpTransfers::Transfer {
     curl_easy_getinfo(handle_.get(), CURLINFO_RETRY_AFTER, &retry_seconds);
     return {.status = static_cast<int>(status),
             .body = std::move(received_),
-            .retry_seconds = static_cast<double>(retry_seconds)};
+            .retry_seconds = static_cast<double>(retry_seconds),
+            .headers = reply_headers()};
   }
 
   const Id id;
 
  private:
+  // libcurl sends the Authorization header on to no other host.
+  void make_download(CURL* curl) {
+    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
+    curl_easy_setopt(curl, CURLOPT_REDIR_PROTOCOLS_STR, "http,https");
+    // HTTP/2 would put the parts of a file on one connection.
+    curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, 1L << 19);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, pass_bytes_on);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, this);
+  }
+
+  static std::size_t pass_bytes_on(char* bytes, std::size_t /*one*/, std::size_t count, void* to) {
+    const auto& transfer = *static_cast<Transfer*>(to);
+    long status = 0;
+    curl_easy_getinfo(transfer.handle_.get(), CURLINFO_RESPONSE_CODE, &status);
+    transfer.on_bytes_(status, {bytes, count});
+    return count;
+  }
+
+  std::map<std::string, std::string> reply_headers() const {
+    std::map<std::string, std::string> headers;
+    if (!keeps_headers_) return headers;
+    curl_header* next = nullptr;
+    while ((next = curl_easy_nextheader(handle_.get(), CURLH_HEADER, -1, next)) != nullptr)
+      headers[lowered(next->name)] = next->value;
+    return headers;
+  }
+
   CURLM* pool_;
   std::string body_;
+  decltype(HttpRequest::on_bytes) on_bytes_;
+  bool keeps_headers_;
   HeaderList headers_;
   std::string received_;
   std::unique_ptr<void, void (*)(void*)> handle_{curl_easy_init(), curl_easy_cleanup};
@@ -200,10 +236,15 @@ std::string url_origin(const std::string& url) {
                      part(CURLUPART_PORT));
 }
 
+std::string escaped_path(const std::string& path) {
+  const std::unique_ptr<char, void (*)(void*)> text(curl_easy_escape(nullptr, path.c_str(), 0),
+                                                    curl_free);
+  return replaced(text.get(), "%2F", "/");
+}
+
 std::string key_from_environment(const std::string& variable, bool is_required,
                                  std::string_view option) {
-  const char* value = std::getenv(variable.c_str());
-  std::string key(trimmed(value == nullptr ? "" : value));
+  std::string key(trimmed(variable_or(variable.c_str(), "")));
   if (is_required && key.empty()) {
     fail(ErrorCode::usage, "the variable that {} names is not set. Export the key under that name.",
          option);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <stop_token>
@@ -19,6 +20,9 @@ struct HttpRequest {
   double timeout_seconds;
   /// A connection that was kept may have been closed since.
   bool needs_new_connection = false;
+  bool is_head = false;
+  /// Makes it a download: it follows redirects, and this gets the body in pieces. Must not throw.
+  std::function<void(long status, std::string_view bytes)> on_bytes{};
 };
 
 struct HttpReply {
@@ -34,10 +38,16 @@ struct HttpReply {
   bool is_lasting = false;
   /// What the user can do about a failure, if that is known.
   std::string advice{};
+  /// Of a HEAD or a download, by their names in lower case.
+  std::map<std::string, std::string> headers{};
+
+  std::string_view header(const std::string& name) const {
+    return headers.contains(name) ? std::string_view(headers.at(name)) : "";
+  }
 };
 
-/// Any number of requests at once. It keeps connections open between them, and follows no redirect.
-/// For one thread at a time.
+/// Any number of requests at once. It keeps connections open between them. Only a download follows
+/// redirects. For one thread at a time.
 class HttpTransfers {
  public:
   using Id = std::uint64_t;
@@ -84,6 +94,9 @@ std::string url_path(const std::string& url);
 
 /// `scheme://host:port` of a valid address, in lower case.
 std::string url_origin(const std::string& url);
+
+/// A file's path as a part of an address.
+std::string escaped_path(const std::string& path);
 
 /// The key in an environment variable, fit for a header. Empty if it is unset and not required.
 std::string key_from_environment(const std::string& variable, bool is_required,

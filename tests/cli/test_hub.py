@@ -2,17 +2,19 @@
 
 import fcntl
 import hashlib
+import random
 import shutil
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+import torch
 from driver import run
 from huggingface_hub import scan_cache_dir, try_to_load_from_cache
 from loopback import wait_until
+from safetensors.torch import load_file, save_file
 
 TOKEN = "hf_a_secret_for_tests"
 SMALL = {"model": "someone/tiny", "n": 1, "max_tokens": 4}
@@ -31,9 +33,9 @@ class Handler(BaseHTTPRequestHandler):
         content = file.read_bytes()
         tag = f'"{hashlib.sha256(content).hexdigest()}"'
         headers = {"X-Repo-Commit": self.server.commit}
-        if self.server.has_storage and file.suffix == ".safetensors":
-            headers |= {"X-Linked-ETag": tag, "X-Linked-Size": len(content), "X-Xet-Hash": "d" * 64}
-            storage = f"{self.server.env['HF_ENDPOINT']}/storage/{file.name}"
+        if self.server.storage and file.suffix == ".safetensors":
+            headers |= {"X-Linked-ETag": tag, "X-Linked-Size": len(content)}
+            storage = f"http://localhost:{self.server.server_port}/storage/{file.name}"
             return self.reply(302, headers | {"Location": storage, "Content-Length": 0})
         is_known = self.headers["If-None-Match"] == tag
         self.reply(
@@ -46,9 +48,18 @@ class Handler(BaseHTTPRequestHandler):
         if is_weights and self.server.page:
             return self.send_whole(*self.server.page)
         if self.path.startswith("/storage/"):
-            return self.send_whole(200, (self.server.folder / "model.safetensors").read_bytes())
+            return self.send_stored((self.server.folder / "model.safetensors").read_bytes())
         content = self.do_HEAD() or b""
         self.wfile.write(content[:1000] if is_weights and self.server.cuts_weights else content)
+
+    def send_stored(self, content):
+        self.server.storage_requests.append(self.headers)
+        if "Range" not in self.headers or self.server.storage == "without ranges":
+            return self.send_whole(200, content)
+        first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+        self.reply(206, {"Content-Length": last + 1 - first})
+        breaks_off = self.server.storage == "breaking off" and last - first > 1 << 25
+        self.wfile.write(content[first : first + (1 << 24) if breaks_off else last + 1])
 
     def send_whole(self, status, content):
         self.reply(status, {"Content-Length": len(content)})
@@ -68,7 +79,8 @@ class Handler(BaseHTTPRequestHandler):
 def hub(tiny, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.folder, server.requests, server.cuts_weights = tiny, [], False
-        server.commit, server.page, server.has_storage = "c" * 40, None, False
+        server.commit, server.page = "c" * 40, None
+        server.storage, server.storage_requests = None, []
         server.env = {
             "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
             "HF_HOME": str(tmp_path / "home"),
@@ -106,6 +118,11 @@ def cached_weights(tmp_path):
     return path and Path(path).read_bytes()
 
 
+def is_cached(file, tmp_path):
+    """Keeps pytest from showing the difference of two large files."""
+    return cached_weights(tmp_path) == file.read_bytes()
+
+
 @pytest.mark.parametrize("status", [200, 403, 404, 503])
 def test_an_error_page_does_not_enter_the_cache(status, hub, tiny, problems, out, tmp_path):
     weights = (tiny / "model.safetensors").read_bytes()
@@ -136,19 +153,25 @@ def test_ranks_wait_for_the_one_that_downloads(hub, tiny, problems, tmp_path):
         fcntl.flock(held, fcntl.LOCK_EX)
         ranks = [pool.submit(run, problems, tmp_path / n, env=hub.env, **SMALL) for n in "abc"]
         wait_until(lambda: sum(path.endswith(".safetensors") for path in hub.requests) == 3)
-        # Longer than the hf-hub crate waits for a lock.
-        time.sleep(11)
     assert len({rank.result().bytes for rank in ranks}) == 1
     assert sum(path.endswith(".safetensors") for path in hub.requests) == 3 + 1
 
 
-def test_xet_is_used_unless_it_is_switched_off(hub, tiny, problems, out, tmp_path):
-    hub.has_storage = True
-    # This hub has no Xet service.
-    run(problems, out, 2, hub.env | {"HF_HUB_DISABLE_XET": "0"}, **SMALL)
-    assert any("xet-read-token" in path for path in hub.requests)
-    run(problems, out, env=hub.env | {"HF_HUB_DISABLE_XET": "1"}, **SMALL)
-    assert cached_weights(tmp_path) == (tiny / "model.safetensors").read_bytes()
+@pytest.mark.parametrize(
+    ("storage", "ranges"), [("sound", 2), ("breaking off", 4), ("without ranges", None)]
+)
+def test_a_large_file_comes_in_parts_from_a_storage_that_gets_no_token(
+    storage, ranges, hub, tiny_copy, problems, out, tmp_path
+):
+    hub.storage, hub.folder = storage, tiny_copy
+    file = tiny_copy / "model.safetensors"
+    unused = torch.frombuffer(bytearray(random.Random(0).randbytes(70 << 20)), dtype=torch.uint8)
+    save_file(load_file(file) | {"unused": unused}, file)
+    run(problems, out, env=hub.env, **SMALL)
+    assert is_cached(file, tmp_path)
+    assert not any("Authorization" in headers for headers in hub.storage_requests)
+    if ranges:
+        assert len({headers["Range"] for headers in hub.storage_requests}) == ranges
 
 
 def test_a_renamed_model_and_a_stored_token_are_found(hub, problems, out, tmp_path):
