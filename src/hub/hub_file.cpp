@@ -6,8 +6,8 @@
 #include "base/fail.h"
 #include "base/machine.h"
 #include "base/strings.h"
-#include "hub/hub_cache.h"
 #include "hub/download.h"
+#include "hub/hub_cache.h"
 #include "remote/retrying.h"
 
 namespace rollmark {

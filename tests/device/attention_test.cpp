@@ -25,7 +25,7 @@ std::vector<float> coarse_values(std::size_t count, unsigned seed) {
 class AttentionTest : public testing::TestWithParam<std::tuple<int, int, Dtype>> {
  protected:
   AttentionTest() {
-    cache.prepare({.copies = {}, .rows = {}, .outputs = {}, .page_count = page_count}, pool);
+    cache.prepare({.copies = {}, .spans = {}, .outputs = {}, .page_count = page_count}, pool);
     for (PageId page = 0; page < page_count; ++page) {
       for (int slot = 0; slot < page_tokens; ++slot) store(page, slot);
     }

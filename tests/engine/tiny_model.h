@@ -37,10 +37,9 @@ class TinyModel {
   Checkpoint checkpoint() const { return Checkpoint({folder_.path() / "model.safetensors"}); }
 
   std::unique_ptr<DecoderEngine> engine(const EngineOptions& options = {},
-                                 std::shared_ptr<Device> device = nullptr) const {
+                                        std::shared_ptr<Device> device = nullptr) const {
     const auto letter = [](Token id) { return std::string(1, static_cast<char>('a' + id % 26)); };
-    return make_embedded_engine(config(), checkpoint(), options, letter,
-                                {}, std::move(device));
+    return make_embedded_engine(config(), checkpoint(), options, letter, {}, std::move(device));
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <thread>
 
+#include "rollout/conversation_state.h"
 #include "strategy/sample.h"
 #include "support/one_task.h"
 #include "support/scripted.h"

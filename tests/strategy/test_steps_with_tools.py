@@ -83,7 +83,9 @@ def test_an_ending_goes_on_through_its_calls(data, setup, tmp_path):
         assert again[key] == right[key]
 
     without_tools = {key: setup[key] for key in ("model", "step_separator")}
-    assert label(tmp_path / "labels", tmp_path / "last", **without_tools)[0]["steps"] == ["It is 4."]
+    assert label(tmp_path / "labels", tmp_path / "last", **without_tools)[0]["steps"] == [
+        "It is 4."
+    ]
 
 
 def test_a_conversation_of_another_model_is_not_labelled(data, setup, tmp_path):
