@@ -217,7 +217,7 @@ def test_a_chat_api_gives_text_that_is_marked_and_scored(roll, mock, problems, t
     other = roll(server, "openai", model="another", system="Be brief.", status=2)
     assert "--model" in other.stderr
     options = {"model": "m", "server": server.url, "server_kind": "openai", "out": tmp_path / "l"}
-    assert "label continues token ids" in refusal("label", problems, **options)
+    assert "no token ids, and cannot do label" in refusal("label", problems, **options)
 
 
 def test_labelling_runs_on_a_server(mock, tokenizer_only, problems, out):
