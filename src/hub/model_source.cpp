@@ -145,7 +145,7 @@ std::optional<fs::path> ModelSource::fetch_from_hub(const std::string& file) con
                         .size = listing.size,
                         .on_progress = progress_notes(file, listing.size.value_or(0), note_)};
   provide_blob(cache, listing.etag, wanted, stop_);
-  const fs::path path = cache.link(listing.commit, file, listing.etag);
+  fs::path path = cache.link(listing.commit, file, listing.etag);
   cache.note_commit(revision_, listing.commit);
   return path;
 }

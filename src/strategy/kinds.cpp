@@ -36,7 +36,7 @@ constexpr auto strategies = std::to_array<StrategyKind>({
 // No value of `--strategy` names these, so messages name them by what does.
 constexpr StrategyKind guided_sampling{
     .name = "--guide", .roll_out = best_of_n, .needs_token_ids = true, .check = refuse_lookahead};
-constexpr StrategyKind labelling{"label", label, /*needs_token_ids=*/true, /*forks=*/true};
+constexpr StrategyKind label_strategy{"label", label, /*needs_token_ids=*/true, /*forks=*/true};
 
 }  // namespace
 
@@ -47,7 +47,7 @@ std::vector<std::string_view> names_of(Strategy /*kind*/) {
 }
 
 const StrategyKind& strategy_of(const RunConfig& config, bool labels) {
-  if (labels) return labelling;
+  if (labels) return label_strategy;
   const SearchOptions& search = config.search;
   if (search.strategy == Strategy::sample && !search.guide.empty()) return guided_sampling;
   return strategies.at(static_cast<std::size_t>(search.strategy));

@@ -165,14 +165,14 @@ void Attention::apply(std::span<const BatchRow> rows, int layer, int window, con
   const int longest = std::ranges::max(rows, {}, &BatchRow::position).position + 1;
   const int for_balance = row_count * shape.heads / (2 * pool_.threads());
   const int for_memory = most_block_scores / group / longest;
-  const int block_rows = std::clamp(std::min(for_balance, for_memory), 1, most_block_rows);
-  const int blocks = divide_up(row_count, block_rows);
+  const int rows_per_block = std::clamp(std::min(for_balance, for_memory), 1, most_block_rows);
+  const int blocks = divide_up(row_count, rows_per_block);
 
   output.resize(row_count, query_heads_ * shape.head_size);
   // A head's blocks are neighbours, so that one thread reads its pages.
   pool_.run(blocks * shape.heads, [&](int index, int worker) {
-    const int first = index % blocks * block_rows;
-    const Task task{.rows = rows.subspan(first, std::min(block_rows, row_count - first)),
+    const int first = index % blocks * rows_per_block;
+    const Task task{.rows = rows.subspan(first, std::min(rows_per_block, row_count - first)),
                     .first_row = first,
                     .layer = layer,
                     .head = index / blocks,

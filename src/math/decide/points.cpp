@@ -9,7 +9,7 @@
 namespace rollmark::math {
 namespace {
 
-constexpr std::uint64_t denominator = 10007;
+constexpr std::uint64_t point_denominator = 10007;
 constexpr std::size_t most_landmarks = 4;
 constexpr int points_for_curves = 6;
 constexpr int points_for_steps = 24;
@@ -42,7 +42,7 @@ bool is_coordinate(std::string_view name) { return is_listed(name, "x y z t"); }
 
 Rational fraction(std::uint64_t random, std::uint64_t size) {
   Rational value;
-  fmpq_set_ui(value.get(), 1 + random % (size * denominator), denominator);
+  fmpq_set_ui(value.get(), 1 + random % (size * point_denominator), point_denominator);
   return value;
 }
 

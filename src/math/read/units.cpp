@@ -89,12 +89,12 @@ int power_named(std::string_view word) {
 bool is_unit_word(std::string_view word) { return find_definition(word) != nullptr; }
 
 std::optional<std::string_view> scale_of(std::string_view word) {
-  static const std::unordered_map<std::string_view, std::string_view> scales{
+  static const std::unordered_map<std::string_view, std::string_view> factors{
       {"dozen", "12"},        {"hundred", "100"},        {"thousand", "1000"},
       {"million", "1000000"}, {"billion", "1000000000"}, {"trillion", "1000000000000"},
       {"万", "10000"},        {"亿", "100000000"}};
-  const auto found = scales.find(lowered(word));
-  if (found == scales.end()) return std::nullopt;
+  const auto found = factors.find(lowered(word));
+  if (found == factors.end()) return std::nullopt;
   return found->second;
 }
 
