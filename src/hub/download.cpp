@@ -19,10 +19,20 @@ struct Part {
   std::optional<std::uint64_t> end;
   std::uint64_t written = 0;
   int failures = 0;
-  /// The request under way asks for a range.
+  /// What was written when the request under way began.
+  std::uint64_t written_before = 0;
+  /// That request asks for a range.
   bool is_range = false;
   std::string unwritten{};
 };
+
+/// Whether the server has refused a range, or has sent another.
+bool misses_range(const Part& part, const HttpReply& reply) {
+  if (!part.is_range) return false;
+  if (reply.status != 206) return reply.status == 400 || reply.status == 416 || reply.status == 501;
+  const std::string asked = fmt::format("bytes {}-", part.start + part.written_before);
+  return !reply.header("content-range").starts_with(asked);
+}
 
 class Downloader {
  public:
@@ -35,12 +45,13 @@ class Downloader {
     parts_.back().end = wanted.size;
   }
 
-  /// False if the server has answered a request for a range with the whole file.
+  /// False if the server does not serve ranges.
   bool run(const std::stop_token& stop) {
     for (Part& part : parts_) start(part);
     while (!open_.empty()) {
       const auto ended = transfers_.wait(/*seconds=*/0.1);
       throw_if_stopped(stop);
+      for (const auto& [id, reply] : ended) ignores_ranges_ |= misses_range(*open_.at(id), reply);
       if (ignores_ranges_) return false;
       write_parts();
       for (const auto& [id, reply] : ended) finish(*open_.extract(id).mapped(), reply);
@@ -51,6 +62,7 @@ class Downloader {
  private:
   void start(Part& part) {
     HttpRequest request = wanted_.request;
+    part.written_before = part.written;
     part.is_range = part.written > 0 || parts_.size() > 1;
     if (part.is_range) {
       request.headers.push_back(
@@ -86,12 +98,15 @@ class Downloader {
 
   void finish(Part& part, const HttpReply& reply) {
     const bool is_whole = part.start + part.written == part.end;
+    const bool has_advanced = part.written > part.written_before;
+    if (part.is_range && reply.status == 206 && !is_whole && has_advanced) return start(part);
     if (reply.status == (part.is_range ? 206 : 200)) {
       if (part.end && !is_whole) fail(ErrorCode::system, "fewer bytes arrived than the hub lists");
       if (!part.end && reply.header("content-type").starts_with("text/html"))
         fail(ErrorCode::system, "the hub answers with a web page");
       return;
     }
+    if (has_advanced) part.failures = 0;
     const bool can_go_on = part.written == 0 || (uses_ranges_ && part.end && !is_whole);
     if (!may_pass(reply) || !can_go_on || ++part.failures == most_tries_of_a_part)
       refuse_reply(reply);

@@ -34,6 +34,16 @@ std::string name_in(const HttpReply& reply, const std::string& header) {
   return name.starts_with('.') || name.find('/') != std::string_view::npos ? "" : std::string(name);
 }
 
+bool is_relative(std::string_view location) {
+  return !location.empty() && !location.starts_with("http") && !location.starts_with("//");
+}
+
+std::string resolved(const std::string& url, std::string_view relative) {
+  std::string base =
+      relative.starts_with('/') ? url_origin(url) : url.substr(0, url.rfind('/') + 1);
+  return base.append(relative);
+}
+
 HubFile::Listing present_in(const HttpReply& reply) {
   // A redirect to the storage tells of the file in headers of its own.
   const std::string linked_etag = name_in(reply, "x-linked-etag");
@@ -75,8 +85,8 @@ HttpReply HubFile::head(const std::string& revision) const {
     HttpReply reply = connection.send(request, stop_);
     if (reply.status != 200 && may_pass(reply) && !reply.timed_out && ++tries < most_look_ups) {
       std::this_thread::sleep_until(in_seconds(back_off(tries, 0.1, 1)));
-    } else if (reply.status / 100 == 3 && reply.header("location").starts_with('/')) {
-      request.url = url_origin(request.url).append(reply.header("location"));
+    } else if (reply.status / 100 == 3 && is_relative(reply.header("location"))) {
+      request.url = resolved(request.url, reply.header("location"));
       ++redirects;
     } else {
       return reply;

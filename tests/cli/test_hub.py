@@ -27,7 +27,11 @@ class Handler(BaseHTTPRequestHandler):
         if self.headers["Authorization"] != f"Bearer {TOKEN}":
             return self.send_error(401)
         if self.path.startswith("/someone/renamed/"):
-            return self.reply(307, {"Location": self.path.replace("renamed", "tiny")})
+            return self.reply(307, {"Location": self.path.replace("renamed", "moved")})
+        if self.path.startswith("/someone/moved/"):
+            return self.reply(
+                307, {"Location": self.path.replace("/someone/moved", "../../../tiny")}
+            )
         if not self.path.startswith("/someone/tiny/resolve/") or not file.exists():
             return self.send_error(404)
         content = file.read_bytes()
@@ -56,10 +60,18 @@ class Handler(BaseHTTPRequestHandler):
         self.server.storage_requests.append(self.headers)
         if "Range" not in self.headers or self.server.storage == "without ranges":
             return self.send_whole(200, content)
+        if self.server.storage == "refusing ranges":
+            return self.send_error(501)
         first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
-        self.reply(206, {"Content-Length": last + 1 - first})
-        breaks_off = self.server.storage == "breaking off" and last - first > 1 << 25
-        self.wfile.write(content[first : first + (1 << 24) if breaks_off else last + 1])
+        if self.server.storage == "with short ranges":
+            last = min(last, first + (1 << 25))
+        if self.server.storage == "with wrong ranges":
+            first, last = 0, last - first
+        place = f"bytes {first}-{last}/{len(content)}"
+        self.reply(206, {"Content-Length": last + 1 - first, "Content-Range": place})
+        if self.server.storage == "breaking off":
+            last = min(last, first + (1 << 22))
+        self.wfile.write(content[first : last + 1])
 
     def send_whole(self, status, content):
         self.reply(status, {"Content-Length": len(content)})
@@ -158,7 +170,15 @@ def test_ranks_wait_for_the_one_that_downloads(hub, tiny, problems, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("storage", "ranges"), [("sound", 2), ("breaking off", 4), ("without ranges", None)]
+    ("storage", "ranges"),
+    [
+        ("sound", 2),
+        ("breaking off", 18),
+        ("with short ranges", 4),
+        ("without ranges", None),
+        ("refusing ranges", None),
+        ("with wrong ranges", None),
+    ],
 )
 def test_a_large_file_comes_in_parts_from_a_storage_that_gets_no_token(
     storage, ranges, hub, tiny_copy, problems, out, tmp_path
