@@ -41,6 +41,16 @@ TEST(Schema, TakesTheHabitsOfToolSchemas) {
   EXPECT_THAT(reason(schema, R"({"c": "y"})"), HasSubstr("must be one of"));
 }
 
+TEST(Schema, LosesNoRuleToAHabit) {
+  const char* schema = R"({"$schema": "http://json-schema.org/draft-07/schema#",
+      "description": null, "required": ["a", "a"], "properties": {
+      "a": {"type": "array", "items": {"type": "any"}, "properties": null},
+      "b": {"const": {"type": "any", "c": null}}}})";
+  EXPECT_EQ(reason(schema, R"({"a": [1], "b": {"type": "any", "c": null}})"), "");
+  EXPECT_EQ(reason(schema, "{}"), R"(the argument "a" is missing)");
+  EXPECT_NE(reason(schema, R"({"a": [], "b": {}})"), "");
+}
+
 TEST(Schema, IsRefusedIfItIsNotValidOrNotWhole) {
   EXPECT_THAT([] { reason(R"({"properties": {"a": {"minimum": "3"}}})", "{}"); },
               fails_with("/properties/a/minimum"));
