@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/seeds.h"
 #include "base/strings.h"
+#include "rollout/conversation_state.h"
 #include "rollout/messages.h"
 #include "rollout/reward.h"
 #include "text/calls/syntax.h"
@@ -56,6 +57,28 @@ std::vector<ToolCall> read_api_calls(Message& message, std::size_t earlier_calls
   return calls;
 }
 
+/// A row stores a call's arguments as an object, and an API takes their text. vLLM refuses a
+/// history whose arguments are no object, so those of a broken call go as an empty one.
+void spell_arguments(Message& message) {
+  if (message.other_fields.empty()) return;
+  Json fields = parse_json(message.other_fields);
+  if (!fields.contains("tool_calls")) return;
+  for (Json& call : fields["tool_calls"]) {
+    Json& given = call["function"]["arguments"];
+    given = given.is_object() ? dump_json(given) : "{}";
+  }
+  message.other_fields = dump_json(fields);
+}
+
+/// The prompt goes as it was given.
+std::vector<Message> messages_to_send(const Trajectory& trajectory) {
+  std::vector<Message> messages = trajectory.messages;
+  if (!trajectory.tool_use) return messages;
+  for (Message& own : std::span(messages).subspan(prompt_messages(trajectory).size()))
+    spell_arguments(own);
+  return messages;
+}
+
 Turn add_reply(ChatReply reply, Trajectory& trajectory) {
   Message message{"assistant", reply.text, std::move(reply.other_fields)};
   Turn turn{reply.is_cut ? FinishReason::length : FinishReason::stop};
@@ -86,7 +109,7 @@ std::vector<std::future<Turn>> ChatPolicy::next_turns(std::span<const TurnReques
     const std::uint64_t stream = request.stream.value_or(setup_.group);
     const int turn = trajectory.tool_use ? trajectory.tool_use->turns : 0;
     const std::uint64_t seed = turn == 0 ? stream : child_seed(stream, turn);
-    auto reply = setup_.chat.ask({.messages = trajectory.messages,
+    auto reply = setup_.chat.ask({.messages = messages_to_send(trajectory),
                                   .temperature = setup_.sampling.temperature,
                                   .max_tokens = room_left(trajectory),
                                   .stop = setup_.stop,

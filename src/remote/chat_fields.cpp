@@ -72,23 +72,6 @@ Json sampling_fields(const ChatRequest& request) {
   return fields;
 }
 
-/// A row stores a call's arguments as an object, and an API takes their text. vLLM refuses a
-/// history whose arguments are no object, so those of a broken call go as an empty one.
-Json messages_to_send(std::span<const Message> messages) {
-  Json list = messages_to_json(messages);
-  const Json::json_pointer place("/function/arguments");
-  for (Json& message : list) {
-    if (!message.contains("tool_calls")) continue;
-    for (Json& call : message["tool_calls"]) {
-      if (!call.contains(place)) continue;
-      Json& given = call[place];
-      const std::string text = given.is_string() ? given.get<std::string>() : dump_json(given);
-      given = trimmed(text).starts_with('{') && Json::accept(text) ? text : "{}";
-    }
-  }
-  return list;
-}
-
 void apply_fields(const std::string& text, Json& body) {
   const Json fields = object_in(text);
   for (const auto& [name, value] : fields.items()) {
@@ -109,7 +92,7 @@ ChatWriter::ChatWriter(const std::vector<std::string>& urls, std::string model,
       limit_field_(limit_field(urls, object_in(fields_))) {}
 
 Json ChatWriter::body(const ChatRequest& request) const {
-  Json body = {{"messages", messages_to_send(request.messages)},
+  Json body = {{"messages", messages_to_json(request.messages)},
                {limit_field_, request.max_tokens}};
   if (!model_.empty()) body["model"] = model_;
   body.update(sampling_fields(request));

@@ -4,7 +4,7 @@ import json
 
 import pytest
 import talker
-from driver import run
+from driver import run, write_rows
 
 SUM = '{"expression": "2 + 2"}'
 
@@ -85,3 +85,14 @@ def test_calls_past_the_64th_are_answered_and_not_run(roll):
 def test_calls_in_another_form_fail_the_rollout(roll):
     done, _ = roll(calling(["calculator"]), status=1)
     assert "not in OpenAI's form" in done.rows[0]["error"]
+
+
+def test_the_calls_in_a_prompt_go_as_they_were_given(mock, out, tmp_path):
+    prompt = [
+        {"role": "user", "content": "Go."},
+        {"role": "assistant", "content": "", "tool_calls": [api_call("print(1)", id="a")]},
+        {"role": "tool", "content": "1", "tool_call_id": "a"},
+    ]
+    data, server = write_rows(tmp_path / "rows.jsonl", [{"prompt": prompt, "answer": 1}]), mock()
+    run(data, out, server=server.url, server_kind="openai", model="m", tool="calculator", n=1)
+    assert server.requests[-1]["messages"] == prompt
