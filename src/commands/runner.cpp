@@ -66,6 +66,7 @@ Summary Runner::label(std::stop_token stop) const {
   // One config file may serve both commands.
   RunConfig config = with_some_reward(config_);
   config.search = {.step_tokens = config_.search.step_tokens};
+  if (config.tools.specs.empty() && config.tools.own.empty()) config.tools = {};
   return with_one_error_type(
       [&] { return fill_folder(config, Session::Purpose::label, observer_, stop); });
 }

@@ -11,6 +11,7 @@
 #include "io/rollout_row.h"
 #include "io/scored_row.h"
 #include "io/step_columns.h"
+#include "io/tool_columns.h"
 #include "rollout/messages.h"
 
 namespace rollmark {
@@ -239,6 +240,7 @@ void add_stored_tokens(const Json& row, Group& group) {
   trajectory.response = response;
   trajectory.sequence = stored_sequence(row);
   trajectory.steps = std::move(steps);
+  trajectory.tool_use = stored_tool_use(row);
 }
 
 }  // namespace

@@ -110,7 +110,7 @@ Group response_row(const std::shared_ptr<const Json>& row, const DataOptions& op
   if (needs.reads_tokens) trajectory.sequence = stored_sequence(*row);
   if (needs.reads_tokens || needs.gives_steps)
     trajectory.steps = stored_steps(*row, trajectory.response);
-  if (needs.reads_tools || needs.gives_steps) trajectory.tool_use = stored_tool_use(*row);
+  if (needs.reads_tools || !trajectory.steps.empty()) trajectory.tool_use = stored_tool_use(*row);
   // A run with no steps of its own split its responses by the separator, and scoring must agree.
   const bool is_rollout = row->contains("response_ids");
   if (needs.gives_steps && !is_rollout) group.steps = steps_that_spell(trajectory.response, *row);

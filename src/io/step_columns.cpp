@@ -74,7 +74,7 @@ std::vector<Step> stored_steps(const Json& row, std::string_view response) {
   try {
     const Json& texts = row.contains("steps") ? row["steps"] : row.at("completions");
     // The response is only the last turn, so it cannot vouch for the steps of several.
-    const bool spans_turns = has_calls(row);
+    const bool spans_turns = stored_tool_use(row).has_value();
     std::vector<Step> steps;
     for (const int end : row["step_ends"].get<std::vector<int>>()) {
       const std::string text = texts.at(steps.size());
@@ -118,6 +118,7 @@ Json label_row(const Json& rollout) {
     row[key] = rollout[key];
   if (rollout.contains(final_response_field))
     row[final_response_field] = rollout[final_response_field];
+  if (stored_tool_use(rollout)) row[tool_use_field] = rollout[tool_use_field];
   return row;
 }
 

@@ -17,6 +17,11 @@ void attempt(Trajectory& trajectory, const std::function<void()>& work);
 
 bool has_called_tools(const Trajectory& trajectory);
 
+/// With tools, steps hold the calls and results of all turns, and the response holds none.
+inline bool has_steps_of_turns(const Trajectory& trajectory) {
+  return trajectory.tool_use && !trajectory.steps.empty();
+}
+
 /// The messages before the policy's first turn, of a rollout that has had at least one.
 std::span<const Message> prompt_messages(const Trajectory& trajectory);
 

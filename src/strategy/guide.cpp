@@ -38,7 +38,7 @@ Group TreeScorer::group_of(int node) const {
               .scored_steps = guide_.traits.gives_steps ? static_cast<std::size_t>(known) : 0};
   // A response is the last turn alone, and a guide judges the way there too.
   Trajectory& text = group.trajectories[0];
-  if (has_called_tools(text)) text.response = joined(given_steps(group, text), separator_);
+  if (has_steps_of_turns(text)) text.response = joined(given_steps(group, text), separator_);
   return group;
 }
 

@@ -11,6 +11,7 @@
 #include "rollout/conversation_state.h"
 #include "strategy/conversation.h"
 #include "strategy/sample.h"
+#include "text/steps.h"
 
 namespace rollmark {
 namespace {
@@ -31,7 +32,7 @@ Segment part_of(const Segment& whole, std::ptrdiff_t first, std::ptrdiff_t end) 
 void end_turn(const Prefix& prefix, Trajectory after, Extension& step) {
   const std::size_t first_reply = prefix.turn_start->messages.size() + 1;
   for (std::size_t i = first_reply; i < after.messages.size(); ++i)
-    step.text += "\nTool result: " + after.messages[i].content;
+    step.text.append("\n").append(tool_result_label).append(after.messages[i].content);
   step.text = std::string(trimmed(step.text));
   step.finish.reset();
   if (after.state == RolloutState::completed) step.finish = after.finish_reason;

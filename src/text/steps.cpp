@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
+#include "rollout/conversation_state.h"
 
 namespace rollmark {
 namespace {
@@ -19,6 +20,17 @@ std::vector<std::string_view> paragraphs(std::string_view text) {
 }
 
 }  // namespace
+
+bool ids_spell_steps(const Tokenizer& tokenizer, const Trajectory& trajectory) {
+  if (!has_steps_of_turns(trajectory)) return false;
+  const std::string text = tokenizer.decode(trajectory.sequence.response_ids());
+  std::size_t at = 0;
+  for (const Step& step : trajectory.steps) {
+    const std::string written = step.text.substr(0, step.text.find(tool_result_label));
+    at = text.find(trimmed(written), at);
+  }
+  return at != std::string::npos;
+}
 
 std::vector<std::string> split_steps(std::string_view text, std::string_view separator) {
   // The last step may have the tag of a separator such as " ки\n", without its newline.

@@ -5,12 +5,19 @@
 #include <string_view>
 #include <vector>
 
+#include "rollmark/trajectory.h"
 #include "text/quoting.h"
 
 namespace rollmark {
 
 /// As a separator, it also matches a line that has only spaces or a carriage return.
 inline constexpr std::string_view blank_line = "\n\n";
+
+/// Starts each result in the text of a step.
+inline constexpr std::string_view tool_result_label = "Tool result: ";
+
+/// Whether a rollout with tools has steps, and its ids spell what the model wrote in each.
+bool ids_spell_steps(const Tokenizer& tokenizer, const Trajectory& trajectory);
 
 /// Each step is trimmed, and none is empty.
 std::vector<std::string> split_steps(std::string_view text, std::string_view separator);

@@ -5,7 +5,8 @@ import reference
 import talker
 import torch
 from driver import REAL_MODEL, ROOT, call, command, read_rows, run, score, write_rows
-from test_search import fit_head
+from safetensors.torch import load_file
+from test_search import fit_head, trees
 from transformers import AutoTokenizer
 
 CALLS = {
@@ -68,6 +69,34 @@ def test_a_search_keeps_its_limits_and_rewards_no_result(data, setup, out, limit
     row = run(data, out, strategy="beam", guide="confidence", n=4, **setup, **limit).rows[0]
     assert (row["finish_reason"], talker.results(row)) == (finish, results)
     assert [i for i, value in enumerate(row["step_rewards"]) if value] == [1]
+
+
+def test_a_head_reads_the_sampled_ids_of_all_turns(data, setup, tmp_path):
+    labelled = label(data, tmp_path / "labels", n=1, **setup)[0]
+    folder = fit_head(tmp_path, setup["model"]).removeprefix("head:")
+    guided = run(
+        data, tmp_path / "run", strategy="beam", guide=f"head:{folder}", n=4, **setup
+    ).rows[0]
+    ids = labelled["prompt_ids"] + labelled["response_ids"]
+    places = [len(labelled["prompt_ids"]) + end - 1 for end in labelled["step_ends"]]
+    states = reference.load(setup["model"]).model(torch.tensor([ids]))[0][0, places]
+    head = load_file(f"{folder}/head.safetensors")
+    expected = (states @ head["weight"].T + head["bias"]).sigmoid().flatten().tolist()
+    assert guided["guide"]["steps"] == pytest.approx(expected, abs=1e-2)
+    stored = score(tmp_path / "labels", reward=f"head:{folder}")[0]
+    assert stored["scores"]["head"]["steps"] == pytest.approx(expected, abs=1e-2)
+
+
+@pytest.mark.parametrize("turns", [1, 8])
+def test_confidence_counts_only_what_the_model_wrote(data, setup, out, turns):
+    done = run(data, out, strategy="beam", guide="confidence", n=4, max_turns=turns, **setup)
+    # A scripted model is sure of each of its tokens, and of no other.
+    assert all(node["score"] > 0.99 for node in trees(done)[0]["nodes"])
+
+
+def test_without_a_tool_labelling_ignores_the_options_of_tools(data, setup, out):
+    first = label(data, out, n=1, model=setup["model"])
+    assert label(data, out, n=1, model=setup["model"], max_turns=3) == first
 
 
 def test_an_ending_goes_on_through_its_calls(data, setup, tmp_path):

@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "reward/kinds.h"
 #include "reward/models/scorer.h"
+#include "text/steps.h"
 
 namespace rollmark {
 namespace {
@@ -136,7 +137,10 @@ class ConfidenceReward final : public Reward {
         last_turn.pop_back();
       for (int i = 0; i < std::ssize(last_turn); ++i) tokens.written.push_back(start + i);
     }
-    if (scorer_.chat().tokenizer().decode(last_turn) != trajectory.response) return std::nullopt;
+    const Tokenizer& tokenizer = scorer_.chat().tokenizer();
+    if (tokenizer.decode(last_turn) != trajectory.response &&
+        !ids_spell_steps(tokenizer, trajectory))
+      return std::nullopt;
     return tokens;
   }
 

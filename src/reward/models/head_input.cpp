@@ -21,7 +21,9 @@ std::optional<MarkedTokens> HeadInput::stored_tokens(const Trajectory& trajector
     return std::nullopt;
   const bool has_end = std::ranges::count(scorer_.info().end_tokens, response.back()) > 0;
   const auto text = std::span(response).first(response.size() - (has_end ? 1 : 0));
-  if (scorer_.chat().tokenizer().decode(text) != trajectory.response) return std::nullopt;
+  const Tokenizer& tokenizer = scorer_.chat().tokenizer();
+  if (tokenizer.decode(text) != trajectory.response && !ids_spell_steps(tokenizer, trajectory))
+    return std::nullopt;
 
   MarkedTokens input{.ids = trajectory.sequence.ids(), .places = {}};
   const int start = static_cast<int>(input.ids.size() - response.size());
@@ -36,8 +38,7 @@ MarkedTokens HeadInput::encode(const Group& group, const Trajectory& trajectory)
   const bool has_steps = kind_ == HeadKind::step;
   // Steps that the data gives apart have no separators of their own.
   // Nor are those of earlier turns a part of the response.
-  const bool spans_turns = has_called_tools(trajectory) && !trajectory.steps.empty();
-  const bool is_apart = has_steps && (!group.steps.empty() || spans_turns);
+  const bool is_apart = has_steps && (!group.steps.empty() || has_steps_of_turns(trajectory));
   const std::string text = is_apart ? joined(steps, separator_) : trajectory.response;
   // A response that a search has yet to finish has no end token.
   const bool has_ended = trajectory.state != RolloutState::running;
