@@ -41,7 +41,7 @@ void validate(const RunConfig& config) {
   for (const Option& option : run_options()) {
     if (option.check) option.check(config);
   }
-  if (const auto check = strategy_of(config).check) check(config);
+  strategy_of(config).check(config);
   // The public engine takes these without a config, so they have checks of their own.
   validate(config.engine);
   validate(config.sampling);

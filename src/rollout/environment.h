@@ -18,7 +18,7 @@ class Episode {
   virtual ~Episode() = default;
 
   /// One answer for each call, in their order.
-  virtual std::vector<ToolAnswer> answer(std::span<const ToolCall> calls) const = 0;
+  virtual std::vector<ToolAnswer> answer(std::span<const ToolCall> calls) = 0;
 
   /// Called once, after the last turn. Gives any rewards for the whole rollout, by name.
   virtual std::map<std::string, std::optional<double>> finish() = 0;

@@ -28,7 +28,7 @@ void check_search(const RunConfig& config) {
 }
 
 constexpr auto strategies = std::to_array<StrategyKind>({
-    {.name = "sample", .roll_out = sample_group, .check = refuse_lookahead},
+    {.name = "sample", .roll_out = sample_group},
     {"beam", beam_search, /*needs_token_ids=*/true, /*forks=*/true, check_search},
     {"dvts", dvts_search, /*needs_token_ids=*/true, /*forks=*/true, check_search},
 });
@@ -39,6 +39,12 @@ constexpr StrategyKind guided_sampling{
 constexpr StrategyKind label_strategy{"label", label, /*needs_token_ids=*/true, /*forks=*/true};
 
 }  // namespace
+
+void refuse_search_options(const RunConfig& config) {
+  refuse_lookahead(config);
+  if (!config.search.guide.empty())
+    fail(ErrorCode::usage, "--strategy {} takes no --guide. Remove it.", strategy_of(config).name);
+}
 
 std::vector<std::string_view> names_of(Strategy /*kind*/) {
   std::vector<std::string_view> names(strategies.size());
@@ -65,7 +71,7 @@ void check_combination(const StrategyKind& strategy, bool policy_has_token_ids,
   if (strategy.forks && !environment.state_keeper.empty()) {
     fail(ErrorCode::usage,
          "{} goes on from the middle of a rollout, and {} may keep state that cannot be copied. "
-         "Remove that tool. The calculator and python keep none.",
+         "Remove it. The tools calculator and python keep none.",
          strategy.name, environment.state_keeper);
   }
 }

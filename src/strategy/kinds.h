@@ -4,6 +4,9 @@
 
 namespace rollmark {
 
+/// Throws if `--guide` or `--lookahead` is given.
+void refuse_search_options(const RunConfig& config);
+
 /// A way to decide which continuations of a problem are made.
 struct StrategyKind {
   std::string_view name;
@@ -13,8 +16,8 @@ struct StrategyKind {
   bool needs_token_ids = false;
   /// It goes on from the middle of a rollout, so its environment must be able to fork.
   bool forks = false;
-  /// Throws if the options do not suit it. May be null.
-  void (*check)(const RunConfig& config) = nullptr;
+  /// Throws if the options do not suit it.
+  void (*check)(const RunConfig& config) = refuse_search_options;
 };
 
 /// The values of `--strategy`, in the order of the enumeration.

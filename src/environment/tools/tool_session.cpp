@@ -91,7 +91,7 @@ void ToolSession::create(const std::string& problem_id, int sample, const Json& 
   }
 }
 
-std::vector<ToolAnswer> ToolSession::answer(std::span<const ToolCall> calls) const {
+std::vector<ToolAnswer> ToolSession::answer(std::span<const ToolCall> calls) {
   std::vector<ToolAnswer> answers(calls.size());
   InnerStop abandon(stop_);
   for_each_index(calls.size(), most_calls, abandon,

@@ -20,7 +20,7 @@ class ToolSession final : public Episode {
   /// `kwargs` is an object with a member for some of the tools, or null.
   void create(const std::string& problem_id, int sample, const Json& kwargs);
   /// Runs the calls at once.
-  std::vector<ToolAnswer> answer(std::span<const ToolCall> calls) const override;
+  std::vector<ToolAnswer> answer(std::span<const ToolCall> calls) override;
 
   /// Asks each instance for its reward, and releases them.
   std::map<std::string, std::optional<double>> finish() override;
