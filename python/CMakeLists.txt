@@ -8,7 +8,10 @@ file(GLOB native_sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE ${native_sources})
 target_include_directories(_native PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(_native PRIVATE rollmark_front_end)
-target_compile_options(nanobind-static PRIVATE -w)
+# The name of nanobind's own library depends on the ABI.
+get_directory_property(nanobind_library BUILDSYSTEM_TARGETS)
+list(REMOVE_ITEM nanobind_library _native)
+target_compile_options(${nanobind_library} PRIVATE -w)
 set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/lib" UNITY_BUILD ON)
 # With a RUNPATH, the loader would skip the interpreter's own RPATH. Under conda it would then load
 # the system's C++ runtime, which is too old for the torch that is imported next.
