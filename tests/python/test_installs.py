@@ -38,6 +38,14 @@ def test_a_cpp_program_builds_against_an_installation_that_has_moved(tmp_path):
     assert call(hidden(prefix / "bin" / "rollmark", "--version")).stdout.startswith("rollmark 0.")
 
 
+def test_the_bundled_libraries_name_no_cpp_runtime_newer_than_that_of_gcc_12():
+    """A newer one would give the wheel a tag that Ubuntu 22.04 and Debian 12 refuse."""
+    copies = (ROOT / "build" / "package" / "rollmark" / "lib" / "rollmark").glob("*.so*")
+    versions = call(["readelf", "--version-info", *copies]).stdout
+    assert max(map(int, re.findall(r"Name: CXXABI_1\.3\.(\d+)", versions))) <= 13
+    assert max(map(int, re.findall(r"Name: GLIBCXX_3\.4\.(\d+)", versions))) <= 30
+
+
 def test_torch_can_be_imported_after_the_package():
     call([sys.executable, "-c", "import rollmark, torch, pyarrow"], env=PACKAGE)
 
