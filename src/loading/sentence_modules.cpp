@@ -72,6 +72,15 @@ void refuse_other_modules(const Json& modules) {
   }
 }
 
+void require_pooling_file(const Json& modules, const fs::path& folder) {
+  for (const Json& entry : modules) {
+    if (!Settings(entry).get<std::string>("type").ends_with(".Pooling")) continue;
+    if (fs::exists(folder / pooling_file)) return;
+    fail(ErrorCode::model, "the model's {} is missing. Download it, or copy it into {}.",
+         pooling_file, folder.string());
+  }
+}
+
 }  // namespace
 
 void find_pooling_files(ModelSource& source) {
@@ -82,7 +91,11 @@ void find_pooling_files(ModelSource& source) {
 Pooling read_pooling(const fs::path& folder) {
   if (const fs::path list = folder / modules_file; fs::exists(list)) {
     const std::string text = read_file(list);
-    at_place(list.string(), [&] { refuse_other_modules(parse_json(text)); });
+    at_place(list.string(), [&] {
+      const Json modules = parse_json(text);
+      refuse_other_modules(modules);
+      require_pooling_file(modules, folder);
+    });
   }
   const fs::path path = folder / pooling_file;
   if (!fs::exists(path)) return Pooling::mean;

@@ -103,6 +103,14 @@ def test_an_embedding_that_we_lack_is_refused(tmp_path, pooling, modules, config
     assert cause in refusal("score", data, reward=f"relevance:{tmp_path}")
 
 
+def test_a_model_that_has_lost_its_pooling_file_is_refused(tmp_path):
+    save_sentence_model(tmp_path, {"pooling_mode": "cls"})
+    (tmp_path / "1_Pooling" / "config.json").unlink()
+    data = write_rows(tmp_path / "rows.jsonl", ROWS)
+    message = refusal("score", data, reward=f"relevance:{tmp_path}")
+    assert "1_Pooling/config.json is missing" in message
+
+
 @pytest.mark.parametrize("kind", ["relevance", "whitebox"])
 def test_a_resumed_folder_of_release_0_1_gets_the_new_pooling(tmp_path, problems, out, tiny, kind):
     save_sentence_model(tmp_path / "model", {"pooling_mode": "cls"})
