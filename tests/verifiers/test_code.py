@@ -274,3 +274,13 @@ def test_a_contests_many_tests_are_all_run(shared, grade):
     )
     [score] = grade("code", solution, tests=problem["tests"])
     assert score["reason"] == "{0} of {0} tests passed".format(len(problem["tests"]))
+
+
+def test_a_pool_of_threads_does_its_work(paid):
+    code = (
+        "from concurrent.futures import ThreadPoolExecutor\n"
+        "def f(items):\n"
+        "    with ThreadPoolExecutor(max_workers=2) as pool:\n"
+        "        return list(pool.map(abs, items))"
+    )
+    assert paid("code", code, test_list=["assert f([-1, 2, -3]) == [1, 2, 3]"]) == [1]

@@ -62,12 +62,12 @@ def cases_of(
         yield Collected(name, functools.partial(run, **keywords))
 
 
-def run_method(kind: type, name: str, /, **keywords: Any) -> None:
+def run_method(kind: type, name: str, /, **keywords: Any) -> object:
     owner, method = kind(), getattr(kind, name)
     for hook in ("setup_class", "setup_method"):
         if prepare := getattr(owner, hook, None):
             prepare(*[method][: prepare.__code__.co_argcount - 1])
-    getattr(owner, name)(**keywords)
+    return getattr(owner, name)(**keywords)
 
 
 def run_case(kind: Any, name: str) -> None:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 import enum
 import types
+from collections.abc import Callable
 from typing import Any
 
-from .changes import Changes, update_in_place
+from .changes import Changes, Withheld, update_in_place
 from .proxies import PLAIN_METHODS, Lost, Remote, Sizes
 from .records import Suspects
 from .wire import MUTABLE, Channel, Codec, describe_error, error_from
@@ -23,6 +25,10 @@ def global_name_of(value: Any) -> tuple[str, str] | None:
     return str(module), value.__qualname__
 
 
+def holds_record(written: Any) -> bool:
+    return type(written) is list and (written[0] == "record" or any(map(holds_record, written)))
+
+
 class Link(Codec):
     def __init__(self, channel: Channel) -> None:
         self.classes: dict[str, type] = {}
@@ -35,7 +41,13 @@ class Link(Codec):
         self.hidden_classes: set[str] = set()
         """Those of `classes` that the prompt does not show."""
         self.changes = Changes()
+        self.shows_changes: Callable[[], bool] = lambda: True
+        """Whether the tests see how a call that has a result changed its arguments."""
+        self.constants: dict[tuple[Remote, str], Any] = {}
+        """Attributes that were read once, and keep their value."""
         self.sizes = Sizes()
+        self._withheld = Withheld(self.changes)
+        self._result_has_records = False
         self._suspects = Suspects()
         self._channel = channel
         self._remotes: dict[int, Remote] = {}
@@ -65,6 +77,28 @@ class Link(Codec):
         return found
 
     def call(self, function: Remote, arguments: tuple[Any, ...], keywords: Any) -> Any:
+        given = (*arguments, *keywords.values())
+        self.changes.mark(id(given))
+        self._withheld.recall(given)
+        result = None
+        try:
+            result = self._call(function, arguments, keywords)
+        finally:
+            result = self._settle_changes(given, result)
+        self.last_call = (function._label, arguments, result)
+        return result
+
+    def _settle_changes(self, given: tuple[Any, ...], result: Any) -> Any:
+        """Otherwise `r = f(a); assert r == sorted(a)` would pay for emptying `a`."""
+        is_only_effect = result is None or self._result_has_records
+        if not self.changes.has_any(id(given)) or is_only_effect or self.shows_changes():
+            self.changes.keep(id(given))
+            return result
+        result = copy.copy(result) if isinstance(result, MUTABLE) else result
+        self._withheld.withhold(id(given), given)
+        return result
+
+    def _call(self, function: Remote, arguments: tuple[Any, ...], keywords: Any) -> Any:
         result, changed, returned = self._exchange("call", [function, arguments, keywords])
         given = (*arguments, *keywords.values())
         for argument, update in zip(given, changed) if type(changed) is tuple else ():
@@ -75,7 +109,6 @@ class Link(Codec):
             result = given[returned]
         elif type(result) is Remote:
             result = self._opened_if_due(result, function)
-        self.last_call = (function._label, arguments, result)
         return result
 
     def _opened_if_due(self, result: Remote, function: Remote) -> Remote:
@@ -105,6 +138,7 @@ class Link(Codec):
             kind, body = self._round_trip(request)
             if kind == "value":
                 result, changed, returned = self.read(body, records)
+                self._result_has_records = bool(records) and holds_record(body[0][1])
                 return result, changed, returned
             error = self._error_from(list(map(str, body[0])), str(body[1]), operation)
         except Exception:

@@ -8,10 +8,9 @@ from __future__ import annotations
 import ast
 import builtins
 import symtable
-import sys
 import types
 
-from .assertions import last_name, names_in
+from .assertions import called_name, last_name, names_in
 from .expected import expected_of_solution, touched_by
 from .sources import Prompt
 from .suite import Suite
@@ -19,7 +18,8 @@ from .usual import USUAL_NAMES
 
 # Tests often use these without importing them.
 PACKAGES = {name: name for name in ("numpy", "pandas", "pytest", "unittest", "os")}
-PACKAGES.update(np="numpy", pd="pandas")
+PACKAGES.update(np="numpy", pd="pandas", approx="pytest:approx", raises="pytest:raises")
+PACKAGES.update({name: f"datetime:{name}" for name in ("date", "timedelta", "timezone")})
 BUILT_IN = frozenset(vars(builtins))
 USUAL_FUNCTIONS = frozenset(
     name
@@ -104,6 +104,8 @@ def candidates_names(free: set[str], suite: Suite, prompt: Prompt) -> set[str]:
     else:
         names = (stubs | unknown) or to_be_mended(helpers)
         names |= tested_usual_names(suite, free - helpers, names)
+    if checkers := names.intersection(map(called_name, suite.assertions)) - given:
+        raise NameError(f"they use {min(checkers)}, which neither they nor the prompt define")
     if name := next(expected_of_solution(suite, names, free), None):
         raise NameError(f"they expect {name}, which neither they nor the prompt define in full")
     return names
@@ -111,5 +113,6 @@ def candidates_names(free: set[str], suite: Suite, prompt: Prompt) -> set[str]:
 
 def import_packages(free: set[str], scope: dict[str, object]) -> None:
     for name in free & PACKAGES.keys():
-        __import__(PACKAGES[name])
-        scope.setdefault(name, sys.modules[PACKAGES[name]])
+        package, _, member = PACKAGES[name].partition(":")
+        module = __import__(package)
+        scope.setdefault(name, getattr(module, member) if member else module)

@@ -89,6 +89,8 @@ class Remote:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") or (name in PLAIN_METHODS and not self._is_open):
             raise AttributeError(f"{self!r} is not plain data, so it has no {name}")
+        if (self, name) in self._link.constants:
+            return self._link.constants[self, name]
         return self._link.ask("getattr", self, name)
 
     def __setattr__(self, name: str, value: Any) -> None:

@@ -77,7 +77,7 @@ class Suite:
         self.body = [node for node in unguarded(tree.body) if not self._imports_solution(node)]
         self.statements = list(statements_in(tree))[1:]
         self.assertions = list(filter(is_assertion, self.statements))
-        self._helpers = self._asserting_functions()
+        self.helpers = self._asserting_functions()
         self._check = self._find_check()
         self.steps: list[Step] = []
         line = 0
@@ -100,7 +100,7 @@ class Suite:
 
     def unused_helpers(self, used: set[str]) -> set[str]:
         """The functions that assert, and that nothing would run."""
-        idle = self._helpers - used - ({"check"} if self._check else set())
+        idle = self.helpers - used - ({"check"} if self._check else set())
         return {name for name in idle if not name.startswith("test")}
 
     def _imports_solution(self, node: ast.stmt) -> bool:
@@ -131,7 +131,7 @@ class Suite:
         if isinstance(node, DEFINITIONS):
             return False
         parts = statements_in(node)
-        return asserts(node) or any(called_name(one) in self._helpers for one in parts)
+        return asserts(node) or any(called_name(one) in self.helpers for one in parts)
 
     def _add(self, nodes: list[ast.stmt], place: int, items: int) -> None:
         """An item of a list is one step, and so is each statement of a single text."""

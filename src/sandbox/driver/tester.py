@@ -8,6 +8,8 @@ of each, or at any time that the tests are broken.
 from __future__ import annotations
 
 import ast
+import contextlib
+import functools
 import json
 import os
 from collections.abc import Callable
@@ -15,6 +17,10 @@ from typing import Any
 
 from .assertions import MARK, NOTE, RESTORE, REWIND, last_name, names_in, prepare, read_as_values
 from .collect import Collected, Unsupported, collect
+from .constants import hold_constants_apart
+from .control import BlankLink
+from .guards import built_ins_for, guard
+from .inspection import inspects_arguments
 from .link import Link
 from .names import candidates_names, free_names, import_packages
 from .programs import new_module
@@ -45,14 +51,6 @@ def is_close(given: Any, wanted: Any) -> bool:
     if isinstance(wanted, float) and isinstance(given, (int, float)):
         return abs(given - wanted) <= 1e-6 * max(1, abs(wanted))
     return bool(given == wanted)
-
-
-def plain_eval(text: str, names: Any = None, local_names: Any = None) -> Any:
-    """The tests' `eval`. The text may be the candidate's, so it reaches only the names given."""
-    tree = ast.parse(text.strip(), "<eval>", "eval")
-    if any(isinstance(node, (ast.Call, ast.Attribute)) for node in ast.walk(tree)):
-        raise ValueError("eval takes no call and no attribute")
-    return eval(compile(tree, "<eval>", "eval"), {**(names or {}), "__builtins__": {}}, local_names)
 
 
 def failed_line(error: BaseException) -> int:
@@ -107,7 +105,8 @@ class Assertions:
         self._to_skip = task["first"]
         self._has_failed = self._is_restart = task["first"] > 0
         self._sides: list[Any] = []
-        self._scope = new_module("tests", {**USUAL_BUILTINS, "eval": plain_eval, "exec": None})
+        source = "\n".join([task["setup"], *task["tests"]])
+        self._scope = new_module("tests", {**USUAL_BUILTINS, **built_ins_for(source)})
         changes = link.changes
         self._scope.update({MARK: changes.mark, REWIND: changes.rewind, RESTORE: changes.restore})
         self._scope[NOTE] = self._note
@@ -118,7 +117,11 @@ class Assertions:
         except (SyntaxError, ValueError, NameError, ImportError) as error:
             raise Broken(f"{type(error).__name__}: {error}") from None
 
-    def run(self) -> None:
+    def may_expect_the_solutions_values(self) -> bool:
+        return len(self._names) > 1 or any(name[0].isupper() for name in self._names)
+
+    def run(self) -> bool:
+        """True if it ran to the end, and all passed."""
         to_collect = self._names_to_collect()
         total = sum(step.is_test for step in self._suite.steps)
         if not self._names or not (total or to_collect):
@@ -127,13 +130,26 @@ class Assertions:
         of_prompt, of_tests = set(self._own_classes()), set(self._suite.class_names())
         classes = (of_prompt | of_tests) - self._names
         self._link.hidden_classes = of_tests - of_prompt
-        self._scope.update(self._link.load(sorted(self._names), sorted(classes)))
-        self._scope.setdefault("candidate", self._scope.get(self._suite.entry_point))
+        self._load(classes)
         if not all(map(self._run_step, self._suite.steps)):
-            return
-        collected = self._collect(to_collect, total)
-        if all(self._run_test(*test) for test in collected) and not self._has_used_code():
+            return False
+        if not all(self._run_test(*test) for test in self._collect(to_collect, total)):
+            return False
+        if not self._has_used_code():
             raise Broken("they never use the code")
+        return not self._has_failed
+
+    def _load(self, record_classes: set[str]) -> None:
+        link, suite = self._link, self._suite
+        loaded = link.load(sorted(self._names), sorted(record_classes))
+        self._scope.update(loaded)
+        self._scope.setdefault("candidate", self._scope.get(suite.entry_point))
+        inspects = functools.partial(
+            inspects_arguments, suite.source, self._names | suite.aliases()
+        )
+        link.shows_changes = functools.lru_cache(maxsize=None)(inspects)
+        if self.may_expect_the_solutions_values() and not link.fault:
+            hold_constants_apart(suite.source, loaded, link)
 
     def _read_names(self, prompt: Prompt) -> set[str]:
         suite = self._suite
@@ -145,6 +161,7 @@ class Assertions:
         starred = self._scope.keys() - prompt.names(of_stubs=False) - USUAL_BUILTINS.keys()
         names = candidates_names(free - starred, suite, prompt)
         import_packages(free, self._scope)
+        guard(suite)
         solution = names | suite.aliases()
         for assertion in suite.assertions:
             prepare(assertion, solution)
@@ -226,7 +243,8 @@ class Assertions:
         self._link.changes.forget()
         self._sides.clear()
         try:
-            run()
+            if run() is False:
+                return "it returned False"
         except BaseException as error:
             fault = self._explain(error, text)
             if not self._has_used_code():
@@ -256,11 +274,29 @@ class Assertions:
         return ": ".join(facts) or "the assertion failed"
 
 
+def run_assertions(task: dict[str, Any], link: Link, reporter: Reporter) -> None:
+    """The control comes last, since the tests may not bear being run twice."""
+    assertions = Assertions(task, link, reporter)
+    if not (assertions.run() and assertions.may_expect_the_solutions_values()):
+        return
+    reporter.report(control=True)
+    blank = BlankLink(Channel(0))
+    has_passed = False
+    with open(os.devnull, "wb") as nowhere, contextlib.suppress(Broken):
+        silent = Reporter({"runs_all": False}, blank, nowhere.fileno())
+        has_passed = Assertions(task, blank, silent).run()
+    if has_passed and blank.has_matched:
+        raise Broken(
+            "they only compare the solution's values with each other, so code that does nothing "
+            "passes. Define the classes and helpers that they expect in the prompt or the tests"
+        )
+
+
 def run_tests(task: dict[str, Any], descriptor: int, reports: int) -> None:
     link = Link(Channel(descriptor))
     reporter = Reporter(task, link, reports)
     try:
-        run_calls(task, link, reporter) if task["calls"] else Assertions(task, link, reporter).run()
+        (run_calls if task["calls"] else run_assertions)(task, link, reporter)
         reporter.report(done=True)
     except Broken as error:
         reporter.report(broken=str(error)[:1000])

@@ -8,6 +8,7 @@ import random
 import resource
 import sys
 import threading
+import types
 from typing import Any
 
 MODULES = (
@@ -40,6 +41,28 @@ def run_at_once(thread: Any) -> None:
     thread.run()
 
 
+def pool_of_no_threads() -> type:
+    """Stands for `ThreadPoolExecutor`, whose workers would wait for more work for ever."""
+    futures = sys.modules["concurrent.futures"]
+
+    def submit(_: Any, work: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        future = futures.Future()
+        try:
+            future.set_result(work(*arguments, **keywords))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+    def start(_: Any, max_workers: Any = None, thread_name_prefix: str = "") -> None:
+        pass
+
+    return type("ThreadPoolExecutor", (futures.Executor,), {"__init__": start, "submit": submit})
+
+
+class NoThreads(types.ModuleType):
+    ThreadPoolExecutor = property(lambda _: pool_of_no_threads())
+
+
 def prepare_for_solution() -> None:
     """Contest code asks for a thread or a higher limit only to get a deep stack, which it has."""
     random.seed(0)
@@ -47,5 +70,6 @@ def prepare_for_solution() -> None:
     vars(resource)["setrlimit"] = lambda kind, limits: None
     vars(threading)["stack_size"] = lambda size=0: 0
     setattr(threading.Thread, "start", run_at_once)  # noqa: B010
+    sys.modules["concurrent.futures.thread"] = NoThreads("concurrent.futures.thread")
     if hasattr(sys, "set_int_max_str_digits"):
         sys.set_int_max_str_digits(0)

@@ -1,0 +1,150 @@
+"""Closes the ways in which Python and its test libraries let a wrong result pass in silence."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import re
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from .assertions import called_name, is_assertion, names_in
+from .proxies import Remote
+from .suite import Suite, statements_in
+
+BROAD_ERRORS = {"Exception", "BaseException", "AssertionError"}
+ARRAY_TESTS = {"allclose", "isclose", "assert_allclose", "assert_almost_equal", "assert_equal"}
+ARRAY_TESTS |= {"assert_array_equal", "assert_array_almost_equal"}
+PLAIN_CLASSES = {
+    "builtins": {"set", "frozenset", "list", "dict", "int", "complex", "range", "bytearray"},
+    "collections": {"OrderedDict", "defaultdict", "deque", "Counter"},
+    "datetime": {"date", "time", "datetime", "timedelta", "timezone"},
+}
+
+
+def plain_eval(text: str, names: Any = None, local_names: Any = None) -> Any:
+    """The tests' `eval`. The text may be the candidate's, so it reaches only the names given."""
+    tree = ast.parse(text.strip(), "<eval>", "eval")
+    if any(isinstance(node, (ast.Call, ast.Attribute)) for node in ast.walk(tree)):
+        raise ValueError("eval takes no call and no attribute")
+    return eval(compile(tree, "<eval>", "eval"), {**(names or {}), "__builtins__": {}}, local_names)
+
+
+def is_empty(value: Any) -> bool:
+    return len(value) == 0 if isinstance(value, (list, tuple)) else getattr(value, "size", 1) == 0
+
+
+def strict_abs(value: Any) -> Any:
+    """`if abs(f() - 1) > 0.1: raise` would let NaN pass."""
+    size = abs(value)
+    if (isinstance(size, float) and size != size) or is_empty(size):
+        raise ValueError(f"{value!r} is no number")
+    return size
+
+
+def strict_next(items: Any, *default: Any) -> Any:
+    """A StopIteration would end a loop of the tests, such as `all(map(...))`."""
+    try:
+        return next(items, *default)
+    except StopIteration:
+        if type(items) is Remote:
+            raise RuntimeError("the result has no more items") from None
+        raise
+
+
+def built_ins_for(source: str) -> dict[str, Any]:
+    """Tests that speak of NaN or of StopIteration get Python's own."""
+    own: dict[str, Any] = {"eval": plain_eval, "exec": None}
+    own.update({} if "nan" in source.lower() else {"abs": strict_abs})
+    own.update({} if "StopIteration" in source else {"next": strict_next})
+    return own
+
+
+def only_fails(node: ast.stmt) -> bool:
+    """As the line after a call that was to raise."""
+    if isinstance(node, ast.Assert):
+        return isinstance(node.test, ast.Constant)
+    return called_name(node) == "fail" or isinstance(node, ast.Raise)
+
+
+def stop_swallowing(attempt: ast.Try, helpers: set[str]) -> None:
+    """Has a handler that would only print a failed assertion raise it again."""
+    body = [one for node in attempt.body for one in statements_in(node)]
+    asserts = any(
+        (is_assertion(one) and not only_fails(one)) or called_name(one) in helpers for one in body
+    )
+    for handler in list(attempt.handlers):
+        caught = names_in(handler.type) if handler.type else {"BaseException"}
+        handling = [one for node in handler.body for one in statements_in(node)]
+        if not caught & BROAD_ERRORS or any(is_assertion(one) for one in handling):
+            continue
+        again = ast.copy_location(ast.Raise(), handler)
+        if asserts:
+            handler.body.insert(0, again)
+        elif "AssertionError" not in caught and any(map(only_fails, body)):
+            kind = ast.copy_location(ast.Name("AssertionError", ast.Load()), handler)
+            first = ast.copy_location(ast.ExceptHandler(kind, None, [again]), handler)
+            attempt.handlers.insert(0, first)
+
+
+def refuse_empty_side(test: Callable[..., Any]) -> Callable[..., Any]:
+    """NumPy finds an empty array close to any number."""
+
+    def guarded(*sides: Any, **settings: Any) -> Any:
+        if len(sides) > 1 and is_empty(sides[0]) != is_empty(sides[1]):
+            raise ValueError("one side is empty")
+        return test(*sides, **settings)
+
+    return guarded
+
+
+def guard_numpy() -> None:
+    numpy = __import__("numpy.testing")
+    for module in (numpy, numpy.testing):
+        for name in ARRAY_TESTS & vars(module).keys():
+            setattr(module, name, refuse_empty_side(getattr(module, name)))
+
+
+def guard_approx() -> None:
+    kind: Any = type(__import__("pytest").approx(1))
+    equals = kind.__eq__
+    kind.__eq__ = lambda one, other: not is_empty(other) and equals(one, other)
+
+
+def guard_runners() -> None:
+    """A runner that the tests start themselves would only count the failures."""
+    unittest = __import__("unittest")
+
+    def run(case: Any, result: Any = None) -> Any:
+        with contextlib.suppress(unittest.SkipTest):
+            case.debug()
+        return result
+
+    unittest.TestCase.run = run
+
+
+def refuse_code_in_pickles(event: str, arguments: tuple[Any, ...]) -> None:
+    if event == "pickle.find_class" and arguments[1] not in PLAIN_CLASSES.get(arguments[0], ()):
+        raise ValueError(f"a pickle may hold only plain data, and not {arguments[1]}")
+
+
+def guard_pickle() -> None:
+    __import__("pickle")
+    sys.addaudithook(refuse_code_in_pickles)
+
+
+GUARDS = {"numpy": guard_numpy, "np.": guard_numpy, "approx": guard_approx}
+GUARDS.update(unittest=guard_runners, pickle=guard_pickle)
+
+
+def guard(suite: Suite) -> None:
+    """An import ends the process after this job, and with it these changes."""
+    for node in suite.statements:
+        if isinstance(node, ast.Try):
+            stop_swallowing(node, suite.helpers)
+    for word, guard_library in GUARDS.items():
+        if word in suite.source and re.search(rf"\b{re.escape(word)}\b", suite.source):
+            # The word may stand in a text, and its package be missing.
+            with contextlib.suppress(ImportError):
+                guard_library()

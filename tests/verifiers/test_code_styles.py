@@ -1,0 +1,152 @@
+"""Common styles of tests, which plain Python would let a wrong solution pass."""
+
+import sys
+
+import pytest
+
+CODE = f"code,interpreter={sys.executable}"
+CASE = "import unittest\nclass T(unittest.TestCase):\n    def test_it(self):\n        {}"
+NODE = (
+    "class N:\n    def __init__(self, v, n=None): self.v, self.n = v, n\n"
+    "def total(h): return h.v + total(h.n) if h else 0\nh = N(1, N(2))\n"
+)
+SORTERS = ["f = sorted", "def f(a):\n    a.sort()\n    return a"]
+EMPTIERS = [
+    "def f(a):\n    a.clear()\n    return []",
+    "def f(a):\n    a[:] = [0] * len(a)\n    return a",
+]
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "r = f(a)\nassert r == sorted(a)",
+        "r = f(a)\nwanted = sorted(a)\nassert r == wanted",
+        "if f(a) != sorted(a): raise AssertionError",
+        "ok = f(a) == sorted(a)\nassert ok",
+        "def expect(got, wanted): assert got == wanted\nexpect(f(a), sorted(a))",
+        "r = f(a)\nassert len(r) == len(a) and all(x in r for x in a) and r == sorted(r)",
+        "rs = [f(x) for x in [a, a]]\nassert rs == [sorted(a)] * 2",
+        CASE.format("self.a = a; r = f(self.a); self.assertEqual(r, sorted(self.a))"),
+    ],
+)
+def test_a_result_is_held_to_the_argument_as_it_was(paid, test):
+    assert paid("code", *EMPTIERS, *SORTERS, test=f"a = [3, 1, 2]\n{test}") == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("test", "wrong", "right"),
+    [
+        (
+            "a = [3, 1, 2]\nassert a[f(a)] == 2",
+            "f = lambda a: a.insert(0, 2) or 0",
+            "f = lambda a: 2",
+        ),
+        (
+            NODE + "r = f(h)\nassert r == total(h)",
+            "def f(h):\n    h.v, h.n = 0, None\n    return 0",
+            "f = lambda h: h.v + h.n.v",
+        ),
+        # These ask for a change.
+        ("a = [1, 2]\nassert f(a) == 2\nassert f(a) == 1", "f = lambda a: a[-1]", "f = list.pop"),
+        ("a = [1, 2]\nf(a)\nb = a\nassert len(b) == 1", "f = lambda a: a[-1]", "f = list.pop"),
+        ("a = [1]\nf(a)\na.append(5)\nassert f(a) == 5", "f = lambda a: a[0]", "f = list.pop"),
+        (
+            "a = [1, 1, 2]\nk = f(a)\nkept = a[:k]\nassert kept == [1, 2]",
+            "f = lambda a: 2",
+            "f = lambda a: a.remove(1) or 2",
+        ),
+        (
+            "def check(a, left):\n    f(a)\n    same(a, left)\n"
+            "def same(x, y): assert x == y\ncheck([1, 2], [1])",
+            "f = lambda a: a[-1]",
+            "f = list.pop",
+        ),
+        (
+            NODE + "assert f(h) == 2\nassert f(h) == 3",
+            "f = lambda h: h.v + 1",
+            "def f(h):\n    h.v += 1\n    return h.v",
+        ),
+        # These would hide a failure.
+        ("def test_it(): return f(2) == 4", "f = abs", "f = lambda x: 4"),
+        (
+            "try:\n    assert f(2) == 4\nexcept Exception as error:\n    print(error)",
+            "f = lambda x: 1 / 0",
+            "f = lambda x: 4",
+        ),
+        (
+            "try:\n    f(0)\n    assert False\nexcept Exception:\n    pass",
+            "f = abs",
+            "f = lambda x: 1 / x",
+        ),
+        (
+            "import unittest\ndef test_all():\n    class T(unittest.TestCase):\n"
+            "        def test_it(self): self.assertEqual(f(2), 4)\n"
+            "    unittest.TextTestRunner().run(T('test_it'))",
+            "f = abs",
+            "f = lambda x: 4",
+        ),
+        (
+            "assert all(map(lambda x: next(f(x)) == x, [1, 2]))",
+            "f = lambda x: iter(())",
+            "f = lambda x: iter([x])",
+        ),
+        ("if abs(f() - 2) > 0.1: raise ValueError", "f = lambda: nan", "f = lambda: 2.01"),
+        ("assert np.allclose(f(), 2.0)", "f = lambda: []", "f = lambda: 2"),
+        ("np.testing.assert_allclose(f(), 2.0)", "f = lambda: []", "f = lambda: 2"),
+        ("assert f() == approx(2.0)", "import numpy\nf = lambda: numpy.array([])", "f = lambda: 2"),
+        (
+            "assert f() == date(2020, 1, 2)",
+            "f = date = lambda *_: 0",
+            "f = lambda: datetime.date(2020, 1, 2)",
+        ),
+        (
+            "import pickle\nassert pickle.loads(f()) == {1}",
+            "import pickle\nclass A: __reduce__ = lambda _: "
+            "(eval, ('__import__(\"unittest.mock\").mock.ANY',))\n"
+            "f = lambda: pickle.dumps(A())",
+            "import pickle\nf = lambda: pickle.dumps({1})",
+        ),
+    ],
+)
+def test_only_the_right_solution_passes(paid, test, wrong, right):
+    assert paid(CODE, wrong, right, test=test) == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "for x, wanted in [(1, Color.RED), (2, Color.BLUE)]:\n    assert f(x) == wanted",
+        "def check(x, wanted): assert f(x) == wanted\ncheck(1, Color.RED)\ncheck(2, Color.BLUE)",
+        "assert str(f(1)) == str(Color.RED) and str(f(2)) == str(Color.BLUE)",
+        "assert f(1) in (Color.RED,) and f(2) in (Color.BLUE,)",
+    ],
+)
+def test_the_members_of_a_solutions_enum_must_differ(paid, test):
+    cheat = "class Color: RED = BLUE = 0\nf = lambda x: x and 0"
+    honest = (
+        "import enum\nColor = enum.Enum('Color', 'RED BLUE')\nf = lambda x: Color(x) if x else 0"
+    )
+    assert paid("code", cheat, honest, test=f"assert f(0) == 0\n{test}") == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "assert f(node([1, 2])) == node([2, 1])",
+        "from solution import f, LIMIT\nassert f(2) == LIMIT + 0",
+        "assert abs(f(2) - node(2)) < 0.1",
+        "assert_equal(f(2), 4)",
+        "assert str(f(2)) == str(node(2))",
+        "assert Point(1, 2).moved(1) == Point(2, 3)",
+        "for x, wanted in [(1, node(2))]:\n    assert f(x) == wanted",
+        CASE.format("self.assertEqual(f(1), [node(2)][0])"),
+    ],
+)
+def test_tests_that_code_passes_by_doing_nothing_are_an_error(grade, test):
+    code = (
+        "f = node = assert_equal = lambda *_: 0\nLIMIT = 0\n"
+        "class One: moved = lambda self, _: self\nPoint = lambda *_, one=One(): one"
+    )
+    [score] = grade("code", code, test=test, status=1)
+    assert score["status"] == "error"
