@@ -18,6 +18,9 @@ items | join('|') ~ [items, table] | join ~ people | join(',', attribute='name')
 [table] | join(attribute='a.1') ~ items | join(1)
 '%s and %s' | format(items, 1e-07) ~ '%d %.2f %5s %%' | format(3, 0.5, 'a')
 '%s=%s' % ('a', items) ~ '%s' % 'b' ~ (items[1] * 7) % -3 ~ -7 % 3 ~ -7 // 2
+(1, 'a') ~ (1,) ~ () ~ [(1, (2, 3))] ~ ((1, 2) + (3,)) ~ (1) ~ (1, 2) | tojson ~ (1, 2)[-1]
+table | items | list ~ table.items() | list ~ table | dictsort ~ text.partition(',')
+'%s' % items ~ '%s' % [1] ~ '%s %s' % (1, [2]) ~ 7 % -3 ~ 'a' ~ ['b', none] ~ (1 in (1, 2))
 '{} {}'.format(items, 1e16)
 '<\\'"&/>' + 'x' | safe + '<' ~ '|' ~ ('<' | safe + '>' | safe) ~ ('<' | safe ~ '>')
 '<\\'"&/>' | e ~ '<' | safe | escape ~ items | safe ~ (table | tojson + '<')
@@ -53,6 +56,7 @@ table | tojson(separators=(',', ':')) ~ table | tojson(indent=0) ~ {1: 2, none: 
 strftime_now('%-d %B %Y %A %H:%M %j') ~ dict(a=1) ~ range(5, 0, -2) | list ~ (items + [1])
 """.strip().splitlines()
 STATEMENTS = [
+    "{% for (a, (b, c)) in [(1, (2, 3))] if(a, b) %}{% set (d, e) = (b, c) %}{{ e }}{% endfor %}",
     "{% for c in 'añ' %}{{ c }}{{ loop.last }}{{ loop.revindex }}{{ loop.length }}{% endfor %}",
     "{% for i in items if i %}{{ loop.last }}{{ loop.cycle(1, 2) }}{% else %}none{% endfor %}",
     "{% for i in range(5) %}{% if i == 1 %}{% continue %}{% elif i == 3 %}{% break %}{% endif %}"

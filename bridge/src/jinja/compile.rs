@@ -1,6 +1,6 @@
 //! Compiles a template, with our own functions in place of the steps that differ from Python's.
 
-use super::{invalid, meters, operators};
+use super::{invalid, meters, operators, tuples};
 use minijinja::machinery::{
     CompiledTemplate, Instruction, Instructions, TemplateConfig, Token, WhitespaceConfig, tokenize,
 };
@@ -30,9 +30,12 @@ pub fn translated(source: &str) -> String {
     let mut copied = 0;
     let mut follows_block_start = false;
     let mut starts_argument = false;
-    for (token, span) in
-        tokenize(&source, false, Default::default(), WHITESPACE).map_while(Result::ok)
-    {
+    let tokens: Vec<_> = tokenize(&source, false, Default::default(), WHITESPACE)
+        .map_while(Result::ok)
+        .collect();
+    let tuple_brackets = tuples::brackets_in(&tokens);
+    for (token, span) in tokens {
+        let is_of_tuple = tuple_brackets.contains(&span.start_offset);
         let (start, end) = (span.start_offset as usize, span.end_offset as usize);
         let text = &source[start..end];
         let replacement = match token {
@@ -48,6 +51,11 @@ pub fn translated(source: &str) -> String {
             }
             // The compiler would work out a product of constants, with no limits.
             Token::Mul if !starts_argument => Some(format!("* {} *", meters::ONE)),
+            // It would also work these out, by rules that are not Python's.
+            Token::Mod => Some(format!("* {} %", meters::ONE)),
+            Token::Tilde => Some(format!("~ {} ~", operators::NO_TEXT)),
+            Token::ParenOpen if is_of_tuple => Some(format!(" {}([", tuples::MAKE)),
+            Token::ParenClose if is_of_tuple => Some("])".into()),
             _ => None,
         };
         if let Some(replacement) = replacement {

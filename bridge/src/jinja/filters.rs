@@ -47,7 +47,7 @@ fn items(value: &Value) -> Result<Value, Error> {
     if value.is_undefined() {
         return Ok(Vec::<Value>::new().into());
     }
-    minijinja::filters::items(value)
+    super::tuples::each_as_tuple(minijinja::filters::items(value)?)
 }
 
 fn indent(text: &str, args: Rest<Value>) -> Result<String, Error> {

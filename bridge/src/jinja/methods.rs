@@ -106,7 +106,7 @@ fn of_text(state: &State, text: &str, name: &str, args: &[Value]) -> Result<Valu
     Ok(match name {
         "count" | "find" | "index" | "rfind" | "rindex" => find(text, name, args)?,
         "split" | "rsplit" => split(state, text, name, args)?,
-        "partition" | "rpartition" => partition(text, name, &first()?),
+        "partition" | "rpartition" => super::tuples::tuple(partition(text, name, &first()?))?,
         "center" | "ljust" | "rjust" | "zfill" => padded(text, name, args)?,
         "replace" => replace(text, args)?,
         "format" => formatted(FormatStyle::StrFormat, text, args)?,
@@ -130,6 +130,9 @@ pub fn call(state: &State, value: &Value, name: &str, args: &[Value]) -> Result<
     }
     match (value.kind(), name, args) {
         (ValueKind::Seq | ValueKind::Map, "copy", []) => Ok(value.clone()),
+        (ValueKind::Map, "items", []) => {
+            super::tuples::each_as_tuple(minijinja::filters::items(value)?)
+        }
         (ValueKind::Seq, "index", [wanted]) => {
             let place = value.try_iter()?.position(|item| item == *wanted);
             place

@@ -8,6 +8,7 @@ mod meters;
 mod methods;
 mod operators;
 mod python_text;
+mod tuples;
 
 use chrono::NaiveDateTime;
 use minijinja::value::{Kwargs, ValueKind};
@@ -75,6 +76,7 @@ pub fn environment(fuel: u64) -> Environment<'static> {
     environment.add_function("strftime_now", strftime_now);
     operators::add_to(&mut environment);
     filters::add_to(&mut environment);
+    tuples::add_to(&mut environment);
     add_tests(&mut environment);
     meters::add_to(&mut environment);
     environment

@@ -1,8 +1,11 @@
 //! `+`, `%`, `~` and the start of a loop, as in Python.
 
-use super::{budget, costs, invalid, python_text};
+use super::{budget, costs, invalid, python_text, tuples};
 use minijinja::value::ValueKind;
 use minijinja::{Environment, Error, FormatStyle, Value, format_filter};
+
+/// A variable that is an empty text.
+pub const NO_TEXT: &str = "rollmark_no_text";
 
 // No template can spell these names.
 pub const ADD: &str = "+";
@@ -86,7 +89,11 @@ fn add(left: &Value, right: &Value) -> Result<Value, Error> {
         }
         Ok([first, second].concat().into())
     } else if is_list(left) && is_list(right) {
-        Ok(left.try_iter()?.chain(right.try_iter()?).collect())
+        let items = left.try_iter()?.chain(right.try_iter()?).collect();
+        if tuples::is_tuple(left) {
+            return tuples::tuple(items);
+        }
+        Ok(items)
     } else if let (Some(first), Some(second)) = (whole(left), whole(right)) {
         integer(first.checked_add(second))
     } else if is_number(left) && is_number(right) {
@@ -98,9 +105,10 @@ fn add(left: &Value, right: &Value) -> Result<Value, Error> {
 
 fn remainder(left: &Value, right: &Value) -> Result<Value, Error> {
     if let Some(form) = left.as_str() {
-        let args = match right.kind() {
-            ValueKind::Seq => right.try_iter()?.collect(),
-            _ => vec![right.clone()],
+        let args = if tuples::is_tuple(right) {
+            right.try_iter()?.collect()
+        } else {
+            vec![right.clone()]
         };
         formatted(FormatStyle::Printf, form, &args)
     } else if let (Some(first), Some(second)) = (whole(left), whole(right)) {
@@ -118,6 +126,7 @@ fn remainder(left: &Value, right: &Value) -> Result<Value, Error> {
 }
 
 pub fn add_to(environment: &mut Environment) {
+    environment.add_global(NO_TEXT, "");
     environment.add_function(ADD, add);
     environment.add_function(REMAINDER, remainder);
     environment.add_function(CONCAT, |left: &Value, right: &Value| {

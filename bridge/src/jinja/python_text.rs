@@ -1,6 +1,6 @@
 //! Template values spelled as Python's `str` and `json.dumps` spell them.
 
-use super::budget;
+use super::{budget, tuples};
 use minijinja::value::ValueKind;
 use minijinja::{Error, ErrorKind, Value};
 
@@ -50,7 +50,11 @@ pub fn str(value: &Value) -> Result<String, Error> {
         ValueKind::Number => number(value)?,
         ValueKind::Seq | ValueKind::Iterable => {
             let items: Result<Vec<_>, _> = value.try_iter()?.map(|item| repr(&item)).collect();
-            format!("[{}]", items?.join(", "))
+            match (tuples::is_tuple(value), items?.as_slice()) {
+                (true, [only]) => format!("({only},)"),
+                (true, items) => format!("({})", items.join(", ")),
+                (false, items) => format!("[{}]", items.join(", ")),
+            }
         }
         ValueKind::Map => {
             let mut items = Vec::new();
