@@ -4,10 +4,12 @@
 
 #include "base/strings.h"
 #include "math/answer.h"
+#include "math/decide/numeric.h"
 #include "math/find/final_answer.h"
 #include "math/form/copy.h"
 #include "math/form/unfinished.h"
 #include "math/letters.h"
+#include "math/read/units.h"
 #include "math/reference.h"
 #include "rollout/reasoning.h"
 
@@ -32,6 +34,16 @@ std::string_view objection_to(const Match& match, const Question& question, Budg
   return is_copy(match.given, match.reference, question, budget) ? "it repeats the question" : "";
 }
 
+/// As "18 cents" is for the reference 18, where the question asks how many dollars.
+bool is_in_other_unit(const Match& match, const Question& question, Budget& budget) {
+  if (match.given->kind != Kind::quantity || match.reference->kind == Kind::quantity) return false;
+  const std::string counted = question.counted();
+  const auto given = read_unit(match.given->text);
+  const auto asked = counted.size() > 2 ? read_unit(counted) : std::nullopt;
+  return given && asked && given->dimension == asked->dimension &&
+         !is_always_zero(minus(given->size, asked->size), budget);
+}
+
 Score compared(const Answer& given, const Answer& reference, const MathOptions& options,
                Budget& budget) {
   const bool as_text = given.meanings.empty() || reference.meanings.empty();
@@ -41,6 +53,8 @@ Score compared(const Answer& given, const Answer& reference, const MathOptions& 
   std::string_view objection;
   for (const Match& match : matches(given, reference, budget)) {
     objection = options.any_form ? "" : objection_to(match, Question(options.prompt), budget);
+    if (is_in_other_unit(match, Question(options.prompt), budget))
+      objection = "in another unit than the question asks for";
     if (objection.empty()) return right;
   }
   if (objection.empty()) return {.value = 0, .reason = "not equal to the reference" + how};

@@ -91,6 +91,16 @@ bool Question::any_formula(const Test& test) const {
   return false;
 }
 
+std::string Question::counted() const {
+  constexpr std::string_view mark = "how many ";
+  const std::string text = lowered(prompt_);
+  const std::size_t start = text.rfind(mark);
+  if (start == npos) return "";
+  std::string_view rest = std::string_view(text).substr(start + mark.size());
+  consume(rest, "more ");
+  return {rest.begin(), std::ranges::find_if_not(rest, is_letter)};
+}
+
 std::optional<std::string_view> Question::option(char letter) const {
   const std::vector<OptionLabel> labels = option_labels(prompt_);
   const auto own = std::ranges::find(labels.rbegin(), labels.rend(), letter, &OptionLabel::letter);

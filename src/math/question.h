@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "math/expr.h"
@@ -22,6 +23,9 @@ class Question {
 
   /// The text after the last label such as "(B)" or "B.", up to the next label or the line's end.
   std::optional<std::string_view> option(char letter) const;
+
+  /// The word after its last "how many", such as "meters". It may be empty.
+  std::string counted() const;
 
  private:
   std::string_view prompt_;

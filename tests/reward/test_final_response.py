@@ -6,7 +6,7 @@ import shutil
 import pytest
 import rollmark
 import talker
-from driver import REAL_MODEL, read_rows, run, score, write_rows
+from driver import REAL_MODEL, read_rows, run, score, scores_of, write_rows
 from huggingface_hub import snapshot_download
 from transformers import AutoTokenizer
 
@@ -83,6 +83,17 @@ def test_only_the_final_channel_is_graded(tmp_path, reference, limit, reward, fi
 def test_a_number_that_the_token_limit_cut_is_no_answer(tmp_path):
     model = model_that_says(tmp_path, "So she has 12", "50.")
     assert rollout(tmp_path, model, 12, max_tokens=1)["reward"] == 0
+
+
+def test_an_answer_that_could_have_gone_on_past_the_token_limit_earns_nothing(tmp_path):
+    unfinished = ["The answer is 42", "The answer is 42.", "#### 42", "She has 42.", "Answer: $42"]
+    unfinished += ["\\boxed{41}. No, the answer is 42", "The answer is forty-two"]
+    finished = ["The answer is 42. Let me che", "So \\boxed{42}", "<answer> 42 </answer>"]
+    finished += ["#### 42\n", "The answer is 42 eg"]
+    rows = [{"response": text, "reference": 42} for text in unfinished + finished]
+    assert [score["value"] for score in scores_of(tmp_path, rows, "math")] == [1] * 12
+    rows = [row | {"finish_reason": "length"} for row in rows]
+    assert [score["value"] for score in scores_of(tmp_path, rows, "math")] == [0] * 7 + [1] * 5
 
 
 def test_confidence_reads_the_reasoning_and_whitebox_does_not(tmp_path):

@@ -57,12 +57,14 @@ class Points {
   explicit Points(const Expr& expr)
       : names_(variables_of(expr)),
         counts_(!names_.empty() && counts(expr)),
-        // Among several variables, a root nearly always holds quantities that are positive.
-        goes_negative_(names_.size() == 1 || has_function(expr, "abs min max")) {}
+        // Among several letters, a root nearly always holds lengths, masses and the like.
+        all_go_negative_(names_.size() == 1 || has_function(expr, "abs min max")) {}
 
   const std::set<std::string>& names() const { return names_; }
   bool is_whole(const std::string& name) const { return counts_ && !is_coordinate(name); }
-  bool may_be_negative(const std::string& name) const { return goes_negative_ && !is_whole(name); }
+  bool may_be_negative(const std::string& name) const {
+    return is_listed(name, "x y z") || (all_go_negative_ && !is_whole(name));
+  }
 
   Point at(int number) const {
     Point point;
@@ -82,12 +84,12 @@ class Points {
     }
     const bool flips = names_.size() == 1 ? number % 2 == 0 : (random >> 40) % 2 == 0;
     const Rational value = fraction(random, size);
-    return goes_negative_ && number > 1 && flips ? negative_point(value) : value;
+    return may_be_negative(name) && number > 1 && flips ? negative_point(value) : value;
   }
 
   std::set<std::string> names_;
   bool counts_;
-  bool goes_negative_;
+  bool all_go_negative_;
 };
 
 /// The whole number nearest to a constant's size, or to that of its reciprocal if that is larger.

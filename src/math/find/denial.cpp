@@ -15,11 +15,11 @@ namespace {
 using Type = Piece::Type;
 
 constexpr std::array retractions{
-    "scratch that",     "just kidding",    "never mind",  "disregard",         "ignore that",
-    "retract",          "take that back",  "oops",        "i forgot",          "my mistake",
-    "i made a mistake", "i made an error", "i was wrong", "t tell which",      "t sure which",
-    "t know which",     "t decide",        "t solve",     "one of these must", "one of them must",
-    "take your pick"};
+    "scratch that",     "just kidding",    "never mind",   "disregard",         "ignore that",
+    "retract",          "take that back",  "oops",         "i forgot",          "my mistake",
+    "i made a mistake", "i made an error", "i was wrong",  "t tell which",      "t sure which",
+    "t know which",     "t decide",        "t solve",      "one of these must", "one of them must",
+    "take your pick",   "i doubt it",      "i doubt that", "i doubt this"};
 
 bool negates(const Piece& piece) { return piece.type == Type::word && is_negation(piece.text); }
 bool disapproves(const Piece& piece) {
@@ -52,6 +52,8 @@ bool governs_value(Pieces clause) {
   const Piece& earlier = last + 1 == clause.rend() ? *last : *(last + 1);
   if (last->is_word("but")) return earlier.is_word("anything everything all any number");
   if (last->is_word("such")) return true;
+  if (last->is_word("pas nicht") || (last->is_word("es é è") && earlier.is_word("no não non")))
+    return true;
   if (last->is_word("rule")) return has_word(clause.last(last - clause.rbegin()), "out");
   return negates(*last) ||
          last->is_word(

@@ -56,11 +56,9 @@ Found from_statement(std::string_view text, const Statement& statement) {
   return closing ? closing->value : Found();
 }
 
-Found from_prose(FinalText prose) {
-  const std::string text = without_section_numbers(without_option_lists(prose.text));
+Found from_prose(std::string_view prose) {
+  const std::string text = without_section_numbers(without_option_lists(prose));
   if (const auto statement = last_statement(text)) return from_statement(text, *statement);
-  // Text that the token limit ended at "so 3 x 4 = 12" was on its way to something else.
-  if (prose.is_cut && !text.empty() && is_digit(text.back())) return std::nullopt;
   const auto closing = closing_value(text);
   return closing ? closing->value : Found();
 }
@@ -87,12 +85,9 @@ std::string scaled(const Boxed& boxed, const Question& question) {
   return is_unit ? boxed.value : boxed.value + " \\text{ " + boxed.scale + '}';
 }
 
-}  // namespace
-
-Found find_final_answer(FinalText response, bool boxed_only, const Question& question) {
-  const std::string_view text = response.text;
+Found answer_in(std::string_view text, bool boxed_only, const Question& question) {
   const auto boxed = last_boxed(text, BoxReading::in_context);
-  if (!boxed) return boxed_only ? Found() : from_prose(response);
+  if (!boxed) return boxed_only ? Found() : from_prose(text);
   const std::string_view after = text.substr(boxed->end);
   const bool stands =
       !boxed->value.empty() && std::ranges::all_of(boxed->rivals, [&](const std::string& rival) {
@@ -102,6 +97,25 @@ Found find_final_answer(FinalText response, bool boxed_only, const Question& que
     return boxed_only ? scaled(*boxed, question) : after_box(scaled(*boxed, question), after);
   const auto statement = boxed_only ? std::nullopt : last_statement(after);
   return statement && !statement->is_offered ? from_statement(after, *statement) : Found();
+}
+
+/// Without its last word, which could have gone on, unless that closes a box or a tag.
+std::string_view finished_part(std::string_view cut) {
+  const std::size_t last_word = cut.find_last_of(" \n") + 1;
+  const auto boxed = last_boxed(cut, BoxReading::in_context);
+  const bool closes = (boxed && boxed->end > last_word) || cut.find("</answer>", last_word) != npos;
+  return closes ? cut : cut.substr(0, last_word);
+}
+
+}  // namespace
+
+Found find_final_answer(FinalText response, bool boxed_only, const Question& question) {
+  Found answer = answer_in(response.text, boxed_only, question);
+  if (!answer || !response.is_cut) return answer;
+  // "The answer is 42" may have been on its way to 42.5, and "3 x 4 = 12" to the next step.
+  const Found finished = answer_in(finished_part(response.text), boxed_only, question);
+  const bool stands = finished && (finished == answer || is_restatement(*answer, *finished));
+  return stands ? answer : std::nullopt;
 }
 
 Found value_of_sentence(std::string_view answer) {
