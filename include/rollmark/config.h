@@ -192,7 +192,8 @@ struct RunConfig {
   ExportOptions exporting{};
   /// For each of the caller's functions, a text that changes with its code. The keys are the names
   /// in `reward_functions`, `tool.NAME` and `processor.NUMBER`. A resumed run scores its rollouts
-  /// again if a reward's has changed, and is refused if any other has.
+  /// again if a reward's has changed, and is refused if any other has. A function with no entry
+  /// counts as changed when the program's file has.
   std::map<std::string, std::string> function_versions{};
 };
 

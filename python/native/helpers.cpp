@@ -150,9 +150,10 @@ void bind_helpers(nb::module_& module) {
   module.def("without_end_marks", [](const nb::bytes& response, const std::string& own_mark) {
     return bytes_of(without_end_marks(text_in(response), own_mark));
   });
-  module.def("breaks_off", [](const nb::bytes& response, const std::string& own_mark) {
-    return breaks_off(text_in(response), own_mark);
-  });
+  module.def("breaks_off",
+             [](const nb::bytes& prompt, const nb::bytes& response, const std::string& own_mark) {
+               return breaks_off(std::string(text_in(prompt)), text_in(response), own_mark);
+             });
   nb::class_<ChatTemplate>(module, "ChatTemplate")
       .def("__init__", [](ChatTemplate* self,
                           const nb::bytes& source) { new (self) ChatTemplate(text_in(source)); })

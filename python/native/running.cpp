@@ -148,6 +148,7 @@ class SessionHandle {
   int gpu() const { return DeviceName(session()->config().device).gpu; }
   int policy_version() const { return session()->policy_version(); }
   std::vector<std::string> logged_scores() const { return session()->logged_scores(); }
+  bool skips_rows() const { return session()->skips_rows(); }
   nb::bytes tool_schemas() const { return bytes_of(session()->toolbox().schemas()); }
 
   void close() const {
@@ -255,6 +256,7 @@ void bind_running(nb::module_& module) {
       .def("gpu", &SessionHandle::gpu)
       .def("policy_version", &SessionHandle::policy_version)
       .def("logged_scores", &SessionHandle::logged_scores)
+      .def("skips_rows", &SessionHandle::skips_rows)
       .def("tool_schemas", &SessionHandle::tool_schemas)
       .def("close", &SessionHandle::close);
 }

@@ -5,6 +5,7 @@ import dis
 import functools
 import hashlib
 import importlib
+import importlib.metadata
 import importlib.util
 import inspect
 import itertools
@@ -12,7 +13,7 @@ import re
 import sys
 import sysconfig
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from numbers import Number
 from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
@@ -27,7 +28,8 @@ MOST_ITEMS = 10_000
 
 
 def code_version(function: Callable[..., Any]) -> str:
-    """Covers the function, the user's own code that it names, and their constants.
+    """Covers the function, the user's own code that it names, their constants, and the versions of
+    the installed packages that they name.
 
     It reads bytecode, since a file may have changed after it was imported. So a comment or a moved
     line changes nothing, and another version of Python does.
@@ -85,10 +87,37 @@ def state_of(code: CodeType) -> set[str]:
     return names
 
 
+@functools.cache
+def distributions() -> Mapping[str, list[str]]:
+    return importlib.metadata.packages_distributions()
+
+
+@functools.cache
+def release_of(module: str) -> str:
+    """Empty for a module that pip did not install. rollmark's own rules have a version apart."""
+    package = module.partition(".")[0]
+    if package in (*sys.stdlib_module_names, "__main__", "rollmark"):
+        return ""
+    names = sorted(set(distributions().get(package, ())))
+    return " ".join(f"{name} {importlib.metadata.version(name)}" for name in names)
+
+
+def installed_module_of(value: Any) -> str:
+    """Of a module, a function, a class or an instance. Empty if it is the user's own."""
+    if isinstance(value, ModuleType):
+        return "" if is_users_own(value) else value.__name__
+    owner = value if inspect.isroutine(value) or isinstance(value, type) else type(value)
+    return owner.__module__ if getattr(owner, "__module__", "") and not is_users_own(owner) else ""
+
+
+def imports_of(code: CodeType) -> list[str]:
+    steps = (step for part in nested(code) for step in dis.get_instructions(part))
+    return sorted({step.argval for step in steps if step.opname == "IMPORT_NAME"})
+
+
 def imported_in(code: CodeType) -> Iterator[ModuleType]:
     """The user's own modules that the code imports as it runs."""
-    steps = (step for part in nested(code) for step in dis.get_instructions(part))
-    for name in sorted({step.argval for step in steps if step.opname == "IMPORT_NAME"}):
+    for name in imports_of(code):
         # The function itself will meet the same error, and fail its row.
         with contextlib.suppress(Exception):
             spec = importlib.util.find_spec(name.partition(".")[0])
@@ -107,6 +136,8 @@ class Walk:
         if id(value) in self._seen:
             return
         self._seen[id(value)] = value
+        if module := installed_module_of(value):
+            yield from filter(None, [release_of(module)])
         if isinstance(value, functools.partial):
             yield from self.parts(value.func, is_root)
             yield from self.parts([value.args, value.keywords])
@@ -161,6 +192,7 @@ class Walk:
         state = state_of(code)
         reached = [self._setting(outer[name], name in state) for name in sorted(outer)]
         reached += imported_in(code)
+        yield from filter(None, map(release_of, imports_of(code)))
         for value in reached:
             yield from self.parts(value)
             if isinstance(value, ModuleType) and is_users_own(value):

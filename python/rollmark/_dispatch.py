@@ -8,6 +8,7 @@ import contextlib
 import inspect
 import os
 import queue
+import re
 import select
 import threading
 import traceback
@@ -92,6 +93,8 @@ def traceback_of(error: BaseException) -> bytes:
     while frames and frames.tb_frame.f_code.co_filename.startswith(PACKAGE):
         frames = frames.tb_next
     text = "".join(traceback.format_exception(type(error), error, frames)).strip()
+    # It goes into files that users pass on.
+    text = re.sub(r'(?m)^([ |]*File ")[^"\n]*/', r"\1", text)
     if len(text) > MOST_TRACEBACK:
         text = f"{text[: MOST_TRACEBACK // 2]}\n...\n{text[-MOST_TRACEBACK // 2 :]}"
     return _json.utf8(text)

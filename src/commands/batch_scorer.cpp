@@ -51,6 +51,7 @@ void BatchScorer::finish_row(const RawRow& raw, StartedRow& started, ScoredBatch
   // Shards could not be put together again without the rows' numbers.
   if (data_.shard.count > 1 && !find_column(row, Meaning::id, data_.id_field))
     row["id"] = raw.index;
+  note_scored_column(row, data_);
   add_scores(row, trajectory);
   append_json(row, results.lines);
   results.lines += '\n';

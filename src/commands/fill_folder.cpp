@@ -144,7 +144,11 @@ Summary fill_folder(RunConfig wanted, const FolderJob& job, const RunObserver& o
                          observer.on_note);
   if (problems.layout().has_tools)
     warn_about_tools(wanted, problems, job.session.toolbox(), observer);
-  const auto load = [&] { job.load(wanted); };
+  const auto load = [&] {
+    job.load(wanted);
+    manifest.served_from = job.policy.files().served_from;
+    if (earlier) folder.check_same_run(*earlier, manifest);
+  };
   if (earlier) {
     folder.check_same_run(*earlier, manifest);
   } else {

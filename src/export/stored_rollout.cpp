@@ -29,7 +29,8 @@ void read_conversation(const Json& row, StoredRollout& rollout) {
     rollout.reference = text_of(*reference);
 }
 
-void read_scored_row(const Json& row, const DataOptions& columns, StoredRollout& rollout) {
+void read_scored_row(const Json& row, DataOptions columns, StoredRollout& rollout) {
+  if (columns.response_field.empty()) columns.response_field = scored_column_of(row);
   rollout.prompt = prompt_in(row, columns);
   if (rollout.prompt.empty()) fail_for_missing(row, Meaning::prompt, columns.prompt_field);
   if (!has_response_column(row, columns))
@@ -66,7 +67,7 @@ StoredRollout read_rollout(Json row, const DataOptions& columns) {
   const bool is_of_a_run =
       std::ranges::all_of(std::array{"id", "prompt", "messages", "response", "response_ids"},
                           [&fields](const char* key) { return fields.contains(key); });
-  if (is_of_a_run) {
+  if (is_of_a_run && scored_column_of(fields).empty()) {
     read_conversation(fields, rollout);
   } else {
     read_scored_row(fields, columns, rollout);

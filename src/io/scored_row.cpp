@@ -16,6 +16,8 @@
 namespace rollmark {
 namespace {
 
+constexpr const char* scored_response_field = "scored_column";
+
 /// Empty unless the row has a list of texts under that name.
 std::vector<std::string> steps_in(const Json& row, const char* name = "steps") {
   const Json* value = find_member(row, name);
@@ -82,6 +84,18 @@ void keep_foreign_columns(Json& row, bool has_verifier) {
     renamed[name] = std::move(member.second);
   }
   row = std::move(renamed);
+}
+
+/// These verifiers each judge the one answer to the row's reference, so the latest decides.
+void overrule_earlier_verdicts(const Trajectory& trajectory, Json& earlier) {
+  constexpr std::array rivals{"math", "choice", "match"};
+  const auto is_rival = [&rivals](const Score& score) {
+    return score.is_verdict && std::ranges::count(rivals, score.name) > 0;
+  };
+  if (std::ranges::none_of(trajectory.scores, is_rival)) return;
+  for (const char* name : rivals) {
+    if (earlier.contains(name)) earlier[name][verifier_field] = false;
+  }
 }
 
 }  // namespace
@@ -165,6 +179,17 @@ bool has_response_column(const Json& row, const DataOptions& options) {
   return has_column(row, Meaning::response, options.response_field) || response_in(row, options);
 }
 
+std::string scored_column_of(const Json& row) {
+  const Json* column = find_member(row, scored_response_field);
+  return column == nullptr ? "" : text_of(*column);
+}
+
+void note_scored_column(Json& row, const DataOptions& options) {
+  if (row.contains("scores")) row.erase(scored_response_field);
+  if (options.response_field.empty() || options.response_field == "response") return;
+  row[scored_response_field] = options.response_field;
+}
+
 void add_scores(Json& row, const Trajectory& trajectory) {
   const bool had_verdict = has_correct(row);
   keep_foreign_columns(row, std::ranges::any_of(trajectory.scores, &Score::is_verdict));
@@ -176,6 +201,7 @@ void add_scores(Json& row, const Trajectory& trajectory) {
   if (scores.is_null()) {
     scores = scores_to_json(trajectory.scores);
   } else {
+    overrule_earlier_verdicts(trajectory, scores);
     scores.update(scores_to_json(trajectory.scores));
   }
   if (had_verdict && !verdict_of(row)) row.erase(correct_field);

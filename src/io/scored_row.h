@@ -32,4 +32,9 @@ Json solution_in(const Json& row, const DataOptions& options, std::string_view s
 /// Reads that back. A step's end is 0 where the row does not give it.
 Trajectory solution_from(const Json& fields);
 
+/// Stores any --response-field in the row, so that an export gives the text that was scored.
+void note_scored_column(Json& row, const DataOptions& options);
+/// Empty if none is stored.
+std::string scored_column_of(const Json& row);
+
 }  // namespace rollmark

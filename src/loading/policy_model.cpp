@@ -108,6 +108,7 @@ class ServedPolicyModel final : public PolicyModel {
                     const std::stop_token& stop)
       : protocol_(protocol_of(config.server.kind.value())),
         options_(pool_options(config.server, {}, note)),
+        logprobs_(config.server.logprobs),
         stop_(stop) {
     const EngineOptions& names = config.engine;
     ModelSource source(names.tokenizer.empty() ? names.model : names.tokenizer,
@@ -141,8 +142,12 @@ class ServedPolicyModel final : public PolicyModel {
     const EngineInfo info{.vocabulary_size = outline_.vocabulary_size.value_or(unknown_size),
                           .max_context = config.max_context.value(),
                           .end_tokens = files_.end_tokens};
-    engine_ = make_remote_engine(protocol_, probe().pool_options(info.max_context),
-                                 {served_name(config), info, bytes});
+    const std::string name = served_name(config);
+    const ServerFacts& facts = probe().facts();
+    files_.served_from =
+        facts.adapters.contains(name) ? facts.adapters.at(name) : facts.base_source;
+    engine_ =
+        make_remote_engine(protocol_, probe().pool_options(info.max_context), {name, info, bytes});
   }
 
   Engine& engine() const override { return *engine_; }
@@ -152,7 +157,9 @@ class ServedPolicyModel final : public PolicyModel {
     const auto encode = [words = *files_.tokenizer](const auto& text) {
       return words.encode(text);
     };
-    if (!probe_) probe_.emplace(protocol_, protocol_.route, options_, encode, stop_);
+    if (!probe_)
+      probe_.emplace(protocol_, protocol_.route, options_, ExpectedServer{encode, logprobs_},
+                     stop_);
     return *probe_;
   }
 
@@ -172,6 +179,7 @@ class ServedPolicyModel final : public PolicyModel {
 
   const Protocol& protocol_;
   ServerPool::Options options_;
+  std::optional<LogprobKind> logprobs_;
   std::stop_token stop_;
   ModelOutline outline_;
   bool is_adapter_ = false;

@@ -21,6 +21,8 @@ struct PolicyFiles {
   std::vector<Token> end_tokens{};
   /// Unique to an update of the weights, which the files then no longer hold.
   std::string update_mark{};
+  /// The checkpoint that its server names. It is known once the model is loaded.
+  std::string served_from{};
 };
 
 /// The model that writes the rollouts: on the embedded engine, on servers, or behind a chat API.

@@ -24,7 +24,7 @@ ServedModel::ServedModel(const ModelSource& source, Tokenizer tokenizer,
 void ServedModel::connect(const std::stop_token& stop) {
   if (head_) return;
   const auto encode = [words = tokenizer_](const auto& text) { return words.encode(text); };
-  const ServerProbe probe(protocol_of(kind_), head_route(scope_), options_, encode, stop);
+  const ServerProbe probe(protocol_of(kind_), head_route(scope_), options_, {encode}, stop);
   // A text that is too long for the server fails by itself.
   head_ = make_remote_head(kind_, scope_, probe.pool_options(/*context=*/0));
 }

@@ -35,6 +35,14 @@ Json checked_fields(const std::string& text) {
   for (const char* name : {"messages", "model", "n", "stream"}) {
     if (fields.contains(name)) fail(ErrorCode::usage, "\"{}\" cannot be changed. Remove it.", name);
   }
+  const Json leaves = fields.flatten();
+  for (const auto& [name, value] : leaves.items()) {
+    const std::string key = replaced(replaced(lowered(name), "-", ""), "_", "");
+    const auto ends = [&key](const char* word) { return key.ends_with(word); };
+    if (std::ranges::any_of(std::array{"apikey", "authorization", "secret", "password"}, ends))
+      fail(ErrorCode::usage, "{} would be stored with the run. Keys come from the environment.",
+           excerpt(name));
+  }
   if (sets(fields, old_limit) || sets(fields, new_limit))
     fail(ErrorCode::usage, "the token limit has a setting of its own. Give it there.");
   if (leaves_out(fields, old_limit) && leaves_out(fields, new_limit)) {

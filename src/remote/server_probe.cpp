@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "base/workers.h"
 #include "remote/retrying.h"
+#include "rollout/names.h"
 
 namespace rollmark {
 namespace {
@@ -54,7 +55,7 @@ class Interview {
       : protocol_(protocol), options_(options), root_(std::move(root)), stop_(std::move(stop)) {}
 
   /// Routers and proxies may not pass these routes on.
-  Findings hold(const Encode& encode) {
+  Findings hold(const ExpectedServer& expected) {
     const HttpReply reply = ask(protocol_.facts_route, "");
     Findings findings{.is_reachable = !reply.is_unreachable, .has_answered = is_final(reply)};
     if (reply.status != 200) return findings;
@@ -65,7 +66,8 @@ class Interview {
     }
     std::ranges::sort(findings.facts.models);
     findings.facts.usable_context = usable_context();
-    if (findings.facts.max_context) findings.has_answered = check_vocabulary(encode);
+    if (findings.facts.max_context) findings.has_answered = check_vocabulary(expected);
+    if (expected.logprobs) check_logprobs(findings.facts, *expected.logprobs);
     return findings;
   }
 
@@ -93,15 +95,28 @@ class Interview {
   }
 
   /// False if it gave no answer.
-  bool check_vocabulary(const Encode& encode) {
+  bool check_vocabulary(const ExpectedServer& expected) {
     const HttpReply reply = ask("/tokenize", dump_json(protocol_.ask_to_tokenize(sample_text)));
     const Json body = object_in(reply.body);
     if (reply.status != 200 || !body.contains("tokens") || !body["tokens"].is_array())
       return is_final(reply);
-    if (body["tokens"] == Json(encode(sample_text))) return true;
+    if (body["tokens"] == Json(expected.encode(sample_text))) return true;
     fail(ErrorCode::model,
          "its model has another vocabulary than the tokenizer here, so every id would be wrong. "
          "Name the model that it serves.");
+  }
+
+  void check_logprobs(const ServerFacts& facts, LogprobKind stated) {
+    if (protocol_.find_logprobs == nullptr) return;
+    const auto post = [this](const Json& body) {
+      return object_in(ask(protocol_.route, dump_json(body)).body);
+    };
+    const LogprobKind found = protocol_.find_logprobs(facts, post).value_or(stated);
+    if (found == stated) return;
+    fail(ErrorCode::usage,
+         "it was launched to give {0} log-probabilities, and not {1} ones. Give --logprobs {0} "
+         "--server-logprobs {0}, or launch it again.",
+         name_of(found), name_of(stated));
   }
 
   const Protocol& protocol_;
@@ -114,11 +129,11 @@ class Interview {
 }  // namespace
 
 ServerProbe::ServerProbe(const Protocol& protocol, const char* route, ServerPool::Options options,
-                         Encode encode, const std::stop_token& stop)
+                         ExpectedServer expected, const std::stop_token& stop)
     : protocol_(&protocol),
       route_(route),
       options_(std::move(options)),
-      encode_(std::move(encode)) {
+      expected_(std::move(expected)) {
   for (std::string& url : options_.urls) url = server_root(url, route);
   const auto end_of_patience = in_seconds(options_.patience_seconds);
   for (int tries = 1; !ask_all(stop); ++tries) {
@@ -142,7 +157,7 @@ bool ServerProbe::ask_all(const std::stop_token& stop) {
   InnerStop abandon(stop);
   for_each_index(urls.size(), most_threads, abandon, [&](std::size_t i) {
     Interview interview(*protocol_, options_, urls[i], abandon.get_token());
-    all[i] = at_place(urls[i], [&] { return interview.hold(encode_); });
+    all[i] = at_place(urls[i], [&] { return interview.hold(expected_); });
   });
   if (std::ranges::none_of(all, &Findings::is_reachable)) return false;
   for (std::size_t i = 0; i < all.size(); ++i) {
@@ -165,7 +180,7 @@ ServerPool::Options ServerProbe::pool_options(int context) const {
   ServerPool::Options options = options_;
   options.vet = [*this, context](const std::string& url, const std::stop_token& stop) {
     const Findings findings =
-        Interview(*protocol_, options_, server_root(url, route_), stop).hold(encode_);
+        Interview(*protocol_, options_, server_root(url, route_), stop).hold(expected_);
     check_models(findings.facts, facts_);
     check_context(findings.facts, context);
   };

@@ -7,15 +7,20 @@
 
 namespace rollmark {
 
-using Encode = std::function<std::vector<Token>(const std::string&)>;
+/// What a server must agree with.
+struct ExpectedServer {
+  std::function<std::vector<Token>(const std::string&)> encode;
+  /// Only for one that samples.
+  std::optional<LogprobKind> logprobs{};
+};
 
 /// What servers say of themselves, checked against each other and against the tokenizer here.
 class ServerProbe {
  public:
   /// Asks them all. `route` is the one that the work will go to. Throws if none can be reached in
-  /// time, if they serve different models, or if one gives other ids for a text than `encode`.
+  /// time, if they serve different models, or if one is not as expected.
   ServerProbe(const Protocol& protocol, const char* route, ServerPool::Options options,
-              Encode encode, const std::stop_token& stop);
+              ExpectedServer expected, const std::stop_token& stop);
 
   /// What holds for all that say.
   const ServerFacts& facts() const { return facts_; }
@@ -31,7 +36,7 @@ class ServerProbe {
   const Protocol* protocol_;
   const char* route_;
   ServerPool::Options options_;
-  Encode encode_;
+  ExpectedServer expected_;
   ServerFacts facts_;
 };
 

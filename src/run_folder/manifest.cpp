@@ -28,7 +28,8 @@ Manifest manifest_from_json(const Json& stored) {
           .guide_is_probability = stored.value("guide_is_probability", false),
           .processors = processors,
           .tokenizer_folder = stored.value("tokenizer_folder", ""),
-          .scored_under = reward_version_of(stored)};
+          .scored_under = reward_version_of(stored),
+          .served_from = stored.value("served_from", "")};
 }
 
 std::vector<std::string> changes(const Manifest& earlier, const Manifest& now,
@@ -102,6 +103,13 @@ std::string differences(const Manifest& earlier, const Manifest& now) {
     found.push_back(fmt::format("the logits processors were {} and are now {}", *earlier.processors,
                                 *now.processors));
   }
+  if (!earlier.served_from.empty() && !now.served_from.empty() &&
+      earlier.served_from != now.served_from) {
+    found.push_back(fmt::format(
+        "the server had loaded {}, and now has {} (if those are the same weights, delete "
+        "\"served_from\" in run.json)",
+        excerpt(earlier.served_from, 300), excerpt(now.served_from, 300)));
+  }
   for (const std::string& key : changed_functions(earlier, now)) {
     const bool is_known = earlier.config.function_versions.contains(key);
     if (is_known && !only_scores(key, now.config))
@@ -139,6 +147,7 @@ Json manifest_to_json(const Manifest& manifest) {
     stored["functions"] = manifest.config.function_versions;
   if (!manifest.tools.empty()) stored["tools"] = Json::parse(manifest.tools);
   if (!manifest.tokenizer_folder.empty()) stored["tokenizer_folder"] = manifest.tokenizer_folder;
+  if (!manifest.served_from.empty()) stored["served_from"] = manifest.served_from;
   if (manifest.processors) stored["processors"] = *manifest.processors;
   if (!manifest.layout().has_ids) stored["token_exact"] = false;
   if (manifest.layout().has_guide) stored["guide_is_probability"] = manifest.guide_is_probability;

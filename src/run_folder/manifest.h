@@ -34,6 +34,8 @@ struct Manifest {
   std::string tokenizer_folder{};
   /// The `reward_version` under which its rollouts were scored.
   int scored_under = reward_version;
+  /// The checkpoint that the policy's server named. It may be empty.
+  std::string served_from{};
 
   RowLayout layout() const;
 };

@@ -41,9 +41,11 @@ bool wants_shape(const Call& call, std::string_view other, std::string_view usua
 
 Json trainer_row(Json prompt, std::string_view response, Json label, const Call& call) {
   Json row = Json::object();
+  const bool is_cut =
+      breaks_off(prompt.is_string() ? prompt.get<std::string>() : "", response, call.end);
   row["prompt"] = std::move(prompt);
   row["response"] = without_end_marks(response, call.end);
-  if (breaks_off(response, call.end)) row["finish_reason"] = "length";
+  if (is_cut) row["finish_reason"] = "length";
   row["reference"] = std::move(label);
   return row;
 }
@@ -146,6 +148,8 @@ Answer Routes::openrlhf(const Call& call) {
     for (const std::string& name : service_.logged_scores()) {
       const auto score = std::ranges::find(response.scores, name, &Score::name);
       parts[name].push_back(score == response.scores.end() ? 0 : score->value.value());
+      if (service_.skips_rows())
+        parts[name + "_share"].push_back(score == response.scores.end() ? 0 : 1);
     }
   }
   if (wants_number && rewards.size() == 1) {

@@ -15,6 +15,7 @@ class Service {
   Service(const RunConfig& config, const ModelSource::Note& note, const std::stop_token& stop);
 
   std::vector<std::string> logged_scores() const { return session_.logged_scores(); }
+  bool skips_rows() const { return session_.skips_rows(); }
   const RunConfig& config() const { return session_.config(); }
 
   /// One response for each row, with its scores. A row that has none gets failed scores.

@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 
+#include <algorithm>
 #include <ctime>
 #include <nlohmann/json.hpp>
 
@@ -27,6 +28,25 @@ std::map<std::string, std::string> fingerprints_of(const Manifest& manifest,
                               : config.engine.model},
           {"tokenizer", model.tokenizer_fingerprint},
           {"chat_template", fingerprint_of({config.chat_template}, stop, no_template)}};
+}
+
+std::map<std::string, std::string> function_versions_of(const RunConfig& config,
+                                                        const Toolbox& toolbox) {
+  std::vector<std::string> keys;
+  for (const auto& [name, function] : config.reward_functions) keys.push_back(name);
+  for (const OfferedTool& offered : toolbox.tools()) {
+    const auto is_it = [&offered](const auto& tool) { return tool.get() == &offered.tool(); };
+    if (std::ranges::any_of(config.tools.own, is_it)) keys.push_back("tool." + offered.name());
+  }
+  for (std::size_t number = 0; number < config.sampling.processors.size(); ++number)
+    keys.push_back(fmt::format("processor.{}", number));
+  std::map<std::string, std::string> versions = config.function_versions;
+  for (const std::string& key : keys) {
+    if (versions.contains(key)) continue;
+    static const std::string program = fingerprint_of({"/proc/self/exe"}, {});
+    versions[key] = program;
+  }
+  return versions;
 }
 
 }  // namespace rollmark

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "environment/tools/toolbox.h"
 #include "loading/policy_model.h"
 #include "run_folder/run_folder.h"
 
@@ -12,5 +13,9 @@ std::string local_time();
 std::map<std::string, std::string> fingerprints_of(const Manifest& manifest,
                                                    const PolicyFiles& model,
                                                    const std::stop_token& stop);
+
+/// A C++ function that was given no version changes with the program that holds it.
+std::map<std::string, std::string> function_versions_of(const RunConfig& config,
+                                                        const Toolbox& toolbox);
 
 }  // namespace rollmark

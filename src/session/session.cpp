@@ -137,6 +137,7 @@ Manifest Session::manifest_for(const RunConfig& run) const {
                     .model_folder = "",
                     .started = local_time(),
                     .command = layout_.has_labels ? "label" : "run"};
+  manifest.config.function_versions = function_versions_of(run, toolbox_);
   manifest.processors = run.sampling.processors.size();
   // With its numbers spelled as run.json gives them back.
   if (layout_.has_tools) manifest.tools = dump_json(Json::parse(toolbox_.schemas()));

@@ -34,6 +34,8 @@ class Session {
   /// For a trainer's log that needs the same names for every row. With no reward given, only
   /// `math`.
   std::vector<std::string> logged_scores() const;
+  /// Whether the rewards that were given skip some rows.
+  bool skips_rows() const { return !config_.rewards.empty() && rewards_.coverage().is_selective(); }
 
   /// The config with one call's options. Throws for one that would need other models or tools.
   RunConfig with_options(const Json& options) const;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/strings.h"
+#include "text/rendered_prompt.h"
 
 namespace rollmark {
 namespace {
@@ -116,12 +117,17 @@ std::string_view without_end_marks(std::string_view response, std::string_view o
   }
 }
 
-bool breaks_off(std::string_view response, std::string_view own_mark) {
+bool breaks_off(const std::string& prompt, std::string_view response, std::string_view own_mark) {
   // A shorter text is a bare answer, since no useful limit is that low.
   constexpr std::size_t shortest_cut = 24;
   if (response.size() < shortest_cut || without_end_marks(response, own_mark) != response)
     return false;
-  return std::isalnum(static_cast<unsigned char>(response.back())) != 0;
+  // A text that ends on its stated answer has more likely lost its end token than its last digits.
+  const std::string last_line = lowered(response.substr(response.rfind('\n') + 1));
+  if (last_line.find("answer") != last_line.npos || last_line.find("####") != last_line.npos)
+    return false;
+  if (std::isalnum(static_cast<unsigned char>(response.back())) == 0) return false;
+  return !own_mark.empty() || without_rendering({{"user", prompt}}).back().content != prompt;
 }
 
 std::optional<std::string_view> response_after(std::string_view prompt, std::string_view query) {

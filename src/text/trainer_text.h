@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace rollmark {
@@ -14,8 +15,9 @@ std::string_view without_start_mark(std::string_view text);
 std::string_view without_end_marks(std::string_view response, std::string_view own_mark);
 
 /// Whether the token limit ended a response inside a word or a number. These trainers give no
-/// finish reason, but a finished response keeps its end token.
-bool breaks_off(std::string_view response, std::string_view own_mark);
+/// finish reason, but a finished response keeps its end token. That is relied on only if `own_mark`
+/// is given, or if the prompt shows that special tokens are spelled out.
+bool breaks_off(const std::string& prompt, std::string_view response, std::string_view own_mark);
 
 /// What follows the prompt in a query. Decoding may have added a start token, moved white space or
 /// normalised accents, and the trainer may have cut off the prompt's start.

@@ -1,4 +1,7 @@
 // The real model through the public headers alone.
+#include <nlohmann/json.hpp>
+
+#include "base/json.h"
 #include "rollmark/engine.h"
 #include "rollmark/runner.h"
 #include "rollmark/tokenizer.h"
@@ -40,6 +43,27 @@ TEST(PublicApi, AProcessorThatThrowsFailsItsRolloutsAndNotTheRun) {
   const Summary summary = Runner(config).run();
   EXPECT_EQ(summary.failed, 2);
   EXPECT_THAT(summary.first_failure, testing::HasSubstr("no such token"));
+}
+
+TEST(PublicApi, AnotherBuildOfTheProgramScoresTheKeptRolloutsAgain) {
+  const TempFolder folder;
+  RunConfig config{.data = {.paths = {folder.write("problems.jsonl", R"({"prompt": "Hi"})")}},
+                   .out = folder.path() / "run",
+                   .engine = {.model = real_model},
+                   .n = 1,
+                   .rewards = {"function:own"}};
+  config.sampling.max_tokens = 1;
+  double value = 1;
+  config.reward_functions["own"] = [&value](auto&, auto&, auto&, auto) {
+    return std::async([value] { return value; });
+  };
+  Runner(config).run();
+  value = -7;
+  EXPECT_EQ(Runner(config).run().mean_reward, 1);
+  Json manifest = read_json_object(folder.path() / "run/run.json");
+  manifest.at("functions").at("own") = "an earlier build";
+  write_json_file(folder.path() / "run/run.json", manifest);
+  EXPECT_EQ(Runner(config).run().mean_reward, -7);
 }
 
 TEST(PublicApi, AFunctionScoresRowsInMemoryAndItsExceptionFailsOneRow) {

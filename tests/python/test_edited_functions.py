@@ -6,7 +6,7 @@ import json
 import pytest
 import rollmark
 from driver import python, read_rows, write_rows
-from rollmark._code_version import code_version
+from rollmark._code_version import code_version, release_of
 
 
 def defined(source):
@@ -123,6 +123,25 @@ def test_an_edit_in_a_module_of_ones_own_is_noticed(tmp_path, source):
         (tmp_path / "own" / "part.py").write_text(f"def g(): return {value}")
         versions.add(python(f"{start}\n{source}\n{end}").stdout)
     assert len(versions) == 2
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import numpy as np\ndef f(): return np.e",
+        "from scipy.stats import kendalltau\ndef f(): return kendalltau",
+        "from sklearn.svm import SVC\nmodel = SVC()\ndef f(): return model",
+        "def f():\n import numpy.linalg",
+    ],
+)
+def test_an_upgrade_of_a_package_that_it_names_is_noticed(monkeypatch, source):
+    versions = []
+    for installed in ["1.0", "1.0", "2.0"]:
+        monkeypatch.setattr("importlib.metadata.version", lambda name, number=installed: number)
+        release_of.cache_clear()
+        versions.append(code_version(defined(source)))
+    release_of.cache_clear()
+    assert versions[0] == versions[1] != versions[2]
 
 
 def test_a_version_is_the_same_in_every_process():

@@ -65,6 +65,7 @@ def test_whatever_goes_wrong_in_a_reward_fails_its_row_alone(is_async):
     for score, cause in zip(failed, causes, strict=True):
         assert cause in score.reason
     assert failed[0].reason.startswith("Traceback")
+    assert 'File "test_functions.py"' in failed[0].reason
     assert "in brittle" in failed[0].reason
 
 

@@ -101,8 +101,10 @@ def test_a_number_that_slimes_limit_cut_earns_nothing():
 
 
 def test_a_number_that_openrlhfs_limit_cut_earns_nothing():
-    query = "Q She buys six boxes, and each box holds three eggs. Now we multiply, so she has 18"
-    assert openrlhf.Reward()([f"{query}</s>", query], ["Q"] * 2, [18] * 2)["rewards"] == [1, 0]
+    text = "She buys six boxes, and each box holds three eggs. Now we multiply, so she has 18"
+    prompt = "<|im_start|>user\nQ<|im_end|>\n<|im_start|>assistant\n"
+    queries = [f"{prompt}{text}</s>", prompt + text, f"Q {text}"]
+    assert openrlhf.Reward()(queries, [prompt, prompt, "Q "], [18] * 3)["rewards"] == [1, 0, 1]
 
 
 def test_a_broken_tool_fails_the_reward_of_its_rollout_under_verl():
@@ -165,3 +167,9 @@ def test_an_openrlhf_query_without_its_prompt_gets_on_failure():
     assert result["rewards"] == [-1, -1, 1]
     assert result["extra_logs"]["failed"] == [1, 1, 0]
     assert reward(["9"], [prompt], [9])["extra_logs"].keys() == {"math", "failed"}
+
+
+def test_openrlhfs_log_says_which_rows_a_reward_scored():
+    labels = [4, {"target": ["Paris"]}]
+    logs = openrlhf.Reward("auto")(["Q It is 5.", "Q Paris"], ["Q "] * 2, labels)["extra_logs"]
+    assert (logs["match"], logs["match_share"], logs["math_share"]) == ([0, 1], [0, 1], [1, 0])

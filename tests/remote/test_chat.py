@@ -156,6 +156,7 @@ def test_a_folder_that_records_every_field_resumes(roll, mock):
     [
         ({"max_tokens": None, "max_completion_tokens": None}, {}, "always sent"),
         ({"max_completion_tokens": 5}, {}, "setting of its own"),
+        ({"extra": {"API-Key": "sk-1"}}, {}, "Keys come from the environment"),
         ({"stream": True}, {}, "cannot be changed"),
         ({"temperature": 0.5}, {}, "Give it as --temperature"),
         ({"temperature": None}, {"temperature": 0}, "Remove one"),

@@ -58,6 +58,26 @@ def test_a_server_on_another_hub_model_is_refused(roll, mock, kind):
     assert not any("seed" in json.dumps(request) for request in server.requests)
 
 
+def test_a_server_on_another_checkpoint_does_not_resume_a_run(roll, mock, out):
+    def loaded(checkpoint):
+        return mock(routes=listing({"id": "policy", "root": checkpoint}))
+
+    roll(loaded("/runs/step-100/actor"), "vllm")
+    (out / "summary.json").unlink()
+    (out / "rollouts.jsonl").write_text((out / "rollouts.jsonl").read_text().splitlines(True)[0])
+    refused = roll(loaded("/runs/step-200/actor"), "vllm", status=2)
+    assert "had loaded /runs/step-100/actor, and now has /runs/step-200/actor" in refused.stderr
+    assert len(roll(loaded("/runs/step-100/actor"), "vllm").rows) == 2
+
+
+@pytest.mark.parametrize(("stated", "logprob"), [("raw", 0.0), ("processed", -0.4)])
+def test_vllm_is_refused_if_it_gives_another_kind_of_logprob(roll, mock, stated, logprob):
+    reply = {"choices": [{"logprobs": {"token_logprobs": [logprob]}}]}
+    routes = listing({"id": "policy", "owned_by": "vllm"}) | {"/v1/completions": lambda _: reply}
+    refused = roll(mock(routes=routes), "vllm", logprobs=stated, server_logprobs=stated, status=2)
+    assert f"and not {stated} ones" in refused.stderr
+
+
 @pytest.mark.parametrize("route", ["/server_info", "/get_server_info"])
 def test_sglangs_context_is_what_its_cache_holds(roll, mock, route):
     def beyond_the_cache(body):

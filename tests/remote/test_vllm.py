@@ -66,6 +66,8 @@ def test_processed_logprobs_from_a_server_that_was_launched_for_them(tmp_path, o
     options = {"logprobs": "processed", "server_logprobs": "processed", "n": 1, "limit": 1}
     options |= {"temperature": 1.5, "top_k": 5, "max_tokens": 12}
     with serving_real_model(tmp_path, "--logprobs-mode", "processed_logprobs") as url:
+        refused = run(WORD_PROBLEMS, out, model=REAL_MODEL, server=url, status=2)
+        assert "launched to give processed" in refused.stderr
         (row,) = run(WORD_PROBLEMS, out, model=REAL_MODEL, server=url, **options).rows
     logits = reference.response_logits(reference.load(REAL_MODEL), row) / 1.5
     logits[logits < logits.topk(5).values[:, -1:]] = -torch.inf

@@ -227,6 +227,14 @@ def test_the_request_has_the_system_prompt_and_key_and_no_special_token(
     assert "You sent [key]" in scores_of(tmp_path, rows, reward, status=1)[0]["reason"]
 
 
+def test_no_marker_of_a_real_template_reaches_a_judges_server(tmp_path, server):
+    markers = ["<seed:eos>", "<SPECIAL_11>", "[|assistant|]", "]~b]", "[e~[", "<role>", "[gMASK]"]
+    server.script = [reply(401, "no")]
+    scores_of(tmp_path, [ROW | {"response": " ".join(markers)}], server.judge, status=1)
+    question = server.seen[0].body["messages"][-1]["content"]
+    assert not [marker for marker in markers if marker in question]
+
+
 def test_an_address_with_a_password_is_refused_and_not_repeated(tmp_path, server):
     reward = server.judge.replace("//", "//me:secret@")
     message = refusal("score", write_rows(tmp_path / "rows.jsonl", [ROW]), reward=reward)

@@ -155,3 +155,26 @@ def test_an_option_that_takes_one_value_refuses_a_second(tiny, problems, out):
     message = refusal("run", problems, out=out, model=tiny, guide=["confidence", "whitebox"])
     assert "--guide takes one value" in message
     assert len(run(problems, out, model=tiny, n=[1, 1], max_tokens=1).rows) == 6
+
+
+def test_a_later_verifier_of_the_answer_overrules_an_earlier_one(tmp_path):
+    row = {"prompt": "Capital?", "response": "The answer is Paris.", "answer": ["Paris", "Lutetia"]}
+    (first,) = score(write_rows(tmp_path / "a.jsonl", [row]), reward="math")
+    (second,) = score(write_rows(tmp_path / "b.jsonl", [first]), reward="match")
+    (third,) = score(write_rows(tmp_path / "c.jsonl", [second]), reward="whitebox")
+    assert [one["correct"] for one in (first, second, third)] == [False, True, True]
+    assert third["scores"]["math"]["value"] == 0
+
+
+def test_an_export_gives_the_text_that_was_scored(tmp_path):
+    row = {"prompt": "?", "response": "It is 41.", "revised": "It is 42.", "answer": 42}
+    scored = score(write_rows(tmp_path / "a.jsonl", [row]), response_field="revised")
+    out = tmp_path / "sft.jsonl"
+    call(command("export", write_rows(tmp_path / "b.jsonl", scored), format="sft", out=out))
+    assert read_rows(out)[0]["completion"][0]["content"] == "It is 42."
+
+
+def test_the_first_of_two_joined_tables_is_no_title(tmp_path):
+    data = tmp_path / "joined.csv"
+    data.write_text("question,response,answer\nq,It is 1,1\nid,question,response,answer\n7,r,3,3\n")
+    assert "line 3: the row has 4 cells" in call(command("score", data), status=2).stderr

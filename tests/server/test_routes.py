@@ -183,5 +183,8 @@ def test_a_number_that_the_trainers_limit_cut_earns_nothing(serve):
     server = serve()
     text = "She buys six boxes, and each box holds seven eggs. Now we multiply, so she has 42"
     assert server.ask("/get_reward", openrlhf(text, f"{text}<|im_end|>"))["rewards"] == [0, 1]
-    assert server.ask("/slime", {"response": text, "label": 42}) == 0
+    rendered = {"prompt": PROMPT, "label": 42}
+    assert server.ask("/slime", rendered | {"response": text}) == 0
+    assert server.ask("/slime", rendered | {"response": f"{text}. The answer is 42"}) == 1
+    assert server.ask("/slime", {"prompt": "How many?", "response": text, "label": 42}) == 1
     assert server.ask("/slime?end=END", {"response": f"{text}END", "label": 42}) == 1

@@ -254,3 +254,4 @@ def test_long_repetitive_text_is_read_in_bounded_work(paid, reward):
 
 def test_a_tables_number_that_may_be_an_index_or_a_text_is_an_error(paid):
     assert paid("choice", "B", status=1, choices='["1", "2", "3"]', answer="2") == [None]
+    assert paid("choice", "B", status=1, choices=[1, 2, 3], answer=2) == [None]

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <set>
 
 #include "base/bridge.h"
@@ -71,12 +72,16 @@ Layout find_layout(std::string head, const std::vector<std::string>& known) {
   for (const char separator : {',', '\t', ';', '|'}) {
     CellReader reader(separator);
     std::string_view text = head;
+    std::optional<std::size_t> header_width;
     for (int row = 0; row <= most_rows_above_header && reader.feed(text); ++row) {
       const Cells cells = reader.take();
       const auto names = std::ranges::count_if(cells, [&](const std::string& cell) {
         return std::ranges::count(known, lowered(trimmed(cell))) > 0;
       });
       const auto filled = std::ssize(cells) - std::ranges::count_if(cells, is_blank);
+      // A header with a row of its own is no title, so no later row can take its place.
+      if (header_width == cells.size() && names == 0 && filled > 1) break;
+      if (names > 1) header_width = cells.size();
       // With no known name, only the first row can be shown as the header.
       if ((names == 0 && row > 0) || std::pair(names, filled) <= best_rank) continue;
       best_rank = {names, filled};

@@ -133,7 +133,8 @@ void correct_llama_status(HttpReply& reply, const Json& body) {
 ServerFacts read_llama_facts(const Json& reply) {
   const std::int64_t context = count_at(reply, "/default_generation_settings/n_ctx");
   if (context < 2 || context > INT_MAX) return {};
-  return {.max_context = context};
+  const Json file = reply.value("model_path", Json());
+  return {.max_context = context, .base_source = file.is_string() ? file.get<std::string>() : ""};
 }
 
 Json ask_to_tokenize(const std::string& text) {

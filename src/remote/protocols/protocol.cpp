@@ -67,6 +67,7 @@ ServerFacts read_model_list(const Json& reply) {
     const std::string source = root.is_string() ? root.get<std::string>() : facts.models.back();
     const bool is_adapter = find_member(model, "parent") != nullptr;
     (is_adapter ? facts.adapters[facts.models.back()] : facts.base_source) = source;
+    if (model.value("owned_by", Json()).is_string()) facts.owner = model["owned_by"];
     const std::int64_t context = count_at(model, "/max_model_len");
     if (context > 1 && context <= INT_MAX) facts.max_context = context;
   }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -36,6 +37,8 @@ struct ServerFacts {
   std::string base_source{};
   /// Those of the models that are adapters, each with the folder or hub name that it came from.
   std::map<std::string, std::string> adapters{};
+  /// The program that serves them, such as `vllm`.
+  std::string owner{};
 };
 
 /// The readers throw Json::exception for a reply of another shape.
@@ -57,6 +60,9 @@ struct Protocol {
   /// The first of these that exists tells the usable context.
   std::array<const char*, 2> limits_routes{};
   std::optional<int> (*read_usable_context)(const Json& reply) = nullptr;
+  /// For a server that is launched for one kind of log-probability. `ask` posts to `route`.
+  std::optional<LogprobKind> (*find_logprobs)(
+      const ServerFacts& facts, const std::function<Json(const Json&)>& ask) = nullptr;
 };
 
 extern const Protocol vllm_protocol;

@@ -57,6 +57,21 @@ void correct_vllm_status(HttpReply& reply, const Json& body) {
   require_member(reply, body, "/choices/0/token_ids");
 }
 
+/// After a filter that keeps one token, that token is certain.
+std::optional<LogprobKind> find_vllm_logprobs(const ServerFacts& facts,
+                                              const std::function<Json(const Json&)>& ask) {
+  if (facts.owner != "vllm") return std::nullopt;
+  const Json reply = ask({{"prompt", "The next word is"},
+                          {"max_tokens", 1},
+                          {"temperature", 1},
+                          {"top_k", 1},
+                          {"logprobs", 0}});
+  const Json::json_pointer place("/choices/0/logprobs/token_logprobs/0");
+  const auto logprob = reply.contains(place) ? number_of(reply[place]) : std::nullopt;
+  if (!logprob) return std::nullopt;
+  return *logprob == 0 ? LogprobKind::processed : LogprobKind::raw;
+}
+
 }  // namespace
 
 const Protocol vllm_protocol{.route = "/v1/completions",
@@ -66,6 +81,7 @@ const Protocol vllm_protocol{.route = "/v1/completions",
                              .facts_route = "/v1/models",
                              .read_facts = read_model_list,
                              .ask_to_tokenize = ask_to_tokenize_prompt,
-                             .model_field = "model"};
+                             .model_field = "model",
+                             .find_logprobs = find_vllm_logprobs};
 
 }  // namespace rollmark

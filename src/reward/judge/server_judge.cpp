@@ -14,21 +14,12 @@ namespace {
 using Alternative = std::pair<std::string, double>;
 
 /// A server finds special tokens anywhere in a message, and its tokenizer is not known here. These
-/// start the ones that mark turns in the common families.
-constexpr std::array special_starts{"<|",
-                                    "<｜",
-                                    "<s>",
-                                    "</s>",
-                                    "[INST]",
-                                    "[/INST]",
-                                    "[SYSTEM_PROMPT]",
-                                    "[/SYSTEM_PROMPT]",
-                                    "[TOOL_",
-                                    "<start_of_turn>",
-                                    "<end_of_turn>",
-                                    "<bos>",
-                                    "<eos>",
-                                    "<turn|>"};
+/// start the ones that mark turns in the published families.
+constexpr std::string_view special_starts =
+    "<| <｜ <s> </s> <bos> <eos> <sop> <eop> <start_of_ <end_of_ <turn|> <seed: </seed: <SPECIAL_ "
+    "<extra_id_ <reserved_ <role> </role> <用户> <AI> [INST] [/INST] [SYSTEM_PROMPT] "
+    "[/SYSTEM_PROMPT] [TOOL_ [/TOOL_ [AVAILABLE_TOOLS] [gMASK] [|system [|user [|assistant [|tool "
+    "[|endofturn ]~b] ]~!b[ [e~[";
 constexpr std::string_view zero_width_space = "\u200B";
 
 /// The label that a text starts but does not finish, if there is one.
@@ -56,7 +47,7 @@ class ServerJudge final : public Judge {
 
   std::string quoted(std::string_view text) const override {
     std::string result(text);
-    for (const std::string_view start : special_starts) {
+    for (const std::string_view start : split(special_starts, ' ')) {
       result = replaced(result, start,
                         fmt::format("{}{}{}", start[0], zero_width_space, start.substr(1)));
     }

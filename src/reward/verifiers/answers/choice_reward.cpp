@@ -34,9 +34,12 @@ char right_letter(const Group& group, const ChoiceOptions& options) {
       index >= 0 && index < static_cast<double>(count) && index == std::floor(index);
   if (is_index) {
     const char by_index = static_cast<char>('A' + index);
-    if (group.reference->is_number() || by_text.value_or(by_index) == by_index) return by_index;
-    // In a table, a number cannot be told from a text.
-    if (column != nullptr && column->is_string()) {
+    const bool lists_numbers =
+        column != nullptr && column->is_array() && std::ranges::any_of(*column, &Json::is_number);
+    if (by_text.value_or(by_index) == by_index) return by_index;
+    if (group.reference->is_number() && !lists_numbers) return by_index;
+    // The reference has the options' type, or stands in a table, where all is text.
+    if (lists_numbers || (column != nullptr && column->is_string())) {
       fail(ErrorCode::input,
            "the reference {} may be the index of {} or the text of {}. Give the letter.", reference,
            by_index, *by_text);
