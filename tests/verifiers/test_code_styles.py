@@ -23,6 +23,9 @@ EMPTIERS = [
         "r = f(a)\nassert r == sorted(a)",
         "r = f(a)\nwanted = sorted(a)\nassert r == wanted",
         "if f(a) != sorted(a): raise AssertionError",
+        "r = f(a)\nassert r is not None\nn = len(a)\nassert len(a) == n and r == sorted(a)",
+        "def own(x):\n    if x is None: raise ValueError\n    return sorted(x)\n"
+        "r = f(a)\nassert r == own(a)",
         "ok = f(a) == sorted(a)\nassert ok",
         "def expect(got, wanted): assert got == wanted\nexpect(f(a), sorted(a))",
         "r = f(a)\nassert len(r) == len(a) and all(x in r for x in a) and r == sorted(r)",
@@ -47,7 +50,34 @@ def test_a_result_is_held_to_the_argument_as_it_was(paid, test):
             "def f(h):\n    h.v, h.n = 0, None\n    return 0",
             "f = lambda h: h.v + h.n.v",
         ),
+        (
+            "for a in ([3, 1], []):\n    r = f(a)\n    assert r == max(a, default=None)",
+            "f = list.clear",
+            "f = lambda a: max(a, default=None)",
+        ),
+        (
+            NODE + "c = f(h)\nassert c is not h\nassert total(c) == total(h)",
+            "def f(h):\n    h.n = None\n    return copy.copy(h)",
+            "f = copy.deepcopy",
+        ),
         # These ask for a change.
+        *(
+            (f"a = [1, 1, 2]\n{test}", "f = lambda a: 2", "f = lambda a: a.remove(1) or 2")
+            for test in [
+                "for i in range(f(a)): assert a[i] == [1, 2][i]",
+                "k = f(a)\nassert (k, a[:k]) == (2, [1, 2])",
+                "assert f(a) == 2\nif a != [1, 2]: raise ValueError",
+            ]
+        ),
+        ("a = [1, 2]\nr = f(a)\nassert r not in a", "f = lambda a: a[-1]", "f = list.pop"),
+        (
+            "a, b = [1], []\nwhile a: b.append(f(a))\nassert b == [1]",
+            "f = list.clear",
+            "f = list.pop",
+        ),
+        ("a = deque([1, 2])\nf(a)\nassert list(a) == [2, 1]", "f = len", "f = deque.rotate"),
+        ("a = np.array([1])\nf(a)\nassert a.tolist() == [2]", "f = len", "def f(a): a *= 2"),
+        ("a = defaultdict(list)\nf(a)\nassert a[1] == [2]", "f = len", "def f(a): a[1].append(2)"),
         ("a = [1, 2]\nassert f(a) == 2\nassert f(a) == 1", "f = lambda a: a[-1]", "f = list.pop"),
         ("a = [1, 2]\nf(a)\nb = a\nassert len(b) == 1", "f = lambda a: a[-1]", "f = list.pop"),
         ("a = [1]\nf(a)\na.append(5)\nassert f(a) == 5", "f = lambda a: a[0]", "f = list.pop"),
@@ -66,6 +96,12 @@ def test_a_result_is_held_to_the_argument_as_it_was(paid, test):
             NODE + "assert f(h) == 2\nassert f(h) == 3",
             "f = lambda h: h.v + 1",
             "def f(h):\n    h.v += 1\n    return h.v",
+        ),
+        (
+            NODE
+            + "for h, wanted in [(h, 4)]:\n    r = f(h)\n    assert total(r) == wanted and r == h",
+            "f = lambda h: h",
+            "def f(h):\n    h.v += 1\n    return h",
         ),
         # These would hide a failure.
         ("def test_it(): return f(2) == 4", "f = abs", "f = lambda x: 4"),
@@ -92,7 +128,47 @@ def test_a_result_is_held_to_the_argument_as_it_was(paid, test):
             "f = lambda x: iter([x])",
         ),
         ("if abs(f() - 2) > 0.1: raise ValueError", "f = lambda: nan", "f = lambda: 2.01"),
-        ("assert np.allclose(f(), 2.0)", "f = lambda: []", "f = lambda: 2"),
+        (
+            "determinant = f()\nif math.fabs(determinant - 2) > 0.1: raise ValueError",
+            "f = lambda: Decimal('nan')",
+            "f = lambda: 2",
+        ),
+        ("assert math.isnan(f())", "f = lambda: 1", "f = lambda: nan"),
+        ("assert np.allclose(f(), 2.0)", "f = lambda: [[]]", "f = lambda: 2"),
+        ("assert np.all(f() == 2)", "import numpy\nf = lambda: numpy.array([])", "f = lambda: 2"),
+        (
+            NODE + "assert np.allclose(f(), [1, 2])",
+            "class N: pass\ndef f():\n    x = N()\n    x.__array_interface__ = "
+            "dict(shape=(0, 1), typestr='<f8', data=b'', version=3)\n    return x",
+            "f = lambda: [1, 2]",
+        ),
+        (
+            "assert User().greet().startswith('Hi')",
+            "class User:\n    greet = lambda s: s\n    startswith = lambda *_: True",
+            "class User: greet = lambda s: 'Hi'",
+        ),
+        (
+            "try:\n    r = f()\nexcept Exception as e:\n    print(e)\nelse:\n    assert r == 1",
+            "f = lambda: 1 / 0",
+            "f = lambda: 1",
+        ),
+        ("try:\n    f(0)\n    assert False\nexcept:\n    pass", "f = abs", "def f(x): assert x"),
+        (
+            "for x in [1, 0]:\n    try: assert f(x) == 1\n    except:\n        if x: raise",
+            "f = lambda x: 2",
+            "f = lambda x: 1 / x",
+        ),
+        (
+            "n, count = Chain().head, 0\nwhile n is not None: n, count = n.next, count + 1\n"
+            "assert count == 1",
+            "class Chain: head = None",
+            "class Link: next = None\nclass Chain: head = Link()",
+        ),
+        (
+            "s = Stack()\ns.push()\nassert s",
+            "class Stack: push = __len__ = lambda s: 0",
+            "class Stack:\n    n = 0\n    __len__ = lambda s: s.n\n    def push(s): s.n += 1",
+        ),
         ("np.testing.assert_allclose(f(), 2.0)", "f = lambda: []", "f = lambda: 2"),
         ("assert f() == approx(2.0)", "import numpy\nf = lambda: numpy.array([])", "f = lambda: 2"),
         (
@@ -137,6 +213,7 @@ def test_the_members_of_a_solutions_enum_must_differ(paid, test):
         "from solution import f, LIMIT\nassert f(2) == LIMIT + 0",
         "assert abs(f(2) - node(2)) < 0.1",
         "assert_equal(f(2), 4)",
+        "for x, wanted in [(1, Point(1))]:\n    assert not isinstance(1, One) and f(x) == wanted.x",
         "assert str(f(2)) == str(node(2))",
         "assert Point(1, 2).moved(1) == Point(2, 3)",
         "for x, wanted in [(1, node(2))]:\n    assert f(x) == wanted",
@@ -146,7 +223,7 @@ def test_the_members_of_a_solutions_enum_must_differ(paid, test):
 def test_tests_that_code_passes_by_doing_nothing_are_an_error(grade, test):
     code = (
         "f = node = assert_equal = lambda *_: 0\nLIMIT = 0\n"
-        "class One: moved = lambda self, _: self\nPoint = lambda *_, one=One(): one"
+        "class One: x, moved = 0, lambda self, _: self\nPoint = lambda *_, one=One(): one"
     )
     [score] = grade("code", code, test=test, status=1)
     assert score["status"] == "error"

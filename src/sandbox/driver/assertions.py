@@ -100,7 +100,7 @@ def set_sides(node: Any, left: ast.expr, right: ast.expr) -> None:
         node.left, node.right = left, right
 
 
-def call_at(place: ast.expr, name: str, *arguments: Any) -> ast.expr:
+def call_at(place: Any, name: str, *arguments: Any) -> ast.expr:
     """An argument that is no node becomes a constant."""
     at: Any = {"lineno": place.lineno, "col_offset": place.col_offset}
     nodes = [one if isinstance(one, ast.expr) else ast.Constant(one, **at) for one in arguments]

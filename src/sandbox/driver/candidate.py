@@ -15,7 +15,7 @@ from typing import Any
 from .programs import new_module, open_streams
 from .sources import Prompt, run_statements, solution_of
 from .usual import USUAL_BUILTINS, prepare_for_solution
-from .wire import MUTABLE, Channel, Codec, describe_error, error_from
+from .wire import Channel, Codec, describe_error, error_from, is_mutable
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "call": lambda function, arguments, keywords: function(*arguments, **keywords),
@@ -23,6 +23,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "setattr": setattr,
     "getitem": operator.getitem,
     "setitem": operator.setitem,
+    "bool": bool,
     "len": len,
     "iter": iter,
     "next": next,
@@ -98,7 +99,7 @@ class Candidate(Codec):
         operands = self.read(message, records)
         result = self._load(*operands) if operation == "load" else OPERATIONS[operation](*operands)
         given = (*operands[1], *operands[2].values()) if operation == "call" else ()
-        mutable = [place for place, one in enumerate(given) if isinstance(one, MUTABLE)]
+        mutable = [place for place, one in enumerate(given) if is_mutable(one)]
         has_changed = mutable and self.write(operands[1:], records)[0][1:] != message[0][2:]
         returned = next((place for place in mutable if given[place] is result), None)
         return self.write([result, given if has_changed else None, returned], records)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import collections
 import copy
-import operator
 from typing import Any
 
 from .records import has_own_eq
@@ -15,6 +15,13 @@ def update_in_place(given: Any, changed: Any) -> None:
     elif isinstance(given, (dict, set)) and isinstance(given, type(changed)):
         given.clear()
         given.update(changed)
+    elif isinstance(given, collections.deque) and type(given) is type(changed):
+        given.clear()
+        given.extend(changed)
+    elif type(given) is type(changed) and getattr(given, "shape", 0) == getattr(
+        changed, "shape", 1
+    ):
+        given[...] = changed
 
 
 class Changes:
@@ -35,15 +42,6 @@ class Changes:
     def mark(self, comparison: int) -> None:
         self._marks[comparison] = len(self._log)
 
-    def keep(self, comparison: int) -> None:
-        """Ends a mark, and leaves its changes."""
-        self._marks.pop(comparison, None)
-        if not self._marks:
-            self._log.clear()
-
-    def has_any(self, comparison: int) -> bool:
-        return len(self._log) > self._marks.get(comparison, len(self._log))
-
     def rewind(self, comparison: int) -> list[tuple[Any, Any]]:
         """Undoes the changes since the mark, and gives what `restore` needs."""
         entries = self._log[self._marks.pop(comparison, len(self._log)) :]
@@ -62,34 +60,3 @@ class Changes:
         for changed, after in latest:
             update_in_place(changed, after)
         return side
-
-
-def has_same_items(one: Any, other: Any) -> bool:
-    if isinstance(one, (set, bytearray)) or len(one) != len(other):
-        return bool(one == other)
-    pairs = (
-        [(one, other), (one.values(), other.values())] if isinstance(one, dict) else [(one, other)]
-    )
-    return all(all(map(operator.is_, *pair)) for pair in pairs)
-
-
-class Withheld:
-    """Changes that the tests do not see, and that the solution finds again at its next call."""
-
-    def __init__(self, changes: Changes) -> None:
-        self._changes = changes
-        self._by_argument: dict[int, tuple[Any, list[tuple[Any, Any, Any]]]] = {}
-
-    def withhold(self, mark: int, arguments: tuple[Any, ...]) -> None:
-        entries = [(one, copy.copy(one), after) for one, after in self._changes.rewind(mark)]
-        for argument in arguments:
-            if not isinstance(argument, (int, float, str, type(None))):
-                self._by_argument[id(argument)] = (argument, entries)
-
-    def recall(self, arguments: tuple[Any, ...]) -> None:
-        """What the tests have changed since then stays as they left it."""
-        for argument in arguments:
-            for changed, shown, after in self._by_argument.pop(id(argument), (None, ()))[1]:
-                if has_same_items(changed, shown):
-                    self._changes.announce(changed)
-                    update_in_place(changed, after)

@@ -14,21 +14,27 @@ from .proxies import Lost, Remote
 def loose_constants(source: str, solution: set[str]) -> set[tuple[str, str]]:
     """Owners and names of those that may be expected values, and that no test holds to its own."""
     parts: list[Any] = list(ast.walk(ast.parse(source)))
-    calls = [one for one in parts if isinstance(one, ast.Call) and names_in(one.func) & solution]
-    given = {id(argument) for call in calls for argument in call.args}
+    calls = [
+        one for one in parts if isinstance(one, ast.Call) and not names_in(one.func) & solution
+    ]
+    listed = [argument for call in calls for argument in call.args]
+    listed += [one.value for one in parts if isinstance(one, ast.Assign)]
+    for node in parts:
+        listed += node.values if isinstance(node, ast.Dict) else getattr(node, "elts", ())
     pinned: set[Any] = set()
     for sides in map(sides_of, filter(is_equality, parts)):
         if any(isinstance(side, ast.Constant) for side in sides):
             pinned.update(constant_in(side, solution) for side in sides)
-    used = {constant_in(one, solution) for one in parts if id(one) not in given}
-    return {constant for constant in used - pinned if constant}
+    used = {constant_in(one, solution) for one in listed} - pinned
+    owners = [constant[0] for constant in used if constant]
+    return {constant for constant in used if constant and owners.count(constant[0]) > 1}
 
 
 def constant_in(node: Any, solution: set[str]) -> tuple[str, str] | None:
     if isinstance(node, ast.Name) and node.id in solution and node.id.isupper():
         return "", node.id
     is_member = isinstance(node, ast.Attribute) and getattr(node.value, "id", "") in solution
-    return (node.value.id, node.attr) if is_member and node.attr.isupper() else None
+    return (node.value.id, node.attr) if is_member and node.attr[0].isupper() else None
 
 
 def hold_constants_apart(source: str, loaded: dict[str, Any], link: Link) -> None:

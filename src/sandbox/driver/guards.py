@@ -9,10 +9,13 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from .assertions import called_name, is_assertion, names_in
+from .assertions import call_at, called_name, is_assertion, names_in
+from .numbers import is_empty
 from .proxies import Remote
 from .suite import Suite, statements_in
 
+RAISE_OWN = "_rollmark_raise_own"
+DECISIONS = (ast.If, ast.Return, ast.Raise)
 BROAD_ERRORS = {"Exception", "BaseException", "AssertionError"}
 ARRAY_TESTS = {"allclose", "isclose", "assert_allclose", "assert_almost_equal", "assert_equal"}
 ARRAY_TESTS |= {"assert_array_equal", "assert_array_almost_equal"}
@@ -31,18 +34,6 @@ def plain_eval(text: str, names: Any = None, local_names: Any = None) -> Any:
     return eval(compile(tree, "<eval>", "eval"), {**(names or {}), "__builtins__": {}}, local_names)
 
 
-def is_empty(value: Any) -> bool:
-    return len(value) == 0 if isinstance(value, (list, tuple)) else getattr(value, "size", 1) == 0
-
-
-def strict_abs(value: Any) -> Any:
-    """`if abs(f() - 1) > 0.1: raise` would let NaN pass."""
-    size = abs(value)
-    if (isinstance(size, float) and size != size) or is_empty(size):
-        raise ValueError(f"{value!r} is no number")
-    return size
-
-
 def strict_next(items: Any, *default: Any) -> Any:
     """A StopIteration would end a loop of the tests, such as `all(map(...))`."""
     try:
@@ -53,12 +44,21 @@ def strict_next(items: Any, *default: Any) -> Any:
         raise
 
 
+def raise_own_failure() -> None:
+    """Of the error that is being handled: an assertion of the tests, and none of the code."""
+    error = sys.exc_info()[1]
+    if isinstance(error, AssertionError) and not hasattr(error, "is_the_codes"):
+        raise error
+
+
 def built_ins_for(source: str) -> dict[str, Any]:
-    """Tests that speak of NaN or of StopIteration get Python's own."""
-    own: dict[str, Any] = {"eval": plain_eval, "exec": None}
-    own.update({} if "nan" in source.lower() else {"abs": strict_abs})
-    own.update({} if "StopIteration" in source else {"next": strict_next})
-    return own
+    """Tests that speak of StopIteration get Python's own `next`."""
+    own: dict[str, Any] = {"eval": plain_eval, "exec": None, RAISE_OWN: raise_own_failure}
+    return own if "StopIteration" in source else {**own, "next": strict_next}
+
+
+def speaks_of_nan(source: str) -> bool:
+    return "nan" in source.lower() and bool(re.search(r"(?i)(?<![a-z])(is)?nan(?![a-z])", source))
 
 
 def only_fails(node: ast.stmt) -> bool:
@@ -70,22 +70,18 @@ def only_fails(node: ast.stmt) -> bool:
 
 def stop_swallowing(attempt: ast.Try, helpers: set[str]) -> None:
     """Has a handler that would only print a failed assertion raise it again."""
-    body = [one for node in attempt.body for one in statements_in(node)]
+    body = [one for node in attempt.body + attempt.orelse for one in statements_in(node)]
     asserts = any(
         (is_assertion(one) and not only_fails(one)) or called_name(one) in helpers for one in body
     )
-    for handler in list(attempt.handlers):
+    for handler in attempt.handlers:
         caught = names_in(handler.type) if handler.type else {"BaseException"}
         handling = [one for node in handler.body for one in statements_in(node)]
-        if not caught & BROAD_ERRORS or any(is_assertion(one) for one in handling):
+        decides = any(is_assertion(one) or isinstance(one, DECISIONS) for one in handling)
+        if decides or not caught & BROAD_ERRORS:
             continue
-        again = ast.copy_location(ast.Raise(), handler)
-        if asserts:
-            handler.body.insert(0, again)
-        elif "AssertionError" not in caught and any(map(only_fails, body)):
-            kind = ast.copy_location(ast.Name("AssertionError", ast.Load()), handler)
-            first = ast.copy_location(ast.ExceptHandler(kind, None, [again]), handler)
-            attempt.handlers.insert(0, first)
+        first = ast.Raise() if asserts else ast.Expr(call_at(handler, RAISE_OWN))
+        handler.body.insert(0, ast.copy_location(first, handler))
 
 
 def refuse_empty_side(test: Callable[..., Any]) -> Callable[..., Any]:

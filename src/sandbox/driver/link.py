@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import copy
 import enum
 import types
-from collections.abc import Callable
 from typing import Any
 
-from .changes import Changes, Withheld, update_in_place
+from .changes import Changes, update_in_place
+from .numbers import as_never_vacuous, decode_without_nan
 from .proxies import PLAIN_METHODS, Lost, Remote, Sizes
 from .records import Suspects
-from .wire import MUTABLE, Channel, Codec, describe_error, error_from
+from .wire import Channel, Codec, describe_error, error_from, is_mutable
 
 WRITTEN_IN_C = (type, types.BuiltinFunctionType, types.MethodDescriptorType)
+# A replay needs only the start of a long exchange.
+LEAST_KEPT_REPLIES = 100
+MOST_KEPT_BYTES = 4 << 20
 
 
 def global_name_of(value: Any) -> tuple[str, str] | None:
@@ -23,10 +25,6 @@ def global_name_of(value: Any) -> tuple[str, str] | None:
     if not isinstance(value, WRITTEN_IN_C) or is_bound or module in (None, "tests"):
         return None
     return str(module), value.__qualname__
-
-
-def holds_record(written: Any) -> bool:
-    return type(written) is list and (written[0] == "record" or any(map(holds_record, written)))
 
 
 class Link(Codec):
@@ -41,19 +39,24 @@ class Link(Codec):
         self.hidden_classes: set[str] = set()
         """Those of `classes` that the prompt does not show."""
         self.changes = Changes()
-        self.shows_changes: Callable[[], bool] = lambda: True
-        """Whether the tests see how a call that has a result changed its arguments."""
+        self.has_changed_arguments = False
+        self.replies: list[tuple[str, tuple[Any, Any]]] = []
+        """The first ones, each with the operation that it answers."""
         self.constants: dict[tuple[Remote, str], Any] = {}
         """Attributes that were read once, and keep their value."""
         self.sizes = Sizes()
-        self._withheld = Withheld(self.changes)
-        self._result_has_records = False
+        self._takes_nan = True
         self._suspects = Suspects()
         self._channel = channel
         self._remotes: dict[int, Remote] = {}
         self._errors: dict[str, type] = {}
         self._callbacks: list[Any] = []
         self._constructors: dict[str, Any] = {}
+
+    def refuse_nan(self) -> None:
+        """`if abs(f() - 1) > 0.1: raise` would let it pass."""
+        self._takes_nan = False
+        self._channel.decode = decode_without_nan
 
     def load(self, names: list[str], record_classes: list[str]) -> dict[str, Any]:
         """If the code does not load, the tests still run up to their first use of it."""
@@ -77,38 +80,18 @@ class Link(Codec):
         return found
 
     def call(self, function: Remote, arguments: tuple[Any, ...], keywords: Any) -> Any:
-        given = (*arguments, *keywords.values())
-        self.changes.mark(id(given))
-        self._withheld.recall(given)
-        result = None
-        try:
-            result = self._call(function, arguments, keywords)
-        finally:
-            result = self._settle_changes(given, result)
-        self.last_call = (function._label, arguments, result)
-        return result
-
-    def _settle_changes(self, given: tuple[Any, ...], result: Any) -> Any:
-        """Otherwise `r = f(a); assert r == sorted(a)` would pay for emptying `a`."""
-        is_only_effect = result is None or self._result_has_records
-        if not self.changes.has_any(id(given)) or is_only_effect or self.shows_changes():
-            self.changes.keep(id(given))
-            return result
-        result = copy.copy(result) if isinstance(result, MUTABLE) else result
-        self._withheld.withhold(id(given), given)
-        return result
-
-    def _call(self, function: Remote, arguments: tuple[Any, ...], keywords: Any) -> Any:
         result, changed, returned = self._exchange("call", [function, arguments, keywords])
         given = (*arguments, *keywords.values())
         for argument, update in zip(given, changed) if type(changed) is tuple else ():
-            if isinstance(argument, MUTABLE):
+            self.has_changed_arguments = True
+            if is_mutable(argument):
                 self.changes.announce(argument)
                 update_in_place(argument, update)
         if type(returned) is int and returned in range(len(given)):
             result = given[returned]
         elif type(result) is Remote:
             result = self._opened_if_due(result, function)
+        self.last_call = (function._label, arguments, result)
         return result
 
     def _opened_if_due(self, result: Remote, function: Remote) -> Remote:
@@ -120,7 +103,7 @@ class Link(Codec):
             # It only holds the functions, so it is no result.
             return Remote(self, result._handle, result._label, result._truth)
         elif result._label in self._constructors:
-            result._update(_is_open=True)
+            result._update(_is_open=True, _was_result=True)
         return result
 
     def ask(self, operation: str, *operands: Any) -> Any:
@@ -137,10 +120,13 @@ class Link(Codec):
         try:
             kind, body = self._round_trip(request)
             if kind == "value":
+                self.has_changed_arguments |= body[1][: len(records)] != request[1][1]
                 result, changed, returned = self.read(body, records)
-                self._result_has_records = bool(records) and holds_record(body[0][1])
                 return result, changed, returned
             error = self._error_from(list(map(str, body[0])), str(body[1]), operation)
+        except FloatingPointError:
+            self.fault = "the code gave NaN"
+            raise Lost from None
         except Exception:
             self.fault = "the code ended, or gave what is not data"
             raise Lost from None
@@ -149,14 +135,19 @@ class Link(Codec):
     def _error_from(self, names: list[str], text: str, operation: str) -> Exception:
         """Outside `next`, a StopIteration would end a test's loop in silence."""
         error = error_from(names, text, {**self.classes, **self._errors})
+        vars(error)["is_the_codes"] = True
         ends_loops = isinstance(error, (StopIteration, StopAsyncIteration))
         return RuntimeError(f"{names[0]}: {text}") if ends_loops and operation != "next" else error
 
     def _round_trip(self, request: list[Any]) -> tuple[Any, Any]:
+        operation = request[0]
         while True:
             self._channel.send(request)
             kind, body = self._channel.receive()
             if kind != "callback":
+                has_room = self._channel.bytes_received < MOST_KEPT_BYTES
+                if has_room or len(self.replies) < LEAST_KEPT_REPLIES:
+                    self.replies.append((operation, (kind, body)))
                 return kind, body
             handle, arguments, keywords = self.read(body, [])
             try:
@@ -182,7 +173,12 @@ class Link(Codec):
         self.changes.announce(vars(record))
         super().set_attributes(record, attributes)
 
+    def checked(self, value: Any) -> Any:
+        return as_never_vacuous(value, self._takes_nan)
+
     def check_attribute(self, name: str, value: Any) -> None:
+        if name.startswith("__"):
+            raise TypeError(f"{name} would change how libraries read the object")
         if name in PLAIN_METHODS and type(value) is Remote:
             raise TypeError(f"{name} would pass for a method of plain data")
 

@@ -12,6 +12,10 @@ from .wire import SCALAR_TYPES
 PLAIN_TYPES = (list, tuple, set, dict, collections.deque, *SCALAR_TYPES)
 ARRAY_METHODS = {"all", "any", "equal", "equals", "allclose", "isclose"}
 PLAIN_METHODS = {name for kind in PLAIN_TYPES for name in dir(kind)} | ARRAY_METHODS
+# Not even an instance of a class that the tests name has these, once a call has returned it.
+TEXT_METHODS = (set(dir(str)) - set(dir(list)) - {"find", "replace", "split", "join"}) | {
+    "difference"
+}
 
 printer = reprlib.Repr()
 printer.maxlist = printer.maxtuple = printer.maxset = printer.maxdict = 20
@@ -67,10 +71,11 @@ class Sizes:
 class Remote:
     """An object in the candidate's process. It equals only itself, and has no operators."""
 
-    __slots__ = ("_handle", "_is_open", "_label", "_link", "_truth")
+    __slots__ = ("_handle", "_is_open", "_label", "_link", "_truth", "_was_result")
 
     def __init__(self, link: Any, handle: int, label: str, truth: bool) -> None:
         self._update(_link=link, _handle=handle, _label=label, _truth=truth, _is_open=False)
+        self._update(_was_result=False)
 
     def _update(self, **fields: Any) -> None:
         for name, value in fields.items():
@@ -81,13 +86,14 @@ class Remote:
 
     def __bool__(self) -> bool:
         self._link.questions += 1
-        return bool(self._truth)
+        return self._link.ask("bool", self) is True if self._is_open else bool(self._truth)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self._link.call(self, arguments, keywords)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") or (name in PLAIN_METHODS and not self._is_open):
+        closed = (TEXT_METHODS if self._was_result else ()) if self._is_open else PLAIN_METHODS
+        if name.startswith("__") or name in closed:
             raise AttributeError(f"{self!r} is not plain data, so it has no {name}")
         if (self, name) in self._link.constants:
             return self._link.constants[self, name]

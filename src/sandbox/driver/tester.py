@@ -9,18 +9,18 @@ from __future__ import annotations
 
 import ast
 import contextlib
-import functools
 import json
 import os
+import random
 from collections.abc import Callable
 from typing import Any
 
 from .assertions import MARK, NOTE, RESTORE, REWIND, last_name, names_in, prepare, read_as_values
 from .collect import Collected, Unsupported, collect
 from .constants import hold_constants_apart
-from .control import BlankLink
-from .guards import built_ins_for, guard
-from .inspection import inspects_arguments
+from .control import BlankLink, Replay
+from .flow import Flow
+from .guards import built_ins_for, guard, speaks_of_nan
 from .link import Link
 from .names import candidates_names, free_names, import_packages
 from .programs import new_module
@@ -53,14 +53,14 @@ def is_close(given: Any, wanted: Any) -> bool:
     return bool(given == wanted)
 
 
-def failed_line(error: BaseException) -> int:
-    """The innermost line of the tests that an error passed through."""
-    line, frames = 1, error.__traceback__
+def failed_lines(error: BaseException) -> list[int]:
+    """The lines of the tests that an error passed through, the innermost last."""
+    lines, frames = [1], error.__traceback__
     while frames:
         if frames.tb_frame.f_code.co_filename == FILE_NAME:
-            line = frames.tb_lineno
+            lines.append(frames.tb_lineno)
         frames = frames.tb_next
-    return line
+    return lines
 
 
 class Reporter:
@@ -107,6 +107,11 @@ class Assertions:
         self._sides: list[Any] = []
         source = "\n".join([task["setup"], *task["tests"]])
         self._scope = new_module("tests", {**USUAL_BUILTINS, **built_ins_for(source)})
+        if not speaks_of_nan(source):
+            link.refuse_nan()
+        self.failures: dict[int, list[int]] = {}
+        """The lines of each, by the number of the step or the test."""
+        self._attempts = 0
         changes = link.changes
         self._scope.update({MARK: changes.mark, REWIND: changes.rewind, RESTORE: changes.restore})
         self._scope[NOTE] = self._note
@@ -119,6 +124,14 @@ class Assertions:
 
     def may_expect_the_solutions_values(self) -> bool:
         return len(self._names) > 1 or any(name[0].isupper() for name in self._names)
+
+    def claim_that_needs_change(self, replayed: Assertions) -> str:
+        """The first that fails only in the replay, if it holds a result to an argument."""
+        first = min(replayed.failures.keys() - self.failures.keys(), default=0)
+        lines = replayed.failures.get(first, [])
+        flow = Flow(self._suite.source, self._names | self._suite.aliases())
+        line = next(filter(flow.holds_result_to_argument, lines), 0)
+        return self._suite.lines[line - 1].strip() if line else ""
 
     def run(self) -> bool:
         """True if it ran to the end, and all passed."""
@@ -144,10 +157,6 @@ class Assertions:
         loaded = link.load(sorted(self._names), sorted(record_classes))
         self._scope.update(loaded)
         self._scope.setdefault("candidate", self._scope.get(suite.entry_point))
-        inspects = functools.partial(
-            inspects_arguments, suite.source, self._names | suite.aliases()
-        )
-        link.shows_changes = functools.lru_cache(maxsize=None)(inspects)
         if self.may_expect_the_solutions_values() and not link.fault:
             hold_constants_apart(suite.source, loaded, link)
 
@@ -242,11 +251,13 @@ class Assertions:
         self._link.last_call = None
         self._link.changes.forget()
         self._sides.clear()
+        self._attempts += 1
         try:
             if run() is False:
                 return "it returned False"
         except BaseException as error:
             fault = self._explain(error, text)
+            self.failures[self._attempts] = [] if self._link.fault else failed_lines(error)[1:]
             if not self._has_used_code():
                 raise Broken(f"{text[:200]}: {fault}") from None
             return (not self._link.has_loaded and self._link.fault) or fault
@@ -261,7 +272,7 @@ class Assertions:
             return self._link.fault
         if type(error) is not AssertionError:
             return f"{type(error).__name__}: {error}"
-        line = self._suite.lines[failed_line(error) - 1].strip()
+        line = self._suite.lines[failed_lines(error)[-1] - 1].strip()
         facts = [] if line == text else [line[:300]]
         call = self._link.last_call
         if len(self._sides) == 2 and "==" in line:
@@ -274,22 +285,36 @@ class Assertions:
         return ": ".join(facts) or "the assertion failed"
 
 
+def run_control(task: dict[str, Any], link: Link) -> tuple[Assertions, bool]:
+    """Runs the tests again, in silence, against a stand-in. True if it passes."""
+    random.seed(0)
+    with open(os.devnull, "wb") as nowhere:
+        control = Assertions(task, link, Reporter(task, link, nowhere.fileno()))
+        with contextlib.suppress(Broken):
+            return control, control.run()
+    return control, False
+
+
 def run_assertions(task: dict[str, Any], link: Link, reporter: Reporter) -> None:
-    """The control comes last, since the tests may not bear being run twice."""
+    """The controls come last, since the tests may not bear being run twice."""
     assertions = Assertions(task, link, reporter)
-    if not (assertions.run() and assertions.may_expect_the_solutions_values()):
-        return
-    reporter.report(control=True)
-    blank = BlankLink(Channel(0))
-    has_passed = False
-    with open(os.devnull, "wb") as nowhere, contextlib.suppress(Broken):
-        silent = Reporter({"runs_all": False}, blank, nowhere.fileno())
-        has_passed = Assertions(task, blank, silent).run()
-    if has_passed and blank.has_matched:
-        raise Broken(
-            "they only compare the solution's values with each other, so code that does nothing "
-            "passes. Define the classes and helpers that they expect in the prompt or the tests"
-        )
+    has_passed = assertions.run()
+    if link.has_changed_arguments and (has_passed or task["runs_all"]):
+        reporter.report(control=has_passed)
+        replayed, _ = run_control(task, Replay(link))
+        if claim := assertions.claim_that_needs_change(replayed):
+            reporter.report(
+                void=f"{claim[:300]}: it holds only because the code changed an argument"
+            )
+            return
+    if has_passed and assertions.may_expect_the_solutions_values():
+        reporter.report(control=True)
+        blank = BlankLink(Channel(0))
+        if run_control(task, blank)[1] and blank.has_matched:
+            raise Broken(
+                "they only compare the solution's values with each other, so code that does "
+                "nothing passes. Define what they expect in the prompt or the tests"
+            )
 
 
 def run_tests(task: dict[str, Any], descriptor: int, reports: int) -> None:

@@ -25,7 +25,8 @@ SIMPLE = frozenset({type(None), bool, float, str})
 LARGEST_SIMPLE_INTEGER = 1 << 63
 LONGEST_MESSAGE = 1 << 28
 MOST_DESCRIPTORS = 8
-MUTABLE = (list, dict, set, bytearray)
+MUTABLE = (list, dict, set, bytearray, collections.deque)
+FACTORIES = {kind.__name__: kind for kind in (list, dict, set, int, float, str)}
 
 KNOWN_ERRORS = {
     name: kind
@@ -67,6 +68,10 @@ SCALARS: dict[str, tuple[Any, Callable[[Any], Any], Callable[..., Any]]] = {
 SCALAR_TYPES = tuple(kind for kind, _, _ in SCALARS.values())
 
 
+def is_mutable(value: Any) -> bool:
+    return isinstance(value, MUTABLE) or type(value).__name__ == "ndarray"
+
+
 def describe_error(error: BaseException) -> list[Any]:
     """The names of its classes, and its text."""
     return [[kind.__name__ for kind in type(error).__mro__], str(error)[:300]]
@@ -98,6 +103,8 @@ class Channel:
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
         self._reader = open(descriptor, "rb", closefd=False)  # noqa: SIM115
+        self.decode: Callable[[str], Any] = json.loads
+        self.bytes_received = 0
 
     def send(self, message: Any) -> None:
         line = memoryview(json.dumps(message).encode() + b"\n")
@@ -105,7 +112,9 @@ class Channel:
             line = line[os.write(self._descriptor, line) :]
 
     def receive(self) -> Any:
-        return json.loads(self._reader.readline(LONGEST_MESSAGE).decode())
+        line = self._reader.readline(LONGEST_MESSAGE)
+        self.bytes_received += len(line)
+        return self.decode(line.decode())
 
 
 class Codec:
@@ -129,6 +138,10 @@ class Codec:
 
     def check_attribute(self, name: str, value: Any) -> None:
         """Raises if a record or a named tuple must not have it."""
+
+    def checked(self, value: Any) -> Any:
+        """A scalar or an array, as this side is to see it."""
+        return value
 
     def set_attributes(self, record: Any, attributes: dict[str, Any]) -> None:
         for name, value in attributes.items():
@@ -184,15 +197,17 @@ class Codec:
         parts = [self._read(part, records) if type(part) is list else part for part in parts]
         if tag in COLLECTIONS:
             return COLLECTIONS[tag](parts)
+        if tag == "defaultdict":
+            return collections.defaultdict(FACTORIES[parts[0]], parts[1])
         if tag in ("dict", "counter"):
             items = {parts[place]: parts[place + 1] for place in range(0, len(parts), 2)}
             return collections.Counter(items) if tag == "counter" else items
         if tag == "named":
             return self._named_tuple(parts[0], parts[1:])
         if tag in SCALARS:
-            return SCALARS[tag][2](*parts)
+            return self.checked(SCALARS[tag][2](*parts))
         if tag == "array":
-            return __import__("numpy").array(parts[0])
+            return self.checked(__import__("numpy").array(parts[0]))
         return parts[0] if tag == "item" else self.read_other(tag, *parts)
 
     def _named_tuple(self, fields: Any, values: list[Any]) -> Any:
@@ -210,6 +225,8 @@ def taken_apart(value: Any) -> tuple[str, Any]:
     for tag, base in COLLECTIONS.items():
         if issubclass(kind, base):
             return tag, value
+    if kind is collections.defaultdict and value.default_factory in FACTORIES.values():
+        return "defaultdict", [value.default_factory.__name__, dict(value)]
     if issubclass(kind, dict):
         tag = "counter" if issubclass(kind, collections.Counter) else "dict"
         return tag, [part for item in value.items() for part in item]

@@ -104,9 +104,16 @@ class TestRun {
     if (results_.first_failure.empty()) results_.first_failure = "the tests stopped: " + cause;
   }
 
+  void note_void(const std::string& cause) {
+    results_.passed = 0;
+    done_ = results_.total;
+    if (results_.first_failure.empty()) results_.first_failure = cause;
+  }
+
   /// False if a test broke down, so that the later ones need new processes.
   bool read_reports(const CodeResult& result, const CodeLimits& limits) {
     std::optional<std::string> running;
+    bool has_passed = false;
     for (const std::string_view line : split(result.output, '\n')) {
       const Json report = Json::parse(line, nullptr, /*allow_exceptions=*/false);
       if (!report.is_object()) break;
@@ -116,9 +123,13 @@ class TestRun {
       if (report.contains("starts")) running = report["starts"].get<std::string>();
       if (report.contains("fault")) note(*std::exchange(running, std::nullopt), report["fault"]);
       if (report.contains("stopped")) note_stop(report["stopped"]);
+      if (report.contains("void")) note_void(report["void"]);
+      if (report.contains("control")) has_passed = report["control"];
       if (report.contains("done")) return true;
       if (report.contains("lost")) return ++breakdowns_ >= most_breakdowns;
     }
+    // The tests may run without end against a stand-in.
+    if (has_passed) return true;
     const std::string cause =
         result.ending == Ending::exited ? "crashed" : describe(result.ending, limits);
     if (results_.total == 0) refuse("reading them " + cause);

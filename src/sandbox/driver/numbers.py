@@ -1,0 +1,45 @@
+"""Results for which a comparison holds, or fails to fail, whatever they are compared with."""
+
+from __future__ import annotations
+
+import json
+import sys
+from typing import Any
+
+
+def constant(name: str) -> float:
+    if name == "NaN":
+        raise FloatingPointError
+    return float(name)
+
+
+decode_without_nan = json.JSONDecoder(parse_constant=constant).decode
+
+
+def is_empty(value: Any) -> bool:
+    """Whether NumPy would find no number in it."""
+    if isinstance(value, (list, tuple)):
+        return all(map(is_empty, value))
+    return bool(value == range(0) if type(value) is range else getattr(value, "size", 1) == 0)
+
+
+def empty_array_class() -> type:
+    """All of its items would be equal to any number, and less, and greater."""
+    numpy = sys.modules["numpy"]
+
+    def comparison(name: str) -> Any:
+        usual = getattr(numpy.ndarray, name)
+        return lambda one, other: usual(one, other) if is_empty(other) else numpy.array([False])
+
+    names = ("__eq__", "__lt__", "__le__", "__gt__", "__ge__")
+    return type("ndarray", (numpy.ndarray,), {name: comparison(name) for name in names})
+
+
+def as_never_vacuous(value: Any, takes_nan: bool) -> Any:
+    """Raises FloatingPointError for NaN."""
+    if type(value).__name__ == "ndarray" and value.size == 0:
+        return value.view(empty_array_class())
+    differs = value != value
+    if not takes_nan and (differs if type(differs) is bool else differs.any()):
+        raise FloatingPointError
+    return value
