@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "rollmark/engine.h"
+#include "rollmark/environment.h"
 #include "rollmark/sampling.h"
 #include "rollmark/tool.h"
 #include "rollmark/trajectory.h"
@@ -72,6 +73,28 @@ struct ToolOptions {
   bool calls_in_reasoning = false;
 };
 
+/// docs/environments.md describes them. A run takes one of the two.
+struct EnvironmentOptions {
+  /// `openenv:URL`, with any `,key=value`. Beside `own`, it is only that one's name.
+  std::string spec{};
+  std::shared_ptr<EnvironmentFactory> own{};
+
+  bool is_set() const { return !spec.empty() || own; }
+};
+
+/// docs/agents.md describes each.
+struct AgentOptions {
+  /// A shell command. Beside `function`, it is only that one's name.
+  std::string command{};
+  AgentFunction function{};
+  /// For one rollout.
+  double timeout_seconds = 1800;
+  /// Agents that run at once. Unset: 32 commands, or 1,024 functions.
+  std::optional<int> concurrency{};
+
+  bool is_set() const { return !command.empty() || function; }
+};
+
 enum class Strategy { sample, beam, dvts };
 
 /// docs/search.md describes each.
@@ -131,6 +154,9 @@ struct ServeOptions {
   /// Responses to score or to sample: in one request, and under way in all.
   int max_batch = 4096;
   int max_queue = 8192;
+  /// Recorded sessions that are open at once, and the seconds after which an idle one is dropped.
+  int max_sessions = 4096;
+  double session_idle_seconds = 3600;
 };
 
 enum class ExportFormat { sft, preference, stepwise, apo, verl, csv };
@@ -191,10 +217,12 @@ struct RunConfig {
   std::map<std::string, RewardFunction> reward_functions{};
   ExportOptions exporting{};
   /// For each of the caller's functions, a text that changes with its code. The keys are the names
-  /// in `reward_functions`, `tool.NAME` and `processor.NUMBER`. A resumed run scores its rollouts
-  /// again if a reward's has changed, and is refused if any other has. A function with no entry
-  /// counts as changed when the program's file has.
+  /// in `reward_functions`, `tool.NAME`, `processor.NUMBER`, `env` and `agent`. A resumed run
+  /// scores its rollouts again if a reward's has changed, and is refused if any other has. A
+  /// function with no entry counts as changed when the program's file has.
   std::map<std::string, std::string> function_versions{};
+  EnvironmentOptions environment{};
+  AgentOptions agent{};
 };
 
 /// Reads a TOML file whose keys are the options' names. An unknown key is an error.

@@ -13,9 +13,9 @@
 
 namespace rollmark {
 
-/// An engine gives `stop` or `length`. `tool_calls` is a rollout's: it reached the limit on turns
-/// with a call pending.
-enum class FinishReason { stop, length, error, tool_calls };
+/// An engine gives `stop` or `length`. The others are a rollout's: it reached the limit on turns
+/// with a call pending, its environment ended it, or it reached that limit with a reply pending.
+enum class FinishReason { stop, length, error, tool_calls, done, max_turns };
 
 struct GenerateRequest {
   std::vector<Token> prompt;
@@ -33,6 +33,8 @@ struct GenerateRequest {
   std::uint64_t group = 0;
   /// Its number within that group. A server's seeds are short, and this keeps them apart.
   std::optional<int> sample{};
+  /// The embedded engine calls it with each id as it is sampled. It must not wait.
+  std::function<void(Token)> on_token{};
 };
 
 struct Generation {

@@ -24,6 +24,8 @@ struct ToolResult {
   CallStatus status = CallStatus::ok;
   /// A reward for this one call.
   std::optional<double> reward{};
+  /// Ends the rollout.
+  bool done = false;
 };
 
 /// The rollout that an instance serves.

@@ -58,6 +58,15 @@ struct CallRecord {
   bool truncated = false;
 };
 
+/// What followed a turn, beside the results of its calls.
+struct ReplyRecord {
+  /// The assistant's turn, from 0.
+  int turn = 0;
+  /// An environment adds one or none, and an agent any number.
+  int messages = 0;
+  std::optional<double> reward{};
+};
+
 struct ToolUse {
   /// The assistant's.
   int turns = 0;
@@ -65,7 +74,12 @@ struct ToolUse {
   std::vector<CallRecord> calls{};
   /// By each tool's name: its reward for the whole rollout, if it gave one. Empty after a failure.
   std::map<std::string, std::optional<double>> rewards{};
+  std::vector<ReplyRecord> replies{};
+  /// What the environment or the agent gave for the whole rollout.
+  std::optional<double> final_reward{};
 };
+
+class Episode;
 
 /// Tokens as a server counts them. 0 where it does not say.
 struct Usage {
@@ -97,7 +111,7 @@ struct Trajectory {
   /// Tokens that the model ran for this rollout. A shared token counts for one rollout only.
   std::int64_t computed_tokens = 0;
   RolloutState state = RolloutState::pending;
-  /// Set in a run that has tools.
+  /// Set in a run that has tools, an environment or an agent.
   std::optional<ToolUse> tool_use{};
   /// Filled in a run that has a guide, or labels steps.
   std::vector<Step> steps{};
@@ -108,6 +122,13 @@ struct Trajectory {
   std::optional<std::string> final_response{};
   /// The chat template has opened the reasoning, so the response only closes it.
   bool starts_in_reasoning = false;
+  /// Set if an agent played it. An agent that rewrites its history, or starts a helper, makes
+  /// several sequences. This is the one with the last turn, and `other_parts` are the rest, which
+  /// share its scores. They are numbered from 0 in the order in which they began.
+  std::optional<int> part{};
+  std::vector<Trajectory> other_parts{};
+  /// In a search, the environment as it is after the last turn.
+  std::shared_ptr<const Episode> episode{};
 
   /// Whether it could not be generated or could not be scored.
   bool failed() const;

@@ -8,6 +8,7 @@
 #include "environment/tools/kinds.h"
 #include "io/columns.h"
 #include "io/rollout_row.h"
+#include "native/environment.h"
 #include "rollout/messages.h"
 #include "rollout/names.h"
 #include "rollout/reward.h"
@@ -73,9 +74,7 @@ class FunctionInstance final : public ToolInstance {
 
   ToolResult call(const std::string& arguments, std::stop_token stop) override {
     const std::string request = fmt::format("[{},{}]", arguments, kwargs_);
-    const Json answer = parse_json(mailbox_->ask(function_, request, stop).get());
-    return {.text = answer["text"],
-            .status = from_name<CallStatus>(text_of(answer["status"])).value()};
+    return read_tool_answer(mailbox_->ask(function_, request, stop).get());
   }
 
  private:
@@ -168,6 +167,29 @@ int Functions::add_processor(const std::string& settings) {
   return processors_.emplace_back(mailbox_->add_function(any_number, seconds));
 }
 
+int Functions::set_environment(const std::string& tools, bool can_copy,
+                               const std::string& settings) {
+  Spec spec = spec_of(settings);
+  const ToolLimits limits = take_limits(spec, environment_limits);
+  spec.refuse_unknown();
+  std::vector<std::string> schemas;
+  for (const Json& schema : parse_json(tools)) schemas.push_back(dump_json(schema));
+  const int function = mailbox_->add_function(any_number, any_time);
+  environment_ =
+      class_as_environment(mailbox_.get(), function, std::move(schemas), can_copy, limits);
+  return function;
+}
+
+int Functions::set_agent() {
+  const int function = mailbox_->add_function(any_number, any_time);
+  agent_ = [mailbox = mailbox_.get(), function](const std::string& row, const std::string& url,
+                                                const std::stop_token& stop) {
+    const std::string request = fmt::format("[{},{}]", row, dump_json(url));
+    return number_of(parse_json(mailbox->ask(function, request, stop).get()));
+  };
+  return function;
+}
+
 int Functions::add_workers(int workers) {
   const int function = mailbox_->add_function(any_number, any_time);
   workers_.emplace(workers,
@@ -179,10 +201,13 @@ int Functions::add_workers(int workers) {
 
 std::function<void(RunConfig&, const std::stop_token&)> Functions::installer() const {
   return [mailbox = mailbox_.get(), rewards = rewards_, tools = tools_, processors = processors_,
+          environment = environment_, agent = agent_,
           versions = versions_](RunConfig& config, const std::stop_token& stop) {
     config.reward_functions = rewards;
     config.function_versions = versions;
     config.tools.own = tools;
+    config.environment.own = environment;
+    config.agent.function = agent;
     config.sampling.processors.clear();
     for (const int function : processors)
       config.sampling.processors.push_back(processor_for(mailbox, function, stop));

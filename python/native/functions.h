@@ -18,6 +18,9 @@ class Functions {
   int add_reward(const std::string& name, const std::string& settings);
   int add_tool(const std::string& schema, const std::string& settings);
   int add_processor(const std::string& settings);
+  /// `tools` is a JSON list of schemas.
+  int set_environment(const std::string& tools, bool can_copy, const std::string& settings);
+  int set_agent();
   int add_workers(int workers);
   /// See `RunConfig::function_versions`.
   void set_version(const std::string& key, const std::string& version) { versions_[key] = version; }
@@ -32,6 +35,8 @@ class Functions {
   std::map<std::string, RewardFunction> rewards_;
   std::vector<std::shared_ptr<Tool>> tools_;
   std::vector<int> processors_;
+  std::shared_ptr<EnvironmentFactory> environment_;
+  AgentFunction agent_;
   std::map<std::string, std::string> versions_;
   std::optional<RemoteWorkers> workers_;
 };

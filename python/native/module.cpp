@@ -54,6 +54,8 @@ void bind_functions(nb::module_& module) {
       .def("add_reward", &Functions::add_reward)
       .def("add_tool", &Functions::add_tool)
       .def("add_processor", &Functions::add_processor)
+      .def("set_environment", &Functions::set_environment)
+      .def("set_agent", &Functions::set_agent)
       .def("add_workers", &Functions::add_workers)
       .def("set_version", &Functions::set_version)
       .def("fileno", [](const Functions& self) { return self.mailbox()->descriptor(); })

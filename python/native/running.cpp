@@ -63,12 +63,15 @@ StoredTensor stored(const std::string& name, const Tensor& tensor) {
 Json call_tool(const Toolbox& toolbox, const Json& request, const std::stop_token& stop) {
   const std::string name = toolbox.names().at(0);
   ToolSession session(toolbox, stop);
+  session.open_hosts(Json::object());
   session.create(request["id"], 0, {{name, request["kwargs"]}});
   ToolCall call;
   call.name = name;
   call.arguments = dump_json(request["arguments"]);
   const ToolResult result = session.answer(std::span(&call, 1)).front().result;
-  const std::optional<double> final_reward = session.finish()[name];
+  ToolUse use;
+  session.finish(use);
+  const std::optional<double> final_reward = use.rewards[name];
   return {{"text", result.text},
           {"status", name_of(result.status)},
           {"reward", number_or_null(result.reward)},

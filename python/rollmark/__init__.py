@@ -14,12 +14,14 @@ from rollmark._commands import (
     label,
     label_async,
 )
+from rollmark._environment import Environment
 from rollmark._errors import Error, InputError, ModelError, RewardError, UsageError
 from rollmark._grading import MathResult, verify_math, verify_math_async
 from rollmark._runner import Runner
 from rollmark._sandbox import CodeResult, run_python, run_python_async
 from rollmark._stream import Trajectories
 from rollmark._text_features import TextFeatures, text_features
+from rollmark._tools import Step
 from rollmark._trajectory import Score, Trajectory
 
 __version__: str = _native.version()
@@ -27,6 +29,7 @@ __version__: str = _native.version()
 __all__ = [
     "ChatTemplate",
     "CodeResult",
+    "Environment",
     "Error",
     "InputError",
     "MathResult",
@@ -34,6 +37,7 @@ __all__ = [
     "RewardError",
     "Runner",
     "Score",
+    "Step",
     "TextFeatures",
     "Trajectories",
     "Trajectory",

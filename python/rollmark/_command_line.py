@@ -1,4 +1,4 @@
-"""Runs the command line in this process, where a reward is a Python function."""
+"""Runs the command line in this process, where a reward or the environment is in Python."""
 
 import argparse
 import os
@@ -22,7 +22,7 @@ def options_in(words: Sequence[str]) -> dict[str, Any]:
     """Those that name or shape a function. The library reads all of them again."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--reward", action="append", nargs="?")
-    for flag in ("--config", "--guide", "--prompt-field", "--reference-field"):
+    for flag in ("--config", "--env", "--guide", "--prompt-field", "--reference-field"):
         parser.add_argument(flag, nargs="?")
     return _options.merged(vars(parser.parse_known_args(words)[0]))
 
@@ -56,6 +56,7 @@ def run_here(words: Sequence[str], options: dict[str, Any]) -> NoReturn:
     try:
         for named in functions_in(options):
             functions.add_file_reward(named)
+        _options.take_environment(options, functions)
     except Error as error:
         print(f"rollmark: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT_STATUS)
@@ -69,7 +70,7 @@ def run_here(words: Sequence[str], options: dict[str, Any]) -> NoReturn:
 def run_if_functions_are_named(words: Sequence[str]) -> None:
     try:
         options = options_in(words)
-        has_functions = bool(functions_in(options))
+        has_functions = bool(functions_in(options) or file_function(options.get("env")))
     except Error:
         return  # The program says what is wrong.
     if has_functions:

@@ -1,10 +1,9 @@
-"""The user's functions as rewards, tools and logits processors.
+"""The user's functions as rewards, tools, environments, agents and logits processors.
 
 python/native/functions.cpp writes the requests and reads the answers.
 """
 
 import functools
-import inspect
 import json
 import logging
 from collections.abc import Awaitable, Callable, Mapping
@@ -13,47 +12,22 @@ from typing import Any
 from rollmark import _json, _native
 from rollmark._code_version import code_version
 from rollmark._dispatch import Dispatcher, Handler, Pending
+from rollmark._environment import Environments
 from rollmark._errors import UsageError, in_python_terms
 from rollmark._function_files import FileFunction
-from rollmark._schema import ROW_KWARGS, schema_of, takes_any_keyword
+from rollmark._schema import schema_of
 from rollmark._signatures import RewardCaller, name_of
+from rollmark._tools import call_tool, checked_reward
 
 log = logging.getLogger("rollmark")
 ROUTINE_NOTES = (b"Loading", b"Downloading", b"No --reward given")
 
 
-def tool_answer(value: Any, status: str = "ok") -> bytes:
-    is_structured = isinstance(value, dict | list) and _json.fits(value)
-    text = (
-        json.dumps(value, ensure_ascii=False, default=_json.plain) if is_structured else str(value)
-    )
-    return _json.encode({"text": text, "status": status})
-
-
-def tool_handler(function: Callable[..., Any], schema: dict[str, Any]) -> Handler:
-    signature = inspect.signature(function)
-    properties = schema.get("function", schema).get("parameters", {}).get("properties", {})
-    integers = [name for name, kind in properties.items() if kind.get("type") == "integer"]
-    # Neither is the model's to set.
-    hidden = {ROW_KWARGS, *getattr(function, "keywords", {})}
-
-    def refusal(reason: object) -> Pending:
-        return Pending(f"Error: {reason}.", functools.partial(tool_answer, status="bad_arguments"))
-
+def agent_handler(function: Callable[..., Any]) -> Handler:
     def call(request: bytes) -> Pending:
-        arguments, row_kwargs = json.loads(request)
-        for name in arguments:
-            if name in hidden or (name not in properties and not takes_any_keyword(function)):
-                return refusal(f'there is no argument "{name:.60}"')
-            if name in integers and isinstance(arguments[name], float):
-                arguments[name] = int(arguments[name])
-        if ROW_KWARGS in signature.parameters:
-            arguments[ROW_KWARGS] = row_kwargs
-        try:
-            signature.bind(**arguments)
-        except TypeError as error:
-            return refusal(error)
-        return Pending(function(**arguments), tool_answer)
+        return Pending(
+            function(*json.loads(request)), lambda reward: _json.encode(checked_reward(reward))
+        )
 
     return call
 
@@ -83,6 +57,7 @@ class Functions:
         self.native = _native.Functions()
         self._handlers: dict[int, Handler] = {}
         self._dispatcher: Dispatcher | None = None
+        self._environments: Environments | None = None
         self._processors = 0
         self._noted: set[bytes] = set()
 
@@ -111,7 +86,7 @@ class Functions:
             raise UsageError('A tool needs a name. Give {"function": ..., "name": "..."}.')
         schema = settings.pop("schema", None) or schema_of(function, name)
         number = self.native.add_tool(_json.dumps(schema), _json.dumps(settings))
-        self._handlers[number] = tool_handler(function, schema)
+        self._handlers[number] = lambda request: call_tool(function, schema, *json.loads(request))
         self.native.set_version(f"tool.{name}", code_version(function))
 
     def add_processor(self, function: Callable[..., Any], settings: dict[str, Any]) -> None:
@@ -120,6 +95,21 @@ class Functions:
         )
         self._processors += 1
         self.native.set_version(f"processor.{self._processors}", code_version(function))
+
+    def set_environment(self, factory: Callable[[], Any], settings: dict[str, Any]) -> str:
+        """Returns its name for a config."""
+        made = self._environments = Environments(factory)
+        tools = _json.dumps(list(made.schemas.values()))
+        can_copy = bool(getattr(made.kind, "can_copy", True))
+        self._handlers[self.native.set_environment(tools, can_copy, _json.dumps(settings))] = made
+        self.native.set_version("env", code_version(functools.partial(factory, made.kind)))
+        return f"function:{made.kind.__name__}"
+
+    def set_agent(self, function: Callable[..., Any]) -> str:
+        """Returns its name for a config."""
+        self._handlers[self.native.set_agent()] = agent_handler(function)
+        self.native.set_version("agent", code_version(function))
+        return f"function:{name_of(function)}"
 
     def add_workers(self, workers: int, ask: Callable[[bytes], Awaitable[bytes]]) -> None:
         self._handlers[self.native.add_workers(workers)] = lambda task: Pending(ask(task), bytes)
@@ -138,3 +128,5 @@ class Functions:
         if self._dispatcher:
             self._dispatcher.stop()
         self.native.close()
+        if self._environments:
+            self._environments.close_all()

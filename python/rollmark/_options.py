@@ -66,4 +66,17 @@ def take_functions(options: dict[str, Any]) -> Functions:
         if (processor := own_function(item)) is None:
             raise UsageError(f"logits_processor is {item!r}. Give a function.")
         functions.add_processor(*processor)
+    take_environment(options, functions)
+    if callable(options.get("agent")):
+        options["agent"] = functions.set_agent(options["agent"])
     return functions
+
+
+def take_environment(options: dict[str, Any], functions: Functions) -> None:
+    given = options.get("env")
+    if named := file_function(given):
+        functions.set_environment(named.load(), named.settings)
+    elif own := own_function(given):
+        options["env"] = functions.set_environment(*own)
+    elif isinstance(given, Mapping) and any(map(callable, given.values())):
+        raise UsageError("env takes one class. For several environments, make a run for each.")

@@ -70,7 +70,15 @@ class Session:
             raise UsageError("The data is missing. Give a path, a list of dicts or a data set.")
         given = {"limit": self.options.get("limit")}
         given.update((key, value) for key, value in options.items() if value is not None)
-        for key in given.keys() & {"config", "reward", "tool", "guide", "logits_processor"}:
+        for key in given.keys() & {
+            "config",
+            "reward",
+            "tool",
+            "guide",
+            "logits_processor",
+            "env",
+            "agent",
+        }:
             raise UsageError(f"{key} cannot change from call to call. Give it to the Runner.")
         rows = take_rows(data, given)
         return _options.encode(given), rows

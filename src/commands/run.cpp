@@ -57,6 +57,9 @@ class CheckedProblems {
   /// Throws if the config's rewards cannot score these problems' rollouts.
   void check(const RunConfig& config, const RewardSet& rewards, const std::stop_token& stop) const {
     if (config.rewards.empty()) return;
+    if (rewards.needs().reads_tools && !problems_.layout().has_tools)
+      fail(ErrorCode::usage,
+           "--reward env needs an environment or an agent. Give --env or --agent.");
     if (config.n == 1) refuse_pairs(rewards);
     if (rewards.needs().reference == Need::required && !problems_.missing_references().empty())
       throw Error(ErrorCode::input, problems_.missing_references());
@@ -98,7 +101,7 @@ Summary stream_groups(const Manifest& run, const ProblemSet& problems, const Gro
 Summary fill_folder(const RunConfig& given, Session::Purpose purpose, const RunObserver& observer,
                     const std::stop_token& stop, const RemoteWorkers* workers) {
   // A fault in the data is found before any model is downloaded.
-  const RunConfig config = checked_for_server(given);
+  const RunConfig config = checked_for_server(with_env_by_default(given));
   const CheckedProblems checked(config, layout_of(config, purpose == Session::Purpose::label),
                                 stop);
   const ProblemSet& problems = checked.problems();

@@ -53,6 +53,7 @@ void GenerationJob::take_draw(int /*read*/, Draw draw, float best_logprob) {
     tokens.push_back(draw.token);
     logprobs_.push_back(draw.logprob);
     if (request_.sampling.best_logprobs) best_logprobs_.push_back(best_logprob);
+    if (request_.on_token) request_.on_token(draw.token);
     finish_reason_ = finish_rule_.after(draw.token);
     await_next_token();
     // Beside this read, the next may have been planned already.

@@ -12,9 +12,17 @@ namespace {
 class ToolEnvironment final : public Environment {
  public:
   ToolEnvironment(const Toolbox& toolbox, int max_turns)
-      : toolbox_(toolbox), traits_{.replies = !toolbox.tools().empty(), .max_turns = max_turns} {
+      : toolbox_(toolbox),
+        traits_{.replies = !toolbox.tools().empty() || toolbox.has_environment(),
+                .max_turns = max_turns,
+                .responds = toolbox.has_environment()} {
+    for (const Host& host : toolbox.hosts()) {
+      traits_.state_keeper = host.name;
+      if (!host.factory->can_copy()) traits_.fork_blocker = host.name;
+    }
     for (const OfferedTool& tool : toolbox.tools()) {
-      if (!tool.tool().is_stateless()) traits_.state_keeper = "the tool " + tool.name();
+      if (tool.host() || tool.tool()->is_stateless()) continue;
+      traits_.state_keeper = traits_.fork_blocker = "the tool " + tool.name();
     }
   }
 
@@ -23,7 +31,9 @@ class ToolEnvironment final : public Environment {
   std::unique_ptr<Episode> begin(const Problem& problem, const Json& columns, int sample,
                                  const std::stop_token& stop) const override {
     auto session = std::make_unique<ToolSession>(toolbox_, stop);
-    if (traits_.replies) session->create(problem.id, sample, tools_kwargs_of(columns));
+    if (!traits_.replies) return session;
+    session->open_hosts(columns);
+    session->create(problem.id, sample, tools_kwargs_of(columns));
     return session;
   }
 

@@ -152,7 +152,11 @@ class Groups {
   static std::string key_of(const StoredRollout& rollout) {
     Fingerprint key;
     if (rollout.row->contains("response_ids")) key.add(rollout.id);
-    key.add(dump_json(messages_to_json(rollout.prompt)));
+    // An environment or an agent may give each rollout of a problem another prompt.
+    const bool has_turns =
+        rollout.row->contains("response_ids") && rollout.row->contains("tool_use");
+    key.add(dump_json(has_turns ? rollout.row->value("prompt", Json())
+                                : messages_to_json(rollout.prompt)));
     return key.text();
   }
 

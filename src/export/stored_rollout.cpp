@@ -7,7 +7,9 @@
 #include "io/columns.h"
 #include "io/conversation.h"
 #include "io/scored_row.h"
+#include "io/tool_columns.h"
 #include "io/verdicts.h"
+#include "rollout/conversation_state.h"
 #include "rollout/messages.h"
 
 namespace rollmark {
@@ -20,7 +22,15 @@ void read_conversation(const Json& row, StoredRollout& rollout) {
     return !list.empty() && list[0].role == "system";
   };
   const int added = has_system(messages) && !has_system(asked) ? 1 : 0;
-  const auto end = messages.begin() + std::min(std::ssize(asked) + added, std::ssize(messages));
+  std::ptrdiff_t size = std::min(std::ssize(asked) + added, std::ssize(messages));
+  // An agent writes its own prompt.
+  if (auto use = row.contains("last_part") ? stored_tool_use(row) : std::nullopt) {
+    Trajectory part;
+    part.messages = messages;
+    part.tool_use = std::move(use);
+    size = std::ssize(prompt_messages(part));
+  }
+  const auto end = messages.begin() + size;
   rollout.prompt.assign(messages.begin(), end);
   rollout.reply.assign(end, messages.end());
   rollout.response = text_of(row["response"]);
@@ -46,7 +56,7 @@ void read_scored_row(const Json& row, DataOptions columns, StoredRollout& rollou
 void read_marks(const Json& row, StoredRollout& rollout) {
   const Json finish = row.value("finish_reason", Json());
   rollout.has_failed = finish == "error";
-  rollout.is_whole = finish != "length" && finish != "tool_calls";
+  rollout.is_whole = finish != "length" && finish != "tool_calls" && finish != "max_turns";
   const Json* reward = find_member(row, "reward");
   if (reward != nullptr) rollout.reward = number_of(*reward);
   if (reward != nullptr && !rollout.reward) {

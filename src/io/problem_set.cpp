@@ -65,7 +65,8 @@ Json normalised(const Json& row, std::int64_t number, const DataOptions& options
                   {"reference", reference ? *reference->value : Json()}};
   for (const auto& [key, value] : row.get_ref<const Json::object_t&>()) {
     const auto is = [&key](const auto& column) { return column && column->name == key; };
-    if (is(id) || is(prompt) || is(reference)) continue;
+    const bool is_kept = layout.has_row_reader && !is_rollout_field(lowered(key), layout);
+    if ((is(id) || is(prompt) || is(reference)) && !is_kept) continue;
     std::string name = key;
     const bool keeps_name = purpose == Purpose::fingerprint && is_later_field(lowered(key));
     if (is_rollout_field(lowered(key), layout) && !keeps_name) {

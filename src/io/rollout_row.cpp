@@ -88,6 +88,7 @@ std::vector<Score> scores_of(const Json& object) {
 Json to_row(const Json& columns, const Trajectory& trajectory) {
   Json row = {{"id", columns["id"]}, {"sample", trajectory.sample}};
   row.get_ref<Json::object_t&>().reserve(columns.size() + rollout_fields.size());
+  if (trajectory.part) row["part"] = *trajectory.part;
   row.update(columns);
   row["messages"] = messages_to_json(trajectory.messages);
   row["response"] = trajectory.response;
@@ -106,6 +107,32 @@ Json to_row(const Json& columns, const Trajectory& trajectory) {
   add_correct(row);
   row["advantage"] = number_or_null(trajectory.advantage);
   return row;
+}
+
+/// Any part's row is scored as the whole episode is, so it has what rewards read of that.
+Trajectory as_part_of(const Trajectory& episode, Trajectory part) {
+  part.sample = episode.sample;
+  part.final_response = episode.final_response.value_or(episode.response);
+  part.finish_reason = episode.finish_reason;
+  part.tool_use.value().final_reward = episode.tool_use.value().final_reward;
+  part.scores = episode.scores;
+  part.reward = episode.reward;
+  part.advantage = episode.advantage;
+  return part;
+}
+
+/// Joins the trajectory that was added last to the earlier parts of its episode.
+void join_part(const Json& row, std::vector<Trajectory>& all) {
+  const int part = all.back().part.emplace(row.at("part"));
+  if (part == 0 || all.size() < 2) return;
+  Trajectory added = std::move(all.back());
+  all.pop_back();
+  if (part == row.at("last_part")) {
+    added.other_parts = std::move(all.back().other_parts);
+    all.back().other_parts.clear();
+    std::swap(added, all.back());
+  }
+  all.back().other_parts.push_back(std::move(added));
 }
 
 Trajectory from_row(const Json& row, RowLayout layout) {
@@ -153,6 +180,7 @@ void rename_later_fields(Json& row) {
 bool is_rollout_field(std::string_view name, RowLayout layout) {
   if (name == stale_advantage_field || is_later_field(name)) return true;
   if (name == tool_use_field) return layout.has_tools;
+  if (name == "part" || name == "parts" || name == "last_part") return layout.has_parts;
   if (name == "token_exact" || name == "usage") return !layout.has_ids;
   if (is_step_field(name, layout)) return true;
   return std::ranges::find(rollout_fields, name) != rollout_fields.end();
@@ -204,21 +232,30 @@ void read_ending(const Json& row, Trajectory& trajectory) {
   trajectory.starts_in_reasoning = is_opened != row.end() && *is_opened == true;
   // In other data, a column of that name is the user's own.
   const std::string* text = row.contains("response_ids") ? text_at(final_response_field) : nullptr;
-  if (text != nullptr && trajectory.response.find(*text) != std::string::npos)
+  const bool is_of_other_part =
+      row.contains("last_part") && row.value("part", Json()) != row["last_part"];
+  if (text != nullptr && (is_of_other_part || trajectory.response.find(*text) != std::string::npos))
     trajectory.final_response = *text;
 }
 
-Json row_of(const Json& columns, const RolloutGroup& group, std::size_t index, RowLayout layout) {
-  Json row = to_row(columns, group.trajectories[index]);
-  add_step_fields(group, index, layout, row);
-  return row;
+std::vector<Json> rows_of(const Json& columns, const RolloutGroup& group, std::size_t index,
+                          RowLayout layout) {
+  const Trajectory& episode = group.trajectories[index];
+  std::vector<Json> rows;
+  add_step_fields(group, index, layout, rows.emplace_back(to_row(columns, episode)));
+  if (!layout.has_parts) return rows;
+  for (const Trajectory& part : episode.other_parts)
+    rows.push_back(to_row(columns, as_part_of(episode, part)));
+  std::ranges::sort(rows, {}, [](const Json& row) { return count_at(row, "/part"); });
+  for (Json& row : rows) row.update({{"parts", rows.size()}, {"last_part", episode.part.value()}});
+  return rows;
 }
 
 std::vector<Json> to_rows(const Json& columns, const RolloutGroup& group, RowLayout layout) {
   std::vector<Json> rows;
   rows.reserve(group.trajectories.size());
   for (std::size_t i = 0; i < group.trajectories.size(); ++i)
-    rows.push_back(row_of(columns, group, i, layout));
+    std::ranges::move(rows_of(columns, group, i, layout), std::back_inserter(rows));
   return rows;
 }
 
@@ -226,6 +263,7 @@ void add_row(const Json& row, RowLayout layout, RolloutGroup& group) {
   group.trajectories.push_back(from_row(row, layout));
   read_ending(row, group.trajectories.back());
   read_step_fields(row, layout, group);
+  if (layout.has_parts) join_part(row, group.trajectories);
 }
 
 int group_size(const Json& row, RowLayout layout, int n) {

@@ -24,11 +24,14 @@ void rename_later_fields(Json& row);
 bool is_rollout_field(std::string_view name, RowLayout layout);
 
 /// `columns` are those of a ProblemRow.
-Json row_of(const Json& columns, const RolloutGroup& group, std::size_t index, RowLayout layout);
-/// A row for each rollout.
+/// A rollout has one row for each of its parts.
+std::vector<Json> rows_of(const Json& columns, const RolloutGroup& group, std::size_t index,
+                          RowLayout layout);
+/// The rows of all rollouts.
 std::vector<Json> to_rows(const Json& columns, const RolloutGroup& group, RowLayout layout);
 
-/// Adds a row's rollout to its group. Throws if it lacks a field, or its lists disagree in length.
+/// Adds a row's rollout, or its part of one, to its group. Throws if it lacks a field, or its lists
+/// disagree in length.
 void add_row(const Json& row, RowLayout layout, RolloutGroup& group);
 
 /// The rows of its group: `n`, unless the run has steps.

@@ -74,7 +74,14 @@ Json tool_use_to_json(const ToolUse& use) {
   }
   Json rewards = Json::object();
   for (const auto& [name, reward] : use.rewards) rewards[name] = number_or_null(reward);
-  return {{"turns", use.turns}, {"calls", calls}, {"rewards", rewards}};
+  Json fields = {{"turns", use.turns}, {"calls", calls}, {"rewards", rewards}};
+  for (const ReplyRecord& reply : use.replies) {
+    fields["replies"].push_back({{"turn", reply.turn},
+                                 {"messages", reply.messages},
+                                 {"reward", number_or_null(reply.reward)}});
+  }
+  if (use.final_reward) fields["final_reward"] = *use.final_reward;
+  return fields;
 }
 
 std::optional<ToolUse> stored_tool_use(const Json& row) {
@@ -85,6 +92,10 @@ std::optional<ToolUse> stored_tool_use(const Json& row) {
     for (const auto& [name, reward] : fields.at("rewards").items()) {
       use.rewards[name] = number_of(reward);
     }
+    for (const Json& reply : fields.value("replies", Json()))
+      use.replies.push_back(
+          {reply.at("turn"), reply.at("messages"), number_of(reply.at("reward"))});
+    use.final_reward = number_of(fields.value("final_reward", Json()));
     return use;
   } catch (const std::exception&) {
     return std::nullopt;

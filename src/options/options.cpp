@@ -81,10 +81,13 @@ std::string step_separator_of(const RunConfig& config) {
 }
 
 RowLayout layout_of(const RunConfig& config, bool labels) {
+  const bool has_row_reader = config.environment.is_set() || config.agent.is_set();
   return {.has_ids = config.server.kind != ServerKind::openai,
-          .has_tools = !config.tools.specs.empty() || !config.tools.own.empty(),
+          .has_tools = !config.tools.specs.empty() || !config.tools.own.empty() || has_row_reader,
           .has_guide = !labels && !config.search.guide.empty(),
-          .has_labels = labels};
+          .has_labels = labels,
+          .has_row_reader = has_row_reader,
+          .has_parts = config.agent.is_set()};
 }
 
 }  // namespace rollmark

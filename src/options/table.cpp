@@ -30,10 +30,10 @@ void add_data_options(OptionTable& table) {
   table
       .add("out", "DIR",
            "The folder for the results, which run and label resume. For eval, that of the "
-           "report; for export, a file",
+           "report; for export, a file; for serve, that of finished sessions",
            FIELD(out))
       .free()
-      .only_for({"run", "label", "eval", "fit", "export"})
+      .only_for({"run", "label", "eval", "fit", "export", "serve"})
       .per_call();
   table.add("limit", "N", "Read only the first N rows", FIELD(data.limit))
       .only_for({"run", "label", "score", "eval", "fit"})
@@ -147,6 +147,16 @@ void add_serving_options(OptionTable& table) {
       .add("token_env", "NAME", "The environment variable that holds the token",
            FIELD(serve.token_variable))
       .free();
+  table
+      .add("max_sessions", "N", "The most recorded sessions that are open",
+           FIELD(serve.max_sessions))
+      .free()
+      .range(1, 1 << 20);
+  table
+      .add("session_idle", "SECONDS", "Drops a session with no request for this long",
+           FIELD(serve.session_idle_seconds))
+      .free()
+      .range(0.001, 604800);
   table.add("max_body", "SIZE", "The largest request", max_body).free().check(check_max_body);
   table.add("max_batch", "N", "The most responses in one request", FIELD(serve.max_batch))
       .free()
@@ -218,7 +228,7 @@ void add_search_options(OptionTable& table) {
 void add_tool_options(OptionTable& table) {
   table.heading("Tools", that_sample);
   table
-      .add("tool", "T...", "calculator, python or a URL, with any ,key=value",
+      .add("tool", "T...", "calculator, python, a URL, mcp:URL or mcp:COMMAND, with any ,key=value",
            [](auto& config) { return option_values::SpecList{config.tools.specs}; })
       .shaped_by(shaping_part_of_tool);
   table.add("max_turns", "N", "The most turns of the assistant", FIELD(tools.max_turns))
@@ -229,6 +239,23 @@ void add_tool_options(OptionTable& table) {
       .check(check_tool_parser);
   table.add("tool_calls_in_reasoning", "", "Also run the calls inside the model's reasoning",
             FIELD(tools.calls_in_reasoning));
+  table.heading("Environments and agents", {"run", "serve"});
+  table
+      .add("env", "E", "FILE.py:CLASS or openenv:URL, with any ,key=value",
+           [](auto& config) { return option_values::OneSpec{config.environment.spec}; })
+      .shaped_by(shaping_part_of_tool);
+  table.add("agent", "COMMAND", "Plays each rollout, by calling OPENAI_BASE_URL",
+            FIELD(agent.command));
+  table
+      .add("agent_timeout", "SECONDS", "For one rollout of the agent", FIELD(agent.timeout_seconds))
+      .free()
+      .range(0.001, 86400);
+  table
+      .add("agent_concurrency", "N",
+           "Agents that run at once (default: 32 commands, 1024 functions)",
+           FIELD(agent.concurrency))
+      .free()
+      .range(1, 4096);
 }
 
 void add_reward_options(OptionTable& table) {

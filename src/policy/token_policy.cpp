@@ -45,9 +45,10 @@ std::vector<Exchange> exchanges_in(std::span<const Message> messages) {
       exchanges.emplace_back();
       continue;
     }
+    exchanges.back().replies.push_back(message);
+    if (message.role != "tool") continue;
     const Json fields = parse_json(message.other_fields);
     exchanges.back().calls.push_back({.name = fields.at("name"), .id = fields.at("tool_call_id")});
-    exchanges.back().results.push_back(message.content);
   }
   return exchanges;
 }

@@ -23,7 +23,7 @@ class TokenPolicy final : public Policy {
     std::uint64_t group = 0;
     /// The engine's, and those of this run's chat template.
     std::vector<Token> end_tokens = engine.info().end_tokens;
-    /// Null in a run with no tools.
+    /// Null in a run whose rollouts have one turn.
     const ToolFormat* tool_format = nullptr;
   };
 

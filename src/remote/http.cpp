@@ -57,6 +57,14 @@ std::string certificates() {
 
 }  // namespace
 
+void set_usual_options(void* curl) {
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(curl, CURLOPT_USERAGENT, "rollmark");
+  curl_easy_setopt(curl, CURLOPT_CAPATH, variable_or("SSL_CERT_DIR", "/etc/ssl/certs").c_str());
+  if (const std::string file = certificates(); !file.empty())
+    curl_easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
+}
+
 class HttpTransfers::Transfer {
  public:
   Transfer(CURLM* pool, HttpRequest request, Id number)
@@ -64,16 +72,12 @@ class HttpTransfers::Transfer {
         pool_(pool),
         body_(std::move(request.body)),
         on_bytes_(std::move(request.on_bytes)),
-        keeps_headers_(request.is_head || on_bytes_),
+        keeps_headers_(request.is_head || on_bytes_ || !request.method.empty()),
         headers_(header_list(request.headers)) {
     CURL* curl = handle_.get();
     if (curl == nullptr) fail(ErrorCode::system, "libcurl cannot start.");
     curl_easy_setopt(curl, CURLOPT_PRIVATE, this);
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "rollmark");
-    curl_easy_setopt(curl, CURLOPT_CAPATH, variable_or("SSL_CERT_DIR", "/etc/ssl/certs").c_str());
-    if (const std::string file = certificates(); !file.empty())
-      curl_easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
+    set_usual_options(curl);
     curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers_.get());
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body_.data());
@@ -89,6 +93,8 @@ class HttpTransfers::Transfer {
     curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, request.needs_new_connection ? 1L : 0L);
     if (body_.empty()) curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
     if (request.is_head) curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
+    if (!request.method.empty())
+      curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
     if (on_bytes_) make_download(curl);
     curl_multi_add_handle(pool, curl);
   }

@@ -21,6 +21,8 @@ struct HttpRequest {
   /// A connection that was kept may have been closed since.
   bool needs_new_connection = false;
   bool is_head = false;
+  /// In place of GET or POST. Such a reply has its headers.
+  std::string method{};
   /// Makes it a download: it follows redirects, and this gets the body in pieces. Must not throw.
   std::function<void(long status, std::string_view bytes)> on_bytes{};
 };
@@ -79,6 +81,9 @@ class HttpConnection {
  private:
   HttpTransfers transfers_;
 };
+
+/// Gives a handle of libcurl our name and the certificates.
+void set_usual_options(void* curl);
 
 /// Marks an address as Azure's.
 inline constexpr std::string_view api_version_query = "?api-version=";

@@ -69,6 +69,8 @@ class Indexer {
     for (lazy::field field : fields) read_field(field.escaped_key(), field.value(), row);
     if (row.id.empty() || row.sample < 0 || row.size < 1)
       throw simdjson::simdjson_error(simdjson::NO_SUCH_FIELD);
+    // An episode is shown by the part that has its last turn.
+    if (row.last_part >= 0 && row.part != row.last_part) return;
     if (row.sample == 0) open_ = {.id = row.id, .rollouts = {}};
     if (row.id != open_.id || row.sample != std::ssize(open_.rollouts)) return;
     open_.rollouts.push_back(std::move(row.glance));
@@ -85,6 +87,8 @@ class Indexer {
     std::string id{};
     std::int64_t sample = -1;
     std::int64_t size = 0;
+    std::int64_t part = -1;
+    std::int64_t last_part = -1;
     Glance glance;
   };
 
@@ -92,6 +96,9 @@ class Indexer {
     Glance& glance = row.glance;
     if (key == "id") row.id = spelling_of(value);
     if (key == "sample") row.sample = value.get_int64();
+    // In a run with no agent, these are an input's columns, of any type.
+    if (key == "part" && value.get(row.part) != simdjson::SUCCESS) row.part = -1;
+    if (key == "last_part" && value.get(row.last_part) != simdjson::SUCCESS) row.last_part = -1;
     if (key == "group" && n_ == 0) row.size = value["size"].get_int64();
     if (key == "reward") glance.reward = number_in(value);
     if (key == "error") glance.failure = cause_in(value);

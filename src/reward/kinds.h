@@ -24,6 +24,7 @@ std::unique_ptr<Reward> make_model_reward(Spec& spec, Models& models);
 std::unique_ptr<Reward> make_prm_reward(Spec& spec, Models& models);
 std::unique_ptr<Reward> make_judge_reward(Spec& spec, Models& models);
 std::unique_ptr<Reward> make_confidence_reward(Spec& spec, Models& models);
+std::unique_ptr<Reward> make_env_reward(Spec& spec, Models& models);
 std::unique_ptr<Reward> make_tool_reward(Spec& spec, Models& models);
 std::unique_ptr<Reward> make_head_reward(Spec& spec, Models& models);
 std::unique_ptr<Reward> make_function_reward(Spec& spec, const RunConfig& config);

@@ -32,6 +32,7 @@ const std::map<std::string, RewardKind>& reward_kinds() {
       {"judge", {make_judge_reward, where_model_runs}},
       {"confidence", {make_confidence_reward, where_model_runs}},
       {"head", {make_head_reward, where_model_runs}},
+      {"env", {make_env_reward}},
       {"tool", {make_tool_reward}}};
   return kinds;
 }

@@ -13,9 +13,12 @@ bool may_follow(RolloutState now, RolloutState next) {
   return next == failed || (next == completed && now != pending);
 }
 
-/// One for each turn, and one for each result.
+/// One for each turn, result and reply.
 std::size_t own_messages(const std::optional<ToolUse>& use) {
-  return use ? use->turns + use->calls.size() : 1;
+  if (!use) return 1;
+  std::size_t count = use->turns + use->calls.size();
+  for (const ReplyRecord& reply : use->replies) count += reply.messages;
+  return count;
 }
 
 }  // namespace
@@ -36,6 +39,7 @@ void attempt(Trajectory& trajectory, const std::function<void()>& work) {
     move_to(RolloutState::failed, trajectory);
     trajectory.finish_reason = FinishReason::error;
     trajectory.error = error.what();
+    trajectory.episode.reset();
   }
 }
 
@@ -56,9 +60,11 @@ Trajectory before_turn(const Trajectory& whole, int turn) {
   start.state = RolloutState::running;
   std::size_t messages = prompt_messages(whole).size();
   if (whole.tool_use) {
-    start.tool_use = {.turns = turn, .calls = whole.tool_use->calls};
-    std::erase_if(start.tool_use->calls,
-                  [turn](const CallRecord& call) { return call.turn >= turn; });
+    start.tool_use = {
+        .turns = turn, .calls = whole.tool_use->calls, .replies = whole.tool_use->replies};
+    const auto is_later = [turn](const auto& record) { return record.turn >= turn; };
+    std::erase_if(start.tool_use->calls, is_later);
+    std::erase_if(start.tool_use->replies, is_later);
     messages += own_messages(start.tool_use);
   }
   for (std::size_t i = 0; i < messages; ++i) start.messages.push_back(whole.messages.at(i));
@@ -80,6 +86,7 @@ Cost cost_of(const Trajectory& trajectory, std::size_t first_segment) {
     }
     before += std::ssize(segments[i]->ids);
   }
+  for (const Trajectory& part : trajectory.other_parts) cost += cost_of(part);
   return cost;
 }
 

@@ -26,8 +26,8 @@ constexpr Names<3> names_of(CalibrationMethod /*kind*/) {
 constexpr Names<6> names_of(ExportFormat /*kind*/) {
   return {"sft", "preference", "stepwise", "apo", "verl", "csv"};
 }
-constexpr Names<4> names_of(FinishReason /*kind*/) {
-  return {"stop", "length", "error", "tool_calls"};
+constexpr Names<6> names_of(FinishReason /*kind*/) {
+  return {"stop", "length", "error", "tool_calls", "done", "max_turns"};
 }
 constexpr Names<6> names_of(CallStatus /*kind*/) {
   return {"ok", "malformed", "unknown_tool", "bad_arguments", "timeout", "error"};

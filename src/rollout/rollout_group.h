@@ -14,11 +14,15 @@ namespace rollmark {
 struct RowLayout {
   /// From the policy. A chat API gives none.
   bool has_ids = true;
-  /// From the environment.
+  /// From tools, an environment or an agent.
   bool has_tools = false;
   /// From the strategy.
   bool has_guide = false;
   bool has_labels = false;
+  /// An environment or an agent reads the row, so its columns also keep their own names.
+  bool has_row_reader = false;
+  /// From an agent.
+  bool has_parts = false;
 
   bool has_steps() const { return has_guide || has_labels; }
 };

@@ -53,15 +53,18 @@ void GroupLog::scan(const ProblemSet& problems, const Identify& identify,
     const std::uint64_t start = std::exchange(offset, offset + text->size());
     const auto line = read_line(*text, problems, identify);
     if (!line && text->ends_with('\n')) set_aside(*text);
-    if (line && line->sample == 0) {
+    if (line && line->sample == 0 && line->part == 0) {
       group = {.offset = start};
       expected = *line;
     }
-    if (!line || line->problem != expected.problem || line->sample != expected.sample) {
-      expected.sample = 0;
+    if (!line || line->problem != expected.problem || line->sample != expected.sample ||
+        line->part != expected.part) {
+      expected.sample = expected.part = 0;
       continue;
     }
     group.has_failure |= line->failed;
+    if (++expected.part < line->parts) continue;
+    expected.part = 0;
     if (++expected.sample < line->group_size) continue;
     group.size = offset - group.offset;
     extents_[line->problem] = group;

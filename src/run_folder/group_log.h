@@ -21,6 +21,8 @@ class GroupLog {
     int sample = 0;
     int group_size = 1;
     bool failed = false;
+    int part = 0;
+    int parts = 1;
   };
   /// Throws if the row is none of this file's.
   using Identify = std::function<Place(const Json& row)>;

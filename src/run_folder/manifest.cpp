@@ -82,7 +82,7 @@ bool only_scores(const std::string& key, const RunConfig& config) {
 RowLayout Manifest::layout() const {
   RowLayout layout = layout_of(config, command == "label");
   // A stored config does not have the caller's own tools.
-  layout.has_tools = !tools.empty();
+  layout.has_tools = !tools.empty() || layout.has_row_reader;
   return layout;
 }
 

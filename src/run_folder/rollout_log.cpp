@@ -16,7 +16,9 @@ GroupLog::Identify rollout_places(RowLayout layout, int n) {
     add_row(row, layout, group);
     return {.sample = group.trajectories[0].sample,
             .group_size = group_size(row, layout, n),
-            .failed = group.trajectories[0].failed()};
+            .failed = group.trajectories[0].failed(),
+            .part = group.trajectories[0].part.value_or(0),
+            .parts = layout.has_parts ? row.at("parts").get<int>() : 1};
   };
 }
 
@@ -33,8 +35,10 @@ GroupLines lines_of(const ProblemRow& row, const RolloutGroup& group, RowLayout 
   if (layout.has_guide) lines.tree = dump_json(tree_row((*row.columns)["id"], group.tree)) + '\n';
   // One row at a time, since each repeats all the columns of its problem.
   for (std::size_t i = 0; i < group.trajectories.size(); ++i) {
-    append_json(row_of(*row.columns, group, i, layout), lines.rollouts);
-    lines.rollouts += '\n';
+    for (const Json& part : rows_of(*row.columns, group, i, layout)) {
+      append_json(part, lines.rollouts);
+      lines.rollouts += '\n';
+    }
     if (i == 0) lines.rollouts.reserve((lines.rollouts.size() + 1024) * group.trajectories.size());
   }
   return lines;

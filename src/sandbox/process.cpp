@@ -63,6 +63,13 @@ Process::~Process() {
   }
 }
 
+std::optional<int> Process::status() const {
+  siginfo_t about{};
+  if (waitid(P_PID, id_, &about, WEXITED | WNOHANG | WNOWAIT) < 0) fail_to("wait for a command");
+  if (about.si_pid == 0) return std::nullopt;
+  return about.si_status + (about.si_code == CLD_EXITED ? 0 : 128);
+}
+
 void await_input(const Descriptor& from, const std::stop_token& stop) {
   pollfd wanted{.fd = from.number(), .events = POLLIN, .revents = 0};
   while (poll(&wanted, 1, 20) <= 0) throw_if_stopped(stop);

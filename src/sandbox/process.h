@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -27,6 +28,9 @@ class Process {
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
+
+  /// Its exit status, or 128 and a signal's number. Nothing while it runs.
+  std::optional<int> status() const;
 
  private:
   pid_t id_;

@@ -31,11 +31,4 @@ std::string read_token(const ServeOptions& options) {
        options.host, options.token_variable);
 }
 
-bool is_same_secret(std::string_view given, std::string_view secret) {
-  std::size_t difference = given.size() ^ secret.size();
-  for (std::size_t i = 0; i < given.size(); ++i)
-    difference |= static_cast<unsigned char>(given[i] ^ secret[i % secret.size()]);
-  return difference == 0;
-}
-
 }  // namespace rollmark::server

@@ -17,14 +17,6 @@ constexpr const char* openapi_text =
 #include "openapi.inc"
     ;
 
-Json object_of(const Call& call) {
-  std::string_view text = call.body;
-  consume(text, "\uFEFF");
-  Json body = at_place("The body", [&] { return parse_json(text); });
-  if (!body.is_object()) throw Refusal(400, "The body must be a JSON object. See /openapi.json.");
-  return body;
-}
-
 Json take_list(Json& body, const char* key) {
   if (!body.contains(key) || !body[key].is_array())
     throw Refusal(400, fmt::format("The body needs a list \"{}\". See /openapi.json.", key));

@@ -3,18 +3,12 @@
 #include <functional>
 #include <map>
 
-#include "server/allowance.h"
-#include "server/exchange.h"
+#include "listener/allowance.h"
+#include "listener/exchange.h"
 #include "server/metrics.h"
 #include "server/service.h"
 
 namespace rollmark::server {
-
-struct Route {
-  bool is_post;
-  /// Throws a Refusal or an Error.
-  std::function<Answer(const Call&)> answer;
-};
 
 /// What the server offers. openapi.json describes each route. Thread-safe.
 class Routes {
@@ -23,6 +17,8 @@ class Routes {
 
   /// They refer to this object.
   std::map<std::string, Route> by_path();
+  /// The responses under way.
+  Allowance& queue() { return queue_; }
 
  private:
   Answer score(const Call& call);

@@ -29,7 +29,7 @@ constexpr std::size_t most_stop_bytes = 1024;
 RunConfig for_serving(RunConfig config) {
   config.data.paths.clear();
   if (layout_of(config).has_tools && config.engine.model.empty())
-    fail(ErrorCode::usage, "--model is missing, and --tool needs one.");
+    fail(ErrorCode::usage, "--model is missing, and --tool, --env and --agent need one.");
   return config;
 }
 
@@ -63,8 +63,10 @@ Service::Service(const RunConfig& config, const ModelSource::Note& note,
     fail(ErrorCode::usage,
          "There is nothing to serve. Give a --reward other than none, or a --model.");
   } else if (session_.rewards().needs().reads_tools) {
-    fail(ErrorCode::usage, "--reward tool needs a tool. Give one with --tool.");
+    fail(ErrorCode::usage, "--reward tool and env score rollouts, and need a --model.");
   }
+  if (!config.out.empty() && !maker_)
+    fail(ErrorCode::usage, "--out keeps sessions, which need a --model.");
   session_.load();
 }
 
@@ -116,6 +118,56 @@ RunConfig Service::with_sampling(const Json& options) const {
   check_stops(config.sampling.stop);
   validate(config);
   return checked_for_server(std::move(config));
+}
+
+agent::Model Service::model_for_agents() const {
+  if (!maker_) fail(ErrorCode::usage, "This server has no model. Start it with --model.");
+  return maker_->model_for_agents(config());
+}
+
+std::uint64_t Service::new_stream() const {
+  return child_seed(child_seed(config().seed, 1), seeds_given_++);
+}
+
+bool Service::covers(const ProblemRow& row) const {
+  const RewardSet& rewards = session_.rewards();
+  if (rewards.needs().reference == Need::required && !row.problem.reference) return false;
+  return std::ranges::count(
+             rewards.coverage().parts_for(*row.columns, reference_among(*row.columns)), true) > 0;
+}
+
+std::pair<ProblemRow, RolloutGroup> Service::finish_episode(const Json& columns, Trajectory episode,
+                                                            const std::stop_token& stop) const {
+  const ProblemRow row = read_problem(
+      columns, 0, {.paths = {}, .id_field = "id", .prompt_field = "prompt"}, session_layout);
+  const std::optional<double> given = episode.tool_use.value().final_reward;
+  const bool is_scored = covers(row);
+  if (!is_scored && !given && !config().rewards.empty() && !session_.rewards().parts().empty())
+    fail(ErrorCode::input,
+         "The server's rewards cannot score this session. Give a \"reference\" or a \"reward\".");
+  episode = maker_.value().finish_episode(config(), row, std::move(episode), is_scored, stop);
+  if (given && !(is_scored && session_.rewards().needs().reads_tools)) {
+    if (!episode.failed()) episode.reward = episode.reward.value_or(0) + *given;
+    episode.scores.push_back({.name = "env", .value = given});
+  }
+  return {row, {.trajectories = {std::move(episode)}}};
+}
+
+Manifest Service::manifest_of_sessions(const std::stop_token& stop) const {
+  RunConfig recorded = with_auto_by_default(config());
+  recorded.n = 1;
+  recorded.agent.command = "(clients)";
+  Manifest manifest = session_.manifest_for(recorded);
+  const PolicyFiles& files = session_.policy()->files();
+  manifest.command = "serve";
+  manifest.tools.clear();
+  manifest.fingerprints = session_.fingerprints_for(manifest, files, stop);
+  manifest.fingerprints["data"] = "";
+  manifest.model_folder = std::filesystem::absolute(files.folder.empty() ? "." : files.folder);
+  manifest.tokenizer_folder =
+      std::filesystem::absolute(files.tokenizer_folder.empty() ? "." : files.tokenizer_folder);
+  manifest.served_from = files.served_from;
+  return manifest;
 }
 
 ProblemRow Service::problem_at(const Json& rows, std::size_t index) const {

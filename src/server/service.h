@@ -7,6 +7,9 @@
 
 namespace rollmark {
 
+inline constexpr RowLayout session_layout{
+    .has_tools = true, .has_row_reader = true, .has_parts = true};
+
 /// Scores or rolls out the rows that callers bring, on one Session.
 /// Thread-safe. What several callers ask of one model shares its batches.
 class Service {
@@ -36,7 +39,20 @@ class Service {
   /// `config` comes from `with_sampling`. Throws, naming the row, if one is no problem.
   Rollouts roll_out(const Json& rows, const RunConfig& config, const std::stop_token& stop) const;
 
+  /// Throws if it has no model.
+  agent::Model model_for_agents() const;
+  /// A random stream that no earlier caller has had.
+  std::uint64_t new_stream() const;
+
+  /// The rows of a recorded session, whose `columns` a client gave. Throws if they are not fit.
+  std::pair<ProblemRow, RolloutGroup> finish_episode(const Json& columns, Trajectory episode,
+                                                     const std::stop_token& stop) const;
+  /// For the folder of those rows.
+  Manifest manifest_of_sessions(const std::stop_token& stop) const;
+  std::optional<Tokenizer> tokenizer() const { return session_.policy()->files().tokenizer; }
+
  private:
+  bool covers(const ProblemRow& row) const;
   ProblemRow problem_at(const Json& rows, std::size_t index) const;
 
   Session session_;

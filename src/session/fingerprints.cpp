@@ -35,11 +35,13 @@ std::map<std::string, std::string> function_versions_of(const RunConfig& config,
   std::vector<std::string> keys;
   for (const auto& [name, function] : config.reward_functions) keys.push_back(name);
   for (const OfferedTool& offered : toolbox.tools()) {
-    const auto is_it = [&offered](const auto& tool) { return tool.get() == &offered.tool(); };
+    const auto is_it = [&offered](const auto& tool) { return tool.get() == offered.tool(); };
     if (std::ranges::any_of(config.tools.own, is_it)) keys.push_back("tool." + offered.name());
   }
   for (std::size_t number = 0; number < config.sampling.processors.size(); ++number)
     keys.push_back(fmt::format("processor.{}", number));
+  if (config.environment.own) keys.emplace_back("env");
+  if (config.agent.function) keys.emplace_back("agent");
   std::map<std::string, std::string> versions = config.function_versions;
   for (const std::string& key : keys) {
     if (versions.contains(key)) continue;

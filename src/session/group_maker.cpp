@@ -32,18 +32,23 @@ Guide guide_of(const RewardSet& set, const Problem& problem) {
   return {score, set.parts()[0].traits, set.parts()[0].aggregate, problem};
 }
 
+ChatOptions chat_options(const RunConfig& config, const GroupMaker::Parts& parts,
+                         const std::string& now) {
+  return {.template_file = config.chat_template,
+          .now = now,
+          .variables = config.chat_template_kwargs,
+          .tools = parts.tool_schemas};
+}
+
 ChatFormat chat_format(const RunConfig& config, const GroupMaker::Parts& parts,
                        const std::string& now, const ModelSource::Note& note) {
   const PolicyFiles& files = parts.policy.files();
-  ChatFormat chat(files.tokenizer.value(), {.template_file = config.chat_template,
-                                            .now = now,
-                                            .variables = config.chat_template_kwargs,
-                                            .tools = parts.tool_schemas});
+  ChatFormat chat(files.tokenizer.value(), chat_options(config, parts, now));
   if (chat.has_template()) return chat;
-  if (config.system || parts.layout.has_tools) {
+  if (config.system || (parts.layout.has_tools && !parts.layout.has_parts)) {
     fail(ErrorCode::usage,
          "{} needs a chat template, and the model has none. Give one with --chat-template.",
-         config.system ? "--system" : "--tool");
+         config.system ? "--system" : "A rollout of several turns");
   }
   if (config.chat_template != "none")
     note("The model has no chat template, so prompts go to it as plain text.");
@@ -87,8 +92,11 @@ void add_advantages(const RunConfig& config, std::vector<Trajectory>& group) {
 std::size_t problems_in_flight(const RunConfig& config, RowLayout layout) {
   const bool has_servers = !config.server.urls.empty();
   const int batch_tokens = DeviceName(config.device).batch_tokens(config.engine.batch_tokens);
-  const int rollouts =
-      has_servers ? 2 * config.server.concurrency.value() : std::max(batch_tokens / 2, 32);
+  // A rollout that waits for its environment leaves its place on the server to another.
+  const int for_each_place = layout.has_tools ? 8 : 2;
+  int rollouts = has_servers ? for_each_place * config.server.concurrency.value()
+                             : std::max(batch_tokens / 2, 32);
+  if (layout.has_parts) rollouts = std::min(rollouts, 2 * agent::agents_at_once(config.agent));
   int most = has_servers ? 4096 : 512;
   if (layout.has_tools) most = std::max(most_waiting_rollouts / config.n, 2);
   // Each server needs problems of its own.
@@ -114,7 +122,9 @@ GroupMaker::GroupMaker(const RunConfig& config, const Parts& parts, const std::s
   chat_.emplace(chat_format(config, parts, now, note));
   end_tokens_ = chat_->end_tokens(parts.policy.files().end_tokens);
   if (parts.layout.has_labels) quoting_.emplace(chat_->tokenizer());
-  if (!parts.layout.has_tools) return;
+  formats_.emplace(chat_->tokenizer(), chat_options(config, parts, now), config.tools,
+                   parts.policy.files().end_tokens);
+  if (!parts.layout.has_tools || parts.layout.has_parts) return;
   tool_format_.emplace(*chat_, config.tools, parts.policy.files().end_tokens);
   std::ranges::for_each(tool_format_->notes(), note);
 }
@@ -144,6 +154,27 @@ RolloutGroup GroupMaker::rescore(const RunConfig& config, const ProblemRow& row,
   group.trajectories = std::move(stored.trajectories);
   add_advantages(config, group.trajectories);
   return group;
+}
+
+Trajectory GroupMaker::finish_episode(const RunConfig& config, const ProblemRow& row,
+                                      Trajectory episode, bool scores,
+                                      const std::stop_token& stop) const {
+  Group group = to_score(config, row, {std::move(episode)}, stop);
+  return scores ? scored(std::move(group)).front() : group.trajectories.front();
+}
+
+agent::Model GroupMaker::model_for_agents(const RunConfig& config) const {
+  if (!formats_) {
+    fail(ErrorCode::usage,
+         "--server-kind openai is a chat API with no token ids. Use vllm, sglang or llama.");
+  }
+  return {.engine = parts_.policy.engine(),
+          .formats = *formats_,
+          .name = config.engine.model,
+          .sampling = config.sampling,
+          .max_context = config.max_context.value(),
+          .is_embedded = config.server.urls.empty(),
+          .system = config.system};
 }
 
 Group GroupMaker::to_score(const RunConfig& config, const ProblemRow& row,
@@ -205,6 +236,21 @@ Task GroupMaker::task_for(const RunConfig& config, const ProblemRow& row, const 
             .grade = grade,
             .solution = row.solution,
             .quoting = quoting_ ? &*quoting_ : nullptr};
+  if (parts_.layout.has_row_reader) {
+    task.final_text = [splitter = ResponseSplitter(parts_.policy.files().tokenizer,
+                                                   config.sampling)](const Trajectory& one) {
+      return splitter.final_response(one.sequence, one.response);
+    };
+  }
+  if (parts_.agent != nullptr) {
+    task.play_agent = [&, this](int sample, const std::stop_token& abandon) {
+      const std::uint64_t stream = child_seed(problem_seed(config.seed, problem.id), sample);
+      Trajectory played =
+          parts_.agent->play(dump_json(*row.columns), model_for_agents(config), stream, abandon);
+      played.sample = sample;
+      return played;
+    };
+  }
   if (parts_.layout.has_guide) task.guide.emplace(guide_of(parts_.guide, row.problem));
   return task;
 }

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "agent/agent_runner.h"
 #include "io/problem_set.h"
 #include "loading/policy_model.h"
 #include "reward/reward_set.h"
@@ -23,6 +24,8 @@ class GroupMaker {
     const RewardSet& rewards;
     /// Has one part in a guided run.
     const RewardSet& guide;
+    /// Null in a run with no agent.
+    agent::AgentRunner* agent;
   };
 
   /// `now` is the clock of the chat template. Throws if that template cannot serve the options.
@@ -36,6 +39,12 @@ class GroupMaker {
   /// Replaces the stale scores of a stored group, and in a run that labels, its labels.
   RolloutGroup rescore(const RunConfig& config, const ProblemRow& row, RolloutGroup group,
                        const RewardSet::IsStale& is_stale, const std::stop_token& stop) const;
+
+  /// Finds what an episode that was recorded elsewhere finally said, and scores it if asked to.
+  Trajectory finish_episode(const RunConfig& config, const ProblemRow& row, Trajectory episode,
+                            bool scores, const std::stop_token& stop) const;
+  /// What answers in OpenAI's protocol. Throws for a chat API, which has no ids to record.
+  agent::Model model_for_agents(const RunConfig& config) const;
 
  private:
   std::unique_ptr<Policy> policy_for(const RunConfig& config, const Problem& problem,
@@ -54,6 +63,7 @@ class GroupMaker {
   std::vector<Token> end_tokens_;
   std::optional<ToolFormat> tool_format_;
   std::optional<Quoting> quoting_;
+  std::optional<agent::Formats> formats_;
 };
 
 /// Enough to keep the engine or the servers busy while groups wait for their longest rollout. More

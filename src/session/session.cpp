@@ -18,11 +18,16 @@ namespace {
 
 RunConfig checked_for(Session::Purpose purpose, RunConfig config) {
   validate(config);
+  config = with_env_by_default(std::move(config));
   if (purpose == Session::Purpose::score) {
+    config.environment = {};
+    config.agent = {};
     config.tools = {};
     config.search = {};
     config.server = {};
   }
+  if (purpose == Session::Purpose::label && layout_of(config).has_row_reader)
+    fail(ErrorCode::usage, "label takes no environment or agent. Remove it.");
   if (config.engine.model.empty() && (!config.server.urls.empty() || !config.search.guide.empty()))
     fail(ErrorCode::usage, "--model is missing, and --server and --guide need one.");
   return checked_for_server(std::move(config));
@@ -52,12 +57,12 @@ RewardSet make_guide(const RunConfig& config, Models& models) {
 }
 
 /// Throws if a reward needs a tool that is not there.
-void check_tool_rewards(const RunConfig& config, const RewardSet& rewards, const Toolbox& toolbox) {
+void check_tool_rewards(const RunConfig& config, const Toolbox& toolbox) {
   const std::vector<std::string> names = toolbox.names();
-  if (rewards.needs().reads_tools && names.empty())
-    fail(ErrorCode::usage, "--reward tool needs a tool. Give one with --tool.");
   for (const std::string& text : config.rewards) {
     const Spec spec(text);
+    if (spec.kind == "tool" && names.empty())
+      fail(ErrorCode::usage, "--reward tool needs a tool. Give one with --tool.");
     if (spec.kind != "tool" || spec.model.empty() || std::ranges::count(names, spec.model) > 0)
       continue;
     fail(ErrorCode::usage, "--reward tool:{}: no tool has that name. The tools are: {}.",
@@ -66,6 +71,14 @@ void check_tool_rewards(const RunConfig& config, const RewardSet& rewards, const
 }
 
 }  // namespace
+
+RunConfig with_env_by_default(RunConfig config) {
+  // run.json has only the names.
+  if (config.environment.own && config.environment.spec.empty()) config.environment.spec = "own";
+  if (config.agent.function && config.agent.command.empty()) config.agent.command = "own";
+  if (config.rewards.empty() && layout_of(config).has_row_reader) config.rewards = {"env"};
+  return config;
+}
 
 RunConfig with_auto_by_default(RunConfig config) {
   if (config.rewards.empty()) config.rewards = {"auto"};
@@ -77,7 +90,7 @@ Session::Session(const RunConfig& config, Purpose purpose, const ModelSource::No
     : config_(checked_for(purpose, config)),
       note_(note),
       layout_(layout_of(config_, purpose == Purpose::label)),
-      toolbox_(config_.tools, stop),
+      toolbox_(config_.tools, stop, config_.environment),
       environment_(make_environment(config_, toolbox_)),
       models_(config_, stop, note),
       rewards_(with_auto_by_default(config_), models_),
@@ -86,7 +99,8 @@ Session::Session(const RunConfig& config, Purpose purpose, const ModelSource::No
   if (purpose == Purpose::score || config_.engine.model.empty()) return;
   check_combination(strategy_of(config_, layout_.has_labels), layout_.has_ids,
                     environment_->traits());
-  check_tool_rewards(config_, rewards_, toolbox_);
+  check_tool_rewards(config_, toolbox_);
+  if (config_.agent.is_set()) agent_ = std::make_unique<agent::AgentRunner>(config_.agent);
   policy_ = find_policy(config_, layout_, models_, note, stop);
 }
 
@@ -128,7 +142,8 @@ GroupMaker::Parts Session::parts_for(const RunConfig& run, const PolicyModel& po
           .strategy = strategy_of(run, layout_.has_labels),
           .tool_schemas = toolbox_.schemas(),
           .rewards = run.rewards.empty() ? no_rewards_ : rewards_,
-          .guide = guide_};
+          .guide = guide_,
+          .agent = agent_.get()};
 }
 
 Manifest Session::manifest_for(const RunConfig& run) const {
@@ -140,7 +155,7 @@ Manifest Session::manifest_for(const RunConfig& run) const {
   manifest.config.function_versions = function_versions_of(run, toolbox_);
   manifest.processors = run.sampling.processors.size();
   // With its numbers spelled as run.json gives them back.
-  if (layout_.has_tools) manifest.tools = dump_json(Json::parse(toolbox_.schemas()));
+  if (!toolbox_.tools().empty()) manifest.tools = dump_json(Json::parse(toolbox_.schemas()));
   for (const RewardSet::Part& guide : guide_.parts())
     manifest.guide_is_probability = guide.traits.is_probability || guide.calibrator;
   return manifest;

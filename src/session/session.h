@@ -70,6 +70,7 @@ class Session {
   RowLayout layout_;
   Toolbox toolbox_;
   std::unique_ptr<Environment> environment_;
+  std::unique_ptr<agent::AgentRunner> agent_;
   ModelStore models_;
   RewardSet rewards_;
   RewardSet guide_;
@@ -83,6 +84,8 @@ class Session {
   mutable std::map<std::string, std::string> fingerprints_;
 };
 
+/// In a run with an environment or an agent.
+RunConfig with_env_by_default(RunConfig config);
 RunConfig with_auto_by_default(RunConfig config);
 
 }  // namespace rollmark

@@ -27,6 +27,15 @@ void check_search(const RunConfig& config) {
   }
 }
 
+void check_agent(const RunConfig& config) {
+  const bool has_tools = !config.tools.specs.empty() || !config.tools.own.empty();
+  if (has_tools || config.environment.is_set())
+    fail(ErrorCode::usage, "--agent runs its own tools and environment. Remove --tool and --env.");
+  if (config.search.strategy != Strategy::sample || !config.search.guide.empty())
+    fail(ErrorCode::usage, "--agent decides what is sampled. Remove --strategy and --guide.");
+  refuse_lookahead(config);
+}
+
 constexpr auto strategies = std::to_array<StrategyKind>({
     {.name = "sample", .roll_out = sample_group},
     {"beam", beam_search, /*needs_token_ids=*/true, /*forks=*/true, check_search},
@@ -36,7 +45,10 @@ constexpr auto strategies = std::to_array<StrategyKind>({
 // No value of `--strategy` names these, so messages name them by what does.
 constexpr StrategyKind guided_sampling{
     .name = "--guide", .roll_out = best_of_n, .needs_token_ids = true, .check = refuse_lookahead};
-constexpr StrategyKind label_strategy{"label", label, /*needs_token_ids=*/true, /*forks=*/true};
+constexpr StrategyKind agent_strategy{
+    .name = "--agent", .roll_out = agent_group, .needs_token_ids = true, .check = check_agent};
+constexpr StrategyKind label_strategy{
+    .name = "label", .roll_out = label, .needs_token_ids = true, .forks = true, .replays = true};
 
 }  // namespace
 
@@ -54,6 +66,7 @@ std::vector<std::string_view> names_of(Strategy /*kind*/) {
 
 const StrategyKind& strategy_of(const RunConfig& config, bool labels) {
   if (labels) return label_strategy;
+  if (config.agent.is_set()) return agent_strategy;
   const SearchOptions& search = config.search;
   if (search.strategy == Strategy::sample && !search.guide.empty()) return guided_sampling;
   return strategies.at(static_cast<std::size_t>(search.strategy));
@@ -68,11 +81,13 @@ void check_combination(const StrategyKind& strategy, bool policy_has_token_ids,
         "vllm, sglang or llama.",
         strategy.name);
   }
-  if (strategy.forks && !environment.state_keeper.empty()) {
+  const std::string& obstacle =
+      strategy.replays ? environment.state_keeper : environment.fork_blocker;
+  if (strategy.forks && !obstacle.empty()) {
     fail(ErrorCode::usage,
          "{} goes on from the middle of a rollout, and {} may keep state that cannot be copied. "
          "Remove it. The tools calculator and python keep none.",
-         strategy.name, environment.state_keeper);
+         strategy.name, obstacle);
   }
 }
 

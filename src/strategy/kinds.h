@@ -18,6 +18,8 @@ struct StrategyKind {
   bool forks = false;
   /// Throws if the options do not suit it.
   void (*check)(const RunConfig& config) = refuse_search_options;
+  /// It forks finished rollouts, whose episodes are gone.
+  bool replays = false;
 };
 
 /// The values of `--strategy`, in the order of the enumeration.

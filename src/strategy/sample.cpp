@@ -1,5 +1,6 @@
 #include "strategy/sample.h"
 
+#include "base/workers.h"
 #include "rollout/conversation_state.h"
 #include "strategy/conversation.h"
 
@@ -17,36 +18,52 @@ void sample_one_turn(const Task& task, std::span<Trajectory> group,
     attempt(group[i], [&] { Conversation(task, group[i]).answer(turns[i].get()); });
 }
 
-}  // namespace
-
-std::vector<Trajectory> sample(const Task& task, std::span<const int> numbers,
-                               const std::stop_token& keep_until) {
-  Trajectory root = root_of(task);
-  if (!root.failed()) move_to(RolloutState::running, root);
-  std::vector<Trajectory> group(numbers.size(), root);
-  for (std::size_t i = 0; i < group.size(); ++i) group[i].sample = numbers[i];
-  if (root.failed()) return group;
-
-  if (!task.environment.traits().replies) {
-    sample_one_turn(task, group, keep_until);
-    return group;
-  }
-  for_each_rollout(task, group.size(), [&](std::size_t i) {
-    attempt(group[i], [&] { Conversation(task, group[i]).play({}, keep_until); });
-  });
-  return group;
-}
-
-RolloutGroup sample_group(const Task& task) {
+/// Keeps the earlier rollouts that did not fail, and has `make` give the others.
+RolloutGroup completed_group(const Task& task, const auto& make) {
   std::vector<Trajectory> group = task.earlier;
   std::vector<int> missing;
   for (int number = 0; number < task.config.n; ++number) {
     if (group.empty() || group[number].state == RolloutState::failed) missing.push_back(number);
   }
   group.resize(task.config.n);
-  std::vector<Trajectory> made = sample(task, missing);
+  std::vector<Trajectory> made = make(missing);
   for (std::size_t i = 0; i < made.size(); ++i) group[missing[i]] = std::move(made[i]);
   return {.trajectories = std::move(group)};
+}
+
+}  // namespace
+
+std::vector<Trajectory> sample(const Task& task, std::span<const int> numbers,
+                               const std::stop_token& keep_until) {
+  if (task.environment.traits().replies) {
+    std::vector<Trajectory> group(numbers.size());
+    for_each_rollout(task, group.size(), [&](std::size_t i) {
+      group[i] = Conversation::play_whole(task, numbers[i], keep_until);
+    });
+    return group;
+  }
+  Trajectory root = root_of(task);
+  if (!root.failed()) move_to(RolloutState::running, root);
+  std::vector<Trajectory> group(numbers.size(), root);
+  for (std::size_t i = 0; i < group.size(); ++i) group[i].sample = numbers[i];
+  if (!root.failed()) sample_one_turn(task, group, keep_until);
+  return group;
+}
+
+RolloutGroup sample_group(const Task& task) {
+  return completed_group(task,
+                         [&task](std::span<const int> numbers) { return sample(task, numbers); });
+}
+
+RolloutGroup agent_group(const Task& task) {
+  return completed_group(task, [&task](std::span<const int> numbers) {
+    std::vector<Trajectory> group(numbers.size());
+    InnerStop abandon(task.stop);
+    for_each_index(group.size(), most_waiting_rollouts, abandon, [&](std::size_t i) {
+      group[i] = task.play_agent(numbers[i], abandon.get_token());
+    });
+    return group;
+  });
 }
 
 }  // namespace rollmark

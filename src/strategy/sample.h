@@ -12,4 +12,7 @@ std::vector<Trajectory> sample(const Task& task, std::span<const int> numbers,
 /// A group of n. It keeps the task's earlier rollouts that did not fail.
 RolloutGroup sample_group(const Task& task);
 
+/// The same, with each rollout played by the agent.
+RolloutGroup agent_group(const Task& task);
+
 }  // namespace rollmark

@@ -31,8 +31,11 @@ Segment part_of(const Segment& whole, std::ptrdiff_t first, std::ptrdiff_t end) 
 /// Notes that a step ends its turn. `after` holds that turn and any reply.
 void end_turn(const Prefix& prefix, Trajectory after, Extension& step) {
   const std::size_t first_reply = prefix.turn_start->messages.size() + 1;
-  for (std::size_t i = first_reply; i < after.messages.size(); ++i)
-    step.text.append("\n").append(tool_result_label).append(after.messages[i].content);
+  for (std::size_t i = first_reply; i < after.messages.size(); ++i) {
+    const Message& reply = after.messages[i];
+    step.text.append("\n").append(reply.role == "tool" ? tool_result_label : "User: ");
+    step.text.append(reply.content);
+  }
   step.text = std::string(trimmed(step.text));
   step.finish.reset();
   if (after.state == RolloutState::completed) step.finish = after.finish_reason;
@@ -193,7 +196,9 @@ std::vector<Extension> Stepper::extend(std::vector<Request> requests) {
     Trajectory rollout = *prefix.turn_start;
     const FinishReason finish = steps[i].finish.value_or(FinishReason::length);
     const Turn turn = policy_.add_turn({prefix.turn, finish}, rollout);
-    Conversation(task_, rollout).answer(turn, is_last);
+    Conversation conversation(task_, rollout);
+    conversation.answer(turn, is_last);
+    std::move(conversation).suspend();
     end_turn(prefix, std::move(rollout), steps[i]);
   });
   return steps;

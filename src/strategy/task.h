@@ -36,6 +36,10 @@ struct Task {
   const Quoting* quoting = nullptr;
   /// What an interrupted run has stored for this problem.
   std::vector<Trajectory> earlier{};
+  /// The last turn without its reasoning and its stop text.
+  std::function<std::string(const Trajectory&)> final_text = &Trajectory::response;
+  /// In a run with an agent: one rollout of it.
+  std::function<Trajectory(int sample, const std::stop_token&)> play_agent{};
 };
 
 }  // namespace rollmark

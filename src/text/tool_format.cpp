@@ -52,6 +52,8 @@ ToolFormat::ToolFormat(const ChatFormat& chat, const ToolOptions& options,
 
 std::string ToolFormat::choose_parser(const std::string& given) const {
   if (!given.empty()) return given;
+  // With no tools, only channels are taken apart.
+  if (chat_.tools().is_null()) return chat_.turn_close() == "<|return|>" ? "gpt-oss" : "hermes";
   if (!template_.parser().empty()) return template_.parser();
   if (template_.shows_calls()) {
     fail(ErrorCode::model,
@@ -68,6 +70,7 @@ std::string ToolFormat::choose_parser(const std::string& given) const {
 }
 
 std::vector<std::string> ToolFormat::notes() const {
+  if (chat_.tools().is_null()) return {};
   std::vector<std::string> notes{fmt::format("Tool calls are read as {}.", parser_.name())};
   const std::string first_tool = chat_.tools()[0]["function"]["name"];
   if (template_.sample_prompt().find(first_tool) == std::string::npos) {
@@ -81,7 +84,8 @@ std::vector<std::string> ToolFormat::notes() const {
 bool ToolFormat::ends_turn(Token id) const { return std::ranges::count(end_tokens_, id) > 0; }
 
 std::span<const Token> ToolFormat::without_end(std::span<const Token> sampled) const {
-  return ends_turn(sampled.back()) ? sampled.first(sampled.size() - 1) : sampled;
+  return !sampled.empty() && ends_turn(sampled.back()) ? sampled.first(sampled.size() - 1)
+                                                       : sampled;
 }
 
 std::string ToolFormat::text_of_turn(std::span<const Token> sampled) const {
@@ -93,6 +97,7 @@ ParsedTurn ToolFormat::parse(std::span<const Token> before, std::span<const Toke
   const Tokenizer& tokenizer = chat_.tokenizer();
   ParsedTurn turn = parser_.parse(text_of_turn(sampled),
                                   tokenizer.decode(tail_of(before), /*skip_special=*/false));
+  if (chat_.tools().is_null()) turn.calls.clear();
   if (!turn.calls.empty()) {
     turn.content = without_final_spaces(std::move(turn.content));
     turn.answer = without_final_spaces(std::move(turn.answer));
@@ -129,6 +134,18 @@ std::pair<std::size_t, std::string> ToolFormat::first_end_in(std::string_view te
   return {text.find(plain_close_), plain_close_};
 }
 
+/// For a `gap` with no end token. `close` is what follows a turn at the end of a conversation.
+std::size_t ToolFormat::size_of_shared_close(const std::string& gap, const std::string& close,
+                                             bool has_ended) const {
+  const std::vector<Token> ids = chat_.tokenizer().encode(gap);
+  const std::size_t shared = std::ranges::mismatch(gap, close).in1 - gap.begin();
+  const std::size_t first_tag =
+      !ids.empty() && quoting_.is_tag(ids[0]) ? chat_.tokenizer().bytes(ids[0]).size() : 0;
+  if (shared >= first_tag) return without_final_spaces(gap.substr(0, shared)).size();
+  // gpt-oss ends a turn with one tag, and shows it with another once the conversation goes on.
+  return has_ended && first_end_in(close).first == 0 ? first_tag : 0;
+}
+
 /// Of the template's text after the call's mark, the part for which the sampled ids stand.
 std::size_t ToolFormat::size_already_written(std::span<const Token> sampled,
                                              std::span<const Message> prompt,
@@ -140,10 +157,7 @@ std::size_t ToolFormat::size_already_written(std::span<const Token> sampled,
 
   const auto [at, end] = first_end_in(gap);
   const std::string turn = template_.to_end(prompt, exchanges);
-  if (at == gap.npos) {
-    const auto shared = std::ranges::mismatch(gap, turn).in1 - gap.begin();
-    return without_final_spaces(gap.substr(0, shared)).size();
-  }
+  if (at == gap.npos) return size_of_shared_close(gap, turn, ends_turn(sampled.back()));
   // One end token may stand for another, but not for the next turn's header, nor for mere text.
   const bool is_replaced = ends_turn(sampled.back()) && turn.size() > at &&
                            quoting_.is_tag(chat_.tokenizer().encode(end).back());
@@ -159,10 +173,13 @@ std::vector<Token> ToolFormat::results_after(std::span<const Token> sampled,
   for (const Exchange& exchange : exchanges) {
     Exchange& copy = quoted.emplace_back();
     for (const ToolCall& call : exchange.calls)
-      copy.calls.push_back({.name = quoting_.quoted(call.name), .id = call.id});
+      copy.calls.push_back({.name = quoting_.quoted(call.name), .id = quoting_.quoted(call.id)});
+    const bool is_last = &exchange == &exchanges.back();
+    for (const Message& reply : exchange.replies) {
+      copy.replies.push_back({reply.role, is_last ? quoting_.quoted(reply.content) : "",
+                              quoting_.quoted(reply.other_fields)});
+    }
   }
-  for (const std::string& result : exchanges.back().results)
-    quoted.back().results.push_back(quoting_.quoted(result));
 
   const std::size_t written = size_already_written(sampled, prompt, quoted);
   const std::string text = template_.to_next_turn(prompt, quoted).substr(written);
@@ -170,6 +187,17 @@ std::vector<Token> ToolFormat::results_after(std::span<const Token> sampled,
   const bool ends_in_tag = quoting_.is_tag(sampled.back());
   return first_ids(quoting_, ends_in_tag ? chat_.tokenizer().bytes(sampled.back()) : "\n", text,
                    most);
+}
+
+std::vector<Token> ToolFormat::encode_history(std::span<const Message> messages) const {
+  std::vector<Message> history(messages.begin(), messages.end());
+  const auto first_turn = std::ranges::find(history, "assistant", &Message::role);
+  if (first_turn == history.end()) return chat_.encode_prompt(messages);
+  for (Message& message : std::span(first_turn, history.end())) {
+    if (message.role != "assistant") message.content = quoting_.quoted(message.content);
+  }
+  return quoting_.encode(chat_.render_json(template_.styled(history), ChatFormat::Ending::open))
+      .ids;
 }
 
 }  // namespace rollmark

@@ -19,7 +19,8 @@ std::string result_mark(std::size_t index) {
 
 std::string after_last(const std::string& mark, const std::string& text) {
   const std::size_t at = text.rfind(mark);
-  if (at == std::string::npos) fail(ErrorCode::input, "The chat template drops a tool call");
+  if (at == std::string::npos)
+    fail(ErrorCode::input, "The chat template drops a turn of the assistant");
   return text.substr(at + mark.size());
 }
 
@@ -35,6 +36,7 @@ bool works(const auto& attempt) {
 }  // namespace
 
 ToolTemplate::ToolTemplate(const ChatFormat& chat) : chat_(chat) {
+  if (chat.tools().is_null()) return;
   try {
     sample_prompt();
     choose_style();
@@ -55,8 +57,8 @@ void ToolTemplate::choose_style() {
     for (const bool has_null_content : {false, true}) {
       style_ = {.has_null_content = has_null_content, .has_text_arguments = has_text_arguments};
       if (!works([&] { to_results(sample_messages(), sample_exchanges(1)); })) continue;
-      const std::vector<std::string> results{"1"};
-      parser_ = parser_of(render(sample_messages(), sample_exchanges(1), results));
+      const std::vector<Exchange> one = sample_exchanges(1);
+      parser_ = parser_of(render(sample_messages(), one, one[0].replies));
       if (!parser_.empty()) return;
       if (!shown) shown = style_;
     }
@@ -86,7 +88,8 @@ std::vector<Exchange> ToolTemplate::sample_exchanges(int calls) const {
   for (int number = 1; number <= calls; ++number) {
     exchange.calls.push_back(
         {.name = chat_.tools()[0]["function"]["name"], .id = fmt::format("call{:05}", number)});
-    exchange.results.emplace_back("1");
+    const ToolCall& call = exchange.calls.back();
+    exchange.replies.push_back(message_from_json(result_to_json(call.id, call.name, "1")));
   }
   return {exchange};
 }
@@ -96,6 +99,7 @@ std::string ToolTemplate::sample_prompt() const {
 }
 
 Json ToolTemplate::stand_in(std::span<const ToolCall> calls) const {
+  if (calls.empty()) return {{"role", "assistant"}, {"content", call_mark}};
   Json arguments = {{"value", style_.is_in_content ? "1" : call_mark}};
   if (style_.has_text_arguments) arguments = dump_json(arguments);
   Json message = {{"role", "assistant"}, {"content", style_.is_in_content ? call_mark : ""}};
@@ -106,20 +110,34 @@ Json ToolTemplate::stand_in(std::span<const ToolCall> calls) const {
   return message;
 }
 
+Json ToolTemplate::styled(std::span<const Message> messages) const {
+  Json list = messages_to_json(messages);
+  for (Json& message : list) {
+    if (!message.value("tool_calls", Json()).is_array()) continue;
+    if (style_.has_null_content && message["content"] == Json("")) message["content"] = nullptr;
+    for (Json& call : message["tool_calls"]) {
+      const Json::json_pointer arguments("/function/arguments");
+      if (style_.has_text_arguments && call.contains(arguments) && !call[arguments].is_string())
+        call[arguments] = dump_json(call[arguments]);
+    }
+  }
+  return list;
+}
+
 std::string ToolTemplate::render(std::span<const Message> prompt,
                                  std::span<const Exchange> exchanges,
-                                 std::span<const std::string> last_results) const {
-  Json messages = messages_to_json(prompt);
+                                 std::span<const Message> last_replies) const {
+  Json messages = styled(prompt);
   for (const Exchange& exchange : exchanges) {
     messages.push_back(stand_in(exchange.calls));
     const bool is_last = &exchange == &exchanges.back();
-    for (std::size_t i = 0; i < (is_last ? last_results.size() : exchange.calls.size()); ++i) {
-      const ToolCall& call = exchange.calls[i];
-      messages.push_back(result_to_json(call.id, call.name, is_last ? last_results[i] : "1"));
+    for (Json& reply : styled(is_last ? last_replies : exchange.replies)) {
+      if (!is_last) reply["content"] = "1";
+      messages.push_back(std::move(reply));
     }
   }
   using enum ChatFormat::Ending;
-  return chat_.render_json(std::move(messages), last_results.empty() ? closed : open);
+  return chat_.render_json(std::move(messages), last_replies.empty() ? closed : open);
 }
 
 std::string ToolTemplate::to_end(std::span<const Message> prompt,
@@ -129,13 +147,16 @@ std::string ToolTemplate::to_end(std::span<const Message> prompt,
 
 std::string ToolTemplate::to_results(std::span<const Message> prompt,
                                      std::span<const Exchange> exchanges) const {
-  std::vector<std::string> marks;
-  while (marks.size() < exchanges.back().calls.size()) marks.push_back(result_mark(marks.size()));
-  const std::string tail = after_last(call_mark, render(prompt, exchanges, marks));
+  std::vector<Message> marked = exchanges.back().replies;
+  for (std::size_t i = 0; i < marked.size(); ++i) marked[i].content = result_mark(i);
+  const std::string tail = after_last(call_mark, render(prompt, exchanges, marked));
   std::size_t first = tail.size();
-  for (const std::string& result : marks) {
-    const std::size_t at = tail.find(result);
-    if (at == std::string::npos) fail(ErrorCode::input, "The chat template drops a tool's result");
+  for (const Message& reply : marked) {
+    const std::size_t at = tail.find(reply.content);
+    // Some templates show only the calls of an assistant's message.
+    if (at == std::string::npos && reply.role != "assistant")
+      fail(ErrorCode::input, "The chat template drops a {}",
+           reply.role == "tool" ? "tool's result" : "later message of the " + reply.role);
     first = std::min(first, at);
   }
   return tail.substr(0, first);
@@ -143,7 +164,7 @@ std::string ToolTemplate::to_results(std::span<const Message> prompt,
 
 std::string ToolTemplate::to_next_turn(std::span<const Message> prompt,
                                        std::span<const Exchange> exchanges) const {
-  return after_last(call_mark, render(prompt, exchanges, exchanges.back().results));
+  return after_last(call_mark, render(prompt, exchanges, exchanges.back().replies));
 }
 
 }  // namespace rollmark

@@ -9,13 +9,13 @@
 
 namespace rollmark {
 
-/// One turn's calls, and a result for each.
+/// One turn's calls, if it has any, and the messages up to the next turn.
 struct Exchange {
   std::vector<ToolCall> calls;
-  std::vector<std::string> results;
+  std::vector<Message> replies;
 };
 
-/// Asks a chat template what it writes around tool calls and their results.
+/// Asks a chat template what it writes between two turns of the assistant.
 ///
 /// Each turn of the assistant is replaced by a stand-in that holds a mark, and only what follows
 /// the last mark is used. So it does not matter what the template does to earlier turns, or to
@@ -25,7 +25,7 @@ class ToolTemplate {
   /// Must not occur in a name or a result.
   static constexpr std::string_view mark = "RmStandIn";
 
-  /// Throws, with a remedy, if the template refuses or drops the result of a call.
+  /// Throws, with a remedy, if the chat has tools and the template refuses or drops their results.
   explicit ToolTemplate(const ChatFormat& chat);
 
   /// The name of the parser that reads the template's own calls. Empty if none does.
@@ -35,13 +35,16 @@ class ToolTemplate {
   /// What the template writes for a user's message and its tools.
   std::string sample_prompt() const;
 
-  /// Each gives what follows the last call's mark.
+  /// The messages as a list, with their calls in the form that the template reads.
+  Json styled(std::span<const Message> messages) const;
+
+  /// Each gives what follows the last turn's mark.
   /// To the end of a conversation that stops there:
   std::string to_end(std::span<const Message> prompt, std::span<const Exchange> exchanges) const;
-  /// To the first result. Throws if the template drops any.
+  /// To the first reply. Throws if the template drops any.
   std::string to_results(std::span<const Message> prompt,
                          std::span<const Exchange> exchanges) const;
-  /// Through the results, to the start of the assistant's next turn:
+  /// Through the replies, to the start of the assistant's next turn:
   std::string to_next_turn(std::span<const Message> prompt,
                            std::span<const Exchange> exchanges) const;
 
@@ -61,9 +64,9 @@ class ToolTemplate {
   void choose_style();
   std::string parser_of(std::string_view rendered) const;
   Json stand_in(std::span<const ToolCall> calls) const;
-  /// `last_results` stand in place of the last exchange's.
+  /// `last_replies` stand in place of the last exchange's.
   std::string render(std::span<const Message> prompt, std::span<const Exchange> exchanges,
-                     std::span<const std::string> last_results) const;
+                     std::span<const Message> last_replies) const;
 
   const ChatFormat& chat_;
   Style style_;

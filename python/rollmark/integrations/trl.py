@@ -172,6 +172,31 @@ def sampling_of(trainer: Any) -> dict[str, Any]:
     }
 
 
+def rows_under(trainer: Any, prompts: Sequence[Any]) -> list[dict[str, Any]]:
+    """TRL passes only the prompts, so their rows are taken from the trainer's running method."""
+    frame: Any = sys._getframe()
+    while frame := frame.f_back:
+        rows = frame.f_locals.get("inputs") if frame.f_locals.get("self") is trainer else None
+        if isinstance(rows, list) and [row.get("prompt") for row in rows] == list(prompts):
+            return [columns_in(row) for row in rows]
+    raise UsageError(
+        "This version of TRL does not show the rows that an environment or an agent needs."
+    )
+
+
+def as_whole_episodes(rows: list[Trajectory]) -> list[Trajectory]:
+    """TRL takes one row for each rollout, so an episode of several parts fails."""
+    episodes = [row for row in rows if row.get("part", 0) == 0]
+    for row in episodes:
+        if row.get("parts", 1) > 1:
+            row["finish_reason"] = "error"
+            row["error"] = (
+                f"The episode has {row['parts']} parts, and TRL takes one row for a rollout. Have the "
+                "agent only append to its history."
+            )
+    return episodes
+
+
 def device_beside(trainer: Any) -> str:
     device = trainer.accelerator.device
     if device.type != "cuda":
@@ -208,7 +233,12 @@ class Rollouts:
         call = f"{trainer.accelerator.process_index}/{trainer.state.global_step}/{self._calls}"
         self._calls += 1
         rows = [{"id": f"{call}/{index}", "prompt": prompt} for index, prompt in enumerate(prompts)]
-        rollouts = list(runner.run(rows, **options))
+        if self._options.keys() & {"env", "agent"}:
+            rows = [
+                columns | row
+                for columns, row in zip(rows_under(trainer, prompts), rows, strict=True)
+            ]
+        rollouts = as_whole_episodes(list(runner.run(rows, **options)))
         runner.release_cache()
         failures = [rollout.failure for rollout in rollouts if rollout.failure]
         are_ours = all(isinstance(reward, Reward) for reward in trainer.reward_funcs)

@@ -91,7 +91,8 @@ class HttpInstance final : public ToolInstance {
       server_.refuse("call", reply, R"({"text": "..."}, with any "error" true or false)");
     return {.text = reply["text"],
             .status = error == true ? CallStatus::error : CallStatus::ok,
-            .reward = reward_in("call", reply)};
+            .reward = reward_in("call", reply),
+            .done = reply.value("done", Json()) == true};
   }
 
   std::optional<double> reward(std::stop_token stop) override {

@@ -16,7 +16,7 @@ const filters = {
   "no answer, or undecided": (rollout) =>
     scoresOf(rollout).some(({ status }) => status === "no_answer" || status === "undecided"),
   "cut by a limit": ({ finish_reason }) =>
-    finish_reason === "length" || finish_reason === "tool_calls",
+    ["length", "tool_calls", "max_turns"].includes(finish_reason),
   "with tool calls": ({ calls }) => calls?.length > 0,
   failed: hasFailed,
 };

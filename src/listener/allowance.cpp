@@ -1,4 +1,4 @@
-#include "server/allowance.h"
+#include "listener/allowance.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "server/connection_threads.h"
+#include "listener/connection_threads.h"
 
 #include <system_error>
 

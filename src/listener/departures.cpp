@@ -1,4 +1,4 @@
-#include "server/departures.h"
+#include "listener/departures.h"
 
 namespace rollmark::server {
 

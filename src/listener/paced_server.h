@@ -6,7 +6,7 @@
 #define CPPHTTPLIB_KEEPALIVE_TIMEOUT_CHECK_INTERVAL_USECOND 200000
 #include <httplib.h>
 
-#include "server/pace.h"
+#include "listener/pace.h"
 
 namespace rollmark::server {
 

@@ -1,4 +1,4 @@
-#include "server/pace.h"
+#include "listener/pace.h"
 
 #include <poll.h>
 #include <sys/socket.h>
