@@ -175,9 +175,10 @@ bench-rewards: build test-tools
 	@scripts/prefix.sh bench/nltk_data.yml
 	PYTHONPATH=build/peers $(PYTHON) bench/verifiers.py "$$(scripts/prefix.sh --path bench/nltk_data.yml)"
 
-bench-tools: configure-release test-tools
+bench-tools: package
 	$(CMAKE) --build build -j $(JOBS) --target bench_tools
 	$(PYTHON) bench/tools.py --model $(MODEL)
+	PYTHONPATH=build/package $(PYTHON) bench/agents.py --model $(MODEL)
 
 bench-search: build test-tools
 	$(PYTHON) bench/search.py --model $(MODEL)

@@ -33,7 +33,6 @@ struct Choice {
   std::future<Generation> generation{};
   /// What the stream has had.
   Reply sent{};
-  bool has_begun = false;
 };
 
 std::vector<std::pair<Token, float>> likeliest(std::span<const float> logits, int count) {
@@ -118,6 +117,9 @@ class Completion {
                                         [&stop] { stop.request_stop(); });
     try {
       start(stop.get_token());
+      // Clients need the choices to begin in their order.
+      for (std::size_t i = 0; send != nullptr && i < choices_.size(); ++i)
+        (*send)(dump_json(writer_.with(Json::array({writer_.delta(i, {}, /*is_first=*/true)}))));
       return finish(send);
     } catch (const std::exception& error) {
       stop.request_stop();
@@ -191,10 +193,9 @@ class Completion {
           read_reply(*format_, request_, prompts_[choice.prompt], ids, false), request_);
       const Reply more = beyond(choice.sent, so_far);
       if (more.content.empty() && more.reasoning.empty()) continue;
-      send(dump_json(writer_.with(Json::array({writer_.delta(i, more, !choice.has_begun)}))));
+      send(dump_json(writer_.with(Json::array({writer_.delta(i, more, false)}))));
       choice.sent.content += more.content;
       choice.sent.reasoning += more.reasoning;
-      choice.has_begun = true;
     }
   }
 
@@ -222,7 +223,7 @@ class Completion {
       const auto& [generation, reply] = turns[choice.prompt][answers.size() % request_.n];
       sampled += std::ssize(generation.segment.ids);
       answers.push_back(writer_.choice(answers.size(), beyond(choice.sent, reply), generation,
-                                       choice.progress->alternatives, !choice.has_begun));
+                                       choice.progress->alternatives, send == nullptr));
       if (request_.wants_ids) answers.back()["prompt_token_ids"] = prompts_[choice.prompt];
     }
     for (std::size_t i = 0; i < prompts_.size(); ++i)

@@ -43,8 +43,10 @@ Json ResponseWriter::delta(std::size_t index, const Reply& more, bool is_first) 
     return choice;
   }
   Json& message = choice[request_.streams ? "delta" : "message"];
+  message = Json::object();
   if (is_first) message["role"] = "assistant";
-  message["content"] = more.content.empty() && !more.calls.empty() ? Json() : Json(more.content);
+  if (!request_.streams || !more.content.empty())
+    message["content"] = more.content.empty() && !more.calls.empty() ? Json() : Json(more.content);
   // vLLM has renamed the first, and clients know one or the other.
   for (const char* name : {"reasoning_content", "reasoning"}) {
     if (!more.reasoning.empty()) message[name] = more.reasoning;
@@ -60,6 +62,8 @@ Json ResponseWriter::delta(std::size_t index, const Reply& more, bool is_first) 
 Json ResponseWriter::choice(std::size_t index, const Reply& unsent, const Generation& generation,
                             const Alternatives& alternatives, bool is_first) const {
   Json choice = delta(index, unsent, is_first);
+  // A client that gathers the deltas of an empty reply must still get a text.
+  if (choice.contains("delta") && unsent.calls.empty()) choice["delta"]["content"] = unsent.content;
   const char* ending = generation.finish_reason == FinishReason::length ? "length" : "stop";
   choice["finish_reason"] = unsent.calls.empty() ? ending : "tool_calls";
   if (request_.wants_logprobs) {

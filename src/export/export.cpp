@@ -107,7 +107,8 @@ std::unique_ptr<Layout> layout_for(const ExportOptions& options, const DataOptio
 /// All rows are checked before any is written, and wait in a temporary file.
 class Groups {
  public:
-  Groups(const DataOptions& data, Layout& layout, const std::stop_token& stop) : data_(data) {
+  Groups(const DataOptions& data, ExportFormat format, Layout& layout, const std::stop_token& stop)
+      : data_(data), compares_texts_(format != verl && format != csv) {
     std::unordered_map<std::string, std::size_t> places;
     RowReader reader(data);
     for (RawRow raw; reader.next(raw);) {
@@ -149,18 +150,19 @@ class Groups {
   }
 
   /// Responses that were scored apart may each have an id, so only their prompt joins them.
-  static std::string key_of(const StoredRollout& rollout) {
+  /// An environment or an agent may give the rollouts of one problem different prompts.
+  std::string key_of(const StoredRollout& rollout) const {
     Fingerprint key;
     if (rollout.row->contains("response_ids")) key.add(rollout.id);
-    // An environment or an agent may give each rollout of a problem another prompt.
-    const bool has_turns =
-        rollout.row->contains("response_ids") && rollout.row->contains("tool_use");
-    key.add(dump_json(has_turns ? rollout.row->value("prompt", Json())
-                                : messages_to_json(rollout.prompt)));
+    const bool is_by_id = !compares_texts_ && rollout.row->contains("response_ids") &&
+                          rollout.row->contains("tool_use");
+    key.add(dump_json(is_by_id ? rollout.row->value("prompt", Json())
+                               : messages_to_json(rollout.prompt)));
     return key.text();
   }
 
   const DataOptions& data_;
+  bool compares_texts_;
   Spool spool_;
   std::vector<std::vector<std::size_t>> members_;
   std::vector<std::string> ids_;
@@ -188,7 +190,7 @@ ExportSummary write_export(const RunConfig& config, const std::stop_token& stop)
   const DataOptions data = sources_of(config.data);
   refuse_to_overwrite(config.out, data.paths);
   const std::unique_ptr<Layout> layout = layout_for(config.exporting, data);
-  const Groups groups(data, *layout, stop);
+  const Groups groups(data, config.exporting.format.value(), *layout, stop);
   ExportSummary summary = groups.counts;
 
   const auto write = [&](File& file) {

@@ -1,6 +1,6 @@
 # The sandbox's Python is compiled in, as strings. A module comes after those that it imports.
 set(driver_modules "")
-foreach(name __init__ usual programs sources wire candidate assertions records changes numbers proxies link
+foreach(name __init__ usual programs sources wire candidate assertions records changes proxies numbers link
     suite expected names collect flow constants control guards tester test_host roles fork_server)
   set(file ${CMAKE_CURRENT_LIST_DIR}/driver/${name}.py)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})

@@ -1,10 +1,13 @@
 """TRL's own GRPOTrainer, with our rollouts and our reward."""
 
 import pickle
+import re
 import shutil
+import sys
 
 import checkpoints
 import datasets
+import openai
 import peft
 import pytest
 import reference
@@ -12,7 +15,7 @@ import rollmark
 import talker
 import torch
 import trl
-from driver import REAL_MODEL, ROOT
+from driver import PACKAGE, REAL_MODEL, ROOT, call
 from rollmark.integrations.trl import Reward, Rollouts
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -318,3 +321,59 @@ def test_grpo_trains_two_steps_on_the_mixed_example(tmp_path):
     assert [step["rewards/rollmark/failed"] for step in steps] == [0, 0]
     for step in steps:
         assert sum(name.endswith("/accuracy") for name in step) == 4
+
+
+class Echo(rollmark.Environment):
+    def reset(self, bonus, **row):
+        self.bonus = bonus
+
+    def respond(self, text):
+        return rollmark.Step(reply="More.", reward=self.bonus)
+
+
+def test_an_environment_gets_its_rows_columns(tmp_path):
+    model = talker.save(tmp_path / "model", "One.", "Two.")
+    prompt = [{"role": "user", "content": "Go."}]
+    rows = [{"prompt": prompt, "bonus": bonus} for bonus in (1, 10)]
+    rollouts = Checked(env=Echo, max_turns=2)
+    trainer = trainer_for(
+        tmp_path, str(model), rows, Reward("env"), rollouts, max_steps=2, max_completion_length=40
+    )
+    trainer.train()
+    assert {entry["reward"] for entry in trainer.state.log_history if "reward" in entry} == {2, 20}
+    assert {sum(mask) for mask in rollouts.batches[0]["env_mask"]} == {4}
+    assert max(rollouts.errors) < 1e-3
+
+
+@pytest.mark.parametrize("helps", [False, True])
+def test_an_agents_episode_must_be_one_row(tmp_path, helps):
+    def agent(row, base_url):
+        client = openai.OpenAI(base_url=base_url, api_key="none")
+        first = (
+            client.chat.completions.create(model="any", messages=row["prompt"]).choices[0].message
+        )
+        history = [] if helps else [*row["prompt"], first]
+        client.chat.completions.create(
+            model="any", messages=[*history, {"role": "user", "content": "More."}]
+        )
+        return row["bonus"]
+
+    model = talker.save(tmp_path / "model", "One.", "Two.")
+    rows = [{"prompt": [{"role": "user", "content": "Go."}], "bonus": 3}]
+    rollouts = Checked(agent=agent)
+    trainer = trainer_for(tmp_path, str(model), rows, Reward("env"), rollouts, max_steps=1)
+    if helps:
+        with pytest.raises(rollmark.Error, match="The episode has 2 parts"):
+            trainer.train()
+    else:
+        trainer.train()
+        assert (trainer.state.log_history[0]["reward"], max(rollouts.errors) < 1e-3) == (3, True)
+
+
+@pytest.mark.full
+def test_the_example_of_a_game_learns():
+    output = call(
+        [sys.executable, ROOT / "examples" / "train_game.py"], env=PACKAGE, timeout=3600
+    ).stdout
+    first, last = map(float, re.findall(r"\d\.\d\d", output.splitlines()[-1]))
+    assert last > first + 0.2

@@ -12,7 +12,7 @@ namespace rollmark {
 struct OneTask {
   OneTask(RunConfig options, TokenPolicy::Setup setup, const Problem& problem)
       : config(std::move(options)),
-        toolbox(config.tools, {}),
+        toolbox(config.tools, {}, config.environment),
         environment(make_environment(config, toolbox)),
         policy(std::move(setup)),
         task{config, policy, *environment, problem, columns, policy.setup().stop} {}

@@ -1,7 +1,8 @@
 // Answers each line of JSON on standard input with one on standard output.
 // {"source", "variables"} gives {"text"}: a template's rendering.
 // {"folder", "tools", "messages", "turns", "end_tokens", "results"} gives a rollout's row. Each
-// call gets the result that is listed under its first argument's value.
+// call gets the result that is listed under its first argument's value. With "replies", an
+// environment gives those as the user.
 #include <iostream>
 #include <nlohmann/json.hpp>
 
@@ -17,6 +18,25 @@ namespace {
 
 constexpr const char* now = "2026-01-15T12:00:00";
 
+/// Gives its replies in turn, and then ends the rollout.
+class ScriptedUser final : public EnvironmentFactory, public EnvironmentInstance {
+ public:
+  explicit ScriptedUser(Json replies) : replies_(std::move(replies)) {}
+
+  std::unique_ptr<EnvironmentInstance> create(std::stop_token /*stop*/) override {
+    return std::make_unique<ScriptedUser>(replies_);
+  }
+
+  EnvironmentStep respond(const std::string& /*text*/, std::stop_token /*stop*/) override {
+    if (given_ == replies_.size()) return {};
+    return {.reply = replies_[given_++].get<std::string>()};
+  }
+
+ private:
+  Json replies_;
+  std::size_t given_ = 0;
+};
+
 Json play(const Json& script) {
   ToolOptions options{.parser = script.value("parser", "")};
   const auto look_up = [&script](const std::string& arguments, const std::stop_token& /*stop*/) {
@@ -24,6 +44,9 @@ Json play(const Json& script) {
   };
   for (const Json& schema : script["tools"])
     options.own.push_back(std::make_shared<ScriptedTool>(dump_json(schema), look_up));
+  EnvironmentOptions environment;
+  if (script.contains("replies"))
+    environment.own = std::make_shared<ScriptedUser>(script["replies"]);
   const Toolbox toolbox(options, {});
   const std::string folder = script["folder"];
   const ChatFormat chat(Tokenizer(folder), {.now = now, .tools = toolbox.schemas()});
@@ -31,7 +54,7 @@ Json play(const Json& script) {
   ScriptedEngine engine(script["turns"], script["end_tokens"]);
   const Problem problem{.id = "0", .messages = messages_from_json(script["messages"])};
   const std::array numbers{0};
-  const OneTask one({.tools = options},
+  const OneTask one({.tools = options, .environment = environment},
                     {.engine = engine,
                      .chat = chat,
                      .sampling = {.max_tokens = 100'000},

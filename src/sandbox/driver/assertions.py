@@ -66,6 +66,20 @@ def asks_for_identity(claim: ast.expr) -> bool:
     return method.startswith("assertIs") or isinstance(operator, (ast.Is, ast.IsNot))
 
 
+def is_member(claim: ast.expr) -> bool:
+    """As in `f(root) is root.left`, where the right side is an expected value like any other."""
+    sides = sides_of(claim)
+    return asks_for_identity(claim) and len(sides) == 2 and isinstance(sides[1], ast.Attribute)
+
+
+def compare_by_equality(assertion: ast.stmt) -> None:
+    for claim in filter(is_member, claims_of(assertion)):
+        if isinstance(claim, ast.Compare):
+            claim.ops = [ast.Eq() if isinstance(claim.ops[0], ast.Is) else ast.NotEq()]
+        elif isinstance(claim, ast.Call) and last_name(claim.func) == "assertIs":
+            claim.func.attr = "assertEqual"  # type: ignore[attr-defined]
+
+
 def may_change_a_variable(side: ast.expr) -> bool:
     if isinstance(side, ast.Call) and isinstance(side.func, ast.Name) and not side.keywords:
         return not all(isinstance(argument, LITERALS) for argument in side.args)
@@ -110,7 +124,7 @@ def call_at(place: Any, name: str, *arguments: Any) -> ast.expr:
 def shield(node: Any, solution: set[str]) -> None:
     """In `f(a) == sorted(a)`, has the right side computed from `a` as it was before the call."""
     left, right = (node.left, node.right) if isinstance(node, ast.BinOp) else sides_of(node)[:2]
-    if not may_change_a_variable(left) or asks_for_identity(node):
+    if not may_change_a_variable(left) or (asks_for_identity(node) and not is_member(node)):
         return
     used = names_in(right)
     if not used or used & solution or isinstance(right, ast.Starred):

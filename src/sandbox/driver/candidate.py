@@ -23,6 +23,8 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "setattr": setattr,
     "getitem": operator.getitem,
     "setitem": operator.setitem,
+    "delitem": operator.delitem,
+    "contains": operator.contains,
     "bool": bool,
     "len": len,
     "iter": iter,

@@ -9,7 +9,8 @@ from typing import Any
 from .records import has_own_eq
 
 
-def update_in_place(given: Any, changed: Any) -> None:
+def update_in_place(given: Any, changed: Any) -> bool:
+    """False if the two are not of one kind."""
     if isinstance(given, (list, bytearray)) and type(given) is type(changed):
         given[:] = changed
     elif isinstance(given, (dict, set)) and isinstance(given, type(changed)):
@@ -22,6 +23,9 @@ def update_in_place(given: Any, changed: Any) -> None:
         changed, "shape", 1
     ):
         given[...] = changed
+    else:
+        return False
+    return True
 
 
 class Changes:

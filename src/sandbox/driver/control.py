@@ -60,6 +60,8 @@ class BlankLink(Link):
 class Replay(Link):
     """Gives the solution's results again, and none of its changes to arguments."""
 
+    keeps_identity = False
+
     def __init__(self, earlier: Link) -> None:
         super().__init__(Channel(0))
         self._replies = iter(earlier.replies)

@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .assertions import asks_for_identity, last_name, names_in, sides_of
+from .assertions import asks_for_identity, is_equality, is_member, last_name, names_in, sides_of
 
 
 def root_of(node: ast.expr) -> str:
@@ -63,11 +63,20 @@ def spread(names: set[str], flows: list[tuple[set[str], set[str]]]) -> set[str]:
 
 def is_extent(node: Any) -> bool:
     """As in `a[:k]` and `range(k)`, by which tests read what a call has left in its argument."""
-    return isinstance(node, ast.Slice) or last_name(getattr(node, "func", node)) in ("range", "id")
+    if isinstance(node, ast.Slice):
+        return not (node.lower and node.upper and names_in(node.lower))
+    return last_name(getattr(node, "func", node)) in ("range", "id")
+
+
+def owner_in(value: ast.expr) -> str:
+    """Empty for a plain call, whose result is data and runs none of the solution's code."""
+    root = root_of(value)
+    return root if root[:1].isupper() or not isinstance(value, ast.Call) else ""
 
 
 def says_differs(node: Any) -> bool:
-    return isinstance(getattr(node, "ops", [None])[0], ast.NotIn) or asks_for_identity(node)
+    is_identity = asks_for_identity(node) and not is_member(node)
+    return is_identity or isinstance(getattr(node, "ops", [None])[0], ast.NotIn)
 
 
 class Flow:
@@ -76,7 +85,7 @@ class Flow:
     def __init__(self, source: str, solution: set[str]) -> None:
         self._parts: list[Any] = list(ast.walk(OwnAttributes().visit(ast.parse(source))))
         self._bindings = bindings = list(bindings_in(self._parts))
-        self._callers = spread(solution, [(names, {root_of(value)}) for names, value in bindings])
+        self._callers = spread(solution, [(names, {owner_in(value)}) for names, value in bindings])
         calls = filter(self._is_call, self._parts)
         given = set().union(*(names_in(one) for call in calls for one in call.args + call.keywords))
         variables = {one.arg for one in self._parts if isinstance(one, ast.arg)}
@@ -87,7 +96,9 @@ class Flow:
         flows = [(names, read_in(value, self._is_call) & variables) for names, value in bindings]
         sources = spread(given & variables, [(used, names) for names, used in flows])
         self._arguments = spread(sources, flows)
-        extents = (names_in(one) for one in self._parts if isinstance(one, ast.Slice))
+        extents = (
+            names_in(one) for one in self._parts if is_extent(one) and isinstance(one, ast.Slice)
+        )
         self._has_partition = any(names & self._results for names in extents)
 
     def holds_result_to_argument(self, line: int) -> bool:
@@ -95,7 +106,17 @@ class Flow:
         claims = [claim for node in self._parts for claim in claims_at(node, line)]
         names = {claim.id for claim in claims if isinstance(claim, ast.Name)}
         claims += [value for bound, value in self._bindings if bound & names]
+        if self._pinned_before(line) & set().union(*map(names_in, claims)):
+            return False
         return any(self._opposes(part) for claim in claims for part in ast.walk(claim))
+
+    def _pinned_before(self, line: int) -> set[str]:
+        """The results that the line before has held to a value of its own, so they are right."""
+        claims = [one for one in self._parts if getattr(one, "lineno", 0) in (line - 1, line)]
+        pairs = [pair for pair in map(sides_of, filter(is_equality, claims)) if len(pair) == 2]
+        return {
+            getattr(one, "id", "") for one, other in pairs if not names_in(other)
+        } & self._results
 
     def _opposes(self, node: Any) -> bool:
         if isinstance(node, ast.Subscript):
@@ -103,6 +124,7 @@ class Flow:
         if self._is_call(node) or says_differs(node):
             return False
         sides = [node.left, node.right] if isinstance(node, ast.BinOp) else sides_of(node)
+        sides = node.args if isinstance(node, ast.Call) else sides
         return any(itertools.starmap(self._are_opposed, itertools.permutations(sides, 2)))
 
     def _are_opposed(self, one: ast.AST, other: ast.AST) -> bool:

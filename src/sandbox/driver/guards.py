@@ -19,6 +19,7 @@ DECISIONS = (ast.If, ast.Return, ast.Raise)
 BROAD_ERRORS = {"Exception", "BaseException", "AssertionError"}
 ARRAY_TESTS = {"allclose", "isclose", "assert_allclose", "assert_almost_equal", "assert_equal"}
 ARRAY_TESTS |= {"assert_array_equal", "assert_array_almost_equal"}
+SIDE_NAMES = {"a", "b", "x", "y", "actual", "desired"}
 PLAIN_CLASSES = {
     "builtins": {"set", "frozenset", "list", "dict", "int", "complex", "range", "bytearray"},
     "collections": {"OrderedDict", "defaultdict", "deque", "Counter"},
@@ -88,7 +89,8 @@ def refuse_empty_side(test: Callable[..., Any]) -> Callable[..., Any]:
     """NumPy finds an empty array close to any number."""
 
     def guarded(*sides: Any, **settings: Any) -> Any:
-        if len(sides) > 1 and is_empty(sides[0]) != is_empty(sides[1]):
+        values = [*sides[:2], *(settings[name] for name in SIDE_NAMES & settings.keys())]
+        if len(set(map(is_empty, values))) > 1:
             raise ValueError("one side is empty")
         return test(*sides, **settings)
 

@@ -28,6 +28,9 @@ def global_name_of(value: Any) -> tuple[str, str] | None:
 
 
 class Link(Codec):
+    keeps_identity = True
+    """Whether a record that comes back is the one that was given."""
+
     def __init__(self, channel: Channel) -> None:
         self.classes: dict[str, type] = {}
         """The tests' own, whose instances cross as records."""
@@ -88,11 +91,19 @@ class Link(Codec):
                 self.changes.announce(argument)
                 update_in_place(argument, update)
         if type(returned) is int and returned in range(len(given)):
-            result = given[returned]
+            result = self._as_argument(result, given[returned])
         elif type(result) is Remote:
             result = self._opened_if_due(result, function)
         self.last_call = (function._label, arguments, result)
         return result
+
+    def _as_argument(self, result: Any, argument: Any) -> Any:
+        """A call has returned its argument, so the two must hold the same."""
+        self.has_changed_arguments = True
+        if not is_mutable(argument):
+            return result
+        self.changes.announce(argument)
+        return argument if update_in_place(argument, result) else result
 
     def _opened_if_due(self, result: Remote, function: Remote) -> Remote:
         """An instance of a class that the tests name may have methods such as `pop`."""
@@ -120,6 +131,8 @@ class Link(Codec):
         try:
             kind, body = self._round_trip(request)
             if kind == "value":
+                if any(one[0] != other[0] for one, other in zip(body[1], request[1][1])):
+                    raise TypeError("a record has changed its class")
                 self.has_changed_arguments |= body[1][: len(records)] != request[1][1]
                 result, changed, returned = self.read(body, records)
                 return result, changed, returned

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import collections
 import json
 import sys
 from typing import Any
+
+from .proxies import Remote
 
 
 def constant(name: str) -> float:
@@ -17,10 +20,10 @@ decode_without_nan = json.JSONDecoder(parse_constant=constant).decode
 
 
 def is_empty(value: Any) -> bool:
-    """Whether NumPy would find no number in it."""
-    if isinstance(value, (list, tuple)):
+    """Whether NumPy would find no number in it. An object of the solution could seem so."""
+    if isinstance(value, (list, tuple, collections.deque, bytearray, range)):
         return all(map(is_empty, value))
-    return bool(value == range(0) if type(value) is range else getattr(value, "size", 1) == 0)
+    return type(value) is Remote or bool(getattr(value, "size", 1) == 0)
 
 
 def empty_array_class() -> type:

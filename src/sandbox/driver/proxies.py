@@ -108,6 +108,14 @@ class Remote:
     def __setitem__(self, key: Any, value: Any) -> None:
         self._link.ask("setitem", self, key, value)
 
+    def __delitem__(self, key: Any) -> None:
+        self._link.ask("delitem", self, key)
+
+    def __contains__(self, item: Any) -> bool:
+        if self._is_open and not self._was_result:
+            return self._link.ask("contains", self, item) is True
+        return any(one is item or one == item for one in self)
+
     def __len__(self) -> Any:
         length = self._link.ask("len", self)
         self._link.sizes.note_length(self, length)

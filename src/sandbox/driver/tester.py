@@ -15,7 +15,17 @@ import random
 from collections.abc import Callable
 from typing import Any
 
-from .assertions import MARK, NOTE, RESTORE, REWIND, last_name, names_in, prepare, read_as_values
+from .assertions import (
+    MARK,
+    NOTE,
+    RESTORE,
+    REWIND,
+    compare_by_equality,
+    last_name,
+    names_in,
+    prepare,
+    read_as_values,
+)
 from .collect import Collected, Unsupported, collect
 from .constants import hold_constants_apart
 from .control import BlankLink, Replay
@@ -67,11 +77,11 @@ class Reporter:
     def __init__(self, task: dict[str, Any], link: Link, descriptor: int) -> None:
         self._runs_all = task["runs_all"]
         self._link = link
-        self._descriptor = descriptor
+        self.descriptor = descriptor
 
     def report(self, **fields: Any) -> None:
         line = ENCODER.encode(fields).encode(errors="replace")
-        os.write(self._descriptor, line + b"\n")
+        os.write(self.descriptor, line + b"\n")
 
     def verdict(self, fault: str) -> bool:
         """False if no later test is to run here. A candidate that was lost can be started again."""
@@ -173,6 +183,8 @@ class Assertions:
         guard(suite)
         solution = names | suite.aliases()
         for assertion in suite.assertions:
+            if not self._link.keeps_identity:
+                compare_by_equality(assertion)
             prepare(assertion, solution)
         if suite.unused_helpers(set()) and (idle := suite.unused_helpers(self._used_names())):
             raise Broken(f"nothing calls {min(idle)}")
@@ -285,13 +297,22 @@ class Assertions:
         return ": ".join(facts) or "the assertion failed"
 
 
-def run_control(task: dict[str, Any], link: Link) -> tuple[Assertions, bool]:
-    """Runs the tests again, in silence, against a stand-in. True if it passes."""
+class ControlReporter(Reporter):
+    """Only says that a test begins, so that each has its own time."""
+
+    def report(self, **fields: Any) -> None:
+        if "starts" in fields:
+            super().report(control=isinstance(self._link, BlankLink))
+
+
+def run_control(task: dict[str, Any], link: Link, descriptor: int) -> tuple[Assertions, bool]:
+    """Runs the tests again, against a stand-in. True if it passes."""
     random.seed(0)
-    with open(os.devnull, "wb") as nowhere:
-        control = Assertions(task, link, Reporter(task, link, nowhere.fileno()))
-        with contextlib.suppress(Broken):
-            return control, control.run()
+    reporter = ControlReporter(task, link, descriptor)
+    reporter.report(starts="")
+    control = Assertions(task, link, reporter)
+    with contextlib.suppress(Broken):
+        return control, control.run()
     return control, False
 
 
@@ -300,17 +321,15 @@ def run_assertions(task: dict[str, Any], link: Link, reporter: Reporter) -> None
     assertions = Assertions(task, link, reporter)
     has_passed = assertions.run()
     if link.has_changed_arguments and (has_passed or task["runs_all"]):
-        reporter.report(control=has_passed)
-        replayed, _ = run_control(task, Replay(link))
+        replayed, _ = run_control(task, Replay(link), reporter.descriptor)
         if claim := assertions.claim_that_needs_change(replayed):
             reporter.report(
                 void=f"{claim[:300]}: it holds only because the code changed an argument"
             )
             return
     if has_passed and assertions.may_expect_the_solutions_values():
-        reporter.report(control=True)
         blank = BlankLink(Channel(0))
-        if run_control(task, blank)[1] and blank.has_matched:
+        if run_control(task, blank, reporter.descriptor)[1] and blank.has_matched:
             raise Broken(
                 "they only compare the solution's values with each other, so code that does "
                 "nothing passes. Define what they expect in the prompt or the tests"

@@ -128,7 +128,7 @@ class TestRun {
       if (report.contains("done")) return true;
       if (report.contains("lost")) return ++breakdowns_ >= most_breakdowns;
     }
-    // The tests may run without end against a stand-in.
+    // The tests may run without end against the solution that does nothing.
     if (has_passed) return true;
     const std::string cause =
         result.ending == Ending::exited ? "crashed" : describe(result.ending, limits);
