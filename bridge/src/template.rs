@@ -2,19 +2,27 @@
 
 use crate::ffi::{Buffer, Failure, Status, Text, answer};
 use crate::jinja::{self, budget, compile};
-use minijinja::machinery::{Vm, make_string_output};
+use minijinja::machinery::{CompiledTemplate, Vm, make_string_output};
 use minijinja::{AutoEscape, Environment, ErrorKind, Value, context};
+use self_cell::self_cell;
 
 /// Instructions for one rendering: a few seconds' worth, far above any real conversation.
 const FUEL: u64 = 100_000_000;
 /// A trial has one part in this many of each limit.
 const TRIAL_PARTS: usize = 16;
 
-/// Its compiled form borrows from the source, so each rendering compiles it again.
+self_cell!(
+    struct Compiled {
+        owner: String,
+        #[covariant]
+        dependent: CompiledTemplate,
+    }
+);
+
 struct Template {
     environment: Environment<'static>,
     trial_environment: Environment<'static>,
-    source: String,
+    compiled: Compiled,
 }
 
 #[unsafe(no_mangle)]
@@ -22,11 +30,11 @@ extern "C" fn rm_template_new(source: Text, made: &mut *mut Template, out: &mut 
     answer(out, || {
         compile::check_size(source.as_str()?)?;
         let source = compile::translated(source.as_str()?);
-        compile::compiled(&source)?;
+        let compiled = Compiled::try_new(source, |source| compile::compiled(source))?;
         *made = Box::into_raw(Box::new(Template {
             environment: jinja::environment(FUEL),
             trial_environment: jinja::environment(FUEL / TRIAL_PARTS as u64),
-            source,
+            compiled,
         }));
         Ok(Vec::new())
     })
@@ -46,7 +54,7 @@ extern "C" fn rm_template_render(
     answer(out, || {
         let variables: Value = serde_json::from_str(variables.as_str()?)?;
         let clock = Value::from_iter([(jinja::CLOCK, now.as_str()?)]);
-        let compiled = compile::compiled(&template.source)?;
+        let compiled = template.compiled.borrow_dependent();
         let mut text = String::new();
         let (environment, parts) = match is_trial {
             true => (&template.trial_environment, TRIAL_PARTS),

@@ -49,9 +49,10 @@ nlohmann::json functions_called(const Message& message) {
 
 Message read_message(const Json& given) {
   const std::string role = given.at("role");
-  Json fields = {{"role", role == "developer" ? "system" : role},
-                 {"content", text_of_content(given.value("content", Json()))}};
-  if (std::ranges::count(std::array{"system", "user", "assistant", "tool"}, fields["role"]) == 0)
+  Message message{role == "developer" ? "system" : role,
+                  text_of_content(given.value("content", Json()))};
+  Json fields;
+  if (std::ranges::count(std::array{"system", "user", "assistant", "tool"}, message.role) == 0)
     fail(ErrorCode::input, "the role \"{}\" is not supported", excerpt(role));
   for (const char* name : {"name", "tool_call_id"}) {
     if (const Json* value = find_member(given, name)) fields[name] = value->get<std::string>();
@@ -61,7 +62,8 @@ Message read_message(const Json& given) {
   }
   for (const Json& call : given.value("tool_calls", Json()))
     fields["tool_calls"].push_back(read_call(call));
-  return message_from_json(std::move(fields));
+  if (!fields.is_null()) message.other_fields = dump_json(fields);
+  return message;
 }
 
 bool has_same_calls(const Message& one, const Message& other) {

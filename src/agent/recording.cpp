@@ -24,12 +24,6 @@ std::uint64_t hash_of(std::span<const Token> ids) {
   return problem_seed(0, {reinterpret_cast<const char*>(ids.data()), ids.size_bytes()});
 }
 
-std::string spelling_of(const Format& format, const Segment& sampled) {
-  std::string text;
-  for (const Token id : sampled.ids) text += format.chat.tokenizer().bytes(id);
-  return text;
-}
-
 /// As a run stores a turn: with its reasoning and its stop text.
 std::pair<Message, std::string> message_and_answer(const Placement& placement,
                                                    const SampledTurn& turn) {
@@ -137,7 +131,7 @@ void Recording::place_completion(const Prompt& prompt, Placement& placement) con
     const Segment& sampled = node.turn.generation.segment;
     if (prompt.ids.empty()) {
       if (own.api != Api::completions) return {};
-      const std::string text = own.added[0].content + spelling_of(format, sampled);
+      const std::string text = own.added[0].content + spelling_of(format, sampled.ids);
       return prompt.text.compare(start, text.size(), text) == 0 ? std::optional(start + text.size())
                                                                 : std::nullopt;
     }

@@ -76,6 +76,12 @@ std::string text_after(const Format& format, std::span<const Token> before,
 
 }  // namespace
 
+std::string spelling_of(const Format& format, std::span<const Token> ids) {
+  std::string text;
+  for (const Token id : ids) text += format.chat.tokenizer().bytes(id);
+  return text;
+}
+
 Reply read_reply(const Format& format, const Request& request, std::span<const Token> prompt,
                  std::span<const Token> ids, bool is_cut) {
   prompt = prompt.last(std::min(prompt.size(), tag_tokens));
@@ -90,10 +96,10 @@ Reply read_reply(const Format& format, const Request& request, std::span<const T
                        [](const ToolCall& call) { return call.fault.empty(); });
   if (!request.takes_many_calls && reply.calls.size() > 1) reply.calls.resize(1);
   // The tags may be special tokens, which plain text lacks.
-  const std::string spelled = format.turns.text_of_turn(ids);
-  const std::string before = format.chat.tokenizer().decode(prompt, /*skip_special=*/false);
-  const ReasoningTags* tags = turn.has_channels ? nullptr : reasoning_at_start(before, spelled);
-  if (tags != nullptr && turn.calls.empty()) reply.content = spelled;
+  const std::string start = spelling_of(format, ids.first(std::min(ids.size(), tag_tokens)));
+  const ReasoningTags* tags =
+      turn.has_channels ? nullptr : reasoning_at_start(spelling_of(format, prompt), start);
+  if (tags != nullptr && turn.calls.empty()) reply.content = format.turns.text_of_turn(ids);
   take_stop(request.sampling.stop, reply);
   if (tags != nullptr) take_reasoning(*tags, reply);
   return reply;
@@ -106,10 +112,12 @@ Reply settled_part(Reply reply, const Request& request) {
 }
 
 bool is_echo(const Message& message, const Reply& reply) {
-  Json own = {{"role", "assistant"}, {"content", ""}};
+  Json own;
   for (const ToolCall& call : reply.calls)
     own["tool_calls"].push_back(call_to_json(call.id, call.name, parse_json(call.arguments)));
-  if (message.role != "assistant" || !has_same_calls(message, message_from_json(own))) return false;
+  if (message.role != "assistant" ||
+      !has_same_calls(message, {"assistant", "", own.is_null() ? "" : dump_json(own)}))
+    return false;
 
   Reply given{.content = message.content, .reasoning = reasoning_of(message)};
   const ReasoningTags* tags = reasoning_at_start("", given.content);

@@ -16,6 +16,9 @@ struct Reply {
   std::string stop{};
 };
 
+/// The bytes of the ids, special tokens included.
+std::string spelling_of(const Format& format, std::span<const Token> ids);
+
 /// For a completion, all is content. In a turn that `is_cut`, no call counts.
 Reply read_reply(const Format& format, const Request& request, std::span<const Token> prompt,
                  std::span<const Token> ids, bool is_cut);

@@ -15,6 +15,8 @@ int serve_command(const RunConfig& config, const std::stop_token& stop) {
   std::signal(SIGPIPE, SIG_IGN);
   // By default there are eight heaps for each core, and each creeps up to its own peak.
   mallopt(M_ARENA_MAX, cores_allowed());
+  // Merging the small blocks of thousands of threads costs more than their quick reuse saves.
+  mallopt(M_MXFAST, 0);
   const auto note = [](const std::string& line) { std::fprintf(stderr, "%s\n", line.c_str()); };
   const auto announce = [](const std::string& address) {
     allow_time_to_drain();

@@ -51,8 +51,9 @@ std::optional<std::string> url_part(CURLU* url, CURLUPart part, unsigned int fla
 std::string certificates() {
   // Other systems have theirs in the folder that is searched too.
   const std::string red_hats = "/etc/pki/tls/certs/ca-bundle.crt";
-  const bool is_red_hat = std::filesystem::exists(red_hats);
-  return variable_or("SSL_CERT_FILE", is_red_hat ? red_hats : bundled_file("cacert.pem"));
+  static const std::string usual =
+      std::filesystem::exists(red_hats) ? red_hats : bundled_file("cacert.pem");
+  return variable_or("SSL_CERT_FILE", usual);
 }
 
 }  // namespace

@@ -76,7 +76,9 @@ std::string prompt_text(std::span<const Message> messages) {
 Json messages_to_json(std::span<const Message> messages) {
   Json list = Json::array();
   for (const Message& message : messages) {
-    Json fields = {{"role", message.role}, {"content", message.content}};
+    Json fields;
+    fields["role"] = message.role;
+    fields["content"] = message.content;
     if (!message.other_fields.empty()) fields.update(parse_json(message.other_fields));
     list.push_back(std::move(fields));
   }

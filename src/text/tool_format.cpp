@@ -95,8 +95,10 @@ std::string ToolFormat::text_of_turn(std::span<const Token> sampled) const {
 ParsedTurn ToolFormat::parse(std::span<const Token> before, std::span<const Token> sampled,
                              bool is_cut) const {
   const Tokenizer& tokenizer = chat_.tokenizer();
-  ParsedTurn turn = parser_.parse(text_of_turn(sampled),
-                                  tokenizer.decode(tail_of(before), /*skip_special=*/false));
+  ParsedTurn turn;
+  if (takes_turns_apart())
+    turn = parser_.parse(text_of_turn(sampled),
+                         tokenizer.decode(tail_of(before), /*skip_special=*/false));
   if (chat_.tools().is_null()) turn.calls.clear();
   if (!turn.calls.empty()) {
     turn.content = without_final_spaces(std::move(turn.content));
@@ -181,12 +183,18 @@ std::vector<Token> ToolFormat::results_after(std::span<const Token> sampled,
     }
   }
 
-  const std::size_t written = size_already_written(sampled, prompt, quoted);
-  const std::string text = template_.to_next_turn(prompt, quoted).substr(written);
+  std::string text = template_.to_next_turn(prompt, quoted);
+  const std::string tag =
+      quoting_.is_tag(sampled.back()) ? chat_.tokenizer().bytes(sampled.back()) : "";
+  const auto is_shown = [&text](const Message& reply) {
+    return text.find(trimmed(reply.content)) != text.npos;
+  };
+  // In the usual case, one rendering tells all.
+  const bool is_usual =
+      !tag.empty() && text.starts_with(tag) && std::ranges::all_of(quoted.back().replies, is_shown);
+  text.erase(0, is_usual ? tag.size() : size_already_written(sampled, prompt, quoted));
   // After a tag, a tokenizer adds no leading space, and strips white space as it would in a whole.
-  const bool ends_in_tag = quoting_.is_tag(sampled.back());
-  return first_ids(quoting_, ends_in_tag ? chat_.tokenizer().bytes(sampled.back()) : "\n", text,
-                   most);
+  return first_ids(quoting_, tag.empty() ? "\n" : tag, text, most);
 }
 
 std::vector<Token> ToolFormat::encode_history(std::span<const Message> messages) const {

@@ -66,6 +66,34 @@ TEST(PublicApi, AnotherBuildOfTheProgramScoresTheKeptRolloutsAgain) {
   EXPECT_EQ(Runner(config).run().mean_reward, -7);
 }
 
+/// Pays for each turn, and is done after two.
+class TwoTurns final : public EnvironmentFactory, public EnvironmentInstance {
+ public:
+  std::unique_ptr<EnvironmentInstance> create(std::stop_token /*stop*/) override {
+    return std::make_unique<TwoTurns>();
+  }
+  EnvironmentStep respond(const std::string& /*text*/, std::stop_token /*stop*/) override {
+    return {.reply = "Again.", .reward = 0.5, .done = ++turns_ == 2};
+  }
+  std::optional<double> reward(std::stop_token /*stop*/) override { return 10; }
+
+ private:
+  int turns_ = 0;
+};
+
+TEST(PublicApi, AnEnvironmentRepliesRewardsAndEndsItsEpisodes) {
+  const TempFolder folder;
+  RunConfig config{.data = {.paths = {folder.write("problems.jsonl", R"({"prompt": "Hi"})")}},
+                   .out = folder.path() / "run",
+                   .engine = {.model = real_model},
+                   .n = 2};
+  config.sampling.stop = {" "};
+  config.environment.own = std::make_shared<TwoTurns>();
+  const Summary summary = Runner(config).run();
+  EXPECT_EQ(summary.mean_reward, 11);
+  EXPECT_EQ(summary.finish_reasons.at("done"), 2);
+}
+
 TEST(PublicApi, AFunctionScoresRowsInMemoryAndItsExceptionFailsOneRow) {
   const std::vector<std::string> rows{R"({"response": "four"})", R"({"response": ""})"};
   RunConfig config{.data = {.paths = {}, .rows = std::make_shared<decltype(rows)>(rows)},

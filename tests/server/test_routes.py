@@ -157,6 +157,12 @@ def test_the_description_is_valid_and_replies_fit_it(serve, tiny):
         "/v1/score": {"rows": [RIGHT, {}]},
         "/v1/rollouts": {"rows": [{"prompt": "Hi", "reference": 1}], "n": 2},
         "/get_reward": openrlhf("42"),
+        "/sessions/{id}/finish": {"reward": 1},
+        **{f"{start}/v1/completions": {"prompt": "Hi"} for start in ("", "/sessions/{id}")},
+        **{
+            f"{start}/v1/chat/completions": {"messages": [{"role": "user", "content": "Hi"}]}
+            for start in ("", "/sessions/{id}")
+        },
         "/slime": {"response": "42", "label": "42"},
     }
     for path, methods in description["paths"].items():

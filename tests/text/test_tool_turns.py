@@ -2,7 +2,7 @@
 
 import pytest
 import templates
-from families import ANSWER, ARGUMENTS, FAMILIES, QUESTION, RESULTS, TOOLS, Conversation
+from families import ANSWER, ARGUMENTS, FAMILIES, QUESTION, RESULTS, TOOLS, Conversation, hermes
 
 
 @pytest.fixture(scope="module", params=FAMILIES)
@@ -70,7 +70,9 @@ def test_a_template_with_no_place_for_results_is_refused(shared, tmp_path, name,
     assert "--chat-template" in answer["refusal"]
 
 
-@pytest.mark.parametrize("template", [*FAMILIES, "gemma2", "gemma3", "phi3_5"])
+@pytest.mark.parametrize(
+    "template", [*sorted(FAMILIES.keys() - {"hermes3_tool_use"}), "gemma2", "gemma3", "phi3_5"]
+)
 def test_a_users_reply_is_written_as_the_template_writes_it(shared, tmp_path, template):
     source = (shared / "chat_templates" / f"{template}.jinja").read_text()
     others = {"gemma2": "<end_of_turn>", "gemma3": "<end_of_turn>", "phi3_5": "<|end|>"}

@@ -12,26 +12,30 @@ constexpr int most_stop_ids = 128;
 
 Json write_vllm_request(const GenerateRequest& request, int seed) {
   const SamplingOptions& sampling = request.sampling;
-  return {{"prompt", request.prompt},
-          {"max_tokens", sampling.max_tokens},
-          {"n", 1},
-          {"seed", seed},
-          {"temperature", sampling.temperature},
-          {"top_k", sampling.top_k == 0 ? -1 : sampling.top_k},
-          {"top_p", sampling.top_p},
-          {"min_p", sampling.min_p},
-          {"repetition_penalty", 1.0},
-          {"presence_penalty", 0.0},
-          {"frequency_penalty", 0.0},
-          {"stop", last_stops(sampling.stop, most_vllm_stop_texts)},
-          {"stop_token_ids", last_stops(sampling.stop_ids, most_stop_ids)},
-          {"ignore_eos", sampling.ignore_eos},
-          {"skip_special_tokens", false},
-          {"add_special_tokens", false},
-          {"logprobs", 0},
-          {"return_token_ids", true},
-          {"return_tokens_as_token_ids", true},
-          {"stream", false}};
+  // A braced list would make an array of each pair first.
+  Json body = Json::object();
+  body.get_ref<Json::object_t&>().reserve(20);
+  body["prompt"] = request.prompt;
+  body["max_tokens"] = sampling.max_tokens;
+  body["n"] = 1;
+  body["seed"] = seed;
+  body["temperature"] = sampling.temperature;
+  body["top_k"] = sampling.top_k == 0 ? -1 : sampling.top_k;
+  body["top_p"] = sampling.top_p;
+  body["min_p"] = sampling.min_p;
+  body["repetition_penalty"] = 1.0;
+  body["presence_penalty"] = 0.0;
+  body["frequency_penalty"] = 0.0;
+  body["stop"] = last_stops(sampling.stop, most_vllm_stop_texts);
+  body["stop_token_ids"] = last_stops(sampling.stop_ids, most_stop_ids);
+  body["ignore_eos"] = sampling.ignore_eos;
+  body["skip_special_tokens"] = false;
+  body["add_special_tokens"] = false;
+  body["logprobs"] = 0;
+  body["return_token_ids"] = true;
+  body["return_tokens_as_token_ids"] = true;
+  body["stream"] = false;
+  return body;
 }
 
 Completion read_vllm_reply(const Json& reply, const GenerateRequest& request,
