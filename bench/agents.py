@@ -129,7 +129,7 @@ def serve_slowly(listening: socket.socket) -> None:
 
 
 async def share_of_ideal(port: int, run: int) -> float:
-    """The sessions begin evenly over one delay. Ideally each takes its turns' delays and no more."""
+    """The sessions begin evenly over one delay. Ideally each takes only its turns' delays."""
     loop = asyncio.get_running_loop()
     clients = [Client(f"{run}-{number}") for number in range(SESSIONS)]
     for client in clients:

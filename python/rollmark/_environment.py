@@ -102,7 +102,7 @@ class Environments:
         self._close(sample)
         if not hasattr(self.kind, "reset"):
             raise UsageError(
-                f"{self.kind.__name__} has no method reset. Add one, or derive it from rollmark.Environment."
+                f"{self.kind.__name__} has no method reset. Derive it from rollmark.Environment."
             )
         own = set(vars(Environment)) if self._is_ours else {"reset", "get_reward"}
         self.schemas = {

@@ -7,6 +7,7 @@
 #include "cli/progress_display.h"
 #include "commands/merge.h"
 #include "commands/report.h"
+#include "options/options.h"
 #include "report/page.h"
 #include "rollmark/runner.h"
 #include "rollout/names.h"
@@ -114,12 +115,12 @@ int conclude(const Summary& summary, const std::string& out,
 }  // namespace
 
 int run_command(const RunConfig& config, const std::stop_token& stop) {
-  if (!config.tools.specs.empty()) allow_time_to_release_tools();
+  if (layout_of(config).has_tools) allow_time_to_release_tools();
   return conclude(with_display("problems", &Runner::run, config, stop), config.out);
 }
 
 int label_command(const RunConfig& config, const std::stop_token& stop) {
-  if (!config.tools.specs.empty()) allow_time_to_release_tools();
+  if (layout_of(config).has_tools) allow_time_to_release_tools();
   return conclude(with_display("problems", &Runner::label, config, stop), config.out);
 }
 

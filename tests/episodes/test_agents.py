@@ -71,7 +71,8 @@ def test_a_command_gives_groups_that_differ_and_repeat(tiny, rows, tmp_path, har
 
 def test_an_episode_of_several_parts_counts_once(talk, rows, out, harness, tmp_path):
     agent = harness(
-        "first = ask(question)\nask({'role': 'user', 'content': 'Help.'})\nask(question, first, question)"
+        "first = ask(question)\nask({'role': 'user', 'content': 'Help.'})\n"
+        "ask(question, first, question)"
     )
     options = {
         "model": talk("It is 1.", "It is 2."),

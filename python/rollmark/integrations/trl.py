@@ -191,8 +191,8 @@ def as_whole_episodes(rows: list[Trajectory]) -> list[Trajectory]:
         if row.get("parts", 1) > 1:
             row["finish_reason"] = "error"
             row["error"] = (
-                f"The episode has {row['parts']} parts, and TRL takes one row for a rollout. Have the "
-                "agent only append to its history."
+                f"The episode has {row['parts']} parts, and TRL takes one row for a rollout. "
+                "Have the agent only append to its history."
             )
     return episodes
 
