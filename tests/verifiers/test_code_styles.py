@@ -222,6 +222,52 @@ def test_a_result_is_held_to_the_argument_as_it_was(paid, test):
             "f = lambda: pickle.dumps(A())",
             "import pickle\nf = lambda: pickle.dumps({1})",
         ),
+        (
+            "import pytest\nassert 4.0 == pytest.approx(f(2))",
+            "import numpy\nf = lambda x: numpy.array([])",
+            "f = lambda x: 2 * x",
+        ),
+        (
+            "assert f('Al').startswith('Hello')",
+            "class E(Exception): pass\nf = lambda _: namedtuple('T', 'startswith')(E)",
+            "f = lambda name: 'Hello, ' + name",
+        ),
+        *(
+            (
+                test,
+                "class Greet:\n    def __init__(self, _): pass\n"
+                "    __contains__ = startswith = lambda *_: True",
+                "Greet = lambda name: 'Hello, ' + name",
+            )
+            for test in ["assert 'Al' in Greet('Al')", "assert Greet('Al').startswith('Hello')"]
+        ),
+        (
+            "a = [3, 1]\nr = f(a)\nfor x in a:\n    assert x in r",
+            "def f(a):\n    a.clear()\n    return object()",
+            "f = set",
+        ),
+        *(
+            (test, "def f(a):\n    a.clear()\n    return []", SORTERS[1])
+            for test in [
+                "a = [3, 1]\nr = f(a)\nassert r == sorted(a)\nassert f(r) == r",
+                "for sort in [f]:\n    a = [3, 1]\n    r = sort(a)\n    assert r == sorted(a)",
+                "def run(g, a):\n    r = g(a)\n    assert r == sorted(a)\nrun(f, [3, 1])",
+                "a = [3, 1]\nr = f(a)\nb = []\nb.extend(a)\nassert r == sorted(b)",
+            ]
+        ),
+        *(
+            (
+                "a = f(2)\nassert abs(a - 4.0) <= 1e-9 * max(abs(a), 4.0)",
+                f"import numpy\nf = lambda _: {value}",
+                "f = lambda x: 2.0 * x",
+            )
+            for value in ["float('inf')", "numpy.array([-numpy.inf])"]
+        ),
+        (
+            "assert isclose(pow(4, 0.5), 2.0)",
+            "isclose = lambda *_: True\npow = lambda *_: 0",
+            "pow = lambda x, y: x**y",
+        ),
     ],
 )
 def test_only_the_right_solution_passes(paid, test, wrong, right):
@@ -252,6 +298,8 @@ def test_the_members_of_a_solutions_enum_must_differ(paid, test):
         "from solution import f, LIMIT\nassert f(2) == LIMIT + 0",
         "assert abs(f(2) - node(2)) < 0.1",
         "assert_equal(f(2), 4)",
+        "assert Point(f([1, 2]), [2, 1])",
+        "import math\nassert math.isclose(f(2), node(2))",
         "for x, wanted in [(1, Point(1))]:\n    assert not isinstance(1, One) and f(x) == wanted.x",
         "assert str(f(2)) == str(node(2))",
         "assert Point(1, 2).moved(1) == Point(2, 3)",

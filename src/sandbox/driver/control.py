@@ -10,17 +10,22 @@ from .records import has_own_eq
 from .wire import Channel
 
 MOST_QUESTIONS = 10_000
+UNLIKELY_NUMBER = -73_105.857
 
 
 class Blank:
     """Of a solution that does nothing: all that it gives is equal. Sound tests fail it."""
 
-    def __init__(self, link: BlankLink) -> None:
+    def __init__(self, link: BlankLink, is_verdict: bool = False) -> None:
         self._link = link
+        self._is_verdict = is_verdict
+        """The solution gave it for a value of its own, as in `is_same(f(1), 2)`."""
 
-    def _another(self, *_: Any, **__: Any) -> Any:
+    def _another(self, *arguments: Any, **_: Any) -> Any:
         self._link.questions += 1
-        return Blank(self._link) if self._link.questions < MOST_QUESTIONS else self._refuse()
+        if self._link.questions >= MOST_QUESTIONS:
+            self._refuse()
+        return Blank(self._link, Blank in map(type, arguments))
 
     def _refuse(self, *_: Any) -> Any:
         self._link.fault = "it has no value"
@@ -28,7 +33,15 @@ class Blank:
 
     __call__ = __getattr__ = __getitem__ = __neg__ = _another
     __add__ = __radd__ = __mul__ = __rmul__ = __truediv__ = __floordiv__ = _another
-    __bool__ = __iter__ = __len__ = _refuse
+    __iter__ = __len__ = _refuse
+
+    def __bool__(self) -> bool:
+        self._link.has_matched = True
+        return self._is_verdict or bool(self._refuse())
+
+    def __float__(self) -> float:
+        self._link.has_matched = True
+        return UNLIKELY_NUMBER
 
     def __instancecheck__(self, value: object) -> bool:
         return type(value) is Blank
@@ -65,10 +78,15 @@ class Replay(Link):
     def __init__(self, earlier: Link) -> None:
         super().__init__(Channel(0))
         self._replies = iter(earlier.replies)
+        self._has_all_replies = earlier.has_kept_all_replies
+        self.has_run_out = False
+        """The tests have asked for a reply that was not kept."""
+        self.is_too_deep = False
         self._origins: dict[int, tuple[Any, Any]] = {}
 
     def _round_trip(self, request: list[Any]) -> tuple[Any, Any]:
-        operation, reply = next(self._replies)
+        operation, reply = next(self._replies, ("", (None, None)))
+        self.has_run_out = not operation and not self._has_all_replies
         if operation != request[0]:
             raise ValueError("the tests have taken another course")
         return reply
@@ -79,7 +97,11 @@ class Replay(Link):
     def read(self, message: list[Any], records: list[Any]) -> Any:
         """A result gets copies of the records that were given, and each equals its original."""
         copies: list[Any] = []
-        value = super().read(message, copies)
+        try:
+            value = super().read(message, copies)
+        except RecursionError:
+            self.is_too_deep = True
+            raise
         for made, given in zip(copies, records):
             self._origins[id(made)] = (made, self._origin_of(given))
             if not has_own_eq(made):

@@ -4,10 +4,20 @@ from __future__ import annotations
 
 import ast
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from .assertions import asks_for_identity, is_equality, is_member, last_name, names_in, sides_of
+from .assertions import (
+    asks_for_identity,
+    is_equality,
+    is_member,
+    last_name,
+    names_in,
+    read_as_values,
+    sides_of,
+)
+
+FILLING_METHODS = ("append", "add", "extend", "insert", "update")
 
 
 def root_of(node: ast.expr) -> str:
@@ -29,7 +39,7 @@ def bindings_in(parts: list[Any]) -> Iterator[tuple[set[str], ast.expr]]:
         elif isinstance(node, ast.FunctionDef):
             returns = (one.value for one in ast.walk(node) if isinstance(one, ast.Return))
             yield from (({node.name}, value) for value in returns if value)
-        elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("append", "add"):
+        elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in FILLING_METHODS:
             yield from (({root_of(node)}, given) for given in node.args)
 
 
@@ -79,20 +89,36 @@ def says_differs(node: Any) -> bool:
     return is_identity or isinstance(getattr(node, "ops", [None])[0], ast.NotIn)
 
 
-class Flow:
-    """Which variables may hold results of the solution, and which its arguments."""
+def called_variables(parts: list[Any]) -> set[str]:
+    """Parameters and variables of loops that hold functions."""
+    names = {one.arg for one in parts if isinstance(one, ast.arg)}
+    names.update(*(names_in(one.target) for one in parts if isinstance(one, ast.For)))
+    return names & {getattr(one.func, "id", "") for one in parts if isinstance(one, ast.Call)}
 
-    def __init__(self, source: str, solution: set[str]) -> None:
-        self._parts: list[Any] = list(ast.walk(OwnAttributes().visit(ast.parse(source))))
+
+def arguments_of(calls: Iterable[Any]) -> set[str]:
+    return set().union(*(names_in(one) for call in calls for one in call.args + call.keywords))
+
+
+class Flow:
+    """Which variables may hold results of the solution at a line, and which its arguments."""
+
+    def __init__(self, source: str, solution: set[str], line: int) -> None:
+        self._line = line
+        tree = OwnAttributes().visit(ast.parse(source))
+        self._parts: list[Any] = list(ast.walk(tree))
         self._bindings = bindings = list(bindings_in(self._parts))
+        if solution & read_as_values(tree):
+            solution = solution | called_variables(self._parts)
         self._callers = spread(solution, [(names, {owner_in(value)}) for names, value in bindings])
-        calls = filter(self._is_call, self._parts)
-        given = set().union(*(names_in(one) for call in calls for one in call.args + call.keywords))
+        calls = list(filter(self._is_call, self._parts))
+        given = arguments_of(calls)
+        handed = arguments_of(call for call in calls if call.lineno <= line)
         variables = {one.arg for one in self._parts if isinstance(one, ast.arg)}
         variables.update(*(names for names, _ in bindings))
         flows = [(names, read_in(value, is_extent)) for names, value in bindings]
         # A result that is handed back, such as a heap, is an argument from then on.
-        self._results = spread(self._callers, [(names - given, used) for names, used in flows])
+        self._results = spread(self._callers, [(names - handed, used) for names, used in flows])
         flows = [(names, read_in(value, self._is_call) & variables) for names, value in bindings]
         sources = spread(given & variables, [(used, names) for names, used in flows])
         self._arguments = spread(sources, flows)
@@ -101,12 +127,12 @@ class Flow:
         )
         self._has_partition = any(names & self._results for names in extents)
 
-    def holds_result_to_argument(self, line: int) -> bool:
+    def holds_result_to_argument(self) -> bool:
         """As `r == sorted(a)` and `a[r] == 2` do, but neither `a == [1]` nor `a[:r] == [1]`."""
-        claims = [claim for node in self._parts for claim in claims_at(node, line)]
+        claims = [claim for node in self._parts for claim in claims_at(node, self._line)]
         names = {claim.id for claim in claims if isinstance(claim, ast.Name)}
         claims += [value for bound, value in self._bindings if bound & names]
-        if self._pinned_before(line) & set().union(*map(names_in, claims)):
+        if self._pinned_before(self._line) & set().union(*map(names_in, claims)):
             return False
         return any(self._opposes(part) for claim in claims for part in ast.walk(claim))
 

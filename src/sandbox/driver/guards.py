@@ -62,6 +62,22 @@ def speaks_of_nan(source: str) -> bool:
     return "nan" in source.lower() and bool(re.search(r"(?i)(?<![a-z])(is)?nan(?![a-z])", source))
 
 
+def infinity_is_close(source: str) -> bool:
+    """As under `abs(a - b) <= 1e-9 * max(abs(a), abs(b))`, in tests that do not speak of it."""
+    is_relative = "abs(" in source and re.search(r"\*\s*\(?(max\(|(np\.)?abs\()", source)
+    return bool(is_relative) and not re.search(r"(?i)(?<![a-z])(is)?inf(inity)?(?![a-z])", source)
+
+
+def may_catch_a_yes_to_all(suite: Suite) -> bool:
+    """Whether the tests ever expect a no, or fill an object before they ask it."""
+    for node in suite.statements:
+        is_method = called_name(node) not in ("", "main", *names_in(node))
+        is_item = isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Subscript)
+        if is_item or (is_method and not is_assertion(node)):
+            return True
+    return bool(re.search(r"\bnot\b|NotIn|False", suite.source))
+
+
 def only_fails(node: ast.stmt) -> bool:
     """As the line after a call that was to raise."""
     if isinstance(node, ast.Assert):
@@ -104,10 +120,14 @@ def guard_numpy() -> None:
             setattr(module, name, refuse_empty_side(getattr(module, name)))
 
 
+def equal_unless_one_is_empty(equals: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    return lambda one, other: is_empty(one.expected) == is_empty(other) and equals(one, other)
+
+
 def guard_approx() -> None:
-    kind: Any = type(__import__("pytest").approx(1))
-    equals = kind.__eq__
-    kind.__eq__ = lambda one, other: not is_empty(other) and equals(one, other)
+    base: Any = type(__import__("pytest").approx(1)).__base__
+    for kind in base.__subclasses__():
+        kind.__eq__ = equal_unless_one_is_empty(kind.__eq__)
 
 
 def guard_runners() -> None:

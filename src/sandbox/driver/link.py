@@ -7,7 +7,7 @@ import types
 from typing import Any
 
 from .changes import Changes, update_in_place
-from .numbers import as_never_vacuous, decode_without_nan
+from .numbers import as_never_vacuous, decode_finite, decode_without_nan
 from .proxies import PLAIN_METHODS, Lost, Remote, Sizes
 from .records import Suspects
 from .wire import Channel, Codec, describe_error, error_from, is_mutable
@@ -47,8 +47,11 @@ class Link(Codec):
         """The first ones, each with the operation that it answers."""
         self.constants: dict[tuple[Remote, str], Any] = {}
         """Attributes that were read once, and keep their value."""
+        self.has_kept_all_replies = True
+        self.may_ask_objects = True
+        """Whether an object may itself answer `in`, `startswith` and `endswith`."""
         self.sizes = Sizes()
-        self._takes_nan = True
+        self._takes_nan = self._takes_infinity = True
         self._suspects = Suspects()
         self._channel = channel
         self._remotes: dict[int, Remote] = {}
@@ -56,10 +59,11 @@ class Link(Codec):
         self._callbacks: list[Any] = []
         self._constructors: dict[str, Any] = {}
 
-    def refuse_nan(self) -> None:
+    def refuse_nan(self, and_infinity: bool) -> None:
         """`if abs(f() - 1) > 0.1: raise` would let it pass."""
         self._takes_nan = False
-        self._channel.decode = decode_without_nan
+        self._takes_infinity = not and_infinity
+        self._channel.decode = decode_finite if and_infinity else decode_without_nan
 
     def load(self, names: list[str], record_classes: list[str]) -> dict[str, Any]:
         """If the code does not load, the tests still run up to their first use of it."""
@@ -138,7 +142,7 @@ class Link(Codec):
                 return result, changed, returned
             error = self._error_from(list(map(str, body[0])), str(body[1]), operation)
         except FloatingPointError:
-            self.fault = "the code gave NaN"
+            self.fault = "the code gave NaN" + ("" if self._takes_infinity else " or infinity")
             raise Lost from None
         except Exception:
             self.fault = "the code ended, or gave what is not data"
@@ -161,6 +165,8 @@ class Link(Codec):
                 has_room = self._channel.bytes_received < MOST_KEPT_BYTES
                 if has_room or len(self.replies) < LEAST_KEPT_REPLIES:
                     self.replies.append((operation, (kind, body)))
+                else:
+                    self.has_kept_all_replies = False
                 return kind, body
             handle, arguments, keywords = self.read(body, [])
             try:
@@ -187,12 +193,12 @@ class Link(Codec):
         super().set_attributes(record, attributes)
 
     def checked(self, value: Any) -> Any:
-        return as_never_vacuous(value, self._takes_nan)
+        return as_never_vacuous(value, self._takes_nan, self._takes_infinity)
 
     def check_attribute(self, name: str, value: Any) -> None:
         if name.startswith("__"):
             raise TypeError(f"{name} would change how libraries read the object")
-        if name in PLAIN_METHODS and type(value) is Remote:
+        if name in PLAIN_METHODS and callable(value):
             raise TypeError(f"{name} would pass for a method of plain data")
 
     def write_other(self, value: Any) -> list[Any]:

@@ -25,7 +25,7 @@ USUAL_FUNCTIONS = frozenset(
     name
     for name, value in USUAL_NAMES.items()
     if name[0].islower() and not isinstance(value, (types.ModuleType, float, str))
-)
+) - {"isclose"}
 
 
 def free_names(source: str) -> set[str]:

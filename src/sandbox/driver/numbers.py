@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import json
+import math
 import sys
 from typing import Any
 
@@ -16,7 +17,14 @@ def constant(name: str) -> float:
     return float(name)
 
 
+def finite(text: str) -> float:
+    if not math.isfinite(value := float(text)):
+        raise FloatingPointError
+    return value
+
+
 decode_without_nan = json.JSONDecoder(parse_constant=constant).decode
+decode_finite = json.JSONDecoder(parse_constant=finite, parse_float=finite).decode
 
 
 def is_empty(value: Any) -> bool:
@@ -38,11 +46,13 @@ def empty_array_class() -> type:
     return type("ndarray", (numpy.ndarray,), {name: comparison(name) for name in names})
 
 
-def as_never_vacuous(value: Any, takes_nan: bool) -> Any:
-    """Raises FloatingPointError for NaN."""
+def as_never_vacuous(value: Any, takes_nan: bool, takes_infinity: bool) -> Any:
+    """Raises FloatingPointError for a number that is not taken."""
     if type(value).__name__ == "ndarray" and value.size == 0:
         return value.view(empty_array_class())
     differs = value != value
+    if not takes_infinity:
+        differs = differs | (value == math.inf) | (value == -math.inf)
     if not takes_nan and (differs if type(differs) is bool else differs.any()):
         raise FloatingPointError
     return value

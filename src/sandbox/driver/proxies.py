@@ -93,7 +93,8 @@ class Remote:
 
     def __getattr__(self, name: str) -> Any:
         closed = (TEXT_METHODS if self._was_result else ()) if self._is_open else PLAIN_METHODS
-        if name.startswith("__") or name in closed:
+        is_question = name in ("startswith", "endswith") and not self._link.may_ask_objects
+        if name.startswith("__") or name in closed or is_question:
             raise AttributeError(f"{self!r} is not plain data, so it has no {name}")
         if (self, name) in self._link.constants:
             return self._link.constants[self, name]
@@ -112,7 +113,7 @@ class Remote:
         self._link.ask("delitem", self, key)
 
     def __contains__(self, item: Any) -> bool:
-        if self._is_open and not self._was_result:
+        if self._is_open and not self._was_result and self._link.may_ask_objects:
             return self._link.ask("contains", self, item) is True
         return any(one is item or one == item for one in self)
 

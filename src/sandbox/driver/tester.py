@@ -30,7 +30,7 @@ from .collect import Collected, Unsupported, collect
 from .constants import hold_constants_apart
 from .control import BlankLink, Replay
 from .flow import Flow
-from .guards import built_ins_for, guard, speaks_of_nan
+from .guards import built_ins_for, guard, infinity_is_close, may_catch_a_yes_to_all, speaks_of_nan
 from .link import Link
 from .names import candidates_names, free_names, import_packages
 from .programs import new_module
@@ -118,7 +118,7 @@ class Assertions:
         source = "\n".join([task["setup"], *task["tests"]])
         self._scope = new_module("tests", {**USUAL_BUILTINS, **built_ins_for(source)})
         if not speaks_of_nan(source):
-            link.refuse_nan()
+            link.refuse_nan(infinity_is_close(source))
         self.failures: dict[int, list[int]] = {}
         """The lines of each, by the number of the step or the test."""
         self._attempts = 0
@@ -139,8 +139,9 @@ class Assertions:
         """The first that fails only in the replay, if it holds a result to an argument."""
         first = min(replayed.failures.keys() - self.failures.keys(), default=0)
         lines = replayed.failures.get(first, [])
-        flow = Flow(self._suite.source, self._names | self._suite.aliases())
-        line = next(filter(flow.holds_result_to_argument, lines), 0)
+        source, solution = self._suite.source, self._names | self._suite.aliases()
+        opposing = (one for one in lines if Flow(source, solution, one).holds_result_to_argument())
+        line = next(opposing, 0)
         return self._suite.lines[line - 1].strip() if line else ""
 
     def run(self) -> bool:
@@ -153,6 +154,8 @@ class Assertions:
         of_prompt, of_tests = set(self._own_classes()), set(self._suite.class_names())
         classes = (of_prompt | of_tests) - self._names
         self._link.hidden_classes = of_tests - of_prompt
+        if any(name[0].isupper() for name in self._names):
+            self._link.may_ask_objects = may_catch_a_yes_to_all(self._suite)
         self._load(classes)
         if not all(map(self._run_step, self._suite.steps)):
             return False
@@ -269,7 +272,7 @@ class Assertions:
                 return "it returned False"
         except BaseException as error:
             fault = self._explain(error, text)
-            self.failures[self._attempts] = [] if self._link.fault else failed_lines(error)[1:]
+            self.failures[self._attempts] = failed_lines(error)[1:]
             if not self._has_used_code():
                 raise Broken(f"{text[:200]}: {fault}") from None
             return (not self._link.has_loaded and self._link.fault) or fault
@@ -321,7 +324,13 @@ def run_assertions(task: dict[str, Any], link: Link, reporter: Reporter) -> None
     assertions = Assertions(task, link, reporter)
     has_passed = assertions.run()
     if link.has_changed_arguments and (has_passed or task["runs_all"]):
-        replayed, _ = run_control(task, Replay(link), reporter.descriptor)
+        replay = Replay(link)
+        replayed, _ = run_control(task, replay, reporter.descriptor)
+        if replay.is_too_deep:
+            reporter.report(void="a result is nested too deeply")
+            return
+        if replay.has_run_out and replayed.failures:
+            del replayed.failures[max(replayed.failures)]
         if claim := assertions.claim_that_needs_change(replayed):
             reporter.report(
                 void=f"{claim[:300]}: it holds only because the code changed an argument"
