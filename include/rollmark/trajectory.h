@@ -77,6 +77,14 @@ struct ToolUse {
   std::vector<ReplyRecord> replies{};
   /// What the environment or the agent gave for the whole rollout.
   std::optional<double> final_reward{};
+
+  /// Of an agent: the tools and the template's variables of its requests, each JSON or empty.
+  std::string tools{};
+  std::string template_variables{};
+  /// Of an agent: replies that are in no part, since their prompt was sent again.
+  int dropped_turns = 0;
+  /// Of an agent: a turn of this part reached its token limit.
+  bool has_cut_turn = false;
 };
 
 class Episode;

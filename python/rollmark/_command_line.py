@@ -63,6 +63,8 @@ def run_here(words: Sequence[str], options: dict[str, Any]) -> NoReturn:
     job = _native.command_line(list(map(os.fsencode, words)), functions.native)
     functions.start()
     status = wait_for(job)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: os._exit(INTERRUPTED_STATUS))
     functions.close()
     sys.exit(status)
 

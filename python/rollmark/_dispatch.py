@@ -11,6 +11,7 @@ import queue
 import re
 import select
 import threading
+import time
 import traceback
 import weakref
 from collections.abc import Awaitable, Callable, Iterator
@@ -23,6 +24,7 @@ from rollmark._errors import UsageError
 
 MOST_TRACEBACK = 16_000
 IDLE_SECONDS = 5
+SECONDS_TO_CLEAN_UP = 3
 PACKAGE = os.path.dirname(__file__) + os.sep
 
 
@@ -46,12 +48,19 @@ def start_daemon(target: Callable[[], object]) -> None:
     threading.Thread(target=target, name="rollmark", daemon=True).start()
 
 
+def keep_running(loop: asyncio.AbstractEventLoop) -> None:
+    """asyncio lets these two out of the task that they have failed."""
+    while True:
+        with contextlib.suppress(SystemExit, KeyboardInterrupt):
+            loop.run_forever()
+
+
 def event_loop() -> asyncio.AbstractEventLoop:
     """One for the whole process, since async clients bind themselves to the first they see."""
     if os.getpid() not in loops:
         made = asyncio.new_event_loop()
         if loops.setdefault(os.getpid(), made) is made:
-            start_daemon(made.run_forever)
+            start_daemon(lambda: keep_running(made))
         else:
             made.close()
     return loops[os.getpid()]
@@ -114,12 +123,20 @@ class Dispatcher:
         self._wanted: dict[int, Future[None] | None] = {}
         # For each of those calls, the dispatchers of the Runners that it has given work.
         self._asked: dict[int, set[Dispatcher]] = {}
+        # The calls whose coroutines have begun, and have not ended.
+        self._running: set[int] = set()
         dispatchers[id(mailbox)] = self
         start_daemon(self._take_calls)
 
     def stop(self) -> None:
         """Takes effect once the mailbox is closed."""
         self._is_stopped = True
+
+    def await_clean_up(self) -> None:
+        """Gives cancelled coroutines time for their `finally`."""
+        deadline = time.monotonic() + SECONDS_TO_CLEAN_UP
+        while self._running and time.monotonic() < deadline and not is_on_event_loop():
+            time.sleep(0.01)
 
     def note_asking(self, number: int, asked: "Dispatcher") -> bool:
         """False if that call is over, as it is for a task that it has left running."""
@@ -190,8 +207,10 @@ class Dispatcher:
     async def _finish(
         self, number: int, result: Awaitable[Any], to_answer: Callable[[Any], bytes]
     ) -> None:
+        self._running.add(number)
         with self._failing(number):
             self._answer(number, to_answer(await result))
+        self._running.discard(number)
 
     @contextlib.contextmanager
     def _failing(self, number: int) -> Iterator[None]:

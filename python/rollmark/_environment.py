@@ -7,20 +7,21 @@ import functools
 import inspect
 import json
 import logging
+import numbers
 import queue
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
 from rollmark import _json
-from rollmark._dispatch import Pending, event_loop, start_daemon
+from rollmark._dispatch import SECONDS_TO_CLEAN_UP, Pending, event_loop, start_daemon
 from rollmark._errors import UsageError
 from rollmark._schema import keyword_parameters, schema_of, takes_any_keyword
 from rollmark._tools import Step, call_tool, checked_reward, text_of, tool_answer
 
-SECONDS_TO_CLOSE = 10
+SECONDS_TO_CLOSE = 30
+log = logging.getLogger("rollmark")
 
 
 class Environment:
@@ -42,23 +43,26 @@ class Environment:
         """Called last, also after a failure."""
 
 
-def awaited(result: Any) -> Any:
-    async def wait() -> Any:
-        return await result
-
-    if not inspect.isawaitable(result):
-        return result
-    return asyncio.run_coroutine_threadsafe(wait(), event_loop()).result()
-
-
 class Instance:
     """It has a thread of its own, since objects such as SQLite's work only on their first."""
 
     def __init__(self) -> None:
         self.value: Any = None
+        self.is_resetting = False
         self._tasks: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
-        self._is_busy = False
+        self._idle = threading.Event()
+        self._idle.set()
+        self._coroutine: asyncio.Task[Any] | None = None
         start_daemon(self._work)
+
+    def awaited(self, result: Any) -> Any:
+        async def wait() -> Any:
+            self._coroutine = asyncio.current_task()
+            return await result
+
+        if not inspect.isawaitable(result):
+            return result
+        return asyncio.run_coroutine_threadsafe(wait(), event_loop()).result()
 
     def run(self, work: Callable[[], Any]) -> Any:
         result: Future[Any] = Future()
@@ -73,18 +77,30 @@ class Instance:
         self._tasks.put(task)
         return result.result()
 
-    def end(self, close: Callable[[], Any]) -> None:
-        """One that hangs in a method is closed from here. One that is still made closes later."""
+    def end(self) -> None:
+        """One that hangs in a method is closed from here, and again if `reset` then returns."""
+        if self._coroutine and not self._idle.is_set():
+            event_loop().call_soon_threadsafe(self._coroutine.cancel)
+        hangs = not self._idle.wait(SECONDS_TO_CLEAN_UP)
+        is_close_due = not hangs or self.is_resetting
+        if hangs:
+            self._close()
+        if is_close_due:
+            self.run(self._close)
+        self._tasks.put(None)
+
+    def _close(self) -> None:
         try:
-            close() if self._is_busy and self.value is not None else self.run(close)
-        finally:
-            self._tasks.put(None)
+            if isinstance(self.value, Environment):
+                self.awaited(self.value.close())
+        except BaseException:
+            log.exception("An environment failed to close.")
 
     def _work(self) -> None:
         while task := self._tasks.get():
-            self._is_busy = True
+            self._idle.clear()
             task()
-            self._is_busy = False
+            self._idle.set()
 
 
 class Environments:
@@ -94,12 +110,19 @@ class Environments:
         self._factory = factory
         self._instances: dict[int, Instance] = {}
         self._ended: set[int] = set()
-        self._lock = threading.Lock()
+        self._open = 0
+        self._lock = threading.Condition()
         inner = factory.func if isinstance(factory, functools.partial) else factory
         sample = None if isinstance(inner, type) else factory()
         self.kind: type = inner if isinstance(inner, type) else type(sample)
         self._is_ours = issubclass(self.kind, Environment)
-        self._close(sample)
+        if sample is not None:
+            self._instance(0).value = sample
+            self._end(0)
+        if not self._is_ours and hasattr(self.kind, "respond"):
+            log.warning(
+                "%s is no rollmark.Environment, so its respond is a tool.", self.kind.__name__
+            )
         if not hasattr(self.kind, "reset"):
             raise UsageError(
                 f"{self.kind.__name__} has no method reset. Derive it from rollmark.Environment."
@@ -123,15 +146,11 @@ class Environments:
         return Pending(instance.run(work), bytes)
 
     def close_all(self) -> None:
-        closers = [
-            threading.Thread(target=self._end, args=[number], daemon=True)
-            for number in list(self._instances)
-        ]
-        for closer in closers:
-            closer.start()
-        deadline = time.monotonic() + SECONDS_TO_CLOSE
-        for closer in closers:
-            closer.join(max(deadline - time.monotonic(), 0))
+        for number in list(self._instances):
+            start_daemon(functools.partial(self._end, number))
+        with self._lock:
+            if not self._lock.wait_for(lambda: not self._open, SECONDS_TO_CLOSE):
+                log.warning("%d environments did not close in %d s.", self._open, SECONDS_TO_CLOSE)
 
     def _takes_self(self, name: str) -> bool:
         return not isinstance(inspect.getattr_static(self.kind, name), staticmethod)
@@ -142,6 +161,7 @@ class Environments:
                 raise RuntimeError("The rollout has ended.")
             if number not in self._instances:
                 self._instances[number] = Instance()
+                self._open += 1
             return self._instances[number]
 
     def _end(self, number: int) -> None:
@@ -151,26 +171,29 @@ class Environments:
                 # Its first request may still be on its way.
                 self._ended.add(number)
                 return
-        instance.end(lambda: self._close(instance.value))
-
-    def _close(self, value: Any) -> None:
-        try:
-            if isinstance(value, Environment):
-                awaited(value.close())
-        except Exception:
-            logging.getLogger("rollmark").exception("An environment failed to close.")
+        instance.end()
+        with self._lock:
+            self._open -= 1
+            self._lock.notify_all()
 
     def _reset(self, instance: Instance, row: dict[str, Any]) -> bytes:
+        instance.is_resetting = True
         instance.value = self._factory()
         reset = instance.value.reset
         if not takes_any_keyword(reset):
             row = {name: row[name] for name in keyword_parameters(reset) if name in row}
-        opening = awaited(reset(**row))
-        opening = opening.reply if isinstance(opening, Step) else opening
+        opening = instance.awaited(reset(**row))
+        instance.is_resetting = False
+        if isinstance(opening, Step):
+            if opening.done or opening.reward is not None:
+                raise TypeError("reset can give neither a reward nor an end. Return a text.")
+            opening = opening.reply
         return b"" if opening is None else _json.utf8(text_of(opening))
 
     def _respond(self, instance: Instance, text: str) -> bytes:
-        step = awaited(instance.value.respond(text)) if self._is_ours else None
+        step = instance.awaited(instance.value.respond(text)) if self._is_ours else None
+        if isinstance(step, numbers.Number | tuple):
+            raise TypeError(f"respond gave {step!r:.60}. Return a text, or a rollmark.Step.")
         return tool_answer(Step() if step is None else step)
 
     def _call(self, instance: Instance, call: list[Any]) -> bytes:
@@ -179,7 +202,7 @@ class Environments:
             result, to_answer = call_tool(
                 getattr(instance.value, name), self.schemas[name], arguments, {}
             )
-            result = awaited(result)
+            result = instance.awaited(result)
         except Exception as error:
             if self._is_ours:
                 raise
@@ -188,7 +211,7 @@ class Environments:
 
     def _reward(self, instance: Instance, _: None) -> bytes:
         get_reward = getattr(instance.value, "get_reward", lambda: None)
-        return _json.encode(checked_reward(awaited(get_reward())))
+        return _json.encode(checked_reward(instance.awaited(get_reward())))
 
     def _copy(self, instance: Instance, number: int) -> bytes:
         value = copy.deepcopy(instance.value)

@@ -130,3 +130,5 @@ class Functions:
         self.native.close()
         if self._environments:
             self._environments.close_all()
+        if self._dispatcher:
+            self._dispatcher.await_clean_up()

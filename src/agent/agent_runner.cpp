@@ -1,5 +1,6 @@
 #include "agent/agent_runner.h"
 
+#include <algorithm>
 #include <cmath>
 #include <random>
 
@@ -20,13 +21,28 @@ std::string new_session_id() {
   return fmt::format("{:08x}{:08x}{:08x}{:08x}", device(), device(), device(), device());
 }
 
-/// A command gives its reward as a last line such as {"reward": 1}.
-std::optional<double> reward_printed(const std::string& output) {
-  const std::string line(split(trimmed(output), '\n').back());
-  if (!line.starts_with('{') || line.find("\"reward\"") == line.npos) return std::nullopt;
-  if (!Json::accept(line))
-    fail(ErrorCode::system, "its last line is no JSON: {}", excerpt(line, 200));
-  return reward_in(parse_json(line));
+/// A command gives its reward as a last line such as {"reward": 1}. One that seems to have tried
+/// and cannot be read must not get 0.
+std::optional<double> reward_printed(std::string_view output) {
+  output = trimmed(output);
+  const std::string_view line = output.substr(output.rfind('\n') + 1);
+  if (line.starts_with('{') && Json::accept(line)) {
+    const Json object = parse_json(line);
+    if (object.contains("reward")) return reward_in(object);
+  }
+  const auto tries = [](std::string_view text) {
+    text = trimmed(text);
+    const bool is_field = text.starts_with("\"reward\":");
+    const bool names_it =
+        text.find("\"reward\":") != text.npos || text.find("'reward':") != text.npos;
+    return is_field || (names_it && text.ends_with('}'));
+  };
+  const bool is_cut = line.size() >= ShellCommand::kept_bytes && line.ends_with('}');
+  if (!is_cut && std::ranges::none_of(split(output, '\n'), tries)) return std::nullopt;
+  fail(ErrorCode::system,
+       "its reward cannot be read. Print it last, as one line of JSON below 1 MiB. It ended with: "
+       "{}",
+       excerpt(line, 200));
 }
 
 std::optional<double> run_command(const std::string& line, const std::string& row,

@@ -143,6 +143,7 @@ class Completion {
     for (int number = 0; number < request_.n; ++number)
       choices_.push_back({.prompt = prompts_.size(),
                           .seed = child_seed(takes_seed ? *request_.seed : own, number)});
+    placement.request = placements_.empty() ? placement.number : placements_[0].request;
     placements_.push_back(std::move(placement));
     prompts_.push_back(std::move(ids));
   }

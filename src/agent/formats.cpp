@@ -1,5 +1,6 @@
 #include "agent/formats.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/fail.h"
@@ -22,16 +23,19 @@ const ChatFormat& fit_for_tools(const ChatFormat& chat) {
 Format::Format(const Tokenizer& tokenizer, const ChatOptions& options, const ToolOptions& calls,
                const std::vector<Token>& of_model)
     : key(key_of(options)),
+      tools(options.tools),
+      variables(options.variables),
       chat(tokenizer, options),
       turns(fit_for_tools(chat), calls, of_model),
       end_tokens(chat.end_tokens(of_model)) {}
 
 Formats::Formats(Tokenizer tokenizer, ChatOptions usual, ToolOptions calls,
-                 std::vector<Token> end_tokens)
+                 std::vector<Token> end_tokens, Note note)
     : tokenizer_(std::move(tokenizer)),
       usual_(std::move(usual)),
       calls_(std::move(calls)),
-      end_tokens_(std::move(end_tokens)) {}
+      end_tokens_(std::move(end_tokens)),
+      note_(std::move(note)) {}
 
 std::shared_ptr<const Format> Formats::with(const Json& tools, const Json& variables) const {
   ChatOptions options = usual_;
@@ -52,6 +56,8 @@ std::shared_ptr<const Format> Formats::with(const Json& tools, const Json& varia
     // The request's tools are at fault, so a client must not try again.
     fail(ErrorCode::usage, "{}", error.what());
   }
+  if (!tools.empty())
+    std::call_once(has_noted_, [&] { std::ranges::for_each(made->turns.notes(), note_); });
   lock.lock();
   if (known_.size() >= most_formats) known_.clear();
   return known_[key] = made;

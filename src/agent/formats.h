@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -15,6 +16,9 @@ struct Format {
 
   /// Equal for formats that render alike.
   std::string key;
+  /// Each JSON, or empty.
+  std::string tools;
+  std::string variables;
   ChatFormat chat;
   ToolFormat turns;
   std::vector<Token> end_tokens;
@@ -23,7 +27,10 @@ struct Format {
 /// Keeps the formats that requests have asked for, since trying a template is slow. Thread-safe.
 class Formats {
  public:
-  Formats(Tokenizer tokenizer, ChatOptions usual, ToolOptions calls, std::vector<Token> end_tokens);
+  using Note = std::function<void(const std::string&)>;
+
+  Formats(Tokenizer tokenizer, ChatOptions usual, ToolOptions calls, std::vector<Token> end_tokens,
+          Note note);
 
   /// `tools` is a list, and `variables` an object. Each may be null.
   std::shared_ptr<const Format> with(const Json& tools, const Json& variables) const;
@@ -33,6 +40,8 @@ class Formats {
   ChatOptions usual_;
   ToolOptions calls_;
   std::vector<Token> end_tokens_;
+  Note note_;
+  mutable std::once_flag has_noted_;
   mutable std::mutex mutex_;
   mutable std::map<std::string, std::shared_ptr<const Format>> known_;
 };

@@ -42,7 +42,9 @@ void add_turn(const Placement& placement, const SampledTurn& turn, Trajectory& p
   part.sequence.append(turn.generation.segment);
   part.finish_reason = turn.generation.finish_reason;
   part.computed_tokens += turn.generation.computed_tokens;
-  ++part.tool_use.value().turns;
+  ToolUse& use = part.tool_use.value();
+  ++use.turns;
+  use.has_cut_turn |= part.finish_reason == FinishReason::length;
 }
 
 void add_replies(const Placement& placement, Trajectory& part) {
@@ -192,7 +194,7 @@ bool Recording::is_superseded(const Node& node) const {
   const Placement& own = *node.placement;
   const auto replaces = [&](int sibling) {
     const Node& other = nodes_[sibling];
-    return other.placement != node.placement && other.placement->added_ids == own.added_ids &&
+    return other.placement->request != own.request && other.placement->added_ids == own.added_ids &&
            (other.placement->number > own.number || !other.children.empty());
   };
   return node.children.empty() &&
@@ -204,7 +206,8 @@ Trajectory Recording::part_from(int node) const {
   const Placement& placement = *nodes_[node].placement;
   Trajectory part;
   part.state = RolloutState::completed;
-  part.tool_use.emplace();
+  part.tool_use = {.tools = placement.format->tools,
+                   .template_variables = placement.format->variables};
   for (const Node* earlier : path_to(placement.parent)) {
     std::ranges::copy(earlier->placement->added, std::back_inserter(part.messages));
     part.messages.push_back(message_and_answer(*earlier->placement, earlier->turn).first);
@@ -227,25 +230,34 @@ std::optional<Trajectory> Recording::episode() const {
   std::vector<Trajectory> parts;
   // The parts that a turn could still continue, by their last node.
   std::map<int, std::size_t> by_end;
+  // Of the choices for the last prompt, agents usually take the first.
   std::size_t latest = 0;
+  const Placement* earlier = nullptr;
   for (const int node : order) {
     const Placement& placement = *nodes_[node].placement;
     const auto continued = by_end.extract(placement.parent);
-    latest = continued ? continued.mapped() : parts.size();
+    const std::size_t own = continued ? continued.mapped() : parts.size();
     if (continued) {
-      add_replies(placement, parts[latest]);
+      add_replies(placement, parts[own]);
     } else {
       parts.push_back(part_from(node));
-      parts.back().part = static_cast<int>(latest);
+      parts.back().part = static_cast<int>(own);
     }
-    add_turn(placement, nodes_[node].turn, parts[latest]);
-    by_end[node] = latest;
+    add_turn(placement, nodes_[node].turn, parts[own]);
+    by_end[node] = own;
+    if (std::exchange(earlier, &placement) != &placement) latest = own;
   }
   Trajectory last = std::move(parts[latest]);
   parts.erase(parts.begin() + static_cast<std::ptrdiff_t>(latest));
   for (Trajectory& part : parts) last.computed_tokens += std::exchange(part.computed_tokens, 0);
   last.other_parts = std::move(parts);
+  last.tool_use.value().dropped_turns = static_cast<int>(nodes_.size() - order.size());
   return last;
+}
+
+bool Recording::is_empty() const {
+  const std::lock_guard lock(mutex_);
+  return nodes_.empty();
 }
 
 }  // namespace rollmark::agent

@@ -20,6 +20,8 @@ struct Placement {
   std::vector<Token> added_ids{};
   /// Counts the session's prompts in the order in which they came.
   int number = 0;
+  /// The number of its request's first prompt.
+  int request = 0;
   /// Differs for each prompt, and for each time that one is sent.
   std::uint64_t stream = 0;
 };
@@ -42,6 +44,7 @@ class Recording {
   /// The episode, in which each sampled token is trained in one part. A turn whose prompt was sent
   /// again is left out, unless the client went on from it. Nothing if there is no turn.
   std::optional<Trajectory> episode() const;
+  bool is_empty() const;
 
  private:
   struct Node {

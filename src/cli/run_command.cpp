@@ -116,7 +116,10 @@ int conclude(const Summary& summary, const std::string& out,
 
 int run_command(const RunConfig& config, const std::stop_token& stop) {
   if (layout_of(config).has_tools) allow_time_to_release_tools();
-  return conclude(with_display("problems", &Runner::run, config, stop), config.out);
+  Summary summary = with_display("problems", &Runner::run, config, stop);
+  // An agent runs its calls itself.
+  if (config.agent.is_set()) summary.tools.reset();
+  return conclude(summary, config.out);
 }
 
 int label_command(const RunConfig& config, const std::stop_token& stop) {

@@ -42,6 +42,10 @@ class ChatLayout : public Layout {
       fail(ErrorCode::input,
            "the conversation has a system message or further turns. Remove --plain-text.");
     }
+    // Every row has the same columns.
+    for (const auto& [name, value] : rollout.template_columns) {
+      if (!options.plain_text) template_columns_.emplace(name, nullptr);
+    }
     for (const auto* messages : {&rollout.prompt, &rollout.reply}) {
       for (const Message& message : *messages) has_other_fields_ |= !message.other_fields.empty();
     }
@@ -66,6 +70,9 @@ class ChatLayout : public Layout {
   Json row_for(const StoredRollout& rollout) const {
     Json row = {{"id", rollout.id}, {"prompt", turns(rollout.prompt)}};
     row.update(template_columns_);
+    for (const auto& [name, value] : rollout.template_columns) {
+      if (!options.plain_text) row[name] = parse_json(value);
+    }
     return row;
   }
 

@@ -25,6 +25,9 @@ void read_conversation(const Json& row, StoredRollout& rollout) {
   std::ptrdiff_t size = std::min(std::ssize(asked) + added, std::ssize(messages));
   // An agent writes its own prompt.
   if (auto use = row.contains("last_part") ? stored_tool_use(row) : std::nullopt) {
+    if (!use->tools.empty()) rollout.template_columns["tools"] = use->tools;
+    if (!use->template_variables.empty())
+      rollout.template_columns["chat_template_kwargs"] = use->template_variables;
     Trajectory part;
     part.messages = messages;
     part.tool_use = std::move(use);
@@ -57,6 +60,9 @@ void read_marks(const Json& row, StoredRollout& rollout) {
   const Json finish = row.value("finish_reason", Json());
   rollout.has_failed = finish == "error";
   rollout.is_whole = finish != "length" && finish != "tool_calls" && finish != "max_turns";
+  // Each part has its episode's finish_reason.
+  if (const auto use = row.contains("last_part") ? stored_tool_use(row) : std::nullopt)
+    rollout.is_whole = !use->has_cut_turn;
   const Json* reward = find_member(row, "reward");
   if (reward != nullptr) rollout.reward = number_of(*reward);
   if (reward != nullptr && !rollout.reward) {

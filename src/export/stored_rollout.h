@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -19,6 +20,8 @@ struct StoredRollout {
   std::vector<Message> prompt{};
   /// The assistant's turns, and the tools' between them.
   std::vector<Message> reply{};
+  /// What an agent's requests gave the chat template beside the messages: JSON, by its column.
+  std::map<std::string, std::string> template_columns{};
   std::string response{};
   std::string reference{};
   std::optional<double> reward{};

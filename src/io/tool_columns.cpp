@@ -81,6 +81,11 @@ Json tool_use_to_json(const ToolUse& use) {
                                  {"reward", number_or_null(reply.reward)}});
   }
   if (use.final_reward) fields["final_reward"] = *use.final_reward;
+  if (!use.tools.empty()) fields["tools"] = parse_json(use.tools);
+  if (!use.template_variables.empty())
+    fields["chat_template_kwargs"] = parse_json(use.template_variables);
+  if (use.dropped_turns > 0) fields["dropped_turns"] = use.dropped_turns;
+  if (use.has_cut_turn) fields["has_cut_turn"] = true;
   return fields;
 }
 
@@ -96,6 +101,11 @@ std::optional<ToolUse> stored_tool_use(const Json& row) {
       use.replies.push_back(
           {reply.at("turn"), reply.at("messages"), number_of(reply.at("reward"))});
     use.final_reward = number_of(fields.value("final_reward", Json()));
+    if (fields.contains("tools")) use.tools = dump_json(fields["tools"]);
+    if (fields.contains("chat_template_kwargs"))
+      use.template_variables = dump_json(fields["chat_template_kwargs"]);
+    use.dropped_turns = fields.value("dropped_turns", 0);
+    use.has_cut_turn = fields.value("has_cut_turn", false);
     return use;
   } catch (const std::exception&) {
     return std::nullopt;

@@ -17,7 +17,6 @@
 namespace rollmark {
 namespace {
 
-constexpr std::size_t kept_bytes = 64 << 10;
 constexpr std::size_t shown_bytes = 2000;
 
 /// The first part waits for the end of the lifeline, which comes also if this program is killed.
@@ -81,7 +80,8 @@ void ShellCommand::read_output() {
       pollfd wanted{.fd = stream->pipe.number(), .events = POLLIN, .revents = 0};
       if (poll(&wanted, 1, 0) <= 0) break;
       read_some(stream->pipe, stream->text);
-      stream->text.erase(0, stream->text.size() - std::min(stream->text.size(), kept_bytes));
+      if (stream->text.size() > 2 * kept_bytes)
+        stream->text.erase(0, stream->text.size() - kept_bytes);
     }
   }
 }

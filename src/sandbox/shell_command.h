@@ -12,6 +12,9 @@ namespace rollmark {
 /// when this object ends, and also when this program is.
 class ShellCommand {
  public:
+  /// At least so much of the end of its output is kept.
+  static constexpr std::size_t kept_bytes = 1 << 20;
+
   /// `variables` are each NAME=VALUE, and replace ours. With no `output`, that is kept here.
   ShellCommand(const std::string& line, const std::vector<std::string>& variables,
                const Descriptor& input, const Descriptor* output = nullptr);

@@ -94,6 +94,8 @@ SessionRoutes::SessionPointer SessionRoutes::use(const std::string& id, bool ope
             if (own == sessions_.end() || own->second.session != held) return;
             own->second.last_use = Clock::now();
             if (!opens) own->second.is_finishing = false;
+            // Refused requests must not take up places. The map and this request hold it.
+            if (held.use_count() == 2 && held->recording.is_empty()) sessions_.erase(own);
           }};
 }
 
@@ -115,9 +117,11 @@ Answer SessionRoutes::complete(agent::Api api, const Call& call) {
 Answer SessionRoutes::finish(const Call& call) {
   const SessionPointer session = use(call.session, false);
   if (!session) {
-    throw Refusal(404, fmt::format("There is no session \"{}\". It is finished, or was idle for "
-                                   "longer than --session-idle.",
-                                   excerpt(call.session)));
+    throw Refusal(
+        404,
+        fmt::format("There is no session \"{}\". It is finished, got no reply, or was idle for "
+                    "longer than --session-idle.",
+                    excerpt(call.session)));
   }
   const Json rows = rows_of(call.session, *session, call);
   session->closing.request_stop();

@@ -96,7 +96,9 @@ std::size_t problems_in_flight(const RunConfig& config, RowLayout layout) {
   const int for_each_place = layout.has_tools ? 8 : 2;
   int rollouts = has_servers ? for_each_place * config.server.concurrency.value()
                              : std::max(batch_tokens / 2, 32);
-  if (layout.has_parts) rollouts = std::min(rollouts, 2 * agent::agents_at_once(config.agent));
+  const int for_agents = 2 * agent::agents_at_once(config.agent);
+  if (layout.has_parts)
+    rollouts = config.agent.concurrency ? for_agents : std::min(rollouts, for_agents);
   int most = has_servers ? 4096 : 512;
   if (layout.has_tools) most = std::max(most_waiting_rollouts / config.n, 2);
   // Each server needs problems of its own.
@@ -123,7 +125,7 @@ GroupMaker::GroupMaker(const RunConfig& config, const Parts& parts, const std::s
   end_tokens_ = chat_->end_tokens(parts.policy.files().end_tokens);
   if (parts.layout.has_labels) quoting_.emplace(chat_->tokenizer());
   formats_.emplace(chat_->tokenizer(), chat_options(config, parts, now), config.tools,
-                   parts.policy.files().end_tokens);
+                   parts.policy.files().end_tokens, note);
   if (!parts.layout.has_tools || parts.layout.has_parts) return;
   tool_format_.emplace(*chat_, config.tools, parts.policy.files().end_tokens);
   std::ranges::for_each(tool_format_->notes(), note);

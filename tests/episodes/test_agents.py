@@ -1,5 +1,6 @@
 """The user's own harness plays each rollout."""
 
+import asyncio
 import json
 import os
 import signal
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+import urllib.request
 
 import agents
 import openai
@@ -223,3 +225,69 @@ def test_a_server_is_sent_the_ids_that_it_sampled(tiny, rows, out, harness, kind
     last = server.requests[-1].get("prompt") or server.requests[-1]["input_ids"]
     assert (row["prompt_ids"] + row["response_ids"])[: len(last)] == last
     assert row["tool_use"]["turns"] == 2
+
+
+@pytest.mark.parametrize(
+    ("prints", "reward"),
+    [
+        ("print({'reward': 1})", None),
+        ("print('Working.', end='')\nprint(json.dumps({'reward': 1}))", None),
+        ("print(json.dumps({'reward': 1}, indent=1))", None),
+        ("print(json.dumps({'reward': 1}))\nprint('Done.')", None),
+        ("print(json.dumps({'reward': 1, 'log': 'x' * 5_000_000}))", None),
+        ("print(json.dumps({'reward': 1, 'log': 'x' * 500_000}))", 1),
+        ("print('There is no reward.')", 0),
+    ],
+)
+def test_a_reward_that_cannot_be_read_is_never_0(talk, rows, out, harness, prints, reward):
+    agent = harness(f"ask(question)\n{prints}")
+    data = rows({"prompt": "Go."})
+    done = run(data, out, model=talk("Hi."), agent=agent, n=1, status=int(reward is None))
+    assert done.rows[0]["reward"] == reward
+
+
+def test_each_part_is_exported_with_its_own_tools_and_ending(talk, rows, out, harness, tmp_path):
+    tools = [{"type": "function", "function": {"name": "add", "parameters": {"type": "object"}}}]
+    agent = harness(
+        f"ask({{'role': 'user', 'content': 'Plain.'}})\nask(question, tools={tools})\n"
+        "ask({'role': 'user', 'content': 'Cut.'}, max_tokens=1)"
+    )
+    run(rows({"prompt": "Go."}), out, model=talk("Hi."), agent=agent, n=1, temperature=0)
+    call(command("export", out, format="sft", out=tmp_path / "sft.jsonl"))
+    examples = read_rows(tmp_path / "sft.jsonl")
+    assert [(row["prompt"][-1]["content"], row["tools"]) for row in examples] == [
+        ("Plain.", None),
+        ("Go.", tools),
+    ]
+
+
+def test_as_many_run_at_once_as_are_asked_for(talk):
+    count = 300
+    together = threading.Barrier(count, timeout=30)
+
+    def agent(row, base_url):
+        together.wait()
+        body = json.dumps({"messages": [{"role": "user", "content": "Go."}]}).encode()
+        urllib.request.urlopen(f"{base_url}/chat/completions", body).close()
+        return 1
+
+    with rollmark.Runner(talk("Hi."), agent=agent, n=1, agent_concurrency=count) as runner:
+        assert [row.reward for row in runner.run([{"prompt": "Go."}] * count)] == [1] * count
+
+
+def test_a_cancelled_agent_cleans_up_before_its_runner_has_closed(talk):
+    started, cleaned = threading.Event(), []
+
+    async def agent(row, base_url):
+        try:
+            started.set()
+            await asyncio.sleep(60)
+        finally:
+            await asyncio.sleep(0.3)
+            cleaned.append(row)
+
+    with rollmark.Runner(talk("Hi."), agent=agent, n=1) as runner:
+        rollouts = runner.run([{"prompt": "Go."}])
+        assert started.wait(60)
+    assert len(cleaned) == 1
+    del rollouts

@@ -294,3 +294,20 @@ def test_finished_sessions_are_kept_in_a_folder_across_a_kill(talk, out, tmp_pat
         "Say hello.",
         "Help.",
     ]
+
+
+def test_equal_prompts_of_one_request_are_no_retry(real):
+    client = client_of(real, "twice")
+    for _ in range(2):
+        client.completions.create(model="any", prompt=["The", "The"], max_tokens=2)
+    rows = finish(real, "twice")
+    assert (len(rows), rows[-1]["tool_use"]["dropped_turns"]) == (2, 2)
+
+
+def test_a_refused_request_takes_no_place(talk):
+    question = [{"role": "user", "content": "Go."}]
+    with serving(model=talk("Hi."), max_sessions=1, max_tokens=100) as server:
+        with pytest.raises(openai.BadRequestError):
+            ask(client_of(server, "refused"), question, max_tokens=101)
+        ask(client_of(server, "sound"), question)
+        assert len(finish(server, "sound")) == 1

@@ -119,10 +119,17 @@ def test_a_tool_ends_the_episode(talk):
     assert row.loss_mask == [1, 1]
 
 
+async def leave():
+    sys.exit(3)
+
+
 FAULTS = {
     "ZeroDivisionError": lambda: 1 / 0,
     "must be finite": lambda: Step(reward=float("nan"), done=True),
-    "timed out after 0.5 s": lambda: time.sleep(3),
+    "timed out after 0.5 s": lambda: time.sleep(2),
+    "a step timed out": lambda: asyncio.sleep(600),
+    "SystemExit": leave,
+    "or a rollmark.Step": lambda: ("No.", 1.0, True),
 }
 
 
@@ -233,3 +240,19 @@ def test_on_a_server_over_256_rollouts_wait_at_once(tiny):
         rewards = [row.reward for row in runner.run([{"prompt": f"{n}"} for n in range(75)])]
     server.shutdown()
     assert rewards == [1] * 600
+
+
+def test_what_a_late_reset_acquires_is_closed(talk):
+    events = []
+
+    class Late(rollmark.Environment):
+        def reset(self):
+            time.sleep(1)
+            events.append("acquired")
+
+        def close(self):
+            events.append("closed")
+
+    [row] = play(talk("Hi."), {"function": Late, "timeout": 0.2})
+    assert row.finish_reason == "error"
+    assert events[-2:] == ["acquired", "closed"]

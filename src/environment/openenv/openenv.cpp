@@ -64,7 +64,7 @@ class OpenEnvInstance final : public EnvironmentInstance {
   std::string reset(const std::string& row, std::stop_token stop) override {
     Json arguments = parse_json(row);
     // The rollouts of a group must face the same task.
-    if (!arguments.contains("seed"))
+    if (arguments["seed"].is_null())
       arguments["seed"] = server_seed(problem_seed(0, text_of(arguments["id"])), 0);
     const std::string text =
         text_of_observation(data_of(session_->ask("reset", arguments, stop)).at("observation"));
