@@ -13,7 +13,7 @@ from guess_game import RULES, Guess
 from rollmark.integrations.trl import Reward, Rollouts
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-STEPS = 16
+STEPS = 12
 
 
 def main() -> None:
@@ -28,7 +28,7 @@ def main() -> None:
             gradient_checkpointing=False,
             model_init_kwargs={"dtype": "float32"},
             max_steps=STEPS,
-            learning_rate=2e-5,
+            learning_rate=1e-4,
             per_device_train_batch_size=24,
             num_generations=8,
             max_completion_length=48,
