@@ -96,7 +96,7 @@ class Functions:
         self._processors += 1
         self.native.set_version(f"processor.{self._processors}", code_version(function))
 
-    def set_environment(self, factory: Callable[[], Any], settings: dict[str, Any]) -> str:
+    def set_environment(self, factory: Callable[..., Any], settings: dict[str, Any]) -> str:
         """Returns its name for a config."""
         made = self._environments = Environments(factory)
         tools = _json.dumps(list(made.schemas.values()))

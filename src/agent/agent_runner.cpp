@@ -102,8 +102,7 @@ AgentRunner::AgentRunner(AgentOptions options)
       thread_([this] {
         try {
           listener_.listen();
-        } catch (
-            const Error&) {  // NOLINT(bugprone-empty-catch): the agents then fail, and say why.
+        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the agents will say why.
         }
       }) {}
 

@@ -178,6 +178,7 @@ class Completion {
 
   void start(const std::stop_token& stop) {
     std::vector<GenerateRequest> batch;
+    batch.reserve(choices_.size());
     for (const Choice& choice : choices_) batch.push_back(request_for(choice, stop));
     auto futures = model().engine.generate(std::move(batch));
     for (std::size_t i = 0; i < futures.size(); ++i) choices_[i].generation = std::move(futures[i]);

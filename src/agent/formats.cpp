@@ -12,7 +12,8 @@ constexpr std::size_t most_formats = 64;
 
 std::string key_of(const ChatOptions& options) { return options.tools + '\n' + options.variables; }
 
-const ChatFormat& fit_for_tools(const ChatFormat& chat) {
+ChatFormat fit_for_tools(const Tokenizer& tokenizer, const ChatOptions& options) {
+  ChatFormat chat(tokenizer, options);
   if (chat.has_template() || chat.tools().is_null()) return chat;
   fail(ErrorCode::usage,
        "Tools need a chat template, and the model has none. Give one with --chat-template.");
@@ -25,8 +26,8 @@ Format::Format(const Tokenizer& tokenizer, const ChatOptions& options, const Too
     : key(key_of(options)),
       tools(options.tools),
       variables(options.variables),
-      chat(tokenizer, options),
-      turns(fit_for_tools(chat), calls, of_model),
+      chat(fit_for_tools(tokenizer, options)),
+      turns(chat, calls, of_model),
       end_tokens(chat.end_tokens(of_model)) {}
 
 Formats::Formats(Tokenizer tokenizer, ChatOptions usual, ToolOptions calls,

@@ -61,10 +61,11 @@ ShellCommand::ShellCommand(const std::string& line, const std::vector<std::strin
   output_.pipe = std::move(from_output);
   errors_.pipe = std::move(from_errors);
   lifeline_ = std::move(our_end);
-  process_.emplace(Command{.words = {"/bin/sh", "-c", watched_command, "sh", line},
-                           .environment = environment_with(std::move(marked)),
-                           .descriptors = {input.number(), (output ? *output : to_output).number(),
-                                           to_errors.number(), their_end.number()}});
+  process_.emplace(
+      Command{.words = {"/bin/sh", "-c", watched_command, "sh", line},
+              .environment = environment_with(std::move(marked)),
+              .descriptors = {input.number(), (output != nullptr ? *output : to_output).number(),
+                              to_errors.number(), their_end.number()}});
 }
 
 ShellCommand::~ShellCommand() {

@@ -141,7 +141,7 @@ Json SessionRoutes::rows_of(const std::string& id, const agent::AgentSession& se
   const auto [row, group] = service_.finish_episode(columns, std::move(*episode), call.stop);
   columns = *row.columns;
   if (folder_) columns["id"] = folder_->claim_id(id);
-  const std::vector<Json> rows = to_rows(columns, group, session_layout);
+  std::vector<Json> rows = to_rows(columns, group, session_layout);
   if (folder_) folder_->add(columns, group, rows);
   ++metrics_.rollouts;
   if (group.trajectories[0].failed()) ++metrics_.failed_rollouts;

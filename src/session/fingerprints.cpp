@@ -33,6 +33,7 @@ std::map<std::string, std::string> fingerprints_of(const Manifest& manifest,
 std::map<std::string, std::string> function_versions_of(const RunConfig& config,
                                                         const Toolbox& toolbox) {
   std::vector<std::string> keys;
+  keys.reserve(config.reward_functions.size());
   for (const auto& [name, function] : config.reward_functions) keys.push_back(name);
   for (const OfferedTool& offered : toolbox.tools()) {
     const auto is_it = [&offered](const auto& tool) { return tool.get() == offered.tool(); };

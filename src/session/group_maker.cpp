@@ -161,8 +161,8 @@ RolloutGroup GroupMaker::rescore(const RunConfig& config, const ProblemRow& row,
 Trajectory GroupMaker::finish_episode(const RunConfig& config, const ProblemRow& row,
                                       Trajectory episode, bool scores,
                                       const std::stop_token& stop) const {
-  Group group = to_score(config, row, {std::move(episode)}, stop);
-  return scores ? scored(std::move(group)).front() : group.trajectories.front();
+  const Group group = to_score(config, row, {std::move(episode)}, stop);
+  return scores ? scored(group).front() : group.trajectories.front();
 }
 
 agent::Model GroupMaker::model_for_agents(const RunConfig& config) const {

@@ -30,7 +30,7 @@ OpenEnvSession::~OpenEnvSession() {
   try {
     const Deadline deadline(2, {});
     ask("close", nullptr, deadline.token());
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): that is how it ends.
+  } catch (...) {  // NOLINT(bugprone-empty-catch): that is how it ends.
   }
 }
 

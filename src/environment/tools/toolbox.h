@@ -67,7 +67,7 @@ class Toolbox {
   std::string schemas() const;
 
  private:
-  void add(const std::string& spec, const std::stop_token& stop);
+  void add(const std::string& text, const std::stop_token& stop);
   void add_host(std::shared_ptr<EnvironmentFactory> factory, std::string name);
   void check_latest() const;
 
