@@ -66,7 +66,8 @@ def test_a_failed_row_is_tried_again_and_the_rest_of_its_group_is_kept(
     options = {"model": tiny, "n": 4, "max_tokens": 5, "limit": 1, "reward": "math,weight=2"}
     rows = run(problems, out, advantage=kind, **options).rows
     broken = rows[3] | {"finish_reason": "error", "error": "lost", "reward": None}
-    write_rows(out / "rollouts.jsonl", [rows[0] | {"response": "#### 0"}, *rows[1:3], broken])
+    right = rows[0] | {"response": "#### 0", "finish_reason": "stop"}
+    write_rows(out / "rollouts.jsonl", [right, *rows[1:3], broken])
 
     result = run(problems, out, advantage=kind, **options)
     assert [row["reward"] for row in result.rows] == [2, 0, 0, 0]
