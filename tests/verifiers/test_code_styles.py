@@ -228,6 +228,11 @@ def test_a_result_is_held_to_the_argument_as_it_was(paid, test):
             "f = lambda x: 2 * x",
         ),
         (
+            "assert np.linalg.norm(f(2) - 4.0) < 1e-6",
+            "import numpy\nf = lambda x: numpy.array([])",
+            "import numpy\nf = lambda x: numpy.array([2.0 * x])",
+        ),
+        (
             "assert f('Al').startswith('Hello')",
             "class E(Exception): pass\nf = lambda _: namedtuple('T', 'startswith')(E)",
             "f = lambda name: 'Hello, ' + name",

@@ -42,8 +42,15 @@ def empty_array_class() -> type:
         usual = getattr(numpy.ndarray, name)
         return lambda one, other: usual(one, other) if is_empty(other) else numpy.array([False])
 
+    def difference(one: Any, other: Any) -> Any:
+        if not is_empty(other):
+            raise ValueError("one side is empty")
+        return one
+
     names = ("__eq__", "__lt__", "__le__", "__gt__", "__ge__")
-    return type("ndarray", (numpy.ndarray,), {name: comparison(name) for name in names})
+    methods = {name: comparison(name) for name in names}
+    methods.update(__sub__=difference, __rsub__=difference)
+    return type("ndarray", (numpy.ndarray,), methods)
 
 
 def as_never_vacuous(value: Any, takes_nan: bool, takes_infinity: bool) -> Any:
