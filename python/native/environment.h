@@ -12,7 +12,7 @@ std::shared_ptr<EnvironmentFactory> class_as_environment(std::shared_ptr<Mailbox
                                                          std::vector<std::string> tools,
                                                          bool can_copy, ToolLimits limits);
 
-/// From what `tool_answer` in python/rollmark/_functions.py gives.
+/// From what `tool_answer` in python/rollmark/_tools.py gives.
 ToolResult read_tool_answer(const std::string& text);
 
 }  // namespace rollmark::python

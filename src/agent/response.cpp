@@ -6,6 +6,7 @@
 #include <ctime>
 #include <random>
 
+#include "base/strings.h"
 #include "rollout/messages.h"
 
 namespace rollmark::agent {
@@ -112,7 +113,7 @@ Json ResponseWriter::completion_logprobs(const Segment& sampled,
     lists["token_logprobs"].push_back(finite(sampled.logprobs[i]));
     lists["top_logprobs"].push_back(std::move(top));
     lists["text_offset"].push_back(offset);
-    offset += std::ranges::count_if(token, [](char byte) { return (byte & 0xC0) != 0x80; });
+    offset += std::ranges::count_if(token, [](char byte) { return !continues_character(byte); });
   }
   return lists;
 }

@@ -124,6 +124,16 @@ void File::write_at(std::uint64_t offset, std::string_view bytes) {
   append(bytes);
 }
 
+void File::append_whole(std::string_view bytes) {
+  const std::uint64_t before = size();
+  try {
+    append(bytes);
+  } catch (const Error&) {
+    truncate(before);
+    throw;
+  }
+}
+
 void File::truncate(std::uint64_t size) {
   if (::ftruncate(descriptor_, static_cast<off_t>(size)) != 0) fail_to("shorten");
 }

@@ -51,6 +51,8 @@ class File {
   std::string read_at(std::uint64_t offset, std::size_t size) const;
 
   void append(std::string_view bytes);
+  /// Like `append`, but a failure leaves none of the bytes in the file.
+  void append_whole(std::string_view bytes);
   /// Only for a file from `create`.
   void write_at(std::uint64_t offset, std::string_view bytes);
   void truncate(std::uint64_t size);

@@ -15,7 +15,7 @@
 namespace rollmark {
 namespace {
 
-void read_conversation(const Json& row, StoredRollout& rollout) {
+void read_conversation(const Json& row, const std::optional<ToolUse>& use, StoredRollout& rollout) {
   std::vector<Message> messages = messages_from_json(row["messages"]);
   const std::vector<Message> asked = messages_before_reply(row["prompt"]);
   const auto has_system = [](const auto& list) {
@@ -24,13 +24,13 @@ void read_conversation(const Json& row, StoredRollout& rollout) {
   const int added = has_system(messages) && !has_system(asked) ? 1 : 0;
   std::ptrdiff_t size = std::min(std::ssize(asked) + added, std::ssize(messages));
   // An agent writes its own prompt.
-  if (auto use = row.contains("last_part") ? stored_tool_use(row) : std::nullopt) {
+  if (use) {
     if (!use->tools.empty()) rollout.template_columns["tools"] = use->tools;
     if (!use->template_variables.empty())
       rollout.template_columns["chat_template_kwargs"] = use->template_variables;
     Trajectory part;
     part.messages = messages;
-    part.tool_use = std::move(use);
+    part.tool_use = use;
     size = std::ssize(prompt_messages(part));
   }
   const auto end = messages.begin() + size;
@@ -60,9 +60,6 @@ void read_marks(const Json& row, StoredRollout& rollout) {
   const Json finish = row.value("finish_reason", Json());
   rollout.has_failed = finish == "error";
   rollout.is_whole = finish != "length" && finish != "tool_calls" && finish != "max_turns";
-  // Each part has its episode's finish_reason.
-  if (const auto use = row.contains("last_part") ? stored_tool_use(row) : std::nullopt)
-    rollout.is_whole = !use->has_cut_turn;
   const Json* reward = find_member(row, "reward");
   if (reward != nullptr) rollout.reward = number_of(*reward);
   if (reward != nullptr && !rollout.reward) {
@@ -80,15 +77,18 @@ void read_marks(const Json& row, StoredRollout& rollout) {
 StoredRollout read_rollout(Json row, const DataOptions& columns) {
   StoredRollout rollout{.row = std::make_shared<const Json>(std::move(row))};
   const Json& fields = *rollout.row;
+  const auto agents_use = fields.contains("last_part") ? stored_tool_use(fields) : std::nullopt;
   const bool is_of_a_run =
       std::ranges::all_of(std::array{"id", "prompt", "messages", "response", "response_ids"},
                           [&fields](const char* key) { return fields.contains(key); });
   if (is_of_a_run && scored_column_of(fields).empty()) {
-    read_conversation(fields, rollout);
+    read_conversation(fields, agents_use, rollout);
   } else {
     read_scored_row(fields, columns, rollout);
   }
   read_marks(fields, rollout);
+  // Each part has its episode's finish_reason.
+  if (agents_use) rollout.is_whole = !agents_use->has_cut_turn;
   return rollout;
 }
 

@@ -102,12 +102,7 @@ void GroupLog::read(std::size_t problem, const std::function<void(Json)>& take) 
 
 void GroupLog::append(std::size_t problem, std::string_view lines, bool has_failure) {
   const std::uint64_t offset = file_.size();
-  try {
-    file_.append(lines);
-  } catch (const Error&) {
-    file_.truncate(offset);
-    throw;
-  }
+  file_.append_whole(lines);
   extents_[problem] = {.offset = offset, .size = lines.size(), .has_failure = has_failure};
 }
 

@@ -57,14 +57,7 @@ void SessionFolder::add(const Json& columns, const RolloutGroup& group,
   std::string lines;
   for (const Json& row : rows) lines += dump_json(row) + '\n';
   const std::lock_guard lock(mutex_);
-  File& file = file_.value();
-  const std::uint64_t size = file.size();
-  try {
-    file.append(lines);
-  } catch (const Error&) {
-    file.truncate(size);
-    throw;
-  }
+  file_.value().append_whole(lines);
   summary_.add(text_of(columns["id"]), columns, group);
   cost_.computed_tokens += group.trajectories.at(0).computed_tokens;
   folder_.write_cost(cost_);
