@@ -52,7 +52,8 @@ class Settings {
 
   [[noreturn]] void refuse(const char* key) const {
     fail(ErrorCode::model,
-         "\"{}\" is {}, which is not supported. Correct it, or use a model that docs/models.md "
+         "\"{}\" is {}, which is not supported. Correct it, or use a model that "
+         "docs/reference/models.md "
          "lists.",
          key, excerpt(dump_json(object_.value(key, Json()))));
   }

@@ -1,5 +1,5 @@
 // Each function takes the settings that it knows from the spec, and throws if one is wrong or the
-// model does not fit. docs/rewards.md describes the kinds.
+// model does not fit. docs/reference/rewards.md describes the kinds.
 #pragma once
 
 #include <memory>

@@ -22,7 +22,7 @@ from driver import (
 )
 
 README = ROOT / "README.md"
-PAGES = sorted((ROOT / "docs").glob("*.md"))
+PAGES = sorted((ROOT / "docs").rglob("*.md"))
 HEAVY = {"label-and-fit", "ray", "report", "shards", "tools", "trainers"}
 # test_verl.py loads the YAML, and test_installs.py builds with the CMake lines. JSON is data.
 CHECKED_ELSEWHERE = {"yaml", "cmake", "json"}

@@ -5,7 +5,7 @@
 
 namespace rollmark::math {
 
-/// Whether two settled values are equal. docs/math.md has the conventions.
+/// Whether two settled values are equal. docs/reference/math.md has the conventions.
 /// Throws OverBudget if the work runs out first.
 bool equivalent(const Expr& given, const Expr& reference, Budget& budget);
 

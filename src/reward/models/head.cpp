@@ -99,7 +99,7 @@ std::string advice_for(const Model& model) {
     if (has(layer, 1) && !reads_each_token) return "Its head fits the reward model:MODEL.";
   }
   if (model.info().is_encoder) return "As a BERT, it can serve the reward relevance.";
-  if (!model.info().writes_text) return "Use a model that docs/reward-models.md lists.";
+  if (!model.info().writes_text) return "Use a model that docs/reference/reward-models.md lists.";
   return "As a language model, it can serve judge, confidence, or prm with format=math-shepherd, "
          "rlhflow or custom.";
 }

@@ -213,7 +213,7 @@ std::string format_of(const Model& model) {
     if (!has_head(model, head)) continue;
     fail(ErrorCode::model,
          "{} is a {} with the head {}, and its config does not show which input it was trained on. "
-         "If that is the one that docs/reward-models.md gives for {}, add format={}.",
+         "If that is the one that docs/reference/reward-models.md gives for {}, add format={}.",
          info.name, excerpt(info.architecture), head, format, format);
   }
   // A server has its own head. For any other model, this format says which head is missing.
