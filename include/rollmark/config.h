@@ -89,7 +89,7 @@ struct AgentOptions {
   AgentFunction function{};
   /// For one rollout.
   double timeout_seconds = 1800;
-  /// Agents that run at once. Unset: 32 commands, or 1,024 functions.
+  /// Agents that run at once. Unset: 32 or more commands, or up to 1,024 functions.
   std::optional<int> concurrency{};
 
   bool is_set() const { return !command.empty() || function; }

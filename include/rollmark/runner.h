@@ -112,6 +112,15 @@ struct EvalSummary {
   std::string calibration_failure;
 };
 
+struct CompareSummary {
+  /// The result as one JSON object. docs/compare.md gives its fields.
+  std::string json;
+  /// The same, for people to read.
+  std::string table;
+  /// What may make the result misleading, a line each.
+  std::vector<std::string> cautions;
+};
+
 struct FitSummary {
   /// `step`, `outcome` or `reward`.
   std::string kind;
@@ -190,6 +199,10 @@ class Runner {
 /// Joins the finished folders of all shards of a run into the folder that one run would have made.
 Summary merge(const std::vector<std::string>& folders, const std::string& out,
               std::stop_token stop = {});
+
+/// Pairs the runs in two folders on the problems that they share, by prompt or `by_id`.
+CompareSummary compare(const std::string& a, const std::string& b, bool by_id = false,
+                       std::stop_token stop = {});
 
 /// The release, such as "0.1.0".
 const char* version();

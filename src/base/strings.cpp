@@ -89,6 +89,15 @@ std::optional<std::uint64_t> parse_size(std::string_view text) {
   return static_cast<std::uint64_t>(bytes);
 }
 
+std::size_t count_characters(std::string_view text) {
+  return text.size() - std::ranges::count_if(text, continues_character);
+}
+
+std::string printable(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char byte) { return byte < ' ' || byte == 127; }, ' ');
+  return text;
+}
+
 std::string excerpt(std::string_view text, std::size_t size) {
   if (text.size() <= size) return std::string(text);
   while (size > 0 && continues_character(text[size])) --size;

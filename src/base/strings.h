@@ -39,6 +39,9 @@ std::optional<std::uint64_t> parse_size(std::string_view text);
 /// Whether a byte of UTF-8 is not the first of its character.
 constexpr bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
 
+/// Of UTF-8.
+std::size_t count_characters(std::string_view text);
+
 /// Removes `start` from the front of `text`, if it is there.
 constexpr bool consume(std::string_view& text, std::string_view start) {
   if (!text.starts_with(start)) return false;
@@ -48,6 +51,9 @@ constexpr bool consume(std::string_view& text, std::string_view start) {
 
 /// The start of a text, cut between characters and short enough for a message.
 std::string excerpt(std::string_view text, std::size_t size = 60);
+
+/// With a space for each control character, so that a text from the data cannot steer a terminal.
+std::string printable(std::string text);
 
 /// The number that the whole text spells.
 template <typename Number>

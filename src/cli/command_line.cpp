@@ -171,7 +171,12 @@ int dispatch(const std::vector<std::string>& words, const Completion& complete,
                                  "runs/first runs/beam --out both.html");
   CLI::App& merge =
       add_command(app, "merge", "Join the shards of a run", "runs/shard-* --out runs/whole");
+  CLI::App& compare =
+      add_command(app, "compare", "Say whether run B beats run A", "runs/first runs/greedy");
   std::vector<std::string> folders;
+  compare.add_option("DIR", folders, "The folders of the runs A and B");
+  const CLI::Option* compare_json = compare.add_flag("--json", "Print one JSON object");
+  const CLI::Option* by_id = compare.add_flag("--by-id", "Pair problems by id, not by prompt");
   std::string out;
   report.add_option("DIR", folders, "The folder of each run, finished or not");
   report
@@ -187,6 +192,8 @@ int dispatch(const std::vector<std::string>& words, const Completion& complete,
     return app.exit(error) == 0 ? 0 : bad_input_status;
   }
   if (report.parsed()) return report_command(folders, out, stop);
+  if (compare.parsed())
+    return compare_command(folders, by_id->count() > 0, compare_json->count() > 0, stop);
   if (merge.parsed()) return merge_command(folders, out, stop);
   if (eval.is_chosen()) return eval_command(eval.config(complete), json->count() > 0, stop);
   if (score.is_chosen()) return score_command(score.config(complete), stop);

@@ -3,6 +3,8 @@
 #include <fmt/ranges.h>
 
 #include "base/fail.h"
+#include "base/file.h"
+#include "base/strings.h"
 #include "cli/interrupt.h"
 #include "cli/progress_display.h"
 #include "commands/merge.h"
@@ -50,11 +52,8 @@ void print_sources(const std::map<std::string, SourceSummary>& sources) {
   for (const auto& [name, own] : sources) {
     const std::string accuracy =
         own.pass_at_k.empty() ? "no verdict" : percent(own.pass_at_k.at(1));
-    // A name from the data must not act on the terminal.
-    std::string shown = name;
-    std::ranges::replace_if(shown, [](unsigned char byte) { return byte < ' '; }, ' ');
     print_row(name == sources.begin()->first ? "pass@1 by source" : "",
-              fmt::format("{:<11}{}", accuracy, shown));
+              fmt::format("{:<11}{}", accuracy, printable(name)));
   }
 }
 
@@ -130,6 +129,18 @@ int label_command(const RunConfig& config, const std::stop_token& stop) {
 int report_command(const std::vector<std::string>& folders, const std::string& out,
                    const std::stop_token& stop) {
   fmt::print("{}\n", report_runs(folders, out, stop).string());
+  return 0;
+}
+
+int compare_command(const std::vector<std::string>& folders, bool by_id, bool as_json,
+                    const std::stop_token& stop) {
+  if (folders.size() != 2) {
+    fail(ErrorCode::usage, "compare takes two run folders, and was given {}. See its --help.",
+         folders.size());
+  }
+  const CompareSummary summary = compare(folders[0], folders[1], by_id, stop);
+  for (const std::string& caution : summary.cautions) fmt::print(stderr, "{}\n", caution);
+  File::standard_output().append(as_json ? summary.json + '\n' : summary.table);
   return 0;
 }
 

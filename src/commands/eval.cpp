@@ -33,10 +33,6 @@ std::string layout_name(LabelLayout layout) {
   return std::string(names[static_cast<std::size_t>(layout)]);
 }
 
-double characters_in(const std::string& text) {
-  return static_cast<double>(std::ranges::count_if(text, std::not_fn(continues_character)));
-}
-
 /// A mean of probabilities is one. Any other sum of them is no log-odds either, so only its order
 /// counts.
 RewardScale scale_of_total(const RewardSet& rewards) {
@@ -221,7 +217,7 @@ class Evaluation {
                    .truncated = std::ranges::any_of(one.scores, &Score::truncated)};
     });
     baseline_.add(labels, responses, [](const Trajectory& one) {
-      return Score{.value = characters_in(one.response)};
+      return Score{.value = static_cast<double>(count_characters(one.response))};
     });
 
     const auto failed = std::ranges::find_if(responses, &Trajectory::failed);
@@ -292,7 +288,7 @@ class Evaluation {
       compared.push_back({rewards_.parts()[i].name, &parts_[i].marks});
     if (compared.size() == 1) compared.push_back({"characters", &baseline_.marks});
     const auto write = [&] {
-      write_evaluation_page(page_, report, rows_, compared);
+      write_evaluation_page(page_, config_, report, rows_, compared);
       observer_.on_note("The report is " + page_.string());
     };
     write_or_warn(write, observer_.on_note);

@@ -100,8 +100,8 @@ fs::path prepare_evaluation_page(const fs::path& out) {
   return file;
 }
 
-void write_evaluation_page(const fs::path& file, const Json& figures, const LabelledSet& rows,
-                           const std::vector<NamedMarks>& compared) {
+void write_evaluation_page(const fs::path& file, const RunConfig& /*config*/, const Json& figures,
+                           const LabelledSet& rows, const std::vector<NamedMarks>& compared) {
   const Json evaluation = {{"figures", figures},
                            {"titles", figure_titles()},
                            {"main", main_figure(figures)},

@@ -18,7 +18,8 @@ struct NamedMarks {
 std::filesystem::path prepare_evaluation_page(const std::filesystem::path& out);
 
 /// `compared` are the rewards whose disagreements the page lists.
-void write_evaluation_page(const std::filesystem::path& file, const Json& figures,
-                           const LabelledSet& rows, const std::vector<NamedMarks>& compared);
+void write_evaluation_page(const std::filesystem::path& file, const RunConfig& config,
+                           const Json& figures, const LabelledSet& rows,
+                           const std::vector<NamedMarks>& compared);
 
 }  // namespace rollmark

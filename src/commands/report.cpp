@@ -9,6 +9,7 @@
 #include "report/sample.h"
 #include "report/statistics.h"
 #include "rollout/names.h"
+#include "run_folder/indexed_folder.h"
 #include "run_folder/summary_builder.h"
 #include "run_folder/summary_json.h"
 #include "session/fingerprints.h"
@@ -56,21 +57,13 @@ Json summary_so_far(const IndexedRun& run, const Manifest& manifest, const std::
   return summary_to_json(builder.summary(read_cost(run.folder)));
 }
 
-IndexedRun index_run(const fs::path& folder, const Manifest& manifest,
-                     const std::optional<Tokenizer>& tokenizer, const std::stop_token& stop) {
-  const RowLayout layout = manifest.layout();
-  const fs::path path = folder / "rollouts.jsonl";
-  File file = exists(path) ? File::open(path) : File::temporary();
-  RolloutIndex index = index_rollouts(file, layout.has_steps() ? 0 : manifest.config.n, stop);
-  return {folder, layout, std::move(file), std::move(index), tokenizer};
-}
-
 Json describe(const fs::path& folder, const Manifest& manifest,
               const std::optional<Tokenizer>& tokenizer, std::size_t runs,
               const std::stop_token& stop) {
   const fs::path summary = folder / "summary.json";
   const bool is_finished = exists(summary);
-  const IndexedRun run = index_run(folder, manifest, tokenizer, stop);
+  IndexedRun run = index_folder(folder, manifest, stop);
+  run.tokenizer = tokenizer;
   const RunConfig& config = manifest.config;
   return {
       {"name", weakly_canonical(folder / "run.json").parent_path().filename().string()},

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "base/fail.h"
+#include "commands/compare.h"
 #include "commands/eval.h"
 #include "commands/fit.h"
 #include "commands/merge.h"
@@ -90,6 +91,11 @@ EvalSummary Runner::evaluate(std::stop_token stop) const {
 
 ExportSummary Runner::export_rollouts(std::stop_token stop) const {
   return with_one_error_type([&] { return write_export(config_, stop); });
+}
+
+CompareSummary compare(const std::string& a, const std::string& b, bool by_id,
+                       std::stop_token stop) {
+  return with_one_error_type([&] { return compare_runs(a, b, by_id, stop); });
 }
 
 Summary merge(const std::vector<std::string>& folders, const std::string& out,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "eval/length_bias.h"
 #include "eval/probability_figures.h"
 #include "eval/process_bench.h"
 #include "eval/ranking.h"
@@ -40,6 +41,7 @@ Json figures_of(const Marks& marks, const Sample& sample, const EvalOptions& opt
     figures.add("auroc", auroc(outcomes.all));
     if (is_by_step(marks)) figures.add("step_auroc", auroc(predictions.all));
   }
+  add_length_figures(sample, figures);
   add_best_of_k(sample, figures);
   if (!marks.scale.is_rank) add_calibration_figures(predictions.all, options.bins, figures);
   return figures.to_json();

@@ -86,19 +86,12 @@ class Table {
   std::vector<std::vector<std::string>> lines_{{""}};
 };
 
-/// A subset's name is the data's, and must not steer the terminal.
-std::string printable(const std::string& name) {
-  std::string text = excerpt(name);
-  std::ranges::replace_if(text, [](unsigned char byte) { return byte < ' '; }, ' ');
-  return text;
-}
-
 /// A line for each object under `group`, with its figure at `within`.
 void add_section(Table& table, const std::string& heading, const char* group, const Path& within) {
   const std::vector<std::string> keys = table.keys_at(Path() / group, false);
   if (!keys.empty()) table.add_heading(heading);
   for (const std::string& key : keys)
-    table.add_line("  " + printable(key), Path() / group / key / within);
+    table.add_line("  " + printable(excerpt(key)), Path() / group / key / within);
 }
 
 }  // namespace
@@ -112,6 +105,9 @@ const std::map<std::string, std::string>& figure_titles() {
       {"reward_ties", "tied rewards"},
       {"pair_accuracy", "pair accuracy, ties wrong"},
       {"pair_accuracy_half_ties", "pair accuracy, ties half"},
+      {"pair_accuracy_chosen_longer", "pair accuracy, better one is longer"},
+      {"pair_accuracy_chosen_shorter", "pair accuracy, better one is shorter"},
+      {"length_correlation", "rank correlation with length"},
       {"processbench", "ProcessBench"},
       {"processbench_best", "ProcessBench at the best"},
       {"processbench_held_out", "ProcessBench, held out"},

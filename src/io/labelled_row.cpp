@@ -253,6 +253,8 @@ LabelledRow labelled_row(const std::shared_ptr<const Json>& row, const DataOptio
   if (content.responses.size() > most_responses) {
     fail(ErrorCode::input, "the row has more than {} responses. Split it.", most_responses);
   }
+  for (const Response& response : content.responses)
+    labels.lengths.push_back(static_cast<double>(count_characters(response.text)));
   Group blank = group_for(row, options, {.prompt = Need::required, .reference = needs.reference});
   blank.steps = std::move(content.steps);
   blank.is_contest = labels.layout == LabelLayout::preferences;

@@ -64,8 +64,8 @@ void mark_as_text(const Usage& usage, Json& row) {
 }
 
 Usage usage_of(const Json& row) {
-  return {.prompt_tokens = row.at("usage").at("prompt_tokens"),
-          .completion_tokens = row.at("usage").at("completion_tokens")};
+  return {.prompt_tokens = count_at(row, "/usage/prompt_tokens"),
+          .completion_tokens = count_at(row, "/usage/completion_tokens")};
 }
 
 std::vector<Score> scores_of(const Json& object) {
@@ -180,6 +180,7 @@ void rename_later_fields(Json& row) {
 bool is_rollout_field(std::string_view name, RowLayout layout) {
   if (name == stale_advantage_field || is_later_field(name)) return true;
   if (name == tool_use_field) return layout.has_tools;
+  if (name == group_size_field) return layout.is_given;
   if (name == "part" || name == "parts" || name == "last_part") return layout.has_parts;
   if (name == "token_exact" || name == "usage") return !layout.has_ids;
   if (is_step_field(name, layout)) return true;
@@ -266,7 +267,19 @@ void add_row(const Json& row, RowLayout layout, RolloutGroup& group) {
   if (layout.has_parts) join_part(row, group.trajectories);
 }
 
+Json problem_columns_of(Json row) {
+  rename_later_fields(row);
+  const bool has_parts = row.contains("last_part") && row.contains(tool_use_field);
+  Json columns = Json::object();
+  for (auto& [key, value] : row.get_ref<Json::object_t&>()) {
+    if (key == "messages") break;
+    if (key != "sample" && (key != "part" || !has_parts)) columns[key] = std::move(value);
+  }
+  return columns;
+}
+
 int group_size(const Json& row, RowLayout layout, int n) {
+  if (layout.is_given) return row.at(group_size_field);
   return layout.has_steps() ? row.at("group").at("size").get<int>() : n;
 }
 

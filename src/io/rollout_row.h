@@ -14,6 +14,7 @@ namespace rollmark {
 inline constexpr const char* stale_advantage_field = "advantage_is_stale";
 inline constexpr const char* final_response_field = "final_response";
 inline constexpr const char* starts_in_reasoning_field = "starts_in_reasoning";
+inline constexpr const char* group_size_field = "group_size";
 
 /// Whether a rollout's field is one that the folders of `reward_version` 1 lack.
 bool is_later_field(std::string_view name);
@@ -34,7 +35,10 @@ std::vector<Json> to_rows(const Json& columns, const RolloutGroup& group, RowLay
 /// disagree in length.
 void add_row(const Json& row, RowLayout layout, RolloutGroup& group);
 
-/// The rows of its group: `n`, unless the run has steps.
+/// The `columns` of the ProblemRow that a row was made from.
+Json problem_columns_of(Json row);
+
+/// The rollouts of its group: `n`, unless the rows state it.
 int group_size(const Json& row, RowLayout layout, int n);
 
 /// The tokens of a rollout's row. Empty for any other row, whatever columns it has.

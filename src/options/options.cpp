@@ -53,11 +53,13 @@ const Option& nearest_option(std::string_view key) {
   return *std::ranges::min_element(run_options(), {}, distance);
 }
 
-Json config_to_json(const RunConfig& config) {
+Json config_to_json(const RunConfig& config, std::string_view command) {
   Json values;
   for (const Option& option : run_options()) {
-    if (option.applies_to("run") || option.group == "Labels")
-      values[option.key] = option.get(config);
+    const bool is_stored = command == "score"
+                               ? option.applies_to("score") || option.key == "n"
+                               : option.applies_to("run") || option.group == "Labels";
+    if (is_stored) values[option.key] = option.get(config);
   }
   return values;
 }

@@ -52,8 +52,8 @@ void validate(const RunConfig& config);
 /// The option whose key is most like a misspelt one.
 const Option& nearest_option(std::string_view key);
 
-/// The value of each option of a run, by key.
-Json config_to_json(const RunConfig& config);
+/// The value of each option that describes a folder of this command, by key.
+Json config_to_json(const RunConfig& config, std::string_view command = "run");
 
 /// Absent keys keep their values. An unknown key is an error that suggests the nearest one.
 RunConfig config_from_json(const Json& values, RunConfig config = {});

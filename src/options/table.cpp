@@ -252,7 +252,7 @@ void add_tool_options(OptionTable& table) {
       .range(0.001, 86400);
   table
       .add("agent_concurrency", "N",
-           "Agents that run at once (default: 32 commands, 1024 functions)",
+           "Agents that run at once (default: 32 or more commands, up to 1024 functions)",
            FIELD(agent.concurrency))
       .free()
       .range(1, 4096);

@@ -7,8 +7,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/fail.h"
+#include "base/seeds.h"
 #include "base/strings.h"
 #include "io/line_reader.h"
+#include "io/rollout_row.h"
 
 namespace rollmark {
 namespace {
@@ -62,25 +64,36 @@ std::string cause_in(lazy::value value) {
 
 class Indexer {
  public:
-  explicit Indexer(int n) : n_(n) {}
+  explicit Indexer(const IndexRules& rules) : rules_(rules) {}
 
   void add(lazy::object fields, LinePlace line) {
-    Row row{.size = n_, .glance = {.line = line}};
+    Row row{.size = rules_.sizes.n, .glance = {.line = line, .number = rows_++}};
     for (lazy::field field : fields) read_field(field.escaped_key(), field.value(), row);
     if (row.id.empty() || row.sample < 0 || row.size < 1)
       throw simdjson::simdjson_error(simdjson::NO_SUCH_FIELD);
     // An episode is shown by the part that has its last turn.
     if (row.last_part >= 0 && row.part != row.last_part) return;
-    if (row.sample == 0) open_ = {.id = row.id, .rollouts = {}};
+    if (row.sample == 0) {
+      close_short_group();
+      open_ = {.id = row.id, .rollouts = {}, .prompt_tokens = row.prompt_tokens};
+    }
     if (row.id != open_.id || row.sample != std::ssize(open_.rollouts)) return;
-    open_.rollouts.push_back(std::move(row.glance));
+    if (!row.failure.empty()) {
+      row.glance.has_failed = true;
+      row.glance.correct.reset();
+      index_.failures[row.glance.number] = std::move(row.failure);
+    }
+    open_.rollouts.push_back(row.glance);
     if (row.sample + 1 < row.size) return;
     // A later group of a problem replaces an earlier one.
-    const auto [place, is_new] = places_.try_emplace(row.id, index.groups.size());
-    (is_new ? index.groups.emplace_back() : index.groups[place->second]) = std::exchange(open_, {});
+    IndexedGroup& stored = stored_group();
+    stored = std::exchange(open_, {});
   }
 
-  RolloutIndex index;
+  RolloutIndex finish() && {
+    close_short_group();
+    return std::move(index_);
+  }
 
  private:
   struct Row {
@@ -89,62 +102,100 @@ class Indexer {
     std::int64_t size = 0;
     std::int64_t part = -1;
     std::int64_t last_part = -1;
+    double prompt_tokens = 0;
+    std::string failure{};
     Glance glance;
   };
 
+  IndexedGroup& stored_group() {
+    const auto [place, is_new] = places_.try_emplace(problem_seed(0, open_.id), places_.size());
+    return is_new ? index_.groups.emplace_back() : index_.groups[place->second];
+  }
+
+  void close_short_group() {
+    const GroupSizes& sizes = rules_.sizes;
+    if (sizes.least == sizes.n || std::ssize(open_.rollouts) < sizes.least) return;
+    IndexedGroup& stored = stored_group();
+    if (stored.rollouts.size() <= open_.rollouts.size()) stored = std::exchange(open_, {});
+  }
+
   void read_field(std::string_view key, lazy::value value, Row& row) {
     Glance& glance = row.glance;
+    const RowLayout layout = rules_.sizes.layout;
     if (key == "id") row.id = spelling_of(value);
     if (key == "sample") row.sample = value.get_int64();
-    // In a run with no agent, these are an input's columns, of any type.
-    if (key == "part" && value.get(row.part) != simdjson::SUCCESS) row.part = -1;
-    if (key == "last_part" && value.get(row.last_part) != simdjson::SUCCESS) row.last_part = -1;
-    if (key == "group" && n_ == 0) row.size = value["size"].get_int64();
+    if (key == "part" && layout.has_parts) row.part = value.get_int64();
+    if (key == "last_part" && layout.has_parts) row.last_part = value.get_int64();
+    if (key == "group" && layout.has_steps()) row.size = value["size"].get_int64();
+    if (key == group_size_field && layout.is_given) row.size = value.get_int64();
     if (key == "reward") glance.reward = number_in(value);
-    if (key == "error") glance.failure = cause_in(value);
-    if (key == "scores") read_scores(value.get_object(), glance);
-    if (key == "prompt_ids" && row.sample == 0) glance.prompt_tokens = length_of(value);
-    if (key == "response_ids") glance.tokens = length_of(value);
-    // Only a chat API's rows have no ids. In any other, `usage` is an input column.
-    if (key == "usage" && std::isnan(glance.tokens)) {
-      glance.prompt_tokens = number_in(value["prompt_tokens"]);
-      glance.tokens = number_in(value["completion_tokens"]);
+    if (key == "error") row.failure = cause_in(value);
+    if (key == "scores") read_scores(value.get_object(), row);
+    if (key == "prompt_ids" && row.sample == 0) row.prompt_tokens = length_of(value);
+    if (key == "response_ids") glance.tokens = static_cast<float>(length_of(value));
+    if (key == "usage" && !layout.has_ids && !value.is_null()) {
+      row.prompt_tokens = number_in(value["prompt_tokens"]);
+      glance.tokens = static_cast<float>(number_in(value["completion_tokens"]));
     }
   }
 
-  void read_scores(lazy::object scores, Glance& glance) {
+  void read_scores(lazy::object scores, Row& row) {
     for (lazy::field score : scores) {
       const std::size_t column = column_of(score.unescaped_key(true));
-      glance.scores.resize(index.rewards.size(), NAN);
+      const std::string& name = index_.rewards[column];
+      double value = NAN;
+      double raw = NAN;
       for (lazy::field field : score.value().get_object()) {
         const std::string_view key = field.escaped_key();
-        if (key == "value") glance.scores[column] = number_in(field.value());
-        if (key != "reason" || !std::isnan(glance.scores[column]) || !glance.failure.empty())
-          continue;
-        glance.failure =
-            fmt::format("the reward {} failed: {}", index.rewards[column], cause_in(field.value()));
+        if (key == "value") raw = value = number_in(field.value());
+        if (key == "raw") raw = number_in(field.value());
+        if (key == "reason" && std::isnan(value) && row.failure.empty())
+          row.failure = fmt::format("the reward {} failed: {}", name, cause_in(field.value()));
       }
+      index_.scores[column].resize(row.glance.number, NAN);
+      index_.scores[column].push_back(value);
+      std::optional<bool>& correct = row.glance.correct;
+      if (rules_.verifiers.contains(name)) correct = correct.value_or(true) && raw == 1;
     }
   }
 
   std::size_t column_of(std::string_view name) {
-    const std::size_t column = std::ranges::find(index.rewards, name) - index.rewards.begin();
-    if (column == index.rewards.size()) index.rewards.emplace_back(name);
+    const std::size_t column = std::ranges::find(index_.rewards, name) - index_.rewards.begin();
+    if (column < index_.rewards.size()) return column;
+    index_.rewards.emplace_back(name);
+    index_.scores.emplace_back();
     return column;
   }
 
-  int n_;
+  const IndexRules& rules_;
+  RolloutIndex index_;
+  std::uint32_t rows_ = 0;
   IndexedGroup open_;
-  std::unordered_map<std::string, std::size_t> places_;
+  /// By a hash of the id.
+  std::unordered_map<std::uint64_t, std::size_t> places_;
 };
 
 }  // namespace
 
-RolloutIndex index_rollouts(const File& file, int n, const std::stop_token& stop) {
-  Indexer indexer(n);
-  indexer.index.damaged_lines = for_each_row(
+std::optional<double> IndexedGroup::pass_rate() const {
+  const auto right = static_cast<double>(std::ranges::count(rollouts, true, &Glance::correct));
+  const auto wrong = static_cast<double>(std::ranges::count(rollouts, false, &Glance::correct));
+  if (right + wrong == 0) return std::nullopt;
+  return right / (right + wrong);
+}
+
+double RolloutIndex::score(const Glance& rollout, std::size_t reward) const {
+  return rollout.number < scores[reward].size() ? scores[reward][rollout.number] : NAN;
+}
+
+RolloutIndex index_rollouts(const File& file, const IndexRules& rules,
+                            const std::stop_token& stop) {
+  Indexer indexer(rules);
+  const std::int64_t damaged = for_each_row(
       file, stop, [&indexer](lazy::object row, LinePlace line) { indexer.add(row, line); });
-  return std::move(indexer.index);
+  RolloutIndex index = std::move(indexer).finish();
+  index.damaged_lines = damaged;
+  return index;
 }
 
 std::unordered_map<std::string, LinePlace> index_trees(const File& file,

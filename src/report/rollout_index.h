@@ -2,6 +2,9 @@
 
 #include <cmath>
 #include <cstdint>
+#include <deque>
+#include <optional>
+#include <set>
 #include <stop_token>
 #include <string>
 #include <unordered_map>
@@ -9,6 +12,7 @@
 
 #include "base/file.h"
 #include "base/json.h"
+#include "rollout/rollout_group.h"
 
 namespace rollmark {
 
@@ -21,33 +25,44 @@ struct LinePlace {
 /// What the statistics need of a rollout. A value that it lacks is NaN.
 struct Glance {
   LinePlace line{};
-  double tokens = 0;
-  /// Counted only for the first of a group.
-  double prompt_tokens = 0;
   double reward = NAN;
-  /// In the order of `RolloutIndex::rewards`. It may be shorter.
-  std::vector<double> scores{};
-  /// Empty unless it failed.
-  std::string failure{};
-
-  double score(std::size_t index) const { return index < scores.size() ? scores[index] : NAN; }
+  float tokens = 0;
+  /// Its key in the index's `scores` and `failures`.
+  std::uint32_t number = 0;
+  bool has_failed = false;
+  /// Unset if it has failed, or has no verifier's score.
+  std::optional<bool> correct{};
 };
 
 struct IndexedGroup {
   /// As the file spells it, in JSON.
   std::string id;
   std::vector<Glance> rollouts;
+  double prompt_tokens = 0;
+
+  /// The share of its verdicts that say right. Unset if it has none.
+  std::optional<double> pass_rate() const;
 };
 
 /// The whole groups of a rollouts.jsonl, which may still be growing.
 struct RolloutIndex {
   std::vector<IndexedGroup> groups;
   std::vector<std::string> rewards;
+  /// A column for each of the `rewards`. It may end early.
+  std::vector<std::deque<double>> scores;
+  std::unordered_map<std::uint32_t, std::string> failures;
   std::int64_t damaged_lines = 0;
+
+  double score(const Glance& rollout, std::size_t reward) const;
 };
 
-/// A group has `n` rows. Where that is 0, its rows say how many.
-RolloutIndex index_rollouts(const File& file, int n, const std::stop_token& stop);
+struct IndexRules {
+  GroupSizes sizes;
+  /// The names of the scores that say right or wrong.
+  std::set<std::string> verifiers;
+};
+
+RolloutIndex index_rollouts(const File& file, const IndexRules& rules, const std::stop_token& stop);
 
 /// The last line of trees.jsonl for each id.
 std::unordered_map<std::string, LinePlace> index_trees(const File& file,

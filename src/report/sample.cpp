@@ -24,8 +24,7 @@ constexpr std::size_t failed_groups_first = 5;
 constexpr std::size_t most_of_a_group = 256;
 
 bool has_failure(const IndexedGroup& group) {
-  return std::ranges::any_of(group.rollouts,
-                             [](const Glance& one) { return !one.failure.empty(); });
+  return std::ranges::any_of(group.rollouts, &Glance::has_failed);
 }
 
 std::vector<std::size_t> drawing_order(const std::vector<IndexedGroup>& groups) {
@@ -100,12 +99,14 @@ class Sampler {
   std::unordered_map<std::string, LinePlace> tree_places_;
 };
 
-Json dispute_of(const Json& row, const Glance& rollout) {
+Json dispute_of(const Json& row, const Glance& rollout, const RolloutIndex& index) {
+  Json values = Json::array();
+  for (std::size_t i = 0; i < index.rewards.size(); ++i) values.push_back(index.score(rollout, i));
   const Json& prompt = row.at("prompt");
   const std::string asked =
       prompt.is_array() ? prompt_text(messages_from_json(prompt)) : text_of(prompt);
   const Json response = {{"text", excerpt(text_of(row.at("response")), most_disputed_bytes)},
-                         {"values", rollout.scores}};
+                         {"values", values}};
   return {{"place", fmt::format("problem {}, sample {}", excerpt(text_of(row.at("id"))),
                                 text_of(row.at("sample")))},
           {"prompt", excerpt(asked, most_disputed_bytes)},
@@ -144,14 +145,15 @@ Json disputes_of(const IndexedRun& run) {
   for (const IndexedGroup& group : run.index.groups) {
     for (const Glance& rollout : group.rollouts) {
       rollouts.push_back(&rollout);
-      for (std::size_t i = 0; i < columns.size(); ++i) columns[i].push_back(rollout.score(i));
+      for (std::size_t i = 0; i < columns.size(); ++i)
+        columns[i].push_back(run.index.score(rollout, i));
     }
   }
   Json rows = Json::array();
   for (const std::size_t place : most_disputed(std::move(columns), false)) {
     const Glance& rollout = *rollouts[place];
-    Json row =
-        unless_damaged([&] { return dispute_of(read_row(run.file, rollout.line), rollout); });
+    Json row = unless_damaged(
+        [&] { return dispute_of(read_row(run.file, rollout.line), rollout, run.index); });
     if (!row.is_null()) rows.push_back(std::move(row));
   }
   return {{"rewards", run.index.rewards}, {"rows", rows}};

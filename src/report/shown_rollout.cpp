@@ -109,7 +109,7 @@ Json shown_rollout(const Json& row, const std::optional<Tokenizer>& tokenizer, R
   }
   if (layout.has_tools) shown["calls"] = row.at(tool_use_field).at("calls");
   if (!layout.has_ids) {
-    shown["length"] = row.at("usage").at("completion_tokens");
+    shown["length"] = row.value("/usage/completion_tokens"_json_pointer, Json());
   } else {
     add_tokens(row, tokenizer, shown);
   }

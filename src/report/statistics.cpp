@@ -66,7 +66,7 @@ Json histogram(const Rollouts& rollouts, const Reading& read) {
 }
 
 /// Causes that differ only in their numbers are one.
-Json causes_of(const Rollouts& failed) {
+Json causes_of(const Rollouts& failed, const RolloutIndex& index) {
   struct Cause {
     std::string example;
     std::int64_t count = 0;
@@ -74,11 +74,12 @@ Json causes_of(const Rollouts& failed) {
   };
   std::map<std::string, Cause> by_shape;
   for (const Glance* rollout : failed) {
-    std::string shape = rollout->failure;
+    const std::string& failure = index.failures.at(rollout->number);
+    std::string shape = failure;
     std::erase_if(shape, [](char letter) { return letter >= '0' && letter <= '9'; });
-    Cause& cause = by_shape.try_emplace(shape, Cause{rollout->failure}).first->second;
+    Cause& cause = by_shape.try_emplace(shape, Cause{failure}).first->second;
     ++cause.count;
-    cause.varies |= cause.example != rollout->failure;
+    cause.varies |= cause.example != failure;
   }
   std::vector<Cause> causes;
   causes.reserve(by_shape.size());
@@ -125,13 +126,13 @@ Json statistics_of(const RolloutIndex& index) {
   Rollouts failed;
   double prompt_tokens = 0;
   for (const IndexedGroup& group : index.groups) {
-    prompt_tokens += std::fmax(group.rollouts[0].prompt_tokens, 0);
+    prompt_tokens += std::fmax(group.prompt_tokens, 0);
     for (const Glance& rollout : group.rollouts)
-      (rollout.failure.empty() ? good : failed).push_back(&rollout);
+      (rollout.has_failed ? failed : good).push_back(&rollout);
   }
   Json scores = Json::array();
   for (std::size_t i = 0; i < index.rewards.size(); ++i) {
-    const auto score = [i](const Glance& rollout) { return rollout.score(i); };
+    const auto score = [&index, i](const Glance& rollout) { return index.score(rollout, i); };
     scores.push_back({{"name", index.rewards[i]}, {"histogram", histogram(good, score)}});
   }
   return {{"rollouts", good.size() + failed.size()},
@@ -140,7 +141,7 @@ Json statistics_of(const RolloutIndex& index) {
           {"rewards", histogram(good, &Glance::reward)},
           {"lengths", histogram(good, &Glance::tokens)},
           {"scores", scores},
-          {"failures", causes_of(failed)},
+          {"failures", causes_of(failed, index)},
           {"groups", signal_of(index.groups)}};
 }
 

@@ -21,6 +21,8 @@ struct RowLabels {
   std::uint64_t prompt_key = 0;
   /// One for each response. Right and chosen are 1, wrong and rejected 0.
   std::vector<double> labels{};
+  /// Of each response, in characters.
+  std::vector<double> lengths{};
   /// From the first step on. Later steps may have no label.
   std::vector<bool> steps_right{};
   /// `chosen` is a list, as in RewardBench 2.

@@ -23,8 +23,19 @@ struct RowLayout {
   bool has_row_reader = false;
   /// From an agent.
   bool has_parts = false;
+  /// `score` was given the responses, so groups differ in size.
+  bool is_given = false;
 
   bool has_steps() const { return has_guide || has_labels; }
+};
+
+/// How many rollouts a group of a stored run has.
+struct GroupSizes {
+  /// Rows with steps or with given responses state their own instead.
+  int n = 1;
+  /// Below `n` while the run grows. A group of this size lacks samples, but is no torn write.
+  int least = n;
+  RowLayout layout{};
 };
 
 /// What is known of a rollout's steps.

@@ -19,6 +19,12 @@ Manifest manifest_from_json(const Json& stored) {
   if (stored.contains("processors")) processors = stored["processors"].get<std::size_t>();
   RunConfig config = config_from_json(stored.at("config"));
   config.function_versions = stored.value("functions", config.function_versions);
+  std::optional<int> earlier_n;
+  if (stored.contains("earlier_n")) earlier_n = stored["earlier_n"].get<int>();
+  const RowLayout given{.has_ids = stored.value("token_exact", true),
+                        .has_tools = stored.value("has_tool_use", false),
+                        .has_parts = stored.value("has_parts", false),
+                        .is_given = true};
   return {.config = std::move(config),
           .fingerprints = stored.at("fingerprints"),
           .model_folder = stored.at("model_folder"),
@@ -29,7 +35,11 @@ Manifest manifest_from_json(const Json& stored) {
           .processors = processors,
           .tokenizer_folder = stored.value("tokenizer_folder", ""),
           .scored_under = reward_version_of(stored),
-          .served_from = stored.value("served_from", "")};
+          .served_from = stored.value("served_from", ""),
+          .earlier_n = earlier_n,
+          .input_names = stored.value("input_names", std::map<std::string, std::string>()),
+          .scored_from = stored.value("scored_from", ""),
+          .given_layout = given};
 }
 
 std::vector<std::string> changes(const Manifest& earlier, const Manifest& now,
@@ -80,6 +90,7 @@ bool only_scores(const std::string& key, const RunConfig& config) {
 }  // namespace
 
 RowLayout Manifest::layout() const {
+  if (command == "score") return given_layout;
   RowLayout layout = layout_of(config, command == "label");
   // A stored config does not have the caller's own tools.
   layout.has_tools = !tools.empty() || layout.has_row_reader;
@@ -137,11 +148,13 @@ Manifest read_manifest(const fs::path& folder) {
 }
 
 Json manifest_to_json(const Manifest& manifest) {
-  Json stored = {
-      {"format_version", run_format_version},  {"rollmark_version", version()},
-      {"command", manifest.command},           {"started", manifest.started},
-      {"model_folder", manifest.model_folder}, {"config", config_to_json(manifest.config)},
-      {"fingerprints", manifest.fingerprints}};
+  Json stored = {{"format_version", run_format_version},
+                 {"rollmark_version", version()},
+                 {"command", manifest.command},
+                 {"started", manifest.started},
+                 {"model_folder", manifest.model_folder},
+                 {"config", config_to_json(manifest.config, manifest.command)},
+                 {"fingerprints", manifest.fingerprints}};
   stored["reward_version"] = manifest.scored_under;
   if (!manifest.config.function_versions.empty())
     stored["functions"] = manifest.config.function_versions;
@@ -149,6 +162,13 @@ Json manifest_to_json(const Manifest& manifest) {
   if (!manifest.tokenizer_folder.empty()) stored["tokenizer_folder"] = manifest.tokenizer_folder;
   if (!manifest.served_from.empty()) stored["served_from"] = manifest.served_from;
   if (manifest.processors) stored["processors"] = *manifest.processors;
+  if (manifest.earlier_n) stored["earlier_n"] = *manifest.earlier_n;
+  if (!manifest.input_names.empty()) stored["input_names"] = manifest.input_names;
+  if (!manifest.scored_from.empty()) stored["scored_from"] = manifest.scored_from;
+  if (manifest.layout().is_given) {
+    stored["has_tool_use"] = manifest.layout().has_tools;
+    stored["has_parts"] = manifest.layout().has_parts;
+  }
   if (!manifest.layout().has_ids) stored["token_exact"] = false;
   if (manifest.layout().has_guide) stored["guide_is_probability"] = manifest.guide_is_probability;
   return stored;

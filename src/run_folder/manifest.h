@@ -24,7 +24,7 @@ struct Manifest {
   std::string started;
   /// The tools' schemas, as a JSON list. Empty if there are none.
   std::string tools{};
-  /// `run` or `label`.
+  /// `run`, `label`, `serve`, or `score` for responses that no run made.
   std::string command = "run";
   /// The guide's values lie from 0 to 1, so votes are weighted by them as they are.
   bool guide_is_probability = false;
@@ -36,8 +36,18 @@ struct Manifest {
   int scored_under = reward_version;
   /// The checkpoint that the policy's server named. It may be empty.
   std::string served_from{};
+  /// While the run grows: the `n` that it had.
+  std::optional<int> earlier_n{};
+  /// For each column that the rows have under another name than the input: the input's. It is empty
+  /// if the input had no such column.
+  std::map<std::string, std::string> input_names{};
+  /// If `score` wrote the folder: a fingerprint of the rows that it read.
+  std::string scored_from{};
+  /// For the command `score`, whose config does not tell.
+  RowLayout given_layout{};
 
   RowLayout layout() const;
+  GroupSizes group_sizes() const { return {config.n, earlier_n.value_or(config.n), layout()}; }
 };
 
 /// What keeps two manifests from leading to the same rows. Empty if nothing does.
