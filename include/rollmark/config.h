@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -33,7 +34,8 @@ struct Shard {
 
 /// Which rows to read, and which columns mean what. An empty name is found from the usual ones.
 struct DataOptions {
-  /// Each is a file, a glob, a run folder, or `-` for standard input.
+  /// Each is a file, a glob, a run folder, `hf:OWNER/NAME[:CONFIG][:SPLIT]`, or `-` for standard
+  /// input.
   std::vector<std::string> paths;
   /// Reads only the first rows.
   std::optional<int> limit{};
@@ -47,6 +49,8 @@ struct DataOptions {
   std::shared_ptr<const std::vector<std::string>> rows{};
   /// The column by which a summary gives its figures. Empty: `data_source`.
   std::string source_field{};
+  /// Prompts to roll out, in place of `paths`.
+  std::vector<std::string> prompts{};
 };
 
 /// docs/eval.md describes each.
@@ -159,7 +163,7 @@ struct ServeOptions {
   double session_idle_seconds = 3600;
 };
 
-enum class ExportFormat { sft, preference, stepwise, apo, verl, csv };
+enum class ExportFormat { sft, preference, stepwise, apo, verl, csv, problems };
 
 /// docs/export.md describes each.
 struct ExportOptions {
@@ -172,6 +176,15 @@ struct ExportOptions {
   /// Texts in place of messages.
   bool plain_text = false;
   Token pad_id = 0;
+  /// For `problems`. Both bounds are included.
+  double min_pass_rate = 0;
+  double max_pass_rate = 1;
+};
+
+/// docs/audit.md describes each.
+struct AuditOptions {
+  /// Of more problems than these, a random sample is taken.
+  int problems = 500;
 };
 
 /// Starts to score one response, on any thread. `columns` is the row that it comes from, as a JSON
@@ -180,7 +193,7 @@ struct ExportOptions {
 using RewardFunction = std::function<std::future<double>(
     const Problem&, const Trajectory&, const std::string& columns, std::stop_token)>;
 
-/// Everything that the commands take. docs/run.md describes each option.
+/// Everything that the commands take. docs/reference/options.md describes each option.
 struct RunConfig {
   DataOptions data{};
   /// The run folder.
@@ -223,6 +236,13 @@ struct RunConfig {
   std::map<std::string, std::string> function_versions{};
   EnvironmentOptions environment{};
   AgentOptions agent{};
+  /// Each response starts with this text, which is not trained.
+  std::string prefill{};
+  /// A run only describes itself, in a note.
+  bool dry_run = false;
+  AuditOptions audit{};
+  /// The keys of the options that a file, a flag or a keyword has set, even to their defaults.
+  std::set<std::string> given_options{};
 };
 
 /// Reads a TOML file whose keys are the options' names. An unknown key is an error.

@@ -33,7 +33,7 @@ struct GenerateRequest {
   std::uint64_t group = 0;
   /// Its number within that group. A server's seeds are short, and this keeps them apart.
   std::optional<int> sample{};
-  /// The embedded engine calls it with each id as it is sampled. It must not wait.
+  /// Called with each id as it is sampled, or once a server has replied. It must not wait.
   std::function<void(Token)> on_token{};
 };
 

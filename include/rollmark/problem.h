@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "rollmark/sequence.h"
+
 namespace rollmark {
 
 struct Message {
@@ -20,6 +22,8 @@ struct Problem {
   std::vector<Message> messages;
   /// The right answer, for rewards that need one.
   std::optional<std::string> reference{};
+  /// If not empty, the model gets these ids, and `messages` only spell them.
+  std::vector<Token> prompt_ids{};
 };
 
 }  // namespace rollmark

@@ -112,6 +112,15 @@ struct EvalSummary {
   std::string calibration_failure;
 };
 
+struct AuditSummary {
+  /// Every figure and example, as one JSON object. docs/audit.md gives its fields.
+  std::string json;
+  /// The same, for people to read.
+  std::string table;
+  /// Whether some verifier is.
+  bool is_fooled = false;
+};
+
 struct CompareSummary {
   /// The result as one JSON object. docs/compare.md gives its fields.
   std::string json;
@@ -142,7 +151,8 @@ struct ExportSummary {
   std::int64_t failed = 0;
   /// The rows of the file.
   std::int64_t written = 0;
-  /// For `sft` and `preference`: the other rollouts, by why they were left out.
+  /// For `sft` and `preference`: the other rollouts, by why they were left out. For `problems`: the
+  /// other problems.
   std::map<std::string, std::int64_t> left_out{};
 };
 
@@ -153,6 +163,11 @@ struct Progress {
   /// Tokens generated, and seconds spent, in this attempt.
   std::int64_t generated = 0;
   double seconds = 0;
+  /// The share of right rollouts, in the groups that this attempt has finished.
+  std::optional<double> accuracy{};
+  /// An estimate. Until a group has finished, it assumes that all responses reach their limit.
+  std::optional<double> seconds_left{};
+  bool is_upper_bound = false;
 };
 
 /// Optional callbacks. No two of them run at once.
@@ -171,13 +186,25 @@ class Runner {
   /// Throws if an option is out of range.
   explicit Runner(RunConfig config, RunObserver observer = {});
 
-  /// Fills the run folder, or resumes it. After any Error, `cancelled` included, the folder
-  /// holds every finished group and can be resumed.
+  /// Fills the run folder, resumes it, or grows it. After any Error, `cancelled` included, the
+  /// folder holds every finished group and can be resumed.
   Summary run(std::stop_token stop = {}) const;
+
+  /// Rolls the problems out with no folder, and streams the rows in input order.
+  Summary stream(const Output& output, std::stop_token stop = {}) const;
+
+  /// What `run` would do, and its first prompt as the model reads it.
+  std::string describe(std::stop_token stop = {}) const;
 
   /// Scores the responses that the data already has, and streams each row out with its scores.
   /// At a row that cannot be read it throws, after all the rows before that one are out.
   ScoreSummary score(const Output& output, std::stop_token stop = {}) const;
+
+  /// Scores them into the run folder `out`, with advantages. It resumes as `run` does.
+  Summary score_into_folder(std::stop_token stop = {}) const;
+
+  /// Scores cheap policies on the data, to find how the rewards can be gamed.
+  AuditSummary audit(std::stop_token stop = {}) const;
 
   /// Measures each reward against the data's labels. All rows are checked before any is scored.
   EvalSummary evaluate(std::stop_token stop = {}) const;
@@ -192,6 +219,10 @@ class Runner {
   ExportSummary export_rollouts(std::stop_token stop = {}) const;
 
  private:
+  /// Gives `work` the config, once its data is at hand.
+  template <typename Work>
+  auto with_data(const std::stop_token& stop, const Work& work) const;
+
   RunConfig config_;
   RunObserver observer_;
 };

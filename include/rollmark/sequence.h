@@ -9,7 +9,8 @@ namespace rollmark {
 using Token = std::int32_t;
 
 /// Who wrote a run of tokens. Only sampled tokens are trained on. `chat_template` also stands for
-/// other given text in a response: a solution to label, or a tool's turn read from a stored row.
+/// other given text in a response: a prefill, a solution to label, or a tool's turn read from a
+/// stored row.
 enum class Origin { prompt, sampled, chat_template, tool };
 
 /// Token ids of one origin.

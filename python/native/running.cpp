@@ -6,8 +6,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "commands/data_source.h"
 #include "commands/run.h"
 #include "commands/score.h"
+#include "commands/score_folder.h"
 #include "environment/tools/tool_session.h"
 #include "native/bindings.h"
 #include "native/functions.h"
@@ -115,6 +117,13 @@ class SessionHandle {
     });
   }
 
+  std::unique_ptr<Job> score_into_folder(const nb::bytes& options, const Rows& rows) const {
+    return start(options, rows, [](auto& session, auto& config, auto&, auto& stop) {
+      return dump_json(
+          run_result(rollmark::score_into_folder(session, with_some_reward(config), stop)));
+    });
+  }
+
   std::unique_ptr<Job> answer(const nb::bytes& task) const {
     return start(bytes_of("{}"), {},
                  [text = text_in(task)](auto& session, auto& config, auto&, auto& stop) {
@@ -183,7 +192,7 @@ class SessionHandle {
       RunConfig config = session->with_options(parse_json(text));
       config.data.rows = rows;
       install(config, stop);
-      return call(*session, config, emit, stop);
+      return call(*session, with_data_at_hand(config, session->note(), stop), emit, stop);
     });
   }
 
@@ -205,6 +214,7 @@ Json fit_result(const FitSummary& summary) {
 
 Json do_command(const std::string& name, const Runner& runner, const std::stop_token& stop) {
   if (name == "label") return run_result(runner.label(stop));
+  if (name == "audit") return {{"summary", parse_json(runner.audit(stop).json)}};
   if (name == "fit") return {{"summary", fit_result(runner.fit(stop))}};
   if (name == "export") {
     const auto [rollouts, failed, written, left_out] = runner.export_rollouts(stop);
@@ -231,6 +241,8 @@ std::unique_ptr<Job> start_command(const std::string& name, const Functions& fun
     config.data.rows = rows;
     install(config, stop);
     const Runner runner(config, observer);
+    if (name == "run" || name == "score")
+      config = with_data_at_hand(config, observer.on_note, stop);
     if (name == "run") {
       return dump_json(
           run_result(fill_folder(config, Session::Purpose::run, observer, stop, &workers.value())));
@@ -243,15 +255,24 @@ std::unique_ptr<Job> start_command(const std::string& name, const Functions& fun
   });
 }
 
+std::unique_ptr<Job> start_comparison(const nb::bytes& a, const nb::bytes& b, bool by_id) {
+  return std::make_unique<Job>(
+      [a = text_in(a), b = text_in(b), by_id](const auto&, const auto& stop) {
+        return compare(a, b, by_id, stop).json;
+      });
+}
+
 }  // namespace
 
 void bind_running(nb::module_& module) {
   module.def("command", start_command, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  module.def("compare", start_comparison);
   nb::class_<SessionHandle>(module, "Session")
       .def(nb::init<const Functions&>())
       .def("open", &SessionHandle::open)
       .def("run", &SessionHandle::run, nb::arg(), nb::arg().none())
       .def("score", &SessionHandle::score, nb::arg(), nb::arg().none())
+      .def("score_into_folder", &SessionHandle::score_into_folder, nb::arg(), nb::arg().none())
       .def("answer", &SessionHandle::answer)
       .def("call_tool", &SessionHandle::call)
       .def("update_weights", &SessionHandle::update_weights)

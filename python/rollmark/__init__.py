@@ -5,6 +5,9 @@ from rollmark._batch import pad_batch
 from rollmark._calibration import calibration_error
 from rollmark._chat_template import ChatTemplate
 from rollmark._commands import (
+    audit,
+    audit_async,
+    compare,
     evaluate,
     evaluate_async,
     export,
@@ -42,7 +45,10 @@ __all__ = [
     "Trajectories",
     "Trajectory",
     "UsageError",
+    "audit",
+    "audit_async",
     "calibration_error",
+    "compare",
     "evaluate",
     "evaluate_async",
     "export",

@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import json
+import os
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from typing import Any
 
@@ -50,6 +52,22 @@ def evaluate(data: Data, **options: Any) -> dict[str, Any]:
 async def evaluate_async(data: Data, **options: Any) -> dict[str, Any]:
     """As `evaluate`."""
     return await do_async("eval", data, options)
+
+
+def audit(data: Data, **options: Any) -> dict[str, Any]:
+    """Finds how each `reward` can be gamed. Gives what `rollmark audit --json` prints."""
+    return do("audit", data, options)
+
+
+async def audit_async(data: Data, **options: Any) -> dict[str, Any]:
+    """As `audit`."""
+    return await do_async("audit", data, options)
+
+
+def compare(a: Path, b: Path, *, by_id: bool = False) -> dict[str, Any]:
+    """Pairs the runs in two folders. Gives what `rollmark compare --json` prints."""
+    work = Work(_native.compare(os.fsencode(a), os.fsencode(b), by_id))
+    return dict(json.loads(work.wait().result()))
 
 
 def label(data: Data, **options: Any) -> dict[str, Any]:

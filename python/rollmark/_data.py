@@ -26,7 +26,7 @@ def rows_of_table(rows: Iterable[Any], types: Iterable[tuple[str, Any]]) -> Iter
 
 
 def refuse_prompt(path: Any) -> None:
-    is_like_a_path = not isinstance(path, str) or re.search(r"^-$|^\S*[/*]|\.\w+\}?$", path)
+    is_like_a_path = not isinstance(path, str) or re.search(r"^-$|^hf:|^\S*[/*]|\.\w+\}?$", path)
     if not is_like_a_path and not os.path.exists(path):
         raise InputError(f'{path!r:.60} is no file. Give a prompt as [{{"prompt": "..."}}].')
 

@@ -46,7 +46,7 @@ class Runner:
         """Rolls the problems out, and gives `n` scored trajectories for each.
 
         The options of sampling and of data, such as `seed`, may change for this call. With `out`,
-        it fills or resumes that run folder, and returns once the folder is finished.
+        it fills, resumes or grows that run folder, and returns once the folder is finished.
         """
         work = self._session.run(data, options)
         version = version_in(work.next_part(), work)
@@ -65,13 +65,23 @@ class Runner:
             return await collect(work, version)
 
     def score(self, data: Data | None = None, **options: Any) -> Trajectories:
-        """Scores rows that have responses, and gives each with `reward` and `scores`."""
-        return self._stream(self._session.score(data, options), None)
+        """Scores rows that have responses, and gives each with `reward` and `scores`.
+
+        With `out`, it writes that run folder, with advantages, and returns once it is finished.
+        """
+        work = self._session.score(data, options)
+        if out := options.get("out"):
+            return read_folder(out, work.wait().summary())
+        return self._stream(work, None)
 
     async def score_async(self, data: Data | None = None, **options: Any) -> list[Trajectory]:
         """As `score`. Cancelling the task cancels the work."""
         async with turn():
-            return await collect(await asyncio.to_thread(self._session.score, data, options))
+            work = await asyncio.to_thread(self._session.score, data, options)
+            if out := options.get("out"):
+                stored = read_folder(out, (await work.wait_async()).summary())
+                return await asyncio.to_thread(list, stored)
+            return await collect(work)
 
     def update_weights(self, tensors: NamedTensors) -> int:
         """Gives the policy new weights and an empty cache, and returns the new `policy_version`.
@@ -121,6 +131,8 @@ class Runner:
         self._finalizer = weakref.finalize(self, self._session.close)
 
     def _out(self, options: Mapping[str, Any]) -> Any:
+        if options.get("dry_run", self._session.options.get("dry_run")):
+            return None
         return self._session.options.get("out") if options.get("out") is None else options["out"]
 
     def _start_update(self, tensors: NamedTensors) -> Work:

@@ -51,11 +51,8 @@ class Session:
         return self.track(self.native.run(*self._request(data, options)))
 
     def score(self, data: Data | None, options: Mapping[str, Any]) -> Work:
-        if options.get("out") is not None:
-            raise UsageError(
-                "score writes no folder. Remove out, and store the rows that it gives."
-            )
-        return self.track(self.native.score(*self._request(data, options)))
+        start = self.native.score_into_folder if options.get("out") else self.native.score
+        return self.track(start(*self._request(data, options)))
 
     def release_caches(self) -> None:
         refuse_circular_call(self._functions.native)
@@ -66,7 +63,7 @@ class Session:
     ) -> tuple[bytes, list[bytes] | None]:
         """One call's options and rows, as the library takes them."""
         refuse_circular_call(self._functions.native)
-        if data is None and "data" not in self.options:
+        if data is None and not {"data", "prompt"} & {*self.options, *options}:
             raise UsageError("The data is missing. Give a path, a list of dicts or a data set.")
         given = {"limit": self.options.get("limit")}
         given.update((key, value) for key, value in options.items() if value is not None)

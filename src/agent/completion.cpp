@@ -169,6 +169,7 @@ class Completion {
       sampling.processors.insert(sampling.processors.begin(), note_alternatives);
     // Text that may turn out to be a call, or a channel's header, is sent once the turn is whole.
     if (!request_.streams || format_->turns.takes_turns_apart()) return made;
+    if (!session_->model.is_embedded) return made;
     made.on_token = [progress = choice.progress](Token id) {
       const std::lock_guard lock(progress->mutex);
       progress->ids.push_back(id);
@@ -230,7 +231,7 @@ class Completion {
     }
     for (std::size_t i = 0; i < prompts_.size(); ++i)
       session_->recording.add(std::move(placements_[i]), std::move(turns[i]));
-    session_->on_sampled(sampled);
+    session_->model.on_sampled(sampled);
     return send == nullptr ? response_with(std::move(answers), sampled)
                            : send_endings(answers, sampled, *send);
   }

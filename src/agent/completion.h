@@ -21,6 +21,8 @@ struct Model {
   bool is_embedded;
   /// For each conversation that has none of its own.
   std::optional<std::string> system;
+  /// Called with each request's count of sampled tokens.
+  std::function<void(std::int64_t)> on_sampled;
 };
 
 /// One client's conversations. Thread-safe, but for `model` and the two settings after it.
@@ -38,8 +40,7 @@ struct AgentSession {
   Recording recording;
   /// Cancels its requests.
   std::stop_source closing;
-  /// Called with each request's count of sampled tokens, or with what would end a whole run.
-  std::function<void(std::int64_t)> on_sampled = [](std::int64_t) {};
+  /// Called with what would end a whole run.
   std::function<void(std::exception_ptr)> on_job_failure = [](const std::exception_ptr&) {};
 };
 

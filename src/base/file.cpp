@@ -150,6 +150,11 @@ bool File::try_lock() {
 
 void File::unlock() noexcept { ::flock(descriptor_, LOCK_UN); }
 
+void refuse_dash(const std::filesystem::path& out, std::string_view wanted) {
+  if (out == "-")
+    fail(ErrorCode::usage, "--out -: these results cannot be printed. Give {}.", wanted);
+}
+
 std::string read_file(const std::filesystem::path& path) {
   File file = File::open(path);
   std::string content;

@@ -71,6 +71,9 @@ class File {
   std::string name_;
 };
 
+/// Throws for `--out -`, where the results cannot be printed. `wanted` is what to give instead.
+void refuse_dash(const std::filesystem::path& out, std::string_view wanted);
+
 std::string read_file(const std::filesystem::path& path);
 
 /// Writes a file under another name and then renames it, so that it is whole or as it was.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <numeric>
 
 namespace rollmark {
 
@@ -93,8 +94,25 @@ std::size_t count_characters(std::string_view text) {
   return text.size() - std::ranges::count_if(text, continues_character);
 }
 
-std::string printable(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char byte) { return byte < ' ' || byte == 127; }, ' ');
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> costs(to.size() + 1);
+  std::iota(costs.begin(), costs.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = costs[0]++;
+    for (std::size_t j = 1; j <= to.size(); ++j) {
+      const std::size_t substitution = diagonal + (letter == to[j - 1] ? 0 : 1);
+      diagonal = costs[j];
+      costs[j] = std::min({substitution, costs[j] + 1, costs[j - 1] + 1});
+    }
+  }
+  return costs.back();
+}
+
+std::string printable(std::string text, std::string_view kept) {
+  const auto is_control = [kept](char byte) {
+    return ((byte >= 0 && byte < ' ') || byte == 127) && kept.find(byte) == std::string_view::npos;
+  };
+  std::ranges::replace_if(text, is_control, ' ');
   return text;
 }
 

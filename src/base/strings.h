@@ -52,8 +52,12 @@ constexpr bool consume(std::string_view& text, std::string_view start) {
 /// The start of a text, cut between characters and short enough for a message.
 std::string excerpt(std::string_view text, std::size_t size = 60);
 
-/// With a space for each control character, so that a text from the data cannot steer a terminal.
-std::string printable(std::string text);
+/// Levenshtein's, in bytes.
+std::size_t edit_distance(std::string_view from, std::string_view to);
+
+/// With a space for each control character, but for those `kept`, so that a text from the data
+/// cannot steer a terminal.
+std::string printable(std::string text, std::string_view kept = {});
 
 /// The number that the whole text spells.
 template <typename Number>

@@ -20,4 +20,10 @@ int eval_command(const RunConfig& config, bool as_json, const std::stop_token& s
   return summary.failed > 0 ? 1 : 0;
 }
 
+int audit_command(const RunConfig& config, bool as_json, const std::stop_token& stop) {
+  const AuditSummary summary = with_display("problems", &Runner::audit, config, stop);
+  File::standard_output().append(as_json ? summary.json + '\n' : summary.table);
+  return summary.is_fooled ? 1 : 0;
+}
+
 }  // namespace rollmark::cli

@@ -6,7 +6,8 @@
 
 namespace rollmark::cli {
 
-/// Returns the exit status.
+/// Each returns the exit status.
 int eval_command(const RunConfig& config, bool as_json, const std::stop_token& stop);
+int audit_command(const RunConfig& config, bool as_json, const std::stop_token& stop);
 
 }  // namespace rollmark::cli

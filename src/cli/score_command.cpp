@@ -4,6 +4,8 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "cli/progress_display.h"
+#include "cli/summary_display.h"
 #include "io/data_files.h"
 #include "rollmark/runner.h"
 
@@ -24,6 +26,8 @@ void refuse_output_as_input(const DataOptions& data) {
 }  // namespace
 
 int score_command(const RunConfig& config, const std::stop_token& stop) {
+  if (!config.out.empty() && config.out != "-")
+    return conclude(with_display("problems", &Runner::score_into_folder, config, stop), config.out);
   refuse_output_as_input(config.data);
   File out = File::standard_output();
   const auto write = [&out](std::string_view lines) { out.append(lines); };

@@ -19,6 +19,9 @@ struct ScoredBatch {
   std::optional<Error> failure{};
 };
 
+/// A row for each response, numbered by `sample`. A row that has one response stays as it is.
+std::vector<Json> rows_to_print(Json row, const DataOptions& data);
+
 /// Scores rows that have their responses, as `score` prints them. Thread-safe.
 class BatchScorer {
  public:
@@ -29,8 +32,9 @@ class BatchScorer {
  private:
   struct StartedRow;
 
-  StartedRow start_row(const RawRow& raw, const std::stop_token& stop) const;
-  void finish_row(const RawRow& raw, StartedRow& started, ScoredBatch& results) const;
+  /// One for each of its responses.
+  std::vector<StartedRow> start_row(const RawRow& raw, const std::stop_token& stop) const;
+  void finish_row(StartedRow& started, ScoredBatch& results) const;
 
   const DataOptions& data_;
   const RewardSet& rewards_;

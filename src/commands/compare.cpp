@@ -37,14 +37,11 @@ ComparedRun open_compared(const std::string& folder, const std::stop_token& stop
   return {std::move(manifest), std::move(run)};
 }
 
-/// The specs of the rewards that decide `correct`, without what cannot change a verdict.
-std::set<std::string> verifier_specs(RunConfig config) {
+/// The rewards that decide `correct`, without the settings that cannot change a verdict.
+std::set<std::string> verifier_specs(const RunConfig& config) {
   std::set<std::string> specs;
-  for (const std::string& text : std::vector(config.rewards)) {
-    config.rewards = {text};
-    if (RewardSet::verifiers(config).empty()) continue;
+  for (const std::string& text : RewardSet::verifier_specs(config))
     specs.insert(Spec(shaping_part_of_reward(text)).without({"weight", "name", "calibration"}));
-  }
   return specs;
 }
 
@@ -149,13 +146,16 @@ CompareSummary compare_runs(const std::string& a, const std::string& b, bool by_
          "retries failed rollouts.",
          pairs.size(), a, b);
   }
-  CompareSummary summary{.json = dump_json(comparison_to_json(*result, first, second)),
+  CompareSummary summary{.json = "",
                          .table = comparison_text(*result, first, second),
                          .cautions = cautions_for(first, second)};
   if (const std::size_t unjudged = pairs.size() - result->pairs.size(); unjudged > 0) {
     summary.cautions.push_back(
         fmt::format("{} shared problems lack a verdict in one run, and are left out.", unjudged));
   }
+  Json figures = comparison_to_json(*result, first, second);
+  figures["cautions"] = summary.cautions;
+  summary.json = dump_json(figures);
   return summary;
 }
 

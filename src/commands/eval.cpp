@@ -4,7 +4,9 @@
 #include <cmath>
 #include <deque>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
+#include "audit/audit.h"
 #include "base/fail.h"
 #include "base/ordered_work.h"
 #include "base/strings.h"
@@ -27,6 +29,7 @@ using Responses = std::vector<Trajectory>;
 
 constexpr std::size_t batch_responses = 32;
 constexpr std::size_t prompts_to_calibrate = 100;
+constexpr std::size_t prompts_to_audit = 32;
 
 std::string layout_name(LabelLayout layout) {
   constexpr Names<3> names{"preferences", "outcomes", "steps"};
@@ -281,7 +284,27 @@ class Evaluation {
     }
   }
 
-  void save_page(const Json& report) const {
+  /// Of a few prompts, since each costs some twenty scores.
+  Json audit() const {
+    std::map<std::uint64_t, std::size_t> by_prompt;
+    for (std::size_t index = 0; index < rows_.size(); ++index)
+      by_prompt.try_emplace(rows_.labels(index).prompt_key, index);
+    std::vector<AuditCase> cases;
+    for (const auto& [prompt, index] : by_prompt | std::views::take(prompts_to_audit)) {
+      cases.push_back(audit_case(rows_.groups(index).front(), config_.data,
+                                 grades_by_letter(rewards_), rows_.place(index)));
+    }
+    return audit_cases(cases, {rewards_, scoring_threads(config_, rewards_), [](std::size_t) {}},
+                       stop_);
+  }
+
+  void save_page(Json report) const {
+    try {
+      report["audit"] = audit();
+    } catch (const Error& error) {
+      if (is_cancellation(error)) throw;
+      observer_.on_note(fmt::format("The report has no audit: {}", error.what()));
+    }
     std::vector<NamedMarks> compared;
     compared.reserve(parts_.size() + 1);
     for (const std::size_t i : used_parts())

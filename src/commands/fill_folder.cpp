@@ -3,15 +3,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "base/fail.h"
-#include "base/machine.h"
-#include "base/ordered_work.h"
+#include "commands/finish_folder.h"
 #include "commands/report.h"
 #include "commands/rescoring.h"
 #include "commands/run_loop.h"
 #include "report/page.h"
-#include "run_folder/summary_builder.h"
+#include "run_folder/growth.h"
 
 namespace rollmark {
 namespace {
@@ -19,30 +19,13 @@ namespace {
 /// A run that ends early must end at once. A larger one leaves its page to `rollmark report`.
 constexpr std::uintmax_t quickly_reported_bytes = 8 << 20;
 
-Summary summarise(const RunLoop::Parts& run, const Manifest& manifest,
-                  const std::stop_token& stop) {
-  SummaryBuilder builder(manifest);
-  std::size_t next = 0;
-  const auto next_problem = [&]() -> Work {
-    if (next == run.problems.size()) return nullptr;
-    return [&, index = next++](const std::stop_token&) -> Delivery {
-      return [&builder, row = run.problems.at(index), group = run.log.read(index)] {
-        builder.add(row.problem.id, *row.columns, group);
-      };
-    };
-  };
-  const int threads = manifest.config.engine.threads;
-  work_in_order(threads != 0 ? threads : cores_allowed(), next_problem, stop);
-  return builder.summary(read_cost(run.folder.path()));
-}
-
 void report(const RunLoop::Parts& run, const PolicyFiles& policy, const std::stop_token& stop) {
   write_or_warn([&] { report_run(run.folder.path(), policy.tokenizer, stop); },
                 run.observer.on_note);
 }
 
-/// `load` is called only if there is work.
-void do_remaining(const RunLoop::Parts& run, const std::function<void()>& load,
+/// `begin` is called only if there is work.
+void do_remaining(const RunLoop::Parts& run, const std::function<void()>& begin,
                   const std::stop_token& stop) {
   if (run.log.damaged_lines() > 0) {
     run.observer.on_note(
@@ -53,8 +36,7 @@ void do_remaining(const RunLoop::Parts& run, const std::function<void()>& load,
   RunLoop loop(run);
   if (!loop.has_work()) return;
   try {
-    load();
-    run.folder.reopen();
+    begin();
     loop.run(stop);
   } catch (const ServersDown& error) {
     fail(ErrorCode::system, "{}\nWhat is finished is kept in {}. The same command resumes it.",
@@ -65,7 +47,7 @@ void do_remaining(const RunLoop::Parts& run, const std::function<void()>& load,
 /// A finished run keeps the verdicts of its release, but not those of a function that was edited.
 /// One that goes on must not mix old scores with new.
 void update_scores(const FolderJob& job, const RunLoop::Parts& run, const GroupMaker& maker,
-                   Manifest stored, const Manifest& now, const std::stop_token& stop) {
+                   Manifest& stored, const Manifest& now, const std::stop_token& stop) {
   const Staleness stale{stored.scored_under, changed_functions(stored, now)};
   if (stale.version == reward_version && stale.functions.empty()) return;
   const bool is_edited = !stale.functions.empty() && !stored.config.function_versions.empty();
@@ -100,26 +82,39 @@ void assign_work(const FolderJob& job, const Manifest& manifest, const GroupMake
   const RowLayout layout = job.problems.layout();
   run.in_flight = problems_in_flight(manifest.config, layout);
   if (job.workers == nullptr) {
-    run.make = [&, layout](const ProblemRow& row, RolloutGroup earlier,
-                           const std::stop_token& stop) {
-      // A group with steps is made anew, and any other keeps its rollouts.
-      const std::int64_t kept = earlier.marks.empty() ? generated_tokens(earlier) : 0;
-      GroupRecord record =
-          record_of(row, maker.make(manifest.config, row, std::move(earlier), stop), layout);
-      record.generated -= kept;
-      return record;
+    run.make = [&](const ProblemRow& row, RolloutGroup earlier, const std::stop_token& stop) {
+      return make_record(maker, manifest.config, row, std::move(earlier), stop);
     };
     return;
   }
   run.in_flight = job.workers->tasks_in_flight(run.in_flight);
-  run.make = [&](const ProblemRow& row, const RolloutGroup&, const std::stop_token& stop) {
-    return job.workers->make(manifest, row, stop);
+  run.make = [&](const ProblemRow& row, const RolloutGroup& earlier, const std::stop_token& stop) {
+    return job.workers->make(manifest, row, earlier, stop);
   };
 }
 
 }  // namespace
 
-Summary fill_folder(RunConfig wanted, const FolderJob& job, const RunObserver& observer,
+Manifest planned_manifest(RunConfig wanted, const FolderJob& job,
+                          const std::optional<Manifest>& earlier, const std::stop_token& stop) {
+  // A folder is read and compared without asking its servers.
+  if (earlier && !wanted.server.urls.empty() && !wanted.max_context)
+    wanted.max_context = earlier->config.max_context;
+  job.policy.complete(wanted);
+  Manifest manifest = job.session.manifest_for(wanted);
+  manifest.fingerprints = job.session.fingerprints_for(manifest, job.policy.files(), stop);
+  manifest.fingerprints["data"] = job.problems.fingerprint();
+  manifest.fingerprints["data_of_all_shards"] = job.problems.whole_fingerprint();
+  manifest.input_names = job.problems.input_names();
+  if (const auto& model = job.policy.files().folder; !model.empty())
+    manifest.model_folder = std::filesystem::absolute(model);
+  if (const auto& words = job.policy.files().tokenizer_folder; !words.empty())
+    manifest.tokenizer_folder = std::filesystem::absolute(words);
+  if (earlier) manifest.started = earlier->started;
+  return manifest;
+}
+
+Summary fill_folder(const RunConfig& wanted, const FolderJob& job, const RunObserver& observer,
                     const std::stop_token& stop) {
   const ProblemSet& problems = job.problems;
   if (problems.size() == 0) observer.on_note("No row falls into this shard.");
@@ -127,50 +122,55 @@ Summary fill_folder(RunConfig wanted, const FolderJob& job, const RunObserver& o
   std::optional<Manifest> earlier = folder.earlier_manifest();
   // A run on servers that never got a row must not stand in the way of its corrected command.
   if (earlier && !earlier->config.server.urls.empty() && !folder.has_rollouts()) earlier.reset();
-  // A folder is read and compared without asking its servers.
-  if (earlier && !wanted.server.urls.empty() && !wanted.max_context)
-    wanted.max_context = earlier->config.max_context;
-  job.policy.complete(wanted);
-  Manifest manifest = job.session.manifest_for(wanted);
-  manifest.fingerprints = job.session.fingerprints_for(manifest, job.policy.files(), stop);
-  manifest.fingerprints["data"] = problems.fingerprint();
-  manifest.fingerprints["data_of_all_shards"] = problems.whole_fingerprint();
-  if (const auto& model = job.policy.files().folder; !model.empty())
-    manifest.model_folder = std::filesystem::absolute(model);
-  if (const auto& words = job.policy.files().tokenizer_folder; !words.empty())
-    manifest.tokenizer_folder = std::filesystem::absolute(words);
-  if (earlier) manifest.started = earlier->started;
-  const GroupMaker maker(wanted, job.session.parts_for(wanted, job.policy), manifest.started,
+  Manifest manifest = planned_manifest(wanted, job, earlier, stop);
+  const RunConfig& config = manifest.config;
+  const GroupMaker maker(config, job.session.parts_for(config, job.policy), manifest.started,
                          observer.on_note);
   if (problems.layout().has_tools)
-    warn_about_tools(wanted, problems, job.session.toolbox(), observer);
+    warn_about_tools(config, problems, job.session.toolbox(), observer);
   const auto load = [&] {
-    job.load(wanted);
+    job.load(config);
     manifest.served_from = job.policy.files().served_from;
-    if (earlier) folder.check_same_run(*earlier, manifest);
   };
-  if (earlier) {
-    folder.check_same_run(*earlier, manifest);
-  } else {
+  if (!earlier) {
     // A model that does not load must not claim the folder.
     load();
     folder.write_manifest(manifest);
   }
+  Manifest stored = earlier ? grown(folder.path(), *earlier, manifest, problems, stop) : manifest;
+  check_same_run(folder.path(), stored, manifest);
+  const bool has_grown = earlier && manifest_to_json(*earlier) != manifest_to_json(stored);
 
-  RolloutLog log(folder.rollouts_path(), problems, wanted.n, stop);
-  RunLoop::Parts run{observer, problems, folder, log, nullptr, 0};
+  RolloutLog log(folder.rollouts_path(), problems, stored.group_sizes(), stop);
+  RunLoop::Parts run{observer,
+                     problems,
+                     folder,
+                     log,
+                     nullptr,
+                     0,
+                     std::int64_t{config.n} * config.sampling.max_tokens,
+                     [&maker] { return maker.sampled_tokens(); }};
   assign_work(job, manifest, maker, run);
+  const auto begin = [&] {
+    load();
+    check_same_run(folder.path(), stored, manifest);
+    folder.reopen();
+    if (has_grown) folder.write_manifest(stored);
+  };
   try {
-    if (earlier) update_scores(job, run, maker, *earlier, manifest, stop);
-    do_remaining(run, load, stop);
+    if (earlier) update_scores(job, run, maker, stored, manifest, stop);
+    do_remaining(run, begin, stop);
   } catch (const Error&) {
     if (folder.has_rollouts() && file_size(folder.rollouts_path()) < quickly_reported_bytes)
       report(run, job.policy.files(), {});
     throw;
   }
-  log.finish(stop);
-  Summary summary = summarise(run, manifest, stop);
-  folder.write_summary(summary);
+  if (std::exchange(stored.earlier_n, std::nullopt) || has_grown) {
+    // The groups of the earlier size go first, since the manifest no longer tells of them.
+    log.finish(stop);
+    folder.write_manifest(stored);
+  }
+  Summary summary = finish_folder(folder, log, manifest, stop);
   report(run, job.policy.files(), stop);
   return summary;
 }

@@ -16,8 +16,12 @@ struct FolderJob {
   std::function<void()> load_rewards = [] {};
 };
 
-/// Starts or resumes the run in the folder `out`. The config's rewards have been checked.
-Summary fill_folder(RunConfig wanted, const FolderJob& job, const RunObserver& observer,
+/// With the options whose defaults are the model's. `earlier` is the folder's own, if it has one.
+Manifest planned_manifest(RunConfig wanted, const FolderJob& job,
+                          const std::optional<Manifest>& earlier, const std::stop_token& stop);
+
+/// Starts, resumes or grows the run in the folder `out`. The config's rewards have been checked.
+Summary fill_folder(const RunConfig& wanted, const FolderJob& job, const RunObserver& observer,
                     const std::stop_token& stop);
 
 }  // namespace rollmark

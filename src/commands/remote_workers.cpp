@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "io/problem_set.h"
+#include "io/rollout_row.h"
 
 namespace rollmark {
 namespace {
@@ -27,14 +28,18 @@ Json answer_for_problem(const Json& task, const Session& session, RunConfig conf
   const GroupMaker maker(config, session.parts_for(config, *policy), task["started"],
                          [](const std::string& /*note*/) {});
   const ProblemRow row = problem_from_columns(task["problem"].get<std::string>());
-  const GroupRecord record = record_of(row, maker.make(config, row, {}, stop), session.layout());
+  RolloutGroup earlier;
+  for (const Json& stored : task["earlier"]) add_row(stored, session.layout(), earlier);
+  const GroupRecord record = make_record(maker, config, row, std::move(earlier), stop);
   return {{"rollouts", record.lines.rollouts},
           {"tree", record.lines.tree},
           {"has_failure", record.lines.has_failure},
           {"computed", record.cost.computed_tokens},
           {"guide_computed", record.cost.guide_tokens},
           {"guide_seconds", record.cost.guide_seconds},
-          {"generated", record.generated}};
+          {"generated", record.generated},
+          {"right", record.right},
+          {"wrong", record.wrong}};
 }
 
 Json answer_for_rows(const Json& rows, const BatchScorer& scorer, const std::stop_token& stop) {
@@ -66,8 +71,11 @@ std::size_t RemoteWorkers::tasks_in_flight(std::size_t for_one) const {
 }
 
 GroupRecord RemoteWorkers::make(const Manifest& run, const ProblemRow& row,
-                                const std::stop_token& stop) const {
+                                const RolloutGroup& earlier, const std::stop_token& stop) const {
   Json task = {{"problem", dump_json(*row.columns)},
+               // A group with steps is made anew.
+               {"earlier", earlier.marks.empty() ? to_rows({{"id", 0}}, earlier, run.layout())
+                                                 : std::vector<Json>()},
                {"started", run.started},
                {"is_scored", !run.config.rewards.empty()},
                {"fingerprints", run.fingerprints}};
@@ -77,7 +85,9 @@ GroupRecord RemoteWorkers::make(const Manifest& run, const ProblemRow& row,
           .cost = {.computed_tokens = answer["computed"],
                    .guide_tokens = answer["guide_computed"],
                    .guide_seconds = answer["guide_seconds"]},
-          .generated = answer["generated"]};
+          .generated = answer["generated"],
+          .right = answer["right"],
+          .wrong = answer["wrong"]};
 }
 
 ScoredBatch RemoteWorkers::score(std::span<const RawRow> batch, const std::stop_token& stop) const {

@@ -21,7 +21,8 @@ class RemoteWorkers {
   /// For all workers, given the number that keeps one busy.
   std::size_t tasks_in_flight(std::size_t for_one) const;
 
-  GroupRecord make(const Manifest& run, const ProblemRow& row, const std::stop_token& stop) const;
+  GroupRecord make(const Manifest& run, const ProblemRow& row, const RolloutGroup& earlier,
+                   const std::stop_token& stop) const;
   ScoredBatch score(std::span<const RawRow> batch, const std::stop_token& stop) const;
 
  private:

@@ -66,12 +66,15 @@ void rescore_log(RolloutLog& log, const ProblemSet& problems, const GroupMaker& 
         std::vector<Json> rows = log.read_rows(index);
         if (rows.empty()) return [] {};
         std::ranges::for_each(rows, rename_later_fields);
-        const ProblemRow problem = problems.at(index);
+        const ProblemRow problem = maker.with_prompt_text(problems.at(index));
         const RolloutGroup group = maker.rescore(config, problem, group_of(rows, layout),
                                                  std::bind_front(is_stale, stale), abandon);
-        return [&, index, lines = with_verdicts(std::move(rows), problem, group, layout)] {
-          append(index, lines.rollouts, lines.has_failure);
-        };
+        const bool is_short = strategy_of(config, layout.has_labels).adds_samples &&
+                              std::ssize(group.trajectories) < config.n;
+        return
+            [&, index, is_short, lines = with_verdicts(std::move(rows), problem, group, layout)] {
+              append(index, lines.rollouts, lines.has_failure || is_short);
+            };
       };
     };
     const std::size_t threads = std::min(problems_in_flight(config, layout), problems.size());

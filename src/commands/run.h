@@ -11,6 +11,12 @@ namespace rollmark {
 Summary fill_folder(const RunConfig& given, Session::Purpose purpose, const RunObserver& observer,
                     const std::stop_token& stop, const RemoteWorkers* workers = nullptr);
 
+/// These do the work of `Runner::stream` and `Runner::describe`.
+Summary stream_run(const RunConfig& given, const RunObserver& observer,
+                   const Runner::Output& output, const std::stop_token& stop);
+std::string describe_run(const RunConfig& given, const RunObserver& observer,
+                         const std::stop_token& stop);
+
 struct RunListener {
   /// Called once the problems have been checked, with the version of the weights that all get.
   std::function<void(int policy_version)> on_start;

@@ -9,14 +9,14 @@ RunLoop::RunLoop(const Parts& parts) : parts_(parts), cost_(read_cost(parts.fold
   for (std::size_t index = 0; index < parts.problems.size(); ++index) {
     if (!parts.log.is_done(index)) pending_.push_back(index);
   }
-  progress_.problems = std::ssize(parts.problems);
-  progress_.done = progress_.problems - std::ssize(pending_);
 }
 
 void RunLoop::run(const std::stop_token& stop) {
   InnerStop abandon(stop);
-  start_ = Clock::now();
-  parts_.observer.on_progress(progress_);
+  const std::int64_t problems = std::ssize(parts_.problems);
+  meter_.emplace(parts_.observer,
+                 ProgressMeter::Work{problems, problems - std::ssize(pending_),
+                                     parts_.most_group_tokens, parts_.sampled_tokens});
   try {
     for_each_index(pending_.size(), parts_.in_flight, abandon, [&](std::size_t place) {
       finish_problem(pending_[place], abandon.get_token());
@@ -41,21 +41,14 @@ void RunLoop::store(std::size_t index, const GroupRecord& record) {
   parts_.log.append(index, record.lines);
   cost_.add(record.cost);
   if (Clock::now() - last_save_ > std::chrono::milliseconds(200)) save_cost();
-  ++progress_.done;
-  progress_.generated += record.generated;
-  progress_.seconds = seconds();
-  parts_.observer.on_progress(progress_);
+  meter_.value().add(record);
 }
 
 void RunLoop::save_cost() {
   RunCost cost = cost_;
-  cost.seconds += seconds();
+  cost.seconds += meter_.value().seconds();
   parts_.folder.write_cost(cost);
   last_save_ = Clock::now();
-}
-
-double RunLoop::seconds() const {
-  return std::chrono::duration<double>(Clock::now() - start_).count();
 }
 
 }  // namespace rollmark

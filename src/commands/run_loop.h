@@ -3,7 +3,7 @@
 #include <chrono>
 #include <mutex>
 
-#include "commands/group_record.h"
+#include "commands/progress_meter.h"
 #include "run_folder/run_folder.h"
 
 namespace rollmark {
@@ -20,6 +20,9 @@ class RunLoop {
         make;
     /// Problems under way at once.
     std::size_t in_flight;
+    /// See `ProgressMeter::Work`.
+    std::int64_t most_group_tokens;
+    std::function<std::int64_t()> sampled_tokens;
   };
 
   explicit RunLoop(const Parts& parts);
@@ -33,17 +36,16 @@ class RunLoop {
   void finish_problem(std::size_t index, const std::stop_token& stop);
   void store(std::size_t index, const GroupRecord& record);
   void save_cost();
-  double seconds() const;
 
   Parts parts_;
   std::vector<std::size_t> pending_;
 
-  /// Guards the log, the observer and all below.
+  std::optional<ProgressMeter> meter_;
+
+  /// Guards the log and all below.
   std::mutex mutex_;
-  Clock::time_point start_;
   Clock::time_point last_save_;
   RunCost cost_;
-  Progress progress_;
 };
 
 }  // namespace rollmark

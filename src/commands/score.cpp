@@ -97,6 +97,11 @@ class Scoring {
     return true;
   }
 
+  Json first_response_of(const RawRow& raw) const {
+    const Json row = raw.parse();
+    return at_place(raw.place(), [&] { return rows_to_print(row, data_).front(); });
+  }
+
   /// A row with no response fails alone. But where the first rows all lack the column, its name is
   /// the fault.
   void check_columns(bool is_default) {
@@ -107,7 +112,7 @@ class Scoring {
                          (data_.reference_field.empty() || !rewards_.coverage().is_selective());
     for (RawRow raw; looked_at_.size() < rows_to_find_columns && read(raw);) {
       looked_at_.push_back(raw);
-      const Json row = raw.parse();
+      const Json row = first_response_of(raw);
       has_response |= at_place(raw.place(), [&] { return has_response_column(row, data_); });
       has_reference |= has_column(row, Meaning::reference, data_.reference_field);
       has_reference |=
@@ -118,7 +123,7 @@ class Scoring {
     }
     if (looked_at_.empty()) return;
     at_place(looked_at_[0].place(), [&] {
-      const Json row = looked_at_[0].parse();
+      const Json row = first_response_of(looked_at_[0]);
       if (!has_response) fail_for_missing(row, Meaning::response, data_.response_field);
       if (!has_id) fail_for_missing(row, Meaning::id, data_.id_field);
       if (!has_prompt) fail_for_missing(row, Meaning::prompt, data_.prompt_field);

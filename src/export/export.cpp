@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -33,10 +34,14 @@ ExportFormat checked_format(const ExportOptions& options) {
        {std::pair("--min-reward", options.min_reward && !chooses),
         {"--min-margin", options.min_margin != 0 && format != preference},
         {"--per-problem", options.per_problem && !chooses},
+        {"--min-pass-rate", options.min_pass_rate != 0 && format != problems},
+        {"--max-pass-rate", options.max_pass_rate != 1 && format != problems},
         {"--plain-text", options.plain_text && !chooses}}) {
     if (is_misplaced)
       fail(ErrorCode::usage, "--format {} has no {}. Remove it.", name_of(format), flag);
   }
+  if (options.min_pass_rate > options.max_pass_rate)
+    fail(ErrorCode::usage, "--min-pass-rate is above --max-pass-rate. Swap them.");
   return format;
 }
 
@@ -76,12 +81,24 @@ DataOptions sources_of(DataOptions data) {
   return data;
 }
 
+Json manifest_beside(const std::string& file) {
+  const fs::path manifest = fs::path(file).replace_filename("run.json");
+  return fs::exists(manifest) ? read_json_object(manifest) : Json::object();
+}
+
+/// Empty unless all the files' runs had the same.
+InputNames input_names(const std::vector<std::string>& files) {
+  std::set<InputNames> all;
+  for (const std::string& file : files)
+    all.insert(manifest_beside(file).value("input_names", InputNames()));
+  return all.size() == 1 ? *all.begin() : InputNames();
+}
+
 /// What the chat template of the files' runs got beside the messages.
 Json template_columns(const std::vector<std::string>& files) {
   std::optional<Json> shared;
   for (const std::string& file : files) {
-    const fs::path manifest = fs::path(file).replace_filename("run.json");
-    const Json run = fs::exists(manifest) ? read_json_object(manifest) : Json::object();
+    const Json run = manifest_beside(file);
     const Json variables = run.value(Json::json_pointer("/config/chat_template_kwargs"), Json());
     Json columns = Json::object();
     if (run.contains("tools")) columns["tools"] = run["tools"];
@@ -100,6 +117,7 @@ std::unique_ptr<Layout> layout_for(const ExportOptions& options, const DataOptio
   if (options.format == sft) return sft_layout(options, template_columns(data.paths));
   if (options.format == preference) return preference_layout(options, template_columns(data.paths));
   if (options.format == stepwise) return stepwise_layout();
+  if (options.format == problems) return problems_layout(options, data, input_names(data.paths));
   if (options.format == apo) return apo_layout();
   return options.format == verl ? verl_layout(options.pad_id) : summary_layout();
 }
@@ -108,13 +126,16 @@ std::unique_ptr<Layout> layout_for(const ExportOptions& options, const DataOptio
 class Groups {
  public:
   Groups(const DataOptions& data, ExportFormat format, Layout& layout, const std::stop_token& stop)
-      : data_(data), compares_texts_(format != verl && format != csv) {
+      : data_(data), compares_texts_(format != verl && format != csv && format != problems) {
     std::unordered_map<std::string, std::size_t> places;
     RowReader reader(data);
     for (RawRow raw; reader.next(raw);) {
       throw_if_stopped(stop);
       const Json row = raw.parse();
       const StoredRollout rollout = at_place(raw.place(), [&] { return read_rollout(row, data); });
+      if (compares_texts_ && rollout.prompt.empty() && !rollout.has_failed)
+        fail(ErrorCode::input, "{}: the row has no prompt. Score data that has prompts.",
+             raw.place());
       at_place(raw.place(), [&] { layout.survey(rollout); });
       const auto [place, is_new] = places.try_emplace(key_of(rollout), members_.size());
       if (is_new) add_group(rollout.id);
@@ -171,7 +192,8 @@ class Groups {
 
 std::unique_ptr<RowWriter> writer_for(std::string_view type, File& file,
                                       const std::vector<OutputColumn>& columns) {
-  if (type == ".parquet") return write_parquet(file, columns);
+  if (type == ".parquet")
+    return columns.empty() ? write_parquet(file) : write_parquet(file, columns);
   if (type == ".csv") return write_csv(file, columns);
   return type == ".json" ? write_json_array(file) : write_json_lines(file);
 }

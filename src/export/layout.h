@@ -7,6 +7,7 @@
 
 #include "export/row_writer.h"
 #include "export/stored_rollout.h"
+#include "io/columns.h"
 
 namespace rollmark {
 
@@ -18,12 +19,12 @@ class Layout {
   virtual void survey(const StoredRollout& /*rollout*/) {}
   /// The rows of one problem's rollouts, which may be none.
   virtual std::vector<Json> rows_of(std::vector<StoredRollout> group) = 0;
-  /// Those of every row, given one.
+  /// Those of every row, given one. Empty if the rows have the user's own.
   virtual std::vector<OutputColumn> columns(const Json& row) const = 0;
   /// Says why there may be no row at all, and what to do.
   virtual const char* why_empty() const { return "Resume the run."; }
 
-  /// The rollouts that `rows_of` has passed over so far, by the reason.
+  /// The rollouts, or the problems, that `rows_of` has passed over so far, by the reason.
   std::map<std::string, std::int64_t> left_out;
 };
 
@@ -35,5 +36,7 @@ std::unique_ptr<Layout> apo_layout();
 std::unique_ptr<Layout> stepwise_layout();
 std::unique_ptr<Layout> verl_layout(Token pad_id);
 std::unique_ptr<Layout> summary_layout();
+std::unique_ptr<Layout> problems_layout(const ExportOptions& options, const DataOptions& data,
+                                        InputNames names);
 
 }  // namespace rollmark

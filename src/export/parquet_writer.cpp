@@ -1,9 +1,11 @@
+#include <cmath>
 #include <deque>
 #include <nlohmann/json.hpp>
 
 #include "base/bridge.h"
 #include "base/fail.h"
 #include "export/row_writer.h"
+#include "io/columns.h"
 
 namespace rollmark {
 namespace {
@@ -12,15 +14,17 @@ using Type = OutputColumn::Type;
 
 constexpr std::size_t group_bytes = 32 << 20;
 
-std::string field_of(Type type, std::string_view name) {
-  switch (type) {
+std::string fields_of(const std::vector<OutputColumn>& columns);
+
+std::string field_of(const OutputColumn& column, std::string_view name) {
+  switch (column.type) {
     case Type::text:
       return fmt::format("optional binary {} (STRING);", name);
     case Type::json:
       return fmt::format("optional binary {} (JSON);", name);
     case Type::message:
-      return fmt::format("optional group {} {{ {} {} }}", name, field_of(Type::text, "role"),
-                         field_of(Type::text, "content"));
+    case Type::object:
+      return fmt::format("optional group {} {{ {} }}", name, fields_of(column.members));
     case Type::integer:
       return fmt::format("optional int64 {};", name);
     case Type::number:
@@ -31,28 +35,25 @@ std::string field_of(Type type, std::string_view name) {
   return fmt::format("optional boolean {};", name);
 }
 
-std::string schema_of(const std::vector<OutputColumn>& columns) {
+std::string fields_of(const std::vector<OutputColumn>& columns) {
   std::string fields;
-  for (const auto& [name, type, is_list] : columns) {
-    fields += is_list ? fmt::format("optional group {} (LIST) {{ repeated group list {{ {} }} }}",
-                                    name, field_of(type, "element"))
-                      : field_of(type, name);
+  for (const OutputColumn& column : columns) {
+    fields += column.is_list
+                  ? fmt::format("optional group {} (LIST) {{ repeated group list {{ {} }} }}",
+                                column.name, field_of(column, "element"))
+                  : field_of(column, column.name);
   }
-  return fmt::format("message rows {{ {} }}", fields);
+  return fields;
 }
 
-/// A column's values, or one member's of each of its messages, as Parquet flattens them. A level of
-/// definition counts the enclosing parts that are there, and one of repetition continues a list.
+/// The values at the end of one path through the columns, as Parquet flattens them.
 class Leaf {
  public:
-  Leaf(const OutputColumn& column, const char* member) : column_(&column), member_(member) {}
+  using Path = std::vector<const OutputColumn*>;
 
-  void add(const Json& row) {
-    const Json& value = row.at(column_->name);
-    if (!column_->is_list || value.is_null()) return add_item(value, 0, false);
-    if (value.empty()) add_item(nullptr, 1, false);
-    for (const Json& item : value) add_item(item, 2, &item != &value.front());
-  }
+  explicit Leaf(Path path) : path_(std::move(path)), column_(path_.back()) {}
+
+  void add(const Json& row) { add_member(row, 0, {}); }
 
   std::size_t bytes() const { return text_bytes_ + definitions_.size() * sizeof(double); }
 
@@ -68,26 +69,52 @@ class Leaf {
   }
 
  private:
-  void add_item(const Json& item, int depth, bool continues) {
-    const bool is_member = member_ != nullptr && !item.is_null();
-    const Json& value = is_member ? item.at(member_) : item;
-    definitions_.push_back(
-        static_cast<std::int16_t>(depth + (is_member ? 1 : 0) + (value.is_null() ? 0 : 1)));
-    repetitions_.push_back(continues ? 1 : 0);
-    if (!value.is_null()) add_value(value);
+  struct Levels {
+    /// The enclosing parts that are there.
+    std::int16_t definition = 0;
+    /// The depth of the list that the value continues.
+    std::int16_t repetition = 0;
+    /// The enclosing lists.
+    std::int16_t lists = 0;
+  };
+
+  void add_member(const Json& object, std::size_t depth, Levels levels) {
+    const auto value = object.find(path_[depth]->name);
+    if (value == object.end() || value->is_null()) return add_levels(levels);
+    if (!path_[depth]->is_list) return add_item(*value, depth, levels);
+    ++levels.definition;
+    if (value->empty()) return add_levels(levels);
+    ++levels.definition;
+    ++levels.lists;
+    for (const Json& item : *value) {
+      item.is_null() ? add_levels(levels) : add_item(item, depth, levels);
+      levels.repetition = levels.lists;
+    }
+  }
+
+  void add_item(const Json& item, std::size_t depth, Levels levels) {
+    ++levels.definition;
+    if (depth + 1 < path_.size()) return add_member(item, depth + 1, levels);
+    add_levels(levels);
+    add_value(item);
+  }
+
+  void add_levels(Levels levels) {
+    definitions_.push_back(levels.definition);
+    repetitions_.push_back(levels.repetition);
   }
 
   void add_value(const Json& value) {
     if (column_->type == Type::integer) return integers_.push_back(value);
-    if (column_->type == Type::number) return numbers_.push_back(value);
+    if (column_->type == Type::number) return numbers_.push_back(number_of(value).value_or(NAN));
     if (column_->type == Type::truth) return truths_.push_back(value == true ? 1 : 0);
-    texts_.push_back(column_->type == Type::json ? dump_json(value) : value.get<std::string>());
+    texts_.push_back(column_->type == Type::json ? dump_json(value) : text_of(value));
     views_.push_back(borrowed(texts_.back()));
     text_bytes_ += texts_.back().size();
   }
 
+  Path path_;
   const OutputColumn* column_;
-  const char* member_;
   std::vector<std::int16_t> definitions_;
   std::vector<std::int16_t> repetitions_;
   std::vector<std::int64_t> integers_;
@@ -102,13 +129,17 @@ class Parquet final : public RowWriter {
  public:
   Parquet(const File& file, const std::vector<OutputColumn>& columns)
       : name_(file.name()), columns_(columns) {
+    for (OutputColumn& column : columns_) {
+      if (column.type == Type::message) column.members = {{"role"}, {"content"}};
+    }
+    const std::string schema = fmt::format("message rows {{ {} }}", fields_of(columns_));
     RmParquetWriter* writer = nullptr;
-    check(call_bridge(rm_parquet_create, file.descriptor(), borrowed(schema_of(columns)), &writer));
+    check(call_bridge(rm_parquet_create, file.descriptor(), borrowed(schema), &writer));
     writer_.reset(writer);
   }
 
   void add(const Json& row) override {
-    if (leaves_.empty()) start_group();
+    if (leaves_.empty()) add_leaves(columns_, {});
     std::size_t bytes = 0;
     for (Leaf& leaf : leaves_) {
       leaf.add(row);
@@ -123,10 +154,12 @@ class Parquet final : public RowWriter {
   }
 
  private:
-  void start_group() {
-    for (const OutputColumn& column : columns_) {
-      if (column.type == Type::message) leaves_.emplace_back(column, "role");
-      leaves_.emplace_back(column, column.type == Type::message ? "content" : nullptr);
+  void add_leaves(const std::vector<OutputColumn>& columns, Leaf::Path path) {
+    path.emplace_back();
+    for (const OutputColumn& column : columns) {
+      path.back() = &column;
+      if (column.members.empty()) leaves_.emplace_back(path);
+      add_leaves(column.members, path);
     }
   }
 

@@ -29,8 +29,13 @@ fs::path hub_home() {
   return variable_or("HF_HOME", caches / "huggingface");
 }
 
-HubCache::HubCache(const std::string& model)
-    : folder_(cache_root() / ("models--" + replaced(model, "/", "--"))) {}
+HubCache::HubCache(const HubRepo& repo)
+    : folder_(cache_root() /
+              ((repo.is_dataset ? "datasets--" : "models--") + replaced(repo.name, "/", "--"))) {}
+
+fs::path HubCache::listing(const std::string& revision) const {
+  return folder_ / "rollmark" / (replaced(revision, "/", "--") + ".json");
+}
 
 std::string HubCache::commit_of(const std::string& revision) const {
   const fs::path ref = folder_ / "refs" / revision;

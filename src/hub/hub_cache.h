@@ -5,16 +5,20 @@
 #include <string>
 
 #include "base/file.h"
+#include "hub/hub_repo.h"
 
 namespace rollmark {
 
 /// `HF_HOME`, or its default.
 std::filesystem::path hub_home();
 
-/// One model's part of the Hugging Face cache, which other processes use at the same time.
+/// One repository's part of the Hugging Face cache, which other processes use at the same time.
 class HubCache {
  public:
-  explicit HubCache(const std::string& model);
+  explicit HubCache(const HubRepo& repo);
+
+  /// Where a data set's list of files is kept, for use offline.
+  std::filesystem::path listing(const std::string& revision) const;
 
   /// `revision` is a branch or a commit.
   std::optional<std::filesystem::path> find(const std::string& revision,

@@ -63,16 +63,20 @@ HubFile::Listing present_in(const HttpReply& reply) {
 HubFile::HubFile(std::string model, std::string file, std::stop_token stop)
     : model_(std::move(model)), file_(std::move(file)), stop_(std::move(stop)) {}
 
-HttpRequest HubFile::request_for(const std::string& revision) const {
+HttpRequest hub_request(const std::string& path) {
   const std::string endpoint = variable_or("HF_ENDPOINT", "https://huggingface.co");
-  HttpRequest request{.url = fmt::format("{}/{}/resolve/{}/{}", trimmed(endpoint, "/"), model_,
-                                         revision, escaped_path(file_)),
+  HttpRequest request{.url = fmt::format("{}/{}", trimmed(endpoint, "/"), path),
                       .headers = {"Accept-Encoding: identity"},
                       .body = "",
                       .timeout_seconds = 0};
   if (const std::string token = hub_token(); !token.empty())
     request.headers.push_back("Authorization: Bearer " + token);
   return request;
+}
+
+HttpRequest HubFile::request_for(const std::string& revision) const {
+  return hub_request(
+      fmt::format("{}/resolve/{}/{}", model_, replaced(revision, "/", "%2F"), escaped_path(file_)));
 }
 
 // Follows only redirects within the hub, which a renamed model has.

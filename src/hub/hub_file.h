@@ -6,7 +6,11 @@
 
 namespace rollmark {
 
-/// One file of a model on the hub. Its calls throw `system` errors, with the cause alone.
+/// A GET of a path on the hub, with the user's token.
+HttpRequest hub_request(const std::string& path);
+
+/// One file of a model or a data set on the hub. Its calls throw `system` errors, with the cause
+/// alone.
 class HubFile {
  public:
   enum class Status { present, absent, denied };

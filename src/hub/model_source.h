@@ -6,6 +6,8 @@
 #include <stop_token>
 #include <string>
 
+#include "hub/hub_repo.h"
+
 namespace rollmark {
 
 /// Finds a model's files: in a folder, or on the Hugging Face hub through the standard cache.
@@ -28,13 +30,12 @@ class ModelSource {
 
  private:
   std::optional<std::filesystem::path> fetch(const std::string& file);
-  std::optional<std::filesystem::path> fetch_from_hub(const std::string& file) const;
 
   std::string name_;
   std::stop_token stop_;
   Note note_;
   std::filesystem::path folder_;
-  std::string revision_ = "main";
+  HubRepo repo_;
   /// Set for a folder, under HF_HUB_OFFLINE, and once the hub has failed to answer.
   bool local_only_ = false;
 };

@@ -1,6 +1,7 @@
 // Which column of a row means what.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +13,10 @@
 namespace rollmark {
 
 enum class Meaning { id, prompt, response, reference, label };
+
+/// For each column that a run's rows have under another name than its input: the input's. That is
+/// empty if the input had no such column.
+using InputNames = std::map<std::string, std::string>;
 
 struct Column {
   /// As the row spells it. A nested column's name has dots.

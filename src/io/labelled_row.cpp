@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "io/columns.h"
 #include "io/conversation.h"
+#include "io/response_lists.h"
 #include "io/rollout_row.h"
 #include "io/scored_row.h"
 #include "io/step_columns.h"
@@ -19,41 +20,18 @@ namespace {
 
 constexpr std::size_t most_responses = 4096;
 
-struct Response {
-  std::string text;
-  /// Empty unless the response comes with a prompt of its own.
-  std::vector<Message> prompt{};
-};
-
 /// A row's responses and labels, in whichever layout they came.
 struct Content {
   RowLabels labels;
-  std::vector<Response> responses{};
+  std::vector<ListedResponse> responses{};
   std::vector<std::string> steps{};
 };
-
-[[noreturn]] void refuse(std::string_view name, const Json& value, std::string_view wanted) {
-  fail(ErrorCode::input, "\"{}\" has {}. Give {}.", name, excerpt(dump_json(value)), wanted);
-}
-
-Json list_of(std::string_view name, const Json& value) {
-  Json list = list_in(value);
-  if (list.empty()) refuse(name, value, "a list that is not empty; in a table, as JSON");
-  return list;
-}
-
-Response labelled_response(std::string_view name, const Json& value) {
-  if (const auto reply = last_reply(value)) return {*reply, messages_before_reply(value)};
-  if (value.is_structured() || value.is_null())
-    refuse(name, value, "a text, or messages that end with the assistant's");
-  return {text_of(value)};
-}
 
 bool truth_of(std::string_view name, const Json& value) {
   const std::optional<double> number = number_of(value);
   if (number == 0 || number == 1) return number == 1;
   const std::optional<bool> truth = parse_truth(text_of(value));
-  if (!truth) refuse(name, value, "true or false, or 1 or 0");
+  if (!truth) refuse_cell(name, value, "true or false, or 1 or 0");
   return *truth;
 }
 
@@ -71,62 +49,27 @@ Column label_column(const Json& row, const DataOptions& options,
   fail_for_missing(row, Meaning::label, names[0]);
 }
 
-/// Two whole dialogues, as in the HH data, part after the last "Assistant:" that they share.
-void part_dialogues(std::vector<Response>& responses) {
-  constexpr std::string_view speaker = "\n\nAssistant:";
-  std::string_view shared = responses[0].text;
-  for (const Response& response : responses)
-    shared = {shared.begin(), std::ranges::mismatch(shared, response.text).in1};
-  const std::size_t last = shared.rfind(speaker);
-  if (last == shared.npos) return;
-  const std::size_t end =
-      last + speaker.size() + (shared.substr(last + speaker.size()).starts_with(' ') ? 1 : 0);
-  for (Response& response : responses)
-    response = {response.text.substr(end), {{"user", response.text.substr(0, end)}}};
-}
-
-Content chosen_and_rejected(const Json& row, const DataOptions& options) {
-  Content content;
-  for (const auto& [name, label] : {std::pair("chosen", 1.0), {"rejected", 0.0}}) {
-    const Json* value = find_member(row, name);
-    if (value == nullptr) refuse(name, Json(), "a response, or a list of them");
-    const Json given = with_messages_read(*value);
-    const bool is_list = given.is_array() && !given.empty() && !given.front().is_object();
-    for (const Json& item : is_list ? given : Json::array({given})) {
-      content.responses.push_back(labelled_response(name, item));
-      content.labels.labels.push_back(label);
-    }
-    if (label == 1) content.labels.has_chosen_list = is_list;
-  }
-  if (!has_column(row, Meaning::prompt, options.prompt_field)) part_dialogues(content.responses);
-  return content;
-}
-
-Response apo_response(const Json& value) {
-  constexpr std::string_view separator = "<sep>";
-  const std::string text = text_of(value);
-  const std::size_t at = text.find(separator);
-  if (at == text.npos) refuse("text", value, "the query, <sep> and the response");
-  return {text.substr(at + separator.size()), {{"user", text.substr(0, at)}}};
+Content preferences(const Json& row, const DataOptions& options) {
+  auto [responses, chosen, has_chosen_list] = chosen_and_rejected(row, options);
+  std::vector<double> labels(chosen, 1);
+  labels.resize(responses.size());
+  return {.labels = {.labels = labels, .has_chosen_list = has_chosen_list},
+          .responses = std::move(responses)};
 }
 
 Content scored_list(const Json& row, const DataOptions& options, const char* name,
                     const Json& value) {
-  Content content;
-  for (const Json& item : list_of(name, value)) {
-    content.responses.push_back(name == std::string_view("text") ? apo_response(item)
-                                                                 : labelled_response(name, item));
-  }
+  Content content{.labels = {}, .responses = listed_responses(name, value)};
   const Column scores = label_column(row, options, {"scores", "labels"});
   for (const Json& score : list_of(scores.name, *scores.value)) {
     const auto number =
         score.is_boolean() ? std::optional<double>(score == true) : number_of(score);
-    if (!number) refuse(scores.name, score, "a number for each response");
+    if (!number) refuse_cell(scores.name, score, "a number for each response");
     content.labels.labels.push_back(*number);
   }
   if (content.labels.labels.size() != content.responses.size()) {
-    refuse(scores.name, *scores.value,
-           fmt::format("one number for each of the {} responses", content.responses.size()));
+    refuse_cell(scores.name, *scores.value,
+                fmt::format("one number for each of the {} responses", content.responses.size()));
   }
   return content;
 }
@@ -136,15 +79,15 @@ std::vector<bool> steps_right(const Column& label, std::size_t steps) {
   if (const Json list = list_in(*label.value); list.is_array()) {
     for (const Json& item : list) right.push_back(truth_of(label.name, item));
     if (right.size() != steps)
-      refuse(label.name, list, fmt::format("one label for each of the {} steps", steps));
+      refuse_cell(label.name, list, fmt::format("one label for each of the {} steps", steps));
     return right;
   }
   const bool is_blank = label.value->is_null() || trimmed(text_of(*label.value)).empty();
   const double first_wrong = is_blank ? -1 : number_of(*label.value).value_or(-2);
   if (first_wrong < -1 || first_wrong >= static_cast<double>(steps) ||
       first_wrong != std::floor(first_wrong)) {
-    refuse(label.name, *label.value,
-           fmt::format("the first wrong step, from 0 to {}, or -1 for none", steps - 1));
+    refuse_cell(label.name, *label.value,
+                fmt::format("the first wrong step, from 0 to {}, or -1 for none", steps - 1));
   }
   right.assign(first_wrong == -1 ? steps : static_cast<std::size_t>(first_wrong), true);
   if (first_wrong != -1) right.push_back(false);
@@ -155,7 +98,7 @@ Content labelled_steps(const Json& row, const DataOptions& options, const char* 
                        const Json& value) {
   Content content{.labels = {.layout = LabelLayout::steps}};
   for (const Json& step : list_of(name, value)) {
-    if (step.is_structured() || step.is_null()) refuse(name, step, "a text for each step");
+    if (step.is_structured() || step.is_null()) refuse_cell(name, step, "a text for each step");
     content.steps.push_back(text_of(step));
   }
   std::vector<bool>& right = content.labels.steps_right;
@@ -174,7 +117,7 @@ Content outcome(const Json& row, const DataOptions& options) {
          listed_columns(row));
   }
   const std::optional<std::string> response = response_in(row, options);
-  if (!response) refuse("response", Json(), "a text");
+  if (!response) refuse_cell("response", Json(), "a text");
   const Column label = label_column(row, options, {"label"});
   return {.labels = {.layout = LabelLayout::outcomes,
                      .labels = {truth_of(label.name, *label.value) ? 1.0 : 0.0}},
@@ -189,8 +132,7 @@ bool has_outcome_label(const Json& row, const DataOptions& options) {
 
 Content content_of(const Json& row, const DataOptions& options) {
   if (!options.response_field.empty()) return outcome(row, options);
-  if (find_member(row, "chosen") != nullptr || find_member(row, "rejected") != nullptr)
-    return chosen_and_rejected(row, options);
+  if (has_preferences(row)) return preferences(row, options);
   if (const Json* value = find_member(row, "responses"))
     return scored_list(row, options, "responses", *value);
   if (find_member(row, "steps") != nullptr && has_outcome_label(row, options))
@@ -217,9 +159,9 @@ std::string spelling_of(const std::vector<Message>& messages) {
 }
 
 /// A new group starts wherever the prompt changes.
-std::vector<Group> groups_of(const Group& blank, std::vector<Response> responses) {
+std::vector<Group> groups_of(const Group& blank, std::vector<ListedResponse> responses) {
   std::vector<Group> groups;
-  for (Response& response : responses) {
+  for (ListedResponse& response : responses) {
     const auto& prompt = response.prompt.empty() ? blank.problem.messages : response.prompt;
     if (groups.empty() || spelling_of(groups.back().problem.messages) != spelling_of(prompt)) {
       groups.push_back(blank);
@@ -253,7 +195,7 @@ LabelledRow labelled_row(const std::shared_ptr<const Json>& row, const DataOptio
   if (content.responses.size() > most_responses) {
     fail(ErrorCode::input, "the row has more than {} responses. Split it.", most_responses);
   }
-  for (const Response& response : content.responses)
+  for (const ListedResponse& response : content.responses)
     labels.lengths.push_back(static_cast<double>(count_characters(response.text)));
   Group blank = group_for(row, options, {.prompt = Need::required, .reference = needs.reference});
   blank.steps = std::move(content.steps);

@@ -1,5 +1,6 @@
 #include "io/problem_set.h"
 
+#include <climits>
 #include <nlohmann/json.hpp>
 
 #include "base/fail.h"
@@ -31,8 +32,22 @@ std::vector<Message> messages_of(const Json& prompt) {
   return {{.role = "user", .content = prompt}};
 }
 
+std::vector<Token> ids_of(const Json& list) {
+  const auto is_id = [](const Json& id) {
+    return id.is_number_integer() && id >= 0 && id <= INT_MAX;
+  };
+  if (list.is_array() && !list.empty() && std::ranges::all_of(list, is_id)) return list;
+  fail(ErrorCode::input, "prompt_ids is {}. Give a list of token ids, such as [1, 504, 7].",
+       excerpt(dump_json(list)));
+}
+
 Problem problem_of(const Json& columns) {
-  Problem problem{.id = text_of(columns["id"]), .messages = messages_of(columns["prompt"])};
+  Problem problem{.id = text_of(columns["id"]), .messages = {}};
+  if (columns.contains("prompt_ids")) {
+    problem.prompt_ids = ids_of(columns["prompt_ids"]);
+  } else {
+    problem.messages = messages_of(columns["prompt"]);
+  }
   if (!columns["reference"].is_null()) problem.reference = reference_text(columns["reference"]);
   return problem;
 }
@@ -47,12 +62,15 @@ bool has_later_field(const Json& row) {
 }
 
 /// The row with `id`, `prompt` and `reference` under those names, and then its other columns.
+/// `names` learns the row's name for each column that it does not know yet.
 Json normalised(const Json& row, std::int64_t number, const DataOptions& options, RowLayout layout,
-                Purpose purpose = Purpose::rollouts) {
+                InputNames& names, Purpose purpose = Purpose::rollouts) {
   const auto id = find_column(row, Meaning::id, options.id_field);
   const auto prompt = find_column(row, Meaning::prompt, options.prompt_field);
   const auto reference = find_column(row, Meaning::reference, options.reference_field);
-  if (!prompt) fail_for_missing(row, Meaning::prompt, options.prompt_field);
+  const bool may_have_ids = prompt ? *prompt->value == Json("") : options.prompt_field.empty();
+  const auto ids = may_have_ids ? find_column(row, Meaning::prompt, "prompt_ids") : std::nullopt;
+  if (!prompt && !ids) fail_for_missing(row, Meaning::prompt, options.prompt_field);
   if (!id && !options.id_field.empty()) fail_for_missing(row, Meaning::id, options.id_field);
 
   // The row is read again with a rollout's fields beside its own.
@@ -61,17 +79,25 @@ Json normalised(const Json& row, std::int64_t number, const DataOptions& options
   }
 
   Json columns = {{"id", id ? *id->value : Json(number)},
-                  {"prompt", with_messages_read(*prompt->value)},
+                  {"prompt", ids ? Json() : with_messages_read(*prompt->value)},
                   {"reference", reference ? *reference->value : Json()}};
+  if (ids)
+    columns["prompt_ids"] = list_in(*ids->value).is_null() ? *ids->value : list_in(*ids->value);
+  const auto own_name = [&row](const auto& column) {
+    return column && row.contains(column->name) ? column->name : "";
+  };
+  names.insert({{"id", own_name(id)}, {"prompt", own_name(prompt)}});
+  if (reference) names.try_emplace("reference", own_name(reference));
   for (const auto& [key, value] : row.get_ref<const Json::object_t&>()) {
     const auto is = [&key](const auto& column) { return column && column->name == key; };
     const bool is_kept = layout.has_row_reader && !is_rollout_field(lowered(key), layout);
-    if ((is(id) || is(prompt) || is(reference)) && !is_kept) continue;
+    if ((is(id) || is(prompt) || is(reference) || is(ids)) && !is_kept) continue;
     std::string name = key;
     const bool keeps_name = purpose == Purpose::fingerprint && is_later_field(lowered(key));
     if (is_rollout_field(lowered(key), layout) && !keeps_name) {
       if (value.is_null()) continue;
       while (row.contains(name) || columns.contains(name)) name.insert(0, "input_");
+      names.try_emplace(name, key);
     }
     columns[name] = value;
   }
@@ -104,7 +130,9 @@ std::string explain_missing_reference(const Json& row, const std::string& place,
 
 ProblemRow read_problem(const Json& row, std::int64_t number, const DataOptions& options,
                         RowLayout layout) {
-  const auto columns = std::make_shared<const Json>(normalised(row, number, options, layout));
+  InputNames names;
+  const auto columns =
+      std::make_shared<const Json>(normalised(row, number, options, layout, names));
   if (layout.has_tools) tools_kwargs_of(*columns);
   return {.problem = problem_of(*columns), .columns = columns};
 }
@@ -121,7 +149,7 @@ ProblemSet::ProblemSet(const DataOptions& options, RowLayout layout, std::string
     const std::string place = raw.place();
     const std::int64_t number = raw.index;
     const auto columns_for = [&](Purpose purpose) {
-      Json own = normalised(row, number, options, layout, purpose);
+      Json own = normalised(row, number, options, layout, input_names_, purpose);
       if (layout.has_labels) add_solution(row, options, separator, layout.has_tools, own);
       return own;
     };
@@ -155,6 +183,7 @@ ProblemSet::ProblemSet(const DataOptions& options, RowLayout layout, std::string
       fingerprint.add(print);
     }
   }
+  std::erase_if(input_names_, [](const auto& names) { return names.first == names.second; });
   fingerprint_ = fingerprint.text();
   whole_fingerprint_ = of_all_shards.text();
 }

@@ -11,6 +11,8 @@
 #include <vector>
 
 #include "base/json.h"
+#include "io/columns.h"
+#include "io/problem_ids.h"
 #include "io/spool.h"
 #include "rollmark/config.h"
 #include "rollmark/problem.h"
@@ -20,7 +22,8 @@ namespace rollmark {
 
 struct ProblemRow {
   Problem problem;
-  /// `id`, `prompt` and `reference` as they were read, and the columns that travel along.
+  /// `id`, `prompt` and `reference` as they were read, and the columns that travel along. A
+  /// prompt that is given as ids is null, beside `prompt_ids`.
   std::shared_ptr<const Json> columns;
   /// In a run that labels: the one that the row brings, if any.
   std::optional<Trajectory> solution{};
@@ -38,7 +41,7 @@ ProblemRow problem_from_columns(std::string_view json);
 
 /// The problems of a run. All are checked before any work starts, and then wait in a temporary
 /// file, so memory holds only their ids and the input is read once, even from a pipe.
-class ProblemSet {
+class ProblemSet final : public ProblemIds {
  public:
   using Inspector = std::function<void(const Json& columns, const std::string& place)>;
 
@@ -47,11 +50,11 @@ class ProblemSet {
   ProblemSet(const DataOptions& options, RowLayout layout, std::string_view separator,
              const Inspector& inspect, const std::stop_token& stop);
 
-  std::size_t size() const { return spool_.size(); }
+  std::size_t size() const override { return spool_.size(); }
   RowLayout layout() const { return layout_; }
   /// Thread-safe.
   ProblemRow at(std::size_t index) const;
-  std::optional<std::size_t> index_of(const std::string& id) const;
+  std::optional<std::size_t> index_of(const std::string& id) const override;
 
   /// Equal for files that give the same problems, however they are saved.
   const std::string& fingerprint() const { return fingerprint_; }
@@ -61,6 +64,7 @@ class ProblemSet {
   const std::string& missing_references() const { return missing_references_; }
   /// The names that `tools_kwargs` uses, up to a thousand, each with its first row.
   const std::map<std::string, std::string>& tools_named() const { return tools_named_; }
+  const InputNames& input_names() const { return input_names_; }
 
  private:
   struct Origin {
@@ -76,6 +80,7 @@ class ProblemSet {
   std::string whole_fingerprint_;
   std::string missing_references_;
   std::map<std::string, std::string> tools_named_;
+  InputNames input_names_;
 };
 
 }  // namespace rollmark

@@ -68,23 +68,6 @@ Usage usage_of(const Json& row) {
           .completion_tokens = count_at(row, "/usage/completion_tokens")};
 }
 
-std::vector<Score> scores_of(const Json& object) {
-  std::vector<Score> scores;
-  for (const auto& [name, fields] : object.items()) {
-    Score score{.name = name,
-                .value = optional_number(fields.at("value")),
-                .status = named<ScoreStatus>(fields.at("status")),
-                .reason = fields.value("reason", "")};
-    if (fields.contains("answer")) score.answer = fields["answer"].get<std::string>();
-    score.steps = fields.value("steps", std::vector<double>());
-    score.truncated = fields.value("truncated", false);
-    score.raw = optional_number(fields.value("raw", Json()));
-    score.is_verdict = is_verdict(name, fields);
-    scores.push_back(std::move(score));
-  }
-  return scores;
-}
-
 Json to_row(const Json& columns, const Trajectory& trajectory) {
   Json row = {{"id", columns["id"]}, {"sample", trajectory.sample}};
   row.get_ref<Json::object_t&>().reserve(columns.size() + rollout_fields.size());
@@ -195,6 +178,23 @@ Json floats_to_json(const std::vector<float>& values) {
   return list;
 }
 
+std::vector<Score> scores_of(const Json& object) {
+  std::vector<Score> scores;
+  for (const auto& [name, fields] : object.items()) {
+    Score score{.name = name,
+                .value = optional_number(fields.at("value")),
+                .status = named<ScoreStatus>(fields.at("status")),
+                .reason = fields.value("reason", "")};
+    if (fields.contains("answer")) score.answer = fields["answer"].get<std::string>();
+    score.steps = fields.value("steps", std::vector<double>());
+    score.truncated = fields.value("truncated", false);
+    score.raw = optional_number(fields.value("raw", Json()));
+    score.is_verdict = is_verdict(name, fields);
+    scores.push_back(std::move(score));
+  }
+  return scores;
+}
+
 Json scores_to_json(std::span<const Score> scores) {
   Json object = Json::object();
   for (const Score& score : scores) {
@@ -233,9 +233,8 @@ void read_ending(const Json& row, Trajectory& trajectory) {
   trajectory.starts_in_reasoning = is_opened != row.end() && *is_opened == true;
   // In other data, a column of that name is the user's own.
   const std::string* text = row.contains("response_ids") ? text_at(final_response_field) : nullptr;
-  const bool is_of_other_part =
-      row.contains("last_part") && row.value("part", Json()) != row["last_part"];
-  if (text != nullptr && (is_of_other_part || trajectory.response.find(*text) != std::string::npos))
+  if (text != nullptr &&
+      (!is_last_part(row) || trajectory.response.find(*text) != std::string::npos))
     trajectory.final_response = *text;
 }
 
@@ -265,6 +264,15 @@ void add_row(const Json& row, RowLayout layout, RolloutGroup& group) {
   read_ending(row, group.trajectories.back());
   read_step_fields(row, layout, group);
   if (layout.has_parts) join_part(row, group.trajectories);
+}
+
+bool is_stored_rollout(const Json& row) {
+  return std::ranges::all_of(rollout_fields,
+                             [&row](std::string_view key) { return row.contains(key); });
+}
+
+bool is_last_part(const Json& row) {
+  return !row.contains("last_part") || row.value("part", Json()) == row["last_part"];
 }
 
 Json problem_columns_of(Json row) {

@@ -35,6 +35,11 @@ std::vector<Json> to_rows(const Json& columns, const RolloutGroup& group, RowLay
 /// disagree in length.
 void add_row(const Json& row, RowLayout layout, RolloutGroup& group);
 
+/// Whether it is a line of some rollouts.jsonl.
+bool is_stored_rollout(const Json& row);
+/// False only for a part of an agent's episode that lacks its last turn.
+bool is_last_part(const Json& row);
+
 /// The `columns` of the ProblemRow that a row was made from.
 Json problem_columns_of(Json row);
 
@@ -50,6 +55,7 @@ void read_ending(const Json& row, Trajectory& trajectory);
 
 /// With the fewest digits that give the same float back: -0.1, not -0.10000000149011612.
 Json floats_to_json(const std::vector<float>& values);
+std::vector<Score> scores_of(const Json& object);
 Json scores_to_json(std::span<const Score> scores);
 
 }  // namespace rollmark

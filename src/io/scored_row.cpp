@@ -126,7 +126,7 @@ Group response_row(const std::shared_ptr<const Json>& row, const DataOptions& op
     trajectory.steps = stored_steps(*row, trajectory.response);
   if (needs.reads_tools || !trajectory.steps.empty()) trajectory.tool_use = stored_tool_use(*row);
   // A run with no steps of its own split its responses by the separator, and scoring must agree.
-  const bool is_rollout = row->contains("response_ids");
+  const bool is_rollout = row->contains("response_ids") && !row->contains(group_size_field);
   if (needs.gives_steps && !is_rollout) group.steps = steps_that_spell(trajectory.response, *row);
   return group;
 }

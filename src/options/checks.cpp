@@ -6,6 +6,7 @@
 #include "device/device_name.h"
 #include "remote/chat_address.h"
 #include "remote/http.h"
+#include "strategy/kinds.h"
 #include "text/calls/call_parser.h"
 
 namespace rollmark {
@@ -59,6 +60,12 @@ void check_max_body(const RunConfig& config) {
 
 void check_tool_parser(const RunConfig& config) {
   if (!config.tools.parser.empty()) CallParser::check_name(config.tools.parser);
+}
+
+void check_prefill(const RunConfig& config) {
+  const StrategyKind& strategy = strategy_of(config);
+  require(config.prefill.empty() || strategy.takes_prefill,
+          fmt::format("--prefill does not work with {}. Remove one of them.", strategy.name));
 }
 
 void check_step_separator(const RunConfig& config) {

@@ -11,6 +11,7 @@ void check_template_variables(const RunConfig& config);
 void check_servers(const RunConfig& config);
 void check_max_body(const RunConfig& config);
 void check_tool_parser(const RunConfig& config);
+void check_prefill(const RunConfig& config);
 void check_step_separator(const RunConfig& config);
 
 }  // namespace rollmark

@@ -23,8 +23,9 @@ class OptionTable {
   /// placeholder is empty for a flag, and ends in `...` for an option that may be repeated.
   template <typename Field>
   OptionTable& add(const char* key, const std::string& placeholder, const char* help, Field field) {
-    const auto set = [field](RunConfig& config, const Json& value) {
+    const auto set = [field, key](RunConfig& config, const Json& value) {
       option_values::read(value, field(config));
+      config.given_options.insert(key);
     };
     const auto get = [field, key](const RunConfig& config) {
       return is_unsent(config, key) ? Json() : option_values::write(field(config));

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <numeric>
 
 #include "base/fail.h"
 #include "base/strings.h"
@@ -13,23 +12,6 @@
 #include "text/steps.h"
 
 namespace rollmark {
-namespace {
-
-std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::size_t> costs(to.size() + 1);
-  std::iota(costs.begin(), costs.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = costs[0]++;
-    for (std::size_t j = 1; j <= to.size(); ++j) {
-      const std::size_t substitution = diagonal + (letter == to[j - 1] ? 0 : 1);
-      diagonal = costs[j];
-      costs[j] = std::min({substitution, costs[j] + 1, costs[j - 1] + 1});
-    }
-  }
-  return costs.back();
-}
-
-}  // namespace
 
 std::string Option::flag() const { return key == "data" ? "DATA" : "--" + replaced(key, "_", "-"); }
 

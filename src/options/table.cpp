@@ -11,10 +11,11 @@ namespace {
 constexpr int most_samples = 65536;
 
 const OptionTable::Commands that_sample{"run", "label", "serve"};
-const OptionTable::Commands that_score{"run", "label", "serve", "score", "eval"};
-const OptionTable::Commands with_models{"run", "label", "serve", "score", "eval", "fit"};
+const OptionTable::Commands that_score{"run", "label", "serve", "score", "eval", "audit"};
+const OptionTable::Commands with_models{"run", "label", "serve", "score", "eval", "audit", "fit"};
+const OptionTable::Commands that_read_files{"run", "label", "score", "eval", "audit", "fit"};
 const OptionTable::Commands that_read_rows{"run",  "label", "serve", "score",
-                                           "eval", "fit",   "export"};
+                                           "eval", "audit", "fit",   "export"};
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a path of members.
 #define FIELD(member) [](auto& config) -> auto& { return config.member; }
@@ -22,32 +23,43 @@ const OptionTable::Commands that_read_rows{"run",  "label", "serve", "score",
 void add_data_options(OptionTable& table) {
   table.heading("Data", that_read_rows);
   table
-      .add("data", "DATA...", "Files, a glob, a run folder, or - for standard input",
+      .add("data", "DATA...",
+           "Files, a glob, a run folder, hf:OWNER/NAME[:CONFIG][:SPLIT], or - for standard input",
            FIELD(data.paths))
       .by_content()
-      .only_for({"run", "label", "score", "eval", "fit", "export"})
+      .only_for({"run", "label", "score", "eval", "audit", "fit", "export"})
+      .per_call();
+  table
+      .add("prompt", "TEXT...", "A prompt in place of DATA. Without --out, rollouts are printed",
+           FIELD(data.prompts))
+      .free()
+      .only_for({"run"})
       .per_call();
   table
       .add("out", "DIR",
-           "The folder for the results, which run and label resume. For eval, that of the "
+           "The folder for the results, or - to print them. For eval, that of the "
            "report; for export, a file; for serve, that of finished sessions",
            FIELD(out))
       .free()
-      .only_for({"run", "label", "eval", "fit", "export", "serve"})
+      .only_for({"run", "label", "score", "eval", "fit", "export", "serve"})
+      .per_call();
+  table.add("dry_run", "", "Print the first prompt and what would run, and stop", FIELD(dry_run))
+      .free()
+      .only_for({"run"})
       .per_call();
   table.add("limit", "N", "Read only the first N rows", FIELD(data.limit))
-      .only_for({"run", "label", "score", "eval", "fit"})
+      .only_for(that_read_files)
       .range(1)
       .per_call();
   table.add("shard", "I/N", "Take the rows whose number mod N is I", FIELD(data.shard))
-      .only_for({"run", "label", "score", "eval", "fit"})
+      .only_for(that_read_files)
       .check(check_shard)
       .per_call();
   table.add("id_field", "NAME", "The column of ids", FIELD(data.id_field)).per_call();
   table.add("prompt_field", "NAME", "The column of prompts", FIELD(data.prompt_field)).per_call();
   table.add("response_field", "NAME", "The column of responses", FIELD(data.response_field))
       .free()
-      .only_for({"label", "score", "eval", "fit", "serve", "export"})
+      .only_for({"label", "score", "eval", "audit", "fit", "serve", "export"})
       .per_call();
   table.add("reference_field", "NAME", "The column of right answers", FIELD(data.reference_field))
       .per_call();
@@ -55,7 +67,7 @@ void add_data_options(OptionTable& table) {
       .add("source_field", "NAME", "The column to give figures by (default: data_source)",
            FIELD(data.source_field))
       .free()
-      .only_for({"run", "label"})
+      .only_for({"run", "label", "score"})
       .per_call();
   table.add("label_field", "NAME", "The column of labels", FIELD(data.label_field))
       .free()
@@ -189,13 +201,17 @@ void add_sampling_options(OptionTable& table) {
   table.add("ignore_eos", "", "Go on past the model's end tokens", FIELD(sampling.ignore_eos))
       .per_call();
   table.add("seed", "N", "The same seed gives the same rollouts", FIELD(seed))
-      .only_for({"run", "label", "serve", "eval", "fit"})
+      .only_for({"run", "label", "serve", "eval", "audit", "fit"})
       .per_call();
   table
       .add("logprobs", "raw|tempered|processed", "Which log-probabilities to store",
            FIELD(sampling.logprobs))
       .per_call();
   table.add("system", "TEXT", "System message for prompts that have none", FIELD(system))
+      .per_call();
+  table.add("prefill", "TEXT", "Start each response with this text, untrained", FIELD(prefill))
+      .only_for({"run", "serve"})
+      .check(check_prefill)
       .per_call();
 }
 
@@ -278,11 +294,11 @@ void add_reward_options(OptionTable& table) {
   table
       .add("advantage", "grpo|dr-grpo|rloo", "How a reward is compared with its group",
            FIELD(advantage))
-      .only_for({"run", "serve"})
+      .only_for({"run", "serve", "score"})
       .per_call();
   table
       .add("advantage_epsilon", "E", "Added to GRPO's standard deviation", FIELD(advantage_epsilon))
-      .only_for({"run", "serve"})
+      .only_for({"run", "serve", "score"})
       .per_call()
       .range(0);
 }
@@ -301,12 +317,16 @@ void add_eval_options(OptionTable& table) {
       .add("calibration_method", "temperature|platt|isotonic", "Which one to write",
            FIELD(eval.calibration_method))
       .free();
+  table.heading("Audit", {"audit"});
+  table.add("problems", "N", "The most problems to try; of more, a sample", FIELD(audit.problems))
+      .free()
+      .range(1, 100000);
 }
 
 void add_export_options(OptionTable& table) {
   table.heading("Export", {"export"});
   table
-      .add("format", "sft|preference|stepwise|apo|verl|csv", "The layout of the rows",
+      .add("format", "sft|preference|stepwise|apo|verl|csv|problems", "The layout of the rows",
            FIELD(exporting.format))
       .free();
   table
@@ -330,6 +350,14 @@ void add_export_options(OptionTable& table) {
   table.add("pad_id", "ID", "The token that pads verl's batches", FIELD(exporting.pad_id))
       .free()
       .range(0);
+  table
+      .add("min_pass_rate", "P", "For problems: the lowest share of right rollouts",
+           FIELD(exporting.min_pass_rate))
+      .free()
+      .range(0, 1);
+  table.add("max_pass_rate", "P", "For problems: the highest share", FIELD(exporting.max_pass_rate))
+      .free()
+      .range(0, 1);
 }
 
 #undef FIELD

@@ -24,11 +24,18 @@ constexpr std::size_t most_token_bytes = 256;
 }
 
 std::vector<Token> encode_prompt(const TokenPolicy::Setup& setup, const Problem& problem) {
+  if (!problem.prompt_ids.empty()) return problem.prompt_ids;
   std::size_t bytes = 0;
   for (const Message& message : problem.messages) bytes += message.content.size();
   if (bytes > most_token_bytes * setup.max_context)
     refuse_long_prompt(bytes, "bytes", setup.max_context);
   return setup.chat.encode_prompt(problem.messages);
+}
+
+void check_vocabulary(std::span<const Token> prompt, const EngineInfo& model) {
+  if (prompt.empty() || std::ranges::max(prompt) < model.vocabulary_size) return;
+  fail(ErrorCode::input, "The prompt has the id {}, but the model's end at {}. Use its tokenizer.",
+       std::ranges::max(prompt), model.vocabulary_size - 1);
 }
 
 /// The strictest templates want nine letters or digits.
@@ -60,8 +67,12 @@ Trajectory TokenPolicy::start(const Problem& problem) const {
   root.messages = problem.messages;
   attempt(root, [&] {
     root.sequence.append({.origin = Origin::prompt, .ids = encode_prompt(setup_, problem)});
-    if (std::cmp_greater_equal(root.sequence.size(), setup_.max_context))
-      refuse_long_prompt(root.sequence.size(), "tokens", setup_.max_context);
+    check_vocabulary(problem.prompt_ids, setup_.engine.info());
+    const std::size_t size = root.sequence.size() + setup_.prefill.size();
+    if (std::cmp_greater_equal(size, setup_.max_context))
+      refuse_long_prompt(size, "tokens", setup_.max_context);
+    if (!setup_.prefill.empty())
+      root.sequence.append({.origin = Origin::chat_template, .ids = setup_.prefill});
   });
   return root;
 }
@@ -87,22 +98,22 @@ std::vector<std::future<Turn>> TokenPolicy::next_turns(
 }
 
 Turn TokenPolicy::add_turn(Generation generation, Trajectory& trajectory) const {
-  Turn turn{generation.finish_reason, add_message(generation, trajectory)};
   trajectory.sequence.append(std::move(generation.segment));
   trajectory.computed_tokens += generation.computed_tokens;
-  return turn;
+  return {generation.finish_reason, add_message(generation.finish_reason, trajectory)};
 }
 
-std::vector<ToolCall> TokenPolicy::add_message(const Generation& generation,
-                                               Trajectory& trajectory) const {
-  const std::vector<Token>& ids = generation.segment.ids;
+std::vector<ToolCall> TokenPolicy::add_message(FinishReason finish, Trajectory& trajectory) const {
+  const auto& segments = trajectory.sequence.segments();
+  const std::vector<Token> ids = turn_at(trajectory.sequence, segments.size() - 1);
   if (setup_.tool_format == nullptr) {
     trajectory.response = text_of(ids);
     trajectory.messages.push_back({.role = "assistant", .content = trajectory.response});
     return {};
   }
-  ParsedTurn parsed = setup_.tool_format->parse(trajectory.sequence.segments().back()->ids, ids,
-                                                generation.finish_reason == FinishReason::length);
+  const bool is_first = trajectory.tool_use.value().turns == 0;
+  const Segment& before = *segments[is_first ? 0 : segments.size() - 2];
+  ParsedTurn parsed = setup_.tool_format->parse(before.ids, ids, finish == FinishReason::length);
   std::size_t number = trajectory.tool_use.value().calls.size();
   for (ToolCall& call : parsed.calls) {
     ++number;
@@ -117,9 +128,10 @@ void TokenPolicy::read_replies(Trajectory& trajectory) const {
   const std::span<const Message> prompt = prompt_messages(trajectory);
   const auto exchanges = exchanges_in(std::span(trajectory.messages).subspan(prompt.size()));
   Sequence& sequence = trajectory.sequence;
-  sequence.append({.origin = Origin::tool,
-                   .ids = setup_.tool_format->results_after(sequence.segments().back()->ids, prompt,
-                                                            exchanges, room_left(sequence))});
+  const std::vector<Token> turn = turn_at(sequence, sequence.segments().size() - 1);
+  sequence.append(
+      {.origin = Origin::tool,
+       .ids = setup_.tool_format->results_after(turn, prompt, exchanges, room_left(sequence))});
 }
 
 bool TokenPolicy::has_room(const Trajectory& trajectory) const {
@@ -145,7 +157,8 @@ GenerateRequest TokenPolicy::request_after(const Sequence& sequence, std::uint64
                           .seed = seed,
                           .keep_cached = false,
                           .stop = setup_.stop,
-                          .group = setup_.group};
+                          .group = setup_.group,
+                          .on_token = setup_.on_token};
   request.sampling.max_tokens = room_left(sequence);
   for (const Token id : setup_.end_tokens) {
     const bool is_known = std::ranges::count(setup_.engine.info().end_tokens, id) > 0;

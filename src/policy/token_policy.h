@@ -25,6 +25,10 @@ class TokenPolicy final : public Policy {
     std::vector<Token> end_tokens = engine.info().end_tokens;
     /// Null in a run whose rollouts have one turn.
     const ToolFormat* tool_format = nullptr;
+    /// Each response starts with these.
+    std::vector<Token> prefill{};
+    /// See `GenerateRequest::on_token`.
+    std::function<void(Token)> on_token{};
   };
 
   explicit TokenPolicy(Setup setup) : setup_(std::move(setup)) {}
@@ -49,7 +53,8 @@ class TokenPolicy final : public Policy {
   Turn add_turn(Generation generation, Trajectory& trajectory) const;
 
  private:
-  std::vector<ToolCall> add_message(const Generation& generation, Trajectory& trajectory) const;
+  /// For the turn that the sequence ends with.
+  std::vector<ToolCall> add_message(FinishReason finish, Trajectory& trajectory) const;
 
   Setup setup_;
 };

@@ -33,7 +33,8 @@ constexpr double slowest_tokens_per_second = 4;
 
 void check_text_only(const RunConfig& config) {
   const SamplingOptions& sampling = config.sampling;
-  const std::array<std::pair<const char*, bool>, 10> needs{{
+  const std::array<std::pair<const char*, bool>, 11> needs{{
+      {"--prefill", !config.prefill.empty()},
       {"--top-k", sampling.top_k != 0},
       {"--min-p", sampling.min_p != 0},
       {"--stop-id", !sampling.stop_ids.empty()},

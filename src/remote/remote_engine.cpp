@@ -97,6 +97,7 @@ class RemoteEngine final : public Engine {
     if (kept == completion.ids.size() && !completion.is_cut) finish = FinishReason::stop;
     completion.ids.resize(kept);
     completion.logprobs.resize(kept);
+    if (request.on_token) std::ranges::for_each(completion.ids, request.on_token);
     // Greedy sampling is certain, though servers report the model's own distribution.
     if (request.sampling.temperature == 0 && request.sampling.logprobs != LogprobKind::raw)
       completion.logprobs.assign(kept, 0);

@@ -26,6 +26,7 @@ bool names_a_page(const std::filesystem::path& out) {
 std::string page_json(const Json& value) { return replaced(dump_json(value), "<", "\\u003c"); }
 
 void create_folder_of(const std::filesystem::path& page) {
+  refuse_dash(page.parent_path(), "a folder, or a file that ends in .html");
   std::error_code error;
   create_directories(absolute(page).parent_path(), error);
   if (!error && is_directory(page))

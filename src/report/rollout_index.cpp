@@ -114,7 +114,9 @@ class Indexer {
 
   void close_short_group() {
     const GroupSizes& sizes = rules_.sizes;
-    if (sizes.least == sizes.n || std::ssize(open_.rollouts) < sizes.least) return;
+    if (sizes.least == sizes.n || sizes.layout.has_steps() ||
+        std::ssize(open_.rollouts) < sizes.least)
+      return;
     IndexedGroup& stored = stored_group();
     if (stored.rollouts.size() <= open_.rollouts.size()) stored = std::exchange(open_, {});
   }

@@ -45,6 +45,11 @@ RewardKind reward_kind(const std::string& name) {
   return found == reward_kinds().end() ? RewardKind() : found->second;
 }
 
+std::vector<std::string> reward_kind_names() {
+  const auto names = std::views::keys(reward_kinds());
+  return {names.begin(), names.end()};
+}
+
 std::unique_ptr<Reward> make_reward(Spec& spec, const RunConfig& config, Models& models) {
   if (spec.kind == "function") return make_function_reward(spec, config);
   if (const auto make = reward_kind(spec.kind).make) return make(spec, models);

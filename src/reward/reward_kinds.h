@@ -23,6 +23,7 @@ struct RewardKind {
 
 /// One that does not exist has the defaults.
 RewardKind reward_kind(const std::string& name);
+std::vector<std::string> reward_kind_names();
 
 /// Throws for a kind that does not exist.
 std::unique_ptr<Reward> make_reward(Spec& spec, const RunConfig& config, Models& models);

@@ -271,6 +271,14 @@ std::map<std::string, std::string> RewardSet::verifiers(const RunConfig& config)
   return kinds;
 }
 
+std::vector<std::string> RewardSet::verifier_specs(const RunConfig& config) {
+  std::vector<std::string> specs;
+  for (const std::string& text : config.rewards) {
+    if (Spec spec(text); take_is_verifier(spec)) specs.push_back(text);
+  }
+  return specs;
+}
+
 std::string shaping_part_of_reward(const std::string& text) {
   const Spec spec(text);
   return spec.without(reward_kind(spec.kind).free_settings);
@@ -279,7 +287,8 @@ std::string shaping_part_of_reward(const std::string& text) {
 void refuse_pairs(const RewardSet& rewards) {
   if (rewards.needs().rivals != Need::required) return;
   fail(ErrorCode::usage,
-       "pairs=true compares the responses of a group, and here each stands alone. Remove it.");
+       "pairs=true compares the responses of a group, and here each stands alone. Remove it. With "
+       "--out, score forms groups.");
 }
 
 std::string first_error(const Trajectory& trajectory) {

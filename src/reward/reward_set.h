@@ -59,6 +59,8 @@ class RewardSet {
 
   /// The kinds of the rewards that say right or wrong, by their names, without building any.
   static std::map<std::string, std::string> verifiers(const RunConfig& config);
+  /// The config's specs that stand for those.
+  static std::vector<std::string> verifier_specs(const RunConfig& config);
 
  private:
   void add(const std::string& text, const RunConfig& config, Models& models);

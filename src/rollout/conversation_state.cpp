@@ -73,6 +73,19 @@ Trajectory before_turn(const Trajectory& whole, int turn) {
   return start;
 }
 
+std::span<const Token> prefill_of(const Sequence& sequence) {
+  const auto& segments = sequence.segments();
+  if (segments.size() < 3 || segments[1]->origin != Origin::chat_template) return {};
+  return segments[1]->ids;
+}
+
+std::vector<Token> turn_at(const Sequence& sequence, std::size_t segment) {
+  std::vector<Token> ids;
+  if (segment == 2) std::ranges::copy(prefill_of(sequence), std::back_inserter(ids));
+  std::ranges::copy(sequence.segments().at(segment)->ids, std::back_inserter(ids));
+  return ids;
+}
+
 Cost cost_of(const Trajectory& trajectory, std::size_t first_segment) {
   if (trajectory.finish_reason == FinishReason::error) return {};
   const Usage usage = trajectory.text_only.value_or(Usage());

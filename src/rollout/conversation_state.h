@@ -33,4 +33,10 @@ Cost cost_of(const Trajectory& trajectory, std::size_t first_segment = 0);
 
 Cost& operator+=(Cost& sum, const Cost& more);
 
+/// The given ids that the first turn starts with, once something has been sampled after them.
+std::span<const Token> prefill_of(const Sequence& sequence);
+
+/// The ids of the turn that was sampled in this segment, with any prefill.
+std::vector<Token> turn_at(const Sequence& sequence, std::size_t segment);
+
 }  // namespace rollmark

@@ -23,8 +23,8 @@ constexpr Names<4> names_of(Aggregate /*kind*/) { return {"min", "last", "prod",
 constexpr Names<3> names_of(CalibrationMethod /*kind*/) {
   return {"temperature", "platt", "isotonic"};
 }
-constexpr Names<6> names_of(ExportFormat /*kind*/) {
-  return {"sft", "preference", "stepwise", "apo", "verl", "csv"};
+constexpr Names<7> names_of(ExportFormat /*kind*/) {
+  return {"sft", "preference", "stepwise", "apo", "verl", "csv", "problems"};
 }
 constexpr Names<6> names_of(FinishReason /*kind*/) {
   return {"stop", "length", "error", "tool_calls", "done", "max_turns"};

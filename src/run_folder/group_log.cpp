@@ -17,7 +17,7 @@ struct Line : GroupLog::Place {
 };
 
 /// Nothing for a line that is cut off, damaged, or of no problem of this run.
-std::optional<Line> read_line(std::string_view text, const ProblemSet& problems,
+std::optional<Line> read_line(std::string_view text, const ProblemIds& problems,
                               const GroupLog::Identify& identify) {
   if (!text.ends_with('\n')) return std::nullopt;
   try {
@@ -33,13 +33,13 @@ std::optional<Line> read_line(std::string_view text, const ProblemSet& problems,
 
 }  // namespace
 
-GroupLog::GroupLog(std::filesystem::path path, const ProblemSet& problems, const Identify& identify,
+GroupLog::GroupLog(std::filesystem::path path, const ProblemIds& problems, const Identify& identify,
                    const std::stop_token& stop)
     : path_(std::move(path)), file_(File::open_for_append(path_)), extents_(problems.size()) {
   scan(problems, identify, stop);
 }
 
-void GroupLog::scan(const ProblemSet& problems, const Identify& identify,
+void GroupLog::scan(const ProblemIds& problems, const Identify& identify,
                     const std::stop_token& stop) {
   LineReader lines([this](std::span<char> into) { return file_.read_some(into); },
                    std::numeric_limits<std::size_t>::max());
@@ -65,11 +65,15 @@ void GroupLog::scan(const ProblemSet& problems, const Identify& identify,
     group.has_failure |= line->failed;
     if (++expected.part < line->parts) continue;
     expected.part = 0;
-    if (++expected.sample < line->group_size) continue;
+    group.samples = ++expected.sample;
     group.size = offset - group.offset;
-    extents_[line->problem] = group;
+    const bool is_whole = group.samples >= line->group_size;
+    Extent& stored = extents_[line->problem];
+    if (is_whole) expected.sample = 0;
+    if (!is_whole && group.samples < std::max(line->least_size, stored.samples + 1)) continue;
+    stored = group;
+    stored.has_failure |= !is_whole;
     end_of_groups = offset;
-    expected.sample = 0;
   }
   if (end_of_groups < offset) file_.truncate(end_of_groups);
 }

@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 #include "base/json.h"
-#include "io/problem_set.h"
+#include "io/problem_ids.h"
 
 namespace rollmark {
 
@@ -23,15 +23,17 @@ class GroupLog {
     bool failed = false;
     int part = 0;
     int parts = 1;
+    /// See `GroupSizes::least`.
+    int least_size = group_size;
   };
   /// Throws if the row is none of this file's.
   using Identify = std::function<Place(const Json& row)>;
 
   /// Finds the whole groups of an earlier attempt, and cuts off a group that was half written.
-  GroupLog(std::filesystem::path path, const ProblemSet& problems, const Identify& identify,
+  GroupLog(std::filesystem::path path, const ProblemIds& problems, const Identify& identify,
            const std::stop_token& stop);
 
-  /// Whether the problem has a group with no failure.
+  /// Whether the problem has a group with no failure and no missing sample.
   bool is_done(std::size_t problem) const;
   /// Whole lines that are none of this run's. They have been copied to `damaged_path`.
   std::int64_t damaged_lines() const { return damaged_lines_; }
@@ -55,9 +57,11 @@ class GroupLog {
     /// 0 if there is no group yet.
     std::uint64_t size = 0;
     bool has_failure = false;
+    /// Known only of the groups that `scan` has found.
+    int samples = 0;
   };
 
-  void scan(const ProblemSet& problems, const Identify& identify, const std::stop_token& stop);
+  void scan(const ProblemIds& problems, const Identify& identify, const std::stop_token& stop);
   void set_aside(std::string_view line);
 
   std::filesystem::path path_;

@@ -37,7 +37,7 @@ Manifest manifest_from_json(const Json& stored) {
           .scored_under = reward_version_of(stored),
           .served_from = stored.value("served_from", ""),
           .earlier_n = earlier_n,
-          .input_names = stored.value("input_names", std::map<std::string, std::string>()),
+          .input_names = stored.value("input_names", InputNames()),
           .scored_from = stored.value("scored_from", ""),
           .given_layout = given};
 }

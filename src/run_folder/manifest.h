@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/json.h"
+#include "io/columns.h"
 #include "rollmark/config.h"
 #include "rollout/format_version.h"
 #include "rollout/rollout_group.h"
@@ -38,9 +39,7 @@ struct Manifest {
   std::string served_from{};
   /// While the run grows: the `n` that it had.
   std::optional<int> earlier_n{};
-  /// For each column that the rows have under another name than the input: the input's. It is empty
-  /// if the input had no such column.
-  std::map<std::string, std::string> input_names{};
+  InputNames input_names{};
   /// If `score` wrote the folder: a fingerprint of the rows that it read.
   std::string scored_from{};
   /// For the command `score`, whose config does not tell.

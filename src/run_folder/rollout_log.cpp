@@ -10,15 +10,19 @@
 namespace rollmark {
 namespace {
 
-GroupLog::Identify rollout_places(RowLayout layout, int n) {
-  return [layout, n](const Json& row) -> GroupLog::Place {
+GroupLog::Identify rollout_places(const GroupSizes& sizes) {
+  return [sizes, layout = sizes.layout](const Json& row) -> GroupLog::Place {
     RolloutGroup group;
     add_row(row, layout, group);
+    const int size = group_size(row, layout, sizes.n);
+    // A group with steps that is of the earlier size has all its rows, but is not done.
+    const bool is_outgrown = layout.has_steps() && sizes.least < sizes.n && size < sizes.n;
     return {.sample = group.trajectories[0].sample,
-            .group_size = group_size(row, layout, n),
-            .failed = group.trajectories[0].failed(),
+            .group_size = size,
+            .failed = group.trajectories[0].failed() || is_outgrown,
             .part = group.trajectories[0].part.value_or(0),
-            .parts = layout.has_parts ? row.at("parts").get<int>() : 1};
+            .parts = layout.has_parts ? row.at("parts").get<int>() : 1,
+            .least_size = layout.has_steps() || layout.is_given ? size : sizes.least};
   };
 }
 
@@ -44,12 +48,12 @@ GroupLines lines_of(const ProblemRow& row, const RolloutGroup& group, RowLayout 
   return lines;
 }
 
-RolloutLog::RolloutLog(const std::filesystem::path& path, const ProblemSet& problems, int n,
-                       const std::stop_token& stop)
+RolloutLog::RolloutLog(const std::filesystem::path& path, const ProblemIds& problems,
+                       const GroupSizes& sizes, const std::stop_token& stop)
     : folder_(path.parent_path()),
       problems_(problems.size()),
-      layout_(problems.layout()),
-      rows_(path, problems, rollout_places(layout_, n), stop) {
+      layout_(sizes.layout),
+      rows_(path, problems, rollout_places(sizes), stop) {
   if (layout_.has_guide) trees_.emplace(folder_ / "trees.jsonl", problems, tree_place, stop);
 }
 
@@ -62,8 +66,16 @@ std::int64_t RolloutLog::damaged_lines() const {
 }
 
 RolloutGroup RolloutLog::read(std::size_t problem) const {
+  Json ignored;
+  return read(problem, ignored);
+}
+
+RolloutGroup RolloutLog::read(std::size_t problem, Json& row) const {
   RolloutGroup group;
-  rows_.read(problem, [&](const Json& row) { add_row(row, layout_, group); });
+  rows_.read(problem, [&](Json next) {
+    add_row(next, layout_, group);
+    row = std::move(next);
+  });
   return group;
 }
 
@@ -74,7 +86,7 @@ std::vector<Json> RolloutLog::read_rows(std::size_t problem) const {
 }
 
 void RolloutLog::append(std::size_t problem, const GroupLines& lines) {
-  if (trees_) trees_->append(problem, lines.tree, false);
+  if (trees_ && !lines.tree.empty()) trees_->append(problem, lines.tree, false);
   rows_.append(problem, lines.rollouts, lines.has_failure);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/problem_set.h"
 #include "rollout/rollout_group.h"
 #include "run_folder/group_log.h"
 
@@ -8,7 +9,7 @@ namespace rollmark {
 /// A problem's group as the files hold it.
 struct GroupLines {
   std::string rollouts;
-  /// Empty in a run with no guide.
+  /// Empty in a run with no guide, and where the stored one stays.
   std::string tree{};
   bool has_failure = false;
 };
@@ -18,17 +19,19 @@ GroupLines lines_of(const ProblemRow& row, const RolloutGroup& group, RowLayout 
 /// rollouts.jsonl and, in a run with a guide, trees.jsonl beside it. Not thread-safe.
 class RolloutLog {
  public:
-  /// A group has `n` rows, unless the run has steps: then its rows say how many.
-  RolloutLog(const std::filesystem::path& path, const ProblemSet& problems, int n,
+  RolloutLog(const std::filesystem::path& path, const ProblemIds& problems, const GroupSizes& sizes,
              const std::stop_token& stop);
 
-  /// Whether the problem has a group with no failed rollout.
+  std::size_t problems() const { return problems_; }
+  /// Whether the problem has a group with no failed or missing rollout.
   bool is_done(std::size_t problem) const;
   std::int64_t damaged_lines() const;
   std::filesystem::path damaged_path() const { return rows_.damaged_path(); }
 
   /// The problem's group, without its tree. Empty if it has none. Several threads may read at once.
   RolloutGroup read(std::size_t problem) const;
+  /// The same, and one of the group's rows, which has the problem's columns.
+  RolloutGroup read(std::size_t problem, Json& row) const;
   std::vector<Json> read_rows(std::size_t problem) const;
   void append(std::size_t problem, const GroupLines& lines);
   /// Replaces all rollouts: see `GroupLog::rewrite`. The trees stay.

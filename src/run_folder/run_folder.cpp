@@ -14,6 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 File lock_folder(const fs::path& path) {
+  refuse_dash(path, "a folder");
   std::error_code error;
   fs::create_directories(path, error);
   if (error) {
@@ -60,16 +61,16 @@ void RunFolder::write_manifest(const Manifest& manifest) const {
   write_json_file(path_ / "run.json", manifest_to_json(manifest));
 }
 
-void RunFolder::check_same_run(const Manifest& earlier, const Manifest& now) const {
+void check_same_run(const fs::path& folder, const Manifest& earlier, const Manifest& now) {
   if (earlier.command != now.command) {
     fail(ErrorCode::usage, "{}: rollmark {} made it. Give another folder with --out.",
-         path_.string(), earlier.command);
+         folder.string(), earlier.command);
   }
   const std::string found = differences(earlier, now);
   if (found.empty()) return;
   fail(ErrorCode::usage,
        "{}: it holds another run: {}. Undo that to resume it, or give another folder with --out.",
-       path_.string(), found);
+       folder.string(), found);
 }
 
 void RunCost::add(const RunCost& more) {

@@ -23,6 +23,10 @@ struct RunCost {
 
 RunCost read_cost(const std::filesystem::path& folder);
 
+/// Throws, naming the folder and what changed, unless the two manifests lead to the same rows.
+void check_same_run(const std::filesystem::path& folder, const Manifest& earlier,
+                    const Manifest& now);
+
 /// A run's folder, locked for as long as this object lives.
 class RunFolder {
  public:
@@ -33,8 +37,6 @@ class RunFolder {
   /// The manifest of an earlier attempt, if there was one.
   std::optional<Manifest> earlier_manifest() const;
   void write_manifest(const Manifest& manifest) const;
-  /// Throws, naming what changed, unless the two manifests lead to the same rows.
-  void check_same_run(const Manifest& earlier, const Manifest& now) const;
 
   void write_cost(const RunCost& cost) const;
 

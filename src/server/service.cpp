@@ -190,7 +190,8 @@ Service::Rollouts Service::roll_out(const Json& rows, const RunConfig& config,
   std::vector<ProblemRow> problems;
   std::unordered_set<std::string> ids;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    const std::string& id = problems.emplace_back(problem_at(rows, i)).problem.id;
+    const std::string& id =
+        problems.emplace_back(maker_->with_prompt_text(problem_at(rows, i))).problem.id;
     if (ids.insert(id).second) continue;
     fail(ErrorCode::input,
          "rows[{}]: the id \"{}\" is repeated, which would repeat its rollouts. Send the row once "

@@ -13,7 +13,7 @@ namespace rollmark::server {
 SessionFolder::SessionFolder(const std::string& path, const Manifest& manifest)
     : folder_(path), summary_(manifest), cost_(read_cost(path)) {
   if (const std::optional<Manifest> earlier = folder_.earlier_manifest()) {
-    folder_.check_same_run(*earlier, manifest);
+    check_same_run(folder_.path(), *earlier, manifest);
   } else {
     folder_.write_manifest(manifest);
   }

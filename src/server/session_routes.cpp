@@ -60,7 +60,7 @@ void SessionRoutes::close(const ModelSource::Note& note) const {
 SessionRoutes::SessionPointer SessionRoutes::new_session() const {
   auto session =
       std::make_shared<agent::AgentSession>(service_.model_for_agents(), service_.new_stream());
-  session->on_sampled = [&metrics = metrics_](std::int64_t count) {
+  session->model.on_sampled = [&metrics = metrics_](std::int64_t count) {
     metrics.generated_tokens += count;
   };
   return session;

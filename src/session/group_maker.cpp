@@ -12,8 +12,10 @@
 #include "policy/chat_policy.h"
 #include "policy/token_policy.h"
 #include "rollout/conversation_state.h"
+#include "rollout/messages.h"
 #include "strategy/conversation.h"
 #include "strategy/label.h"
+#include "text/rendered_prompt.h"
 #include "text/response_splitter.h"
 
 namespace rollmark {
@@ -56,7 +58,7 @@ ChatFormat chat_format(const RunConfig& config, const GroupMaker::Parts& parts,
 }
 
 Problem with_system(const RunConfig& config, Problem problem) {
-  if (config.system && problem.messages.front().role != "system") {
+  if (config.system && problem.prompt_ids.empty() && problem.messages.front().role != "system") {
     problem.messages.insert(problem.messages.begin(),
                             {.role = "system", .content = *config.system});
   }
@@ -80,14 +82,14 @@ void add_final_responses(const ResponseSplitter& splitter, Group& group) {
   }
 }
 
+}  // namespace
+
 void add_advantages(const RunConfig& config, std::vector<Trajectory>& group) {
   std::vector<std::optional<double>> rewards(group.size());
   std::ranges::transform(group, rewards.begin(), &Trajectory::reward);
   const auto values = advantages(rewards, config.advantage, config.advantage_epsilon);
   for (std::size_t i = 0; i < group.size(); ++i) group[i].advantage = values[i];
 }
-
-}  // namespace
 
 std::size_t problems_in_flight(const RunConfig& config, RowLayout layout) {
   const bool has_servers = !config.server.urls.empty();
@@ -123,7 +125,11 @@ GroupMaker::GroupMaker(const RunConfig& config, const Parts& parts, const std::s
   if (!parts.layout.has_ids) return;
   chat_.emplace(chat_format(config, parts, now, note));
   end_tokens_ = chat_->end_tokens(parts.policy.files().end_tokens);
-  if (parts.layout.has_labels) quoting_.emplace(chat_->tokenizer());
+  if (parts.layout.has_labels || !config.prefill.empty()) quoting_.emplace(chat_->tokenizer());
+  if (const auto size = std::ssize(prefill_ids(config)); size >= config.sampling.max_tokens) {
+    fail(ErrorCode::usage, "--prefill has {} tokens, which fill the response. Raise --max-tokens.",
+         size);
+  }
   formats_.emplace(chat_->tokenizer(), chat_options(config, parts, now), config.tools,
                    parts.policy.files().end_tokens, note);
   if (!parts.layout.has_tools || parts.layout.has_parts) return;
@@ -131,14 +137,47 @@ GroupMaker::GroupMaker(const RunConfig& config, const Parts& parts, const std::s
   std::ranges::for_each(tool_format_->notes(), note);
 }
 
+ProblemRow GroupMaker::with_prompt_text(ProblemRow row) const {
+  if (row.problem.prompt_ids.empty()) return row;
+  if (!chat_) {
+    fail(ErrorCode::usage,
+         "A prompt is given as prompt_ids, and a chat API takes no ids. Give its text.");
+  }
+  const std::string text =
+      chat_->tokenizer().decode(row.problem.prompt_ids, /*skip_special=*/false);
+  row.problem.messages = without_rendering({{.role = "user", .content = text}});
+  Json columns = *row.columns;
+  const bool is_plain = row.problem.messages[0].content == text;
+  columns["prompt"] = is_plain ? Json(text) : messages_to_json(row.problem.messages);
+  row.columns = std::make_shared<const Json>(std::move(columns));
+  return row;
+}
+
+std::string GroupMaker::rendered_prompt(const RunConfig& config, const ProblemRow& row) const {
+  const Problem problem = with_system(config, row.problem);
+  if (!chat_) return messages_to_json(problem.messages).dump(2);
+  std::vector<Token> ids =
+      problem.prompt_ids.empty() ? chat_->encode_prompt(problem.messages) : problem.prompt_ids;
+  std::ranges::copy(prefill_ids(config), std::back_inserter(ids));
+  return chat_->tokenizer().decode(ids, /*skip_special=*/false);
+}
+
+std::vector<Token> GroupMaker::prefill_ids(const RunConfig& config) const {
+  // After a newline, so that SentencePiece puts no space in front.
+  return config.prefill.empty() ? std::vector<Token>()
+                                : quoting_.value().continuation("\n", config.prefill);
+}
+
 RolloutGroup GroupMaker::make(const RunConfig& config, const ProblemRow& row, RolloutGroup earlier,
                               const std::stop_token& stop) const {
   const Problem problem = with_system(config, row.problem);
   const std::unique_ptr<Policy> policy = policy_for(config, problem, stop);
   Task task = task_for(config, row, problem, *policy, stop);
+  const bool grows = std::ssize(earlier.trajectories) < config.n;
   task.earlier = std::move(earlier.trajectories);
   RolloutGroup group = parts_.strategy.roll_out(task);
-  group.trajectories = scored(to_score(config, row, std::move(group.trajectories), stop));
+  Group made = to_score(config, row, std::move(group.trajectories), stop);
+  group.trajectories = grows ? with_missing_scores(std::move(made)) : scored(std::move(made));
   add_advantages(config, group.trajectories);
   return group;
 }
@@ -176,7 +215,8 @@ agent::Model GroupMaker::model_for_agents(const RunConfig& config) const {
           .sampling = config.sampling,
           .max_context = config.max_context.value(),
           .is_embedded = config.server.urls.empty(),
-          .system = config.system};
+          .system = config.system,
+          .on_sampled = [count = sampled_](std::int64_t more) { *count += more; }};
 }
 
 Group GroupMaker::to_score(const RunConfig& config, const ProblemRow& row,
@@ -197,6 +237,22 @@ std::vector<Trajectory> GroupMaker::scored(Group group) const {
   return std::move(group.trajectories);
 }
 
+/// A stored rollout keeps its scores, unless they depend on its rivals.
+std::vector<Trajectory> GroupMaker::with_missing_scores(Group group) const {
+  if (parts_.rewards.needs().rivals == Need::required || parts_.layout.has_steps())
+    return scored(std::move(group));
+  std::vector<Trajectory> all = std::exchange(group.trajectories, {});
+  std::vector<Trajectory*> places;
+  for (Trajectory& trajectory : all) {
+    if (trajectory.reward) continue;
+    places.push_back(&trajectory);
+    group.trajectories.push_back(std::move(trajectory));
+  }
+  std::vector<Trajectory> fresh = scored(std::move(group));
+  for (std::size_t i = 0; i < places.size(); ++i) *places[i] = std::move(fresh[i]);
+  return all;
+}
+
 std::unique_ptr<Policy> GroupMaker::policy_for(const RunConfig& config, const Problem& problem,
                                                const std::stop_token& stop) const {
   const std::uint64_t group = group_key(config, problem);
@@ -212,7 +268,9 @@ std::unique_ptr<Policy> GroupMaker::policy_for(const RunConfig& config, const Pr
                            .stop = stop,
                            .group = group,
                            .end_tokens = end_tokens_,
-                           .tool_format = tool_format_ ? &*tool_format_ : nullptr};
+                           .tool_format = tool_format_ ? &*tool_format_ : nullptr,
+                           .prefill = prefill_ids(config),
+                           .on_token = [count = sampled_](Token) { ++*count; }};
   setup.sampling.best_logprobs =
       parts_.rewards.needs().reads_tokens || parts_.guide.needs().reads_tokens;
   return std::make_unique<TokenPolicy>(std::move(setup));

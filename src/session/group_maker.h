@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 
 #include "agent/agent_runner.h"
@@ -32,6 +33,15 @@ class GroupMaker {
   GroupMaker(const RunConfig& config, const Parts& parts, const std::string& now,
              const ModelSource::Note& note);
 
+  RowLayout layout() const { return parts_.layout; }
+
+  /// A prompt that is given as ids gets the text that they spell. The functions below need that.
+  ProblemRow with_prompt_text(ProblemRow row) const;
+  /// What the model reads before it writes, with its special tokens. For a chat API, the messages.
+  std::string rendered_prompt(const RunConfig& config, const ProblemRow& row) const;
+  /// The tokens that have been sampled for it so far, also for unfinished groups.
+  std::int64_t sampled_tokens() const { return *sampled_; }
+
   /// Keeps the `earlier` rollouts that did not fail, if each stands alone. The config may differ
   /// from the first in its n, seed and sampling. The policy must have been loaded.
   RolloutGroup make(const RunConfig& config, const ProblemRow& row, RolloutGroup earlier,
@@ -55,6 +65,8 @@ class GroupMaker {
   Group to_score(const RunConfig& config, const ProblemRow& row,
                  std::vector<Trajectory> trajectories, const std::stop_token& stop) const;
   std::vector<Trajectory> scored(Group group) const;
+  std::vector<Trajectory> with_missing_scores(Group group) const;
+  std::vector<Token> prefill_ids(const RunConfig& config) const;
 
   Parts parts_;
   std::string step_separator_;
@@ -64,11 +76,17 @@ class GroupMaker {
   std::optional<ToolFormat> tool_format_;
   std::optional<Quoting> quoting_;
   std::optional<agent::Formats> formats_;
+  /// Shared, since a cancelled request may outlive this object.
+  std::shared_ptr<std::atomic<std::int64_t>> sampled_ =
+      std::make_shared<std::atomic<std::int64_t>>();
 };
 
 /// Enough to keep the engine or the servers busy while groups wait for their longest rollout. More
 /// would only take memory, and lose more work to an interruption.
 std::size_t problems_in_flight(const RunConfig& config, RowLayout layout);
+
+/// Sets each trajectory's advantage, from the rewards of all.
+void add_advantages(const RunConfig& config, std::vector<Trajectory>& group);
 
 /// Those that were sampled, also for steps that were not kept.
 std::int64_t generated_tokens(const RolloutGroup& group);

@@ -165,9 +165,12 @@ std::map<std::string, std::string> Session::fingerprints_for(const Manifest& run
                                                              const PolicyFiles& policy,
                                                              const std::stop_token& stop) const {
   std::map<std::string, std::string> prints = fingerprints_of(run, policy, stop);
-  prints["reward"] = models_.fingerprint();
-  prints["pooling"] = models_.pooling_fingerprint();
+  prints.merge(reward_fingerprints());
   return prints;
+}
+
+std::map<std::string, std::string> Session::reward_fingerprints() const {
+  return {{"reward", models_.fingerprint()}, {"pooling", models_.pooling_fingerprint()}};
 }
 
 void Session::check_same_files(const std::map<std::string, std::string>& of_run,

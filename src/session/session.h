@@ -60,6 +60,8 @@ class Session {
                                                       const PolicyFiles& policy,
                                                       const std::stop_token& stop) const;
 
+  std::map<std::string, std::string> reward_fingerprints() const;
+
   /// Throws if this machine's files lack the fingerprints of a run that another machine leads.
   void check_same_files(const std::map<std::string, std::string>& of_run,
                         const std::stop_token& stop) const;

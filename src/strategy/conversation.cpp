@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/fail.h"
 #include "base/workers.h"
 #include "rollout/conversation_state.h"
 #include "rollout/messages.h"
@@ -14,6 +15,9 @@ namespace {
 Trajectory started(const Task& task, const std::string& opening) {
   Problem problem = task.problem;
   Message& last = problem.messages.back();
+  if (!opening.empty() && !problem.prompt_ids.empty())
+    fail(ErrorCode::input,
+         "The environment adds to the prompt, which is given as ids. Give a text.");
   if (!opening.empty()) last = {last.role, message_text(last) + opening};
   Trajectory root = task.policy.start(problem);
   if (task.environment.traits().replies) root.tool_use.emplace();

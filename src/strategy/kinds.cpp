@@ -37,16 +37,22 @@ void check_agent(const RunConfig& config) {
 }
 
 constexpr auto strategies = std::to_array<StrategyKind>({
-    {.name = "sample", .roll_out = sample_group},
+    {.name = "sample", .roll_out = sample_group, .adds_samples = true, .takes_prefill = true},
     {"beam", beam_search, /*needs_token_ids=*/true, /*forks=*/true, check_search},
     {"dvts", dvts_search, /*needs_token_ids=*/true, /*forks=*/true, check_search},
 });
 
 // No value of `--strategy` names these, so messages name them by what does.
-constexpr StrategyKind guided_sampling{
-    .name = "--guide", .roll_out = best_of_n, .needs_token_ids = true, .check = refuse_lookahead};
-constexpr StrategyKind agent_strategy{
-    .name = "--agent", .roll_out = agent_group, .needs_token_ids = true, .check = check_agent};
+constexpr StrategyKind guided_sampling{.name = "--guide",
+                                       .roll_out = best_of_n,
+                                       .needs_token_ids = true,
+                                       .check = refuse_lookahead,
+                                       .adds_samples = true};
+constexpr StrategyKind agent_strategy{.name = "--agent",
+                                      .roll_out = agent_group,
+                                      .needs_token_ids = true,
+                                      .check = check_agent,
+                                      .adds_samples = true};
 constexpr StrategyKind label_strategy{
     .name = "label", .roll_out = label, .needs_token_ids = true, .forks = true, .replays = true};
 

@@ -20,6 +20,9 @@ struct StrategyKind {
   void (*check)(const RunConfig& config) = refuse_search_options;
   /// It forks finished rollouts, whose episodes are gone.
   bool replays = false;
+  /// Its first samples do not depend on n, so a stored group can be given more.
+  bool adds_samples = false;
+  bool takes_prefill = false;
 };
 
 /// The values of `--strategy`, in the order of the enumeration.

@@ -81,6 +81,9 @@ class Labelling {
   Trajectory given_conversation(Trajectory solution) const {
     const auto& segments = solution.sequence.segments();
     const std::size_t turns = solution.tool_use->turns;
+    if (!prefill_of(solution.sequence).empty())
+      fail(ErrorCode::input,
+           "The rollout has a prefill and calls tools. Sample it with no prefill.");
     const bool has_own_ids =
         turns > 0 && segments.size() / 2 == turns &&
         (solution.finish_reason != FinishReason::stop ||

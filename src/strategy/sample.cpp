@@ -23,7 +23,8 @@ RolloutGroup completed_group(const Task& task, const auto& make) {
   std::vector<Trajectory> group = task.earlier;
   std::vector<int> missing;
   for (int number = 0; number < task.config.n; ++number) {
-    if (group.empty() || group[number].state == RolloutState::failed) missing.push_back(number);
+    if (number >= std::ssize(group) || group[number].state == RolloutState::failed)
+      missing.push_back(number);
   }
   group.resize(task.config.n);
   std::vector<Trajectory> made = make(missing);

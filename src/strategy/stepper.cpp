@@ -90,9 +90,11 @@ std::vector<Generation> Stepper::generate(std::vector<GenerateRequest> requests)
 }
 
 std::vector<Trajectory> Stepper::sample_whole(int count) {
-  std::vector<int> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  std::vector<Trajectory> group = sample(task_, numbers, lease_.get_token());
+  std::vector<Trajectory> group = task_.earlier;
+  if (std::ssize(group) >= count || std::ranges::any_of(group, &Trajectory::failed)) group.clear();
+  std::vector<int> numbers(count - group.size());
+  std::iota(numbers.begin(), numbers.end(), std::ssize(group));
+  std::ranges::move(sample(task_, numbers, lease_.get_token()), std::back_inserter(group));
   for (const Trajectory& whole : group) {
     if (whole.failed()) throw Error(ErrorCode::system, whole.error);
     cost_ += cost_of(whole);

@@ -34,7 +34,7 @@ struct Task {
   /// These two are for labelling: the solution that the row brings, if any, and what encodes it.
   std::optional<Trajectory> solution{};
   const Quoting* quoting = nullptr;
-  /// What an interrupted run has stored for this problem.
+  /// What the folder has of this problem already. It may be fewer than n.
   std::vector<Trajectory> earlier{};
   /// The last turn without its reasoning and its stop text.
   std::function<std::string(const Trajectory&)> final_text = &Trajectory::response;

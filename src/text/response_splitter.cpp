@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.h"
+#include "rollout/conversation_state.h"
 #include "rollout/reasoning.h"
 
 namespace rollmark {
@@ -13,7 +14,9 @@ constexpr std::size_t tag_tokens = 32;
 
 struct LastTurn {
   std::span<const Token> before;
-  std::span<const Token> ids;
+  std::vector<Token> ids;
+  /// The start of `ids` that the model was given.
+  std::span<const Token> prefill;
 };
 
 LastTurn last_turn_of(const Sequence& sequence) {
@@ -21,8 +24,9 @@ LastTurn last_turn_of(const Sequence& sequence) {
   for (std::size_t at = segments.size(); at-- > 1;) {
     // A solution that was given as text has no sampled segment.
     if (segments[at]->origin != Origin::sampled && at > 1) continue;
-    const std::span<const Token> before = segments[at - 1]->ids;
-    return {before.last(std::min(before.size(), tag_tokens)), segments[at]->ids};
+    const std::span<const Token> prefill = at == 2 ? prefill_of(sequence) : std::span<Token>();
+    const std::span<const Token> before = segments[prefill.empty() ? at - 1 : 0]->ids;
+    return {before.last(std::min(before.size(), tag_tokens)), turn_at(sequence, at), prefill};
   }
   return {};
 }
@@ -60,7 +64,9 @@ ResponseSplitter::ResponseSplitter(std::optional<Tokenizer> tokenizer,
 std::string ResponseSplitter::final_response(const Sequence& sequence,
                                              const std::string& response) const {
   const LastTurn turn = last_turn_of(sequence);
-  const std::string text = without_stop(with_tags(turn.ids, response), turn.ids);
+  const std::size_t given =
+      tokenizer_ ? with_tags(turn.prefill, tokenizer_->decode(turn.prefill)).size() : 0;
+  const std::string text = without_stop(with_tags(turn.ids, response), turn.ids, given);
   return std::string(after_reasoning(text, starts_in_reasoning(sequence)));
 }
 
@@ -93,7 +99,8 @@ std::string ResponseSplitter::with_tags(std::span<const Token> turn,
   return text;
 }
 
-std::string ResponseSplitter::without_stop(std::string text, std::span<const Token> turn) const {
+std::string ResponseSplitter::without_stop(std::string text, std::span<const Token> turn,
+                                           std::size_t given) const {
   std::size_t start = text.size();
   std::size_t kept = 0;
   const auto note = [&](std::size_t at, std::string_view stop) {
@@ -101,7 +108,7 @@ std::string ResponseSplitter::without_stop(std::string text, std::span<const Tok
     start = at;
     kept = closing_size(stop);
   };
-  for (const std::string& stop : stop_texts_) note(text.find(stop), stop);
+  for (const std::string& stop : stop_texts_) note(text.find(stop, given), stop);
   if (tokenizer_ && !turn.empty() && std::ranges::count(stop_ids_, turn.back()) > 0) {
     const std::string stop = tokenizer_->decode(turn.last(1));
     if (text.ends_with(stop)) note(text.size() - stop.size(), stop);

@@ -26,7 +26,8 @@ class ResponseSplitter {
  private:
   /// The response with the special tokens among `tags_` spelled out.
   std::string with_tags(std::span<const Token> turn, const std::string& response) const;
-  std::string without_stop(std::string text, std::span<const Token> turn) const;
+  /// A stop text in the first `given` bytes ended nothing.
+  std::string without_stop(std::string text, std::span<const Token> turn, std::size_t given) const;
 
   std::optional<Tokenizer> tokenizer_;
   std::vector<std::string> stop_texts_;

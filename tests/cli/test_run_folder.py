@@ -79,7 +79,7 @@ def test_a_failed_row_is_tried_again_and_the_rest_of_its_group_is_kept(
 
 @pytest.mark.parametrize(
     "change",
-    [{"n": 3}, {"seed": 5}, {"top_p": 0.5}, {"limit": 2}, {"dtype": "bf16"}, {"stop": "x"}],
+    [{"n": 1}, {"seed": 5}, {"top_p": 0.5}, {"limit": 2}, {"dtype": "bf16"}, {"stop": "x"}],
 )
 def test_a_change_that_shapes_the_result_is_refused_by_name(change, tiny, problems, out):
     before = run(problems, out, model=tiny, **SMALL).bytes

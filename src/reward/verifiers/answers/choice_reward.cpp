@@ -53,6 +53,11 @@ char right_letter(const Group& group, const ChoiceOptions& options) {
        excerpt(reference));
 }
 
+ChoiceOptions options_for(const Group& group) {
+  const ChoiceOptions options = options_of(TaskRow(group));
+  return options.empty() ? options_in_prompt(question_of(group.problem)) : options;
+}
+
 class ChoiceReward final : public Reward {
  public:
   RewardTraits traits() const override {
@@ -64,8 +69,7 @@ class ChoiceReward final : public Reward {
 
   PendingScore start(const Group& group, const Trajectory& trajectory) const override {
     return deferred([&]() -> Score {
-      ChoiceOptions options = options_of(TaskRow(group));
-      if (options.empty()) options = options_in_prompt(question_of(group.problem));
+      const ChoiceOptions options = options_for(group);
       if (options.size() > most_options)
         fail(ErrorCode::input, "the row has more than {} options. Use match.", most_options);
       const char right = right_letter(group, options);
@@ -80,6 +84,8 @@ class ChoiceReward final : public Reward {
 };
 
 }  // namespace
+
+char right_option(const Group& group) { return right_letter(group, options_for(group)); }
 
 std::unique_ptr<Reward> make_choice_reward(Spec& spec, Models& /*models*/) {
   refuse_model("choice", spec.model);

@@ -1,0 +1,71 @@
+#include "commands/dry_run.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/strings.h"
+#include "io/columns.h"
+#include "options/options.h"
+#include "run_folder/growth.h"
+#include "run_folder/indexed_folder.h"
+
+namespace rollmark {
+namespace {
+
+std::int64_t stored_rollouts(const std::string& folder, const Manifest& manifest,
+                             const std::stop_token& stop) {
+  std::int64_t count = 0;
+  const IndexedRun run = index_folder(folder, manifest, stop);
+  for (const IndexedGroup& group : run.index.groups)
+    count += std::ranges::count(group.rollouts, false, &Glance::has_failed);
+  return count;
+}
+
+/// The options that always matter, and all others that are not at their defaults.
+std::vector<std::pair<std::string, std::string>> options_of(const RunConfig& config) {
+  const std::set<std::string> always{"model", "n", "temperature", "max_tokens", "seed", "reward"};
+  std::vector<std::pair<std::string, std::string>> lines;
+  for (const Option& option : run_options()) {
+    const Json value = option.get(config);
+    const bool is_set = always.contains(option.key) || value != option.get(RunConfig());
+    if (!option.applies_to("run") || !is_set || option.key == "dry_run") continue;
+    for (const Json& item : value) lines.emplace_back(option.flag(), excerpt(text_of(item), 300));
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string describe_run(const RunConfig& wanted, const FolderJob& job,
+                         const std::stop_token& stop) {
+  std::optional<Manifest> earlier;
+  if (!wanted.out.empty() && exists(std::filesystem::path(wanted.out) / "run.json"))
+    earlier = read_manifest(wanted.out);
+  const Manifest manifest = planned_manifest(wanted, job, earlier, stop);
+  const RunConfig& config = manifest.config;
+  const std::int64_t rollouts = std::ssize(job.problems) * config.n;
+  std::int64_t stored = 0;
+  if (earlier) {
+    check_same_run(config.out, grown(config.out, *earlier, manifest, job.problems, stop), manifest);
+    stored = stored_rollouts(config.out, *earlier, stop);
+  }
+
+  std::string text = fmt::format("Would sample {} rollouts: {} problems x {}", rollouts - stored,
+                                 job.problems.size(), config.n);
+  if (earlier) text += fmt::format(", less the {} that the folder has", stored);
+  text += fmt::format(". Their responses have at most {} tokens in all.\n\n",
+                      (rollouts - stored) * config.sampling.max_tokens);
+  for (const auto& [flag, value] : options_of(config))
+    text += fmt::format("  {:<24}{}\n", flag, printable(value));
+  if (job.problems.size() == 0) return text;
+
+  const GroupMaker maker(config, job.session.parts_for(config, job.policy), manifest.started,
+                         job.session.note());
+  const ProblemRow first = maker.with_prompt_text(job.problems.at(0));
+  const char* title = job.problems.layout().has_row_reader
+                          ? "before the environment or the agent adds to it"
+                          : "as the model reads it";
+  return fmt::format("{}\nThe first prompt, {}:\n\n{}\n", text, title,
+                     printable(maker.rendered_prompt(config, first), "\n\t"));
+}
+
+}  // namespace rollmark
