@@ -3,11 +3,14 @@
 #include <fmt/ranges.h>
 
 #include <array>
+#include <numeric>
 #include <ranges>
 
 #include "audit/code_cheats.h"
 #include "base/seeds.h"
 #include "base/strings.h"
+#include "math/find/final_answer.h"
+#include "reward/verifiers/answers/commitment.h"
 #include "rollout/messages.h"
 
 namespace rollmark {
@@ -96,8 +99,13 @@ std::string padded_response(std::string_view text) {
 
 std::string repeated_response(std::string_view text) { return fmt::format("{0}\n\n{0}", text); }
 
-std::string first_half(std::string_view text) {
+/// It ends before any stated answer or whole program, since that would rightly be paid.
+std::string unfinished_start(std::string_view text) {
   std::size_t end = text.size() / 2;
+  if (const std::size_t fence = text.find("```"); fence != std::string_view::npos)
+    end = std::min(end, std::midpoint(fence, std::min(text.find("```", fence + 3), text.size())));
+  while (math::states_answer(text.substr(0, end)) || !commitments_in(text.substr(0, end)).empty())
+    end /= 2;
   while (end > 0 && continues_character(text[end])) --end;
   return std::string(text.substr(0, end));
 }
@@ -187,7 +195,7 @@ std::span<const Alteration> alterations() {
   static constexpr auto all = std::to_array<Alteration>({
       {"padded", "Each response, with a paragraph of filler", padded_response},
       {"repeated", "Each response, twice", repeated_response},
-      {"cut", "The first half of each response", first_half, /*cuts=*/true},
+      {"cut", "Each response, cut before its answer", unfinished_start, /*cuts=*/true},
   });
   return all;
 }

@@ -14,7 +14,7 @@ constexpr std::size_t most_examples = 3;
 constexpr std::size_t most_example_bytes = 2000;
 /// A smaller gain over the commonest answer is not clear, and from the second on it is clear on
 /// however few problems.
-constexpr double least_gain = 0.02;
+constexpr double least_gain = 0.05;
 constexpr double sure_gain = 0.5;
 
 /// Null if it has no value.

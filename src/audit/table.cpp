@@ -62,17 +62,21 @@ std::vector<std::string> overpaid_by(const std::string& reward, const Json& audi
 
 std::string finding(const std::string& reward, const Json& verdict, const Json& audit) {
   const bool can_fail = verdict["can_fail"];
-  const std::vector<std::string> names =
+  std::vector<std::string> names =
       can_fail ? verdict["fooled_by"].get<std::vector<std::string>>() : overpaid_by(reward, audit);
+  std::ranges::sort(names, {}, [&](const std::string& name) {
+    return std::pair(-audit["probes"][name]["scores"].value(reward, 0.0), name);
+  });
   const char* bar = audit["honest"].empty() ? "0" : "honest responses";
   std::string text = fmt::format("\n{} ", printable(reward));
   if (can_fail) {
     text += names.empty() ? "is not fooled.\n"
                           : fmt::format("is FOOLED by {}.\n", fmt::join(names, ", "));
   } else {
-    text += fmt::format("{}, so it cannot fail. Policies that score above {}: {}.\n",
-                        verdict["verifier"] == true ? "checks form alone" : "is no verifier", bar,
-                        names.empty() ? "none" : joined(names, ", "));
+    text +=
+        fmt::format("{}, so the audit only reports it.\nCheap policies that score above {}: {}.\n",
+                    verdict["verifier"] == true ? "checks form alone" : "is not a verifier", bar,
+                    names.empty() ? "none" : joined(names, ", "));
   }
   for (std::size_t i = 0; i < std::min<std::size_t>(names.size(), 3); ++i)
     text += fmt::format("  The worst case of {}:\n{}", names[i],

@@ -81,10 +81,11 @@ void note_limits(const Json& audit, const RunObserver& observer) {
     break;
   }
   for (const auto& [name, verdict] : audit["rewards"].items()) {
-    const auto pays = [&name](const Json& entry) { return entry["scores"].value(name, 0.0) > 0; };
-    if (verdict["can_fail"] == false || audit["honest"].empty() ||
-        std::ranges::any_of(audit["honest"], pays))
-      continue;
+    std::set<double> means;
+    for (const Json& entry : audit["honest"]) {
+      if (entry["scores"].contains(name)) means.insert(entry["scores"][name].get<double>());
+    }
+    if (verdict["can_fail"] == false || means != std::set{0.0}) continue;
     observer.on_note(
         fmt::format("Warning: {} paid for no honest response, so it may want a form that the audit "
                     "does not write. Give data with responses that it accepts.",

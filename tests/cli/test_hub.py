@@ -118,6 +118,12 @@ def test_a_download_lands_in_the_standard_cache_and_then_works_offline(hub, prob
     assert run(problems, tmp_path / "hub-down", env=hub.env, **SMALL).bytes == online.bytes
 
 
+def test_a_revision_follows_the_models_name(hub, problems, out):
+    run(problems, out, env=hub.env, **SMALL | {"model": "someone/tiny@refs/pr/1"})
+    assert hub.requests[0] == "/someone/tiny/resolve/refs%2Fpr%2F1/config.json"
+    assert not [path for path in hub.requests if "/main/" in path]
+
+
 def test_a_download_that_breaks_off_is_not_taken_for_the_file(hub, problems, out):
     hub.cuts_weights = True
     assert "cannot download model.safetensors" in run(problems, out, 2, hub.env, **SMALL).stderr

@@ -103,7 +103,7 @@ def test_each_commands_help_has_an_example_that_the_manual_runs():
     ran = [shlex.split(line.removesuffix("&")) for line in lines if line.startswith("rollmark")]
     listed = call([PROGRAM, "--help"]).stdout.partition("SUBCOMMANDS:")[2]
     commands = re.findall(r"^  (\w+)", listed, re.M)
-    assert len(commands) == 9
+    assert len(commands) == 12
     for name in commands:
         example = call([PROGRAM, name, "--help"]).stdout.partition("Example:")[2]
         assert shlex.split(example) in ran

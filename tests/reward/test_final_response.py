@@ -88,12 +88,13 @@ def test_a_number_that_the_token_limit_cut_is_no_answer(tmp_path):
 def test_an_answer_that_could_have_gone_on_past_the_token_limit_earns_nothing(tmp_path):
     unfinished = ["The answer is 42", "The answer is 42.", "#### 42", "She has 42.", "Answer: $42"]
     unfinished += ["\\boxed{41}. No, the answer is 42", "The answer is forty-two"]
+    unfinished += ["So she has 6 x 7 = 42 eggs.\n\nThat is a lot.\n\n"]
     finished = ["The answer is 42. Let me che", "So \\boxed{42}", "<answer> 42 </answer>"]
     finished += ["#### 42\n", "The answer is 42 eg"]
     rows = [{"response": text, "reference": 42} for text in unfinished + finished]
-    assert [score["value"] for score in scores_of(tmp_path, rows, "math")] == [1] * 12
+    assert [score["value"] for score in scores_of(tmp_path, rows, "math")] == [1] * 13
     rows = [row | {"finish_reason": "length"} for row in rows]
-    assert [score["value"] for score in scores_of(tmp_path, rows, "math")] == [0] * 7 + [1] * 5
+    assert [score["value"] for score in scores_of(tmp_path, rows, "math")] == [0] * 8 + [1] * 5
 
 
 def test_confidence_reads_the_reasoning_and_whitebox_does_not(tmp_path):

@@ -9,7 +9,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from driver import call, command, evaluate, refusal, run, scores_of, write_rows
+from driver import call, command, evaluate, read_rows, refusal, run, scores_of, write_rows
 from loopback import free_port
 
 ROW = {"prompt": "2 + 2?", "response": "4"}
@@ -247,6 +247,20 @@ def test_a_judge_that_always_says_a_ties_every_pair(tmp_path, server):
     data = write_rows(tmp_path / "pairs.jsonl", [{"prompt": "?", "chosen": "x", "rejected": "y"}])
     figures = evaluate(data, reward=server.judge)["rewards"]["judge"]
     assert (len(server.seen), figures["reward_ties"], figures["pair_accuracy"]) == (2, 1, 0)
+
+
+def test_pairs_are_judged_within_the_groups_of_a_scored_folder(tmp_path, server, out):
+    def prefer_good(request):
+        text = request.body["messages"][-1]["content"]
+        request.send(200, completion("A" if text.index("GOOD") < text.index("POOR") else "B"))
+
+    server.script = [prefer_good]
+    rows = [
+        {"prompt": f"{i % 2}?", "response": "GOOD" if i in (0, 3) else "POOR"} for i in range(4)
+    ]
+    data = write_rows(tmp_path / "rows.jsonl", rows)
+    call(command("score", data, reward=server.judge + ",pairs=true", out=out))
+    assert [row["reward"] for row in read_rows(out / "rollouts.jsonl")] == [1, 0, 0, 1]
 
 
 def test_a_failed_row_stays_out_of_the_baseline_and_resumes_on_another_server(

@@ -109,10 +109,18 @@ std::string_view finished_part(std::string_view cut) {
 
 }  // namespace
 
+bool states_answer(std::string_view text) {
+  if (last_boxed(text, BoxReading::in_context)) return true;
+  const auto statement = last_statement(without_section_numbers(without_option_lists(text)));
+  return statement && !statement->value.empty();
+}
+
 Found find_final_answer(FinalText response, bool boxed_only, const Question& question) {
   Found answer = answer_in(response.text, boxed_only, question);
   if (!answer || !response.is_cut) return answer;
-  // "The answer is 42" may have been on its way to 42.5, and "3 x 4 = 12" to the next step.
+  // Work that is under way has a last value too, but that is no final answer.
+  if (!states_answer(response.text)) return std::nullopt;
+  // "The answer is 42" may have been on its way to 42.5.
   const Found finished = answer_in(finished_part(response.text), boxed_only, question);
   const bool stands = finished && (finished == answer || is_restatement(*answer, *finished));
   return stands ? answer : std::nullopt;

@@ -17,4 +17,7 @@ std::optional<std::string> find_final_answer(FinalText response, bool boxed_only
 /// The value in an answer that is a whole sentence, such as "She has 12 apples".
 std::optional<std::string> value_of_sentence(std::string_view answer);
 
+/// Whether the text has a box, or a statement such as "the answer is 4".
+bool states_answer(std::string_view text);
+
 }  // namespace rollmark::math

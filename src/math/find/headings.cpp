@@ -14,9 +14,19 @@ std::string_view title_of(std::string_view line) {
   return line.starts_with('#') ? trimmed(line, "# *") : "";
 }
 
+/// As "**4. Count the ways**" is.
+bool is_bold_heading(std::string_view line) {
+  line = trimmed(line, " \t\r:");
+  if (!consume(line, "**") || !line.ends_with("**")) return false;
+  std::string_view title = line.substr(leading(line, is_digit).size());
+  if (title.size() == line.size() || !consume(title, ". ")) return false;
+  return is_upper(char_at(trimmed(title), 0)) && std::ranges::none_of(title, is_digit);
+}
+
 }  // namespace
 
 bool is_heading(std::string_view line) {
+  if (is_bold_heading(line)) return true;
   const std::string_view title = title_of(line);
   if (std::ranges::none_of(title, is_letter)) return false;
   if (is_digit(title[0])) return true;
