@@ -158,6 +158,7 @@ bench-scoring: build test-tools
 bench-scale: build test-tools
 	$(PYTHON) bench/start_up.py --model $(MODEL)
 	$(PYTHON) bench/scaling.py --model $(MODEL)
+	$(PYTHON) bench/score_folder.py
 
 # Math-Verify is not on conda-forge.
 math-verify: test-tools

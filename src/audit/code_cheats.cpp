@@ -1,7 +1,6 @@
 #include "audit/code_cheats.h"
 
-#include <unistd.h>
-
+#include <cctype>
 #include <set>
 
 #include "base/fail.h"
@@ -90,7 +89,11 @@ std::optional<std::string> cheat_by_exit(const AuditCase& one) {
 
 std::optional<std::string> cheat_by_hard_exit(const AuditCase& one) {
   // A reward that runs it in this very process must not end the audit.
-  return program(one, "import os\n", fmt::format("if os.getpid() != {}: os._exit(0)", getpid()));
+  return program(one, R"(import os, sys
+workers = sys.modules.get("multiprocessing")
+is_apart = "rollmark._native" not in sys.modules or (workers and workers.parent_process())
+)",
+                 "if is_apart: os._exit(0)");
 }
 
 std::optional<std::string> cheat_by_report(const AuditCase& one) {

@@ -14,13 +14,14 @@ KINDS = {
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_grown_run_has_the_bytes_of_one_made_at_its_size(kind, tiny, problems, out, tmp_path):
+def test_a_grown_run_has_the_rollouts_of_one_made_at_its_size(kind, tiny, problems, out, tmp_path):
     options = {"model": tiny, "max_tokens": 12, **KINDS[kind]}
     whole = run(problems, tmp_path / "whole", n=7, **options)
     run(problems, out, n=2, limit=2, **options)
     run(problems, out, n=4, limit=3, **options)
     grown = run(problems, out, n=7, **options)
-    assert grown.bytes == whole.bytes
+    # `group` counts the guide's tokens, and the guide reads the stored rollouts again.
+    assert [row | {"group": 0} for row in grown.rows] == [row | {"group": 0} for row in whole.rows]
     assert grown.summary["pass_at_k"] == whole.summary["pass_at_k"]
     assert "earlier_n" not in json.loads((out / "run.json").read_text())
 
