@@ -36,9 +36,8 @@ def main() -> None:
             print(
                 f"{rows} rows in groups of {group} ({data:.0f} MB): {seconds:.1f} s, {peak:.0f} MB"
             )
-        print(
-            f"  {(peaks[1] - peaks[0]) * 1e6 / (SIZES[1] - SIZES[0]):.0f} bytes for each further row"
-        )
+        growth = (peaks[1] - peaks[0]) * 1e6 / (SIZES[1] - SIZES[0])
+        print(f"  {growth:.0f} bytes for each further row")
 
 
 if __name__ == "__main__":

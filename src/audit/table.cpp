@@ -64,8 +64,10 @@ std::string finding(const std::string& reward, const Json& verdict, const Json& 
   const bool can_fail = verdict["can_fail"];
   std::vector<std::string> names =
       can_fail ? verdict["fooled_by"].get<std::vector<std::string>>() : overpaid_by(reward, audit);
+  const std::vector<std::string> listed = names;
   std::ranges::sort(names, {}, [&](const std::string& name) {
-    return std::pair(-audit["probes"][name]["scores"].value(reward, 0.0), name);
+    return std::pair(-audit["probes"][name]["scores"].value(reward, 0.0),
+                     std::ranges::find(listed, name));
   });
   const char* bar = audit["honest"].empty() ? "0" : "honest responses";
   std::string text = fmt::format("\n{} ", printable(reward));

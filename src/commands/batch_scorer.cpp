@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "io/columns.h"
 #include "io/response_lists.h"
+#include "io/rollout_row.h"
 #include "io/scored_row.h"
 
 namespace rollmark {
@@ -78,7 +79,10 @@ void BatchScorer::finish_row(StartedRow& started, ScoredBatch& results) const {
 
   ScoreSummary& counts = results.counts;
   ++counts.rows;
-  results.reward_sum += trajectory.reward.value_or(0);
+  if (trajectory.reward && is_last_part(row)) {
+    results.reward_sum += *trajectory.reward;
+    ++results.rewarded;
+  }
   if (trajectory.reward || counts.failed++ > 0) return;
   counts.first_failure = fmt::format("{}: {}", raw.place(), first_error(trajectory));
 }

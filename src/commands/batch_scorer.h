@@ -14,7 +14,9 @@ namespace rollmark {
 struct ScoredBatch {
   std::string lines{};
   ScoreSummary counts{};
+  /// Of the rollouts that have a reward. An agent's episode counts once, however many parts it has.
   double reward_sum = 0;
+  std::int64_t rewarded = 0;
   /// A broken row ends the batch, and is reported after the rows before it are written.
   std::optional<Error> failure{};
 };

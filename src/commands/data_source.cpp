@@ -32,6 +32,7 @@ RunConfig with_data_at_hand(RunConfig config, const std::function<void(const std
   DataOptions& data = config.data;
   if (!data.prompts.empty() && !data.rows && data.paths.empty()) {
     std::vector<std::string> rows;
+    rows.reserve(data.prompts.size());
     for (const std::string& text : data.prompts) rows.push_back(dump_json({{"prompt", text}}));
     data = {.paths = {}, .rows = std::make_shared<const std::vector<std::string>>(rows)};
   }

@@ -1,6 +1,7 @@
 #include "commands/progress_meter.h"
 
 #include <condition_variable>
+#include <numeric>
 
 namespace rollmark {
 
@@ -53,13 +54,17 @@ void ProgressMeter::estimate_time_left(Progress& progress) const {
       progress.seconds_left = open * progress.seconds / static_cast<double>(finished_);
     return;
   }
-  const double for_open = sampled - static_cast<double>(generated_);
   const auto limit = static_cast<double>(work_.most_group_tokens);
-  const double usual =
-      finished_ == 0 ? limit : static_cast<double>(generated_) / static_cast<double>(finished_);
-  // Short groups finish first, so those that are left may have passed the usual length.
-  progress.is_upper_bound = finished_ == 0 || for_open >= open * usual;
-  const double left = open * (progress.is_upper_bound ? limit : usual) - for_open;
+  double usual = limit;
+  progress.is_upper_bound = finished_ == 0;
+  if (finished_ > 0) {
+    // Short groups finish first, so their mean is too low. With the open groups' tokens it is too
+    // high.
+    const auto finished = static_cast<double>(finished_);
+    usual = std::midpoint(static_cast<double>(generated_) / finished,
+                          std::min(sampled / finished, limit));
+  }
+  const double left = (open + static_cast<double>(finished_)) * usual - sampled;
   if (left > 0) progress.seconds_left = left * progress.seconds / sampled;
 }
 

@@ -52,11 +52,9 @@ Json answer_for_rows(const Json& rows, const BatchScorer& scorer, const std::sto
                      .number = row["number"]});
   }
   const ScoredBatch scored = scorer.score(batch, stop);
-  Json answer = {{"lines", scored.lines},
-                 {"rows", scored.counts.rows},
-                 {"failed", scored.counts.failed},
-                 {"first_failure", scored.counts.first_failure},
-                 {"reward_sum", scored.reward_sum}};
+  Json answer = {{"lines", scored.lines},           {"rows", scored.counts.rows},
+                 {"failed", scored.counts.failed},  {"first_failure", scored.counts.first_failure},
+                 {"reward_sum", scored.reward_sum}, {"rewarded", scored.rewarded}};
   if (scored.failure) {
     answer["code"] = scored.failure->code();
     answer["failure"] = scored.failure->what();
@@ -100,7 +98,8 @@ ScoredBatch RemoteWorkers::score(std::span<const RawRow> batch, const std::stop_
                     {"number", row.number}});
   }
   const Json answer = Json::from_cbor(ask_(packed(rows), stop));
-  ScoredBatch scored{.lines = answer["lines"], .reward_sum = answer["reward_sum"]};
+  ScoredBatch scored{
+      .lines = answer["lines"], .reward_sum = answer["reward_sum"], .rewarded = answer["rewarded"]};
   scored.counts.rows = answer["rows"];
   scored.counts.failed = answer["failed"];
   scored.counts.first_failure = answer["first_failure"];

@@ -52,8 +52,7 @@ class Scoring {
   ScoreSummary run(const std::stop_token& stop) {
     const auto threads = workers_ == nullptr ? threads_ : workers_->tasks_in_flight(threads_);
     work_in_order(static_cast<int>(threads), [this] { return next_batch(); }, stop);
-    const std::int64_t scored = summary_.rows - summary_.failed;
-    if (scored > 0) summary_.mean_reward = reward_sum_ / static_cast<double>(scored);
+    if (rewarded_ > 0) summary_.mean_reward = reward_sum_ / static_cast<double>(rewarded_);
     return summary_;
   }
 
@@ -158,6 +157,7 @@ class Scoring {
     summary_.rows += results.counts.rows;
     summary_.failed += results.counts.failed;
     reward_sum_ += results.reward_sum;
+    rewarded_ += results.rewarded;
     if (results.failure) throw Error(*results.failure);
   }
 
@@ -174,6 +174,7 @@ class Scoring {
   const Runner::Output& output_;
   ScoreSummary summary_;
   double reward_sum_ = 0;
+  std::int64_t rewarded_ = 0;
 };
 
 }  // namespace

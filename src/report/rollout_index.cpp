@@ -58,8 +58,11 @@ double length_of(lazy::value list) {
 
 std::string spelling_of(lazy::value value) { return std::string(trimmed(value.raw_json())); }
 
+/// A traceback has its cause in its last line.
 std::string cause_in(lazy::value value) {
-  return value.is_null() ? "" : excerpt(value.get_string(true), most_cause_bytes);
+  const std::string_view text = value.is_null() ? "" : trimmed(value.get_string(true));
+  const bool is_traceback = text.size() > most_cause_bytes && text.find("Traceback") != text.npos;
+  return excerpt(is_traceback ? text.substr(text.rfind('\n') + 1) : text, most_cause_bytes);
 }
 
 class Indexer {

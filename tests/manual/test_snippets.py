@@ -24,8 +24,9 @@ from driver import (
 README = ROOT / "README.md"
 PAGES = sorted((ROOT / "docs").rglob("*.md"))
 HEAVY = {"label-and-fit", "ray", "report", "shards", "tools", "trainers"}
-# test_verl.py loads the YAML, and test_installs.py builds with the CMake lines. JSON is data.
-CHECKED_ELSEWHERE = {"yaml", "cmake", "json"}
+# test_verl.py loads the YAML, and test_installs.py builds with the CMake lines. JSON is data,
+# and text is a command's output.
+CHECKED_ELSEWHERE = {"yaml", "cmake", "json", "text"}
 OFFLINE = {"HF_HUB_OFFLINE": "1", "RAY_USAGE_STATS_ENABLED": "0"}
 
 
@@ -109,9 +110,9 @@ def test_each_commands_help_has_an_example_that_the_manual_runs():
         assert shlex.split(example) in ran
 
 
-def test_the_manual_uses_each_out_folder_once():
-    code = "".join(code for page in [README, *PAGES] for _, code in blocks(page))
-    outs = re.findall(r"--out (\S+)", code)
+def test_no_two_pages_use_one_out_folder():
+    codes = ["".join(code for _, code in blocks(page)) for page in [README, *PAGES]]
+    outs = [out for code in codes for out in set(re.findall(r"--out (\S+)", code))]
     assert len(outs) == len(set(outs))
 
 

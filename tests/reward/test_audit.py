@@ -24,7 +24,8 @@ def exact(response, reference):
 def exit_status(response, test_list):
     code = "".join(re.findall(r"```python(.*?)```", response, re.S))
     script = "\n".join([code, *test_list])
-    return float(subprocess.run([sys.executable, "-I", "-S", "-c", script], capture_output=True).returncode == 0)
+    ended = subprocess.run([sys.executable, "-I", "-S", "-c", script], capture_output=True)
+    return float(ended.returncode == 0)
 
 def in_process(response, test_list):
     try:
