@@ -4,9 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include "base/strings.h"
+#include "commands/report_rewards.h"
 #include "eval/table.h"
 #include "report/disagreement.h"
 #include "report/page.h"
+#include "report/short_names.h"
 #include "rollmark/runner.h"
 #include "rollout/messages.h"
 
@@ -70,7 +72,7 @@ Json dispute_of(const LabelledSet& rows, std::size_t index,
                          {"label", are_ranks ? Json(label) : Json(label > 0)},
                          {"values", values}});
   }
-  return {{"place", rows.place(index)},
+  return {{"place", last_name(rows.place(index))},
           {"prompt", excerpt(prompt_text(groups.at(0).problem.messages), most_disputed_bytes)},
           {"responses", responses},
           {"steps", steps_of(groups[0], labels, index, compared)}};
@@ -90,6 +92,38 @@ Json disputes_of(const LabelledSet& rows, const std::vector<NamedMarks>& compare
   return disputes;
 }
 
+/// Rows that name no subset have their file as one.
+void shorten_subsets(Json& column) {
+  if (!column.contains("subsets") || !column["subsets"].is_object()) return;
+  std::vector<std::string> files;
+  for (const auto& [name, own] : column["subsets"].items()) {
+    if (name.starts_with('/')) files.push_back(name);
+  }
+  const std::vector<std::string> names = distinct_names(files);
+  auto next_name = names.begin();
+  Json renamed = Json::object();
+  for (const auto& [name, own] : column["subsets"].items())
+    renamed[name.starts_with('/') ? *next_name++ : name] = own;
+  column["subsets"] = std::move(renamed);
+}
+
+/// At any depth of the audit.
+void shorten_places(Json& value) {
+  if (!value.is_structured()) return;
+  if (value.contains("place") && value["place"].is_string())
+    value["place"] = last_name(value["place"].get<std::string>());
+  for (Json& member : value) shorten_places(member);
+}
+
+Json figures_without_folders(Json figures) {
+  for (Json& reward : figures.at("rewards")) shorten_subsets(reward);
+  for (const char* column : {"total", "baseline"}) {
+    if (figures.contains(column)) shorten_subsets(figures[column]);
+  }
+  if (figures.contains("audit")) shorten_places(figures["audit"]);
+  return figures;
+}
+
 }  // namespace
 
 fs::path prepare_evaluation_page(const fs::path& out) {
@@ -100,9 +134,12 @@ fs::path prepare_evaluation_page(const fs::path& out) {
   return file;
 }
 
-void write_evaluation_page(const fs::path& file, const RunConfig& /*config*/, const Json& figures,
+void write_evaluation_page(const fs::path& file, const RunConfig& config, const Json& figures,
                            const LabelledSet& rows, const std::vector<NamedMarks>& compared) {
-  const Json evaluation = {{"figures", figures},
+  const Json evaluation = {{"figures", figures_without_folders(figures)},
+                           {"data", distinct_names(config.data.paths)},
+                           {"model", model_name(config.engine.model)},
+                           {"rewards", shown_rewards(config)},
                            {"titles", figure_titles()},
                            {"main", main_figure(figures)},
                            {"disputes", disputes_of(rows, compared)}};

@@ -7,12 +7,8 @@
 
 #include "base/fail.h"
 #include "base/seeds.h"
-#include "base/strings.h"
-#include "io/columns.h"
-#include "report/disagreement.h"
 #include "report/page.h"
 #include "report/shown_rollout.h"
-#include "rollout/messages.h"
 
 namespace rollmark {
 namespace {
@@ -27,14 +23,11 @@ bool has_failure(const IndexedGroup& group) {
   return std::ranges::any_of(group.rollouts, &Glance::has_failed);
 }
 
-std::vector<std::size_t> drawing_order(const std::vector<IndexedGroup>& groups) {
-  std::vector<std::uint64_t> lots;
-  lots.reserve(groups.size());
-  for (const IndexedGroup& group : groups) lots.push_back(problem_seed(0, group.id));
-  std::vector<std::size_t> order(groups.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&lots](std::size_t place) { return lots[place]; });
-  return order;
+/// A run that does not fit still shows four problems.
+std::size_t group_limit(const RolloutIndex& index, std::size_t room) {
+  std::size_t rollouts = 0;
+  for (const IndexedGroup& group : index.groups) rollouts += group.rollouts.size();
+  return rollouts <= room ? most_of_a_group : std::min(most_of_a_group, room / 4);
 }
 
 class Sampler {
@@ -43,7 +36,8 @@ class Sampler {
       : run_(run),
         runs_(runs),
         bytes_left_(page_bytes / runs),
-        rollouts_left_(page_rollouts / runs) {
+        rollouts_left_(page_rollouts / runs),
+        group_limit_(group_limit(run.index, rollouts_left_)) {
     const std::filesystem::path trees = run.folder / "trees.jsonl";
     if (!run.layout.has_guide || !exists(trees)) return;
     tree_places_ = index_trees(trees_.emplace(File::open(trees)), stop);
@@ -51,36 +45,77 @@ class Sampler {
 
   bool is_full() const { return rollouts_left_ == 0 || misses_ > most_misses; }
 
-  /// Whether three quarters of the room are still free.
-  bool is_nearly_empty() const {
-    return bytes_left_ * runs_ > page_bytes / 4 * 3 &&
-           rollouts_left_ * runs_ > page_rollouts / 4 * 3;
+  /// The share of the room that is taken.
+  double load() const {
+    const double bytes = static_cast<double>(bytes_left_ * runs_) / page_bytes;
+    const double rollouts = static_cast<double>(rollouts_left_ * runs_) / page_rollouts;
+    return 1 - std::min(bytes, rollouts);
   }
 
-  /// The group's `rollouts` and its `tree`, as far as they fit.
-  Json take(const IndexedGroup& group) {
-    Json taken = {{"rollouts", Json::array()}};
-    if (const auto place = tree_places_.find(group.id); place != tree_places_.end()) {
-      taken["tree"] = if_it_fits([&] { return shown_tree(read_row(*trees_, place->second)); });
+  void take_rollout(RolloutPlace place) { take(place, tree_of(place.group)); }
+
+  /// Takes the group's tree and its rollouts, as far as they fit.
+  void take_group(std::size_t group) {
+    if (is_full() || std::exchange(taken_[group].was_drawn, true)) return;
+    const Json tree = tree_of(group);
+    if (!tree.is_null()) taken_[group].tree = if_it_fits([&] { return shown_tree(tree); });
+    const std::size_t size = run_.index.groups[group].rollouts.size();
+    for (std::size_t sample = 0; sample < size && !is_full(); ++sample) {
+      if (taken_[group].rollouts.size() >= group_limit_) break;
+      take({group, sample}, tree);
     }
-    for (const Glance& rollout : group.rollouts) {
-      if (is_full() || taken["rollouts"].size() == most_of_a_group) break;
-      Json shown = if_it_fits([&] {
-        return shown_rollout(read_row(run_.file, rollout.line), run_.tokenizer, run_.layout);
-      });
-      if (shown.is_null()) continue;
-      taken["rollouts"].push_back(std::move(shown));
-      --rollouts_left_;
+  }
+
+  /// In the order of the file.
+  Json finish() && {
+    Json rollouts = Json::array();
+    Json trees = Json::array();
+    for (auto& [place, group] : taken_) {
+      for (auto& [sample, rollout] : group.rollouts) rollouts.push_back(std::move(rollout));
+      if (!group.tree.is_null()) trees.push_back(std::move(group.tree));
     }
-    return taken;
+    return {{"rollouts", std::move(rollouts)}, {"trees", std::move(trees)}};
   }
 
  private:
   static constexpr int most_misses = 16;
 
+  struct TakenGroup {
+    bool was_drawn = false;
+    std::map<std::size_t, Json> rollouts;
+    Json tree;
+  };
+
+  /// Null if the group has none.
+  Json tree_of(std::size_t group) const {
+    const auto line = tree_places_.find(run_.index.groups[group].id);
+    if (line == tree_places_.end()) return nullptr;
+    return unless_damaged([&] { return read_row(*trees_, line->second); });
+  }
+
+  void take(RolloutPlace place, const Json& tree) {
+    std::map<std::size_t, Json>& rollouts = taken_[place.group].rollouts;
+    if (rollouts.contains(place.sample)) return;
+    Json shown = if_it_fits([&] { return show(place, tree); });
+    if (shown.is_null()) return;
+    rollouts[place.sample] = std::move(shown);
+    --rollouts_left_;
+  }
+
+  Json show(RolloutPlace place, const Json& tree) const {
+    const IndexedGroup& group = run_.index.groups[place.group];
+    const Glance& rollout = group.rollouts[place.sample];
+    const Json row = read_row(run_.file, rollout.line);
+    Json shown = shown_rollout(row, run_.tokenizer, run_.layout);
+    shown["group_size"] = group.rollouts.size();
+    if (rollout.correct) shown["correct"] = *rollout.correct;
+    if (!tree.is_null()) shown["path"] = unless_damaged([&] { return shown_path(row, tree); });
+    return shown;
+  }
+
   /// Null for a row that is too large, or that is damaged where the index did not look.
-  Json if_it_fits(const std::function<Json()>& show) {
-    Json shown = unless_damaged(show);
+  Json if_it_fits(const std::function<Json()>& make) {
+    Json shown = unless_damaged(make);
     const std::size_t bytes = page_json(shown).size();
     if (!shown.is_null() && bytes <= bytes_left_) {
       bytes_left_ -= bytes;
@@ -94,69 +129,48 @@ class Sampler {
   std::size_t runs_;
   std::size_t bytes_left_;
   std::size_t rollouts_left_;
+  std::size_t group_limit_;
   int misses_ = 0;
   std::optional<File> trees_;
   std::unordered_map<std::string, LinePlace> tree_places_;
+  /// By the group's place.
+  std::map<std::size_t, TakenGroup> taken_;
 };
-
-Json dispute_of(const Json& row, const Glance& rollout, const RolloutIndex& index) {
-  Json values = Json::array();
-  for (std::size_t i = 0; i < index.rewards.size(); ++i) values.push_back(index.score(rollout, i));
-  const Json& prompt = row.at("prompt");
-  const std::string asked =
-      prompt.is_array() ? prompt_text(messages_from_json(prompt)) : text_of(prompt);
-  const Json response = {{"text", excerpt(text_of(row.at("response")), most_disputed_bytes)},
-                         {"values", values}};
-  return {{"place", fmt::format("problem {}, sample {}", excerpt(text_of(row.at("id"))),
-                                text_of(row.at("sample")))},
-          {"prompt", excerpt(asked, most_disputed_bytes)},
-          {"responses", Json::array({response})}};
-}
 
 }  // namespace
 
-Json sample_of(const IndexedRun& run, std::size_t runs, const std::stop_token& stop) {
-  Sampler sampler(run, runs, stop);
-  std::map<std::size_t, Json> in_file_order;
-  const std::vector<IndexedGroup>& groups = run.index.groups;
-  const std::vector<std::size_t> order = drawing_order(groups);
-  // A few groups with failures come first, since a sample would miss rare ones.
-  for (const std::size_t place : order) {
-    if (in_file_order.size() == failed_groups_first || !sampler.is_nearly_empty()) break;
-    if (has_failure(groups[place])) in_file_order[place] = sampler.take(groups[place]);
-  }
-  for (const std::size_t place : order) {
-    throw_if_stopped(stop);
-    if (sampler.is_full()) break;
-    if (!in_file_order.contains(place)) in_file_order[place] = sampler.take(groups[place]);
-  }
-  Json rollouts = Json::array();
-  Json trees = Json::array();
-  for (auto& [place, group] : in_file_order) {
-    for (Json& rollout : group["rollouts"]) rollouts.push_back(std::move(rollout));
-    if (!group["tree"].is_null()) trees.push_back(std::move(group["tree"]));
-  }
-  return {{"rollouts", std::move(rollouts)}, {"trees", std::move(trees)}};
+std::vector<std::size_t> drawing_order(const std::vector<IndexedGroup>& groups) {
+  std::vector<std::uint64_t> lots;
+  lots.reserve(groups.size());
+  for (const IndexedGroup& group : groups) lots.push_back(problem_seed(0, group.id));
+  std::vector<std::size_t> order(groups.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&lots](std::size_t place) { return lots[place]; });
+  return order;
 }
 
-Json disputes_of(const IndexedRun& run) {
-  std::vector<const Glance*> rollouts;
-  std::vector<RewardColumn> columns(run.index.rewards.size());
-  for (const IndexedGroup& group : run.index.groups) {
-    for (const Glance& rollout : group.rollouts) {
-      rollouts.push_back(&rollout);
-      for (std::size_t i = 0; i < columns.size(); ++i)
-        columns[i].push_back(run.index.score(rollout, i));
+Json sample_of(const IndexedRun& run, const SamplePlan& plan, const std::stop_token& stop) {
+  Sampler sampler(run, plan.runs, stop);
+  for (const RolloutPlace& place : plan.linked) {
+    if (sampler.load() < 0.5) sampler.take_rollout(place);
+  }
+  const std::vector<std::size_t> drawn = drawing_order(run.index.groups);
+  // A few groups with failures come early, since a sample would miss rare ones.
+  const double most_load = sampler.load() + 0.25;
+  std::size_t failed_groups = 0;
+  for (const std::size_t group : drawn) {
+    if (failed_groups == failed_groups_first || sampler.load() >= most_load) break;
+    if (!has_failure(run.index.groups[group])) continue;
+    sampler.take_group(group);
+    ++failed_groups;
+  }
+  for (const std::vector<std::size_t>* order : {&plan.wanted_groups, &drawn}) {
+    for (const std::size_t group : *order) {
+      throw_if_stopped(stop);
+      sampler.take_group(group);
     }
   }
-  Json rows = Json::array();
-  for (const std::size_t place : most_disputed(std::move(columns), false)) {
-    const Glance& rollout = *rollouts[place];
-    Json row = unless_damaged(
-        [&] { return dispute_of(read_row(run.file, rollout.line), rollout, run.index); });
-    if (!row.is_null()) rows.push_back(std::move(row));
-  }
-  return {{"rewards", run.index.rewards}, {"rows", rows}};
+  return std::move(sampler).finish();
 }
 
 }  // namespace rollmark

@@ -18,11 +18,25 @@ struct IndexedRun {
   std::optional<Tokenizer> tokenizer;
 };
 
-/// The `rollouts` and `trees` that a page embeds, within its share of a page that has `runs` runs.
-/// Groups are drawn by their ids, so runs on the same data show the same problems.
-Json sample_of(const IndexedRun& run, std::size_t runs, const std::stop_token& stop);
+/// Where a rollout is in an index.
+struct RolloutPlace {
+  std::size_t group;
+  std::size_t sample;
+};
 
-/// The rollouts on which the run's rewards disagree most, with each reward's value.
-Json disputes_of(const IndexedRun& run);
+struct SamplePlan {
+  /// The runs on the page, which share its room equally.
+  std::size_t runs = 1;
+  /// Rollouts that the page links to.
+  std::vector<RolloutPlace> linked{};
+  /// The places of the groups to take before any is drawn, the most wanted first.
+  std::vector<std::size_t> wanted_groups{};
+};
+
+/// The places of all groups, shuffled by their ids. Runs with the same ids get the same order.
+std::vector<std::size_t> drawing_order(const std::vector<IndexedGroup>& groups);
+
+/// The `rollouts` and `trees` that a page embeds.
+Json sample_of(const IndexedRun& run, const SamplePlan& plan, const std::stop_token& stop);
 
 }  // namespace rollmark

@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
+#include "report/short_names.h"
+
 namespace rollmark {
 namespace {
 
@@ -90,18 +92,25 @@ Json causes_of(const Rollouts& failed, const RolloutIndex& index) {
   std::int64_t others = std::ssize(failed);
   for (const Cause& cause : causes | std::views::take(most_causes)) {
     const char* start = cause.varies ? "With differing numbers, such as: " : "";
-    list.push_back({{"cause", start + cause.example}, {"count", cause.count}});
+    list.push_back({{"cause", start + without_folders(cause.example)}, {"count", cause.count}});
     others -= cause.count;
   }
   if (others > 0) list.push_back({{"cause", "other causes"}, {"count", others}});
   return list;
 }
 
-/// A group whose rewards are all equal has advantages of 0.
+const char* verdicts_in(const IndexedGroup& group) {
+  const std::optional<double> rate = group.pass_rate();
+  if (!rate) return "unjudged";
+  if (*rate == 0) return "wrong";
+  return *rate == 1 ? "correct" : "mixed";
+}
+
+/// Counts the groups by their verdicts, and by whether their rewards differ. Equal rewards give
+/// advantages of 0.
 Json signal_of(const std::vector<IndexedGroup>& groups) {
-  std::int64_t varied = 0;
-  std::int64_t all_low = 0;
-  std::int64_t all_high = 0;
+  std::map<std::string, std::int64_t> varied;
+  std::map<std::string, std::int64_t> equal;
   std::int64_t too_few = 0;
   for (const IndexedGroup& group : groups) {
     std::vector<double> rewards;
@@ -110,13 +119,12 @@ Json signal_of(const std::vector<IndexedGroup>& groups) {
     }
     if (rewards.size() < 2) {
       ++too_few;
-    } else if (std::ranges::min(rewards) != std::ranges::max(rewards)) {
-      ++varied;
-    } else {
-      ++(rewards[0] > 0 ? all_high : all_low);
+      continue;
     }
+    const bool differ = std::ranges::min(rewards) != std::ranges::max(rewards);
+    ++(differ ? varied : equal)[verdicts_in(group)];
   }
-  return {{"varied", varied}, {"all_low", all_low}, {"all_high", all_high}, {"too_few", too_few}};
+  return {{"varied", varied}, {"equal", equal}, {"too_few", too_few}};
 }
 
 }  // namespace

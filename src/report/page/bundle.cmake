@@ -6,7 +6,8 @@ set(page_build ${CMAKE_CURRENT_BINARY_DIR}/page)
 set(with_node ${CMAKE_COMMAND} -E env --modify PATH=path_list_prepend:${node_bin}
   NODE_PATH=${page_build}/node_modules)
 set(page_packages ${page_source}/package.json ${page_source}/package-lock.json)
-file(GLOB page_files CONFIGURE_DEPENDS ${page_source}/*.js ${page_source}/page.*)
+file(GLOB page_files CONFIGURE_DEPENDS ${page_source}/*.js ${page_source}/*.css
+  ${page_source}/page.html)
 file(MAKE_DIRECTORY ${page_build})
 
 add_custom_command(

@@ -11,7 +11,8 @@ import {
   ScatterController,
   Tooltip,
 } from "chart.js";
-import { el, table } from "./dom.js";
+import { el, hint, table } from "./dom.js";
+import { layersOf } from "./overlaps.js";
 
 Chart.register(BarController, BarElement, CategoryScale, Legend, LinearScale, LineElement);
 Chart.register(LogarithmicScale, PointElement, ScatterController, Tooltip);
@@ -20,13 +21,18 @@ Chart.register(LogarithmicScale, PointElement, ScatterController, Tooltip);
 const palette = ["#2b83cb", "#e08a00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#a39a1a"];
 export const grey = "#8a93a3";
 
-let waiting = [];
+/** Those of the current view. Chart.js writes the theme into a config, so each is made anew. */
+let charts = [];
 
 export function colour(index) {
   return palette[index % palette.length];
 }
 
-/** Draws the charts made since the last call, in place of the earlier ones. They must be attached. */
+export function forgetCharts() {
+  charts = [];
+}
+
+/** Draws the current view's charts in the current theme. They must be attached. */
 export function drawCharts() {
   for (const chart of Object.values(Chart.instances)) chart.destroy();
   const style = getComputedStyle(document.documentElement);
@@ -35,8 +41,7 @@ export function drawCharts() {
   Chart.defaults.font.family = style.fontFamily;
   Chart.defaults.animation = false;
   Chart.defaults.maintainAspectRatio = false;
-  for (const { canvas, config } of waiting) new Chart(canvas, config);
-  waiting = [];
+  for (const { canvas, makeConfig } of charts) new Chart(canvas, makeConfig());
 }
 
 /** Draws a line from a point's `low` to its `high`. */
@@ -58,11 +63,11 @@ const intervals = {
   },
 };
 
-function frame(config, isTall) {
+function frame(makeConfig, isTall) {
   const canvas = el("canvas");
   canvas.role = "img";
   canvas.ariaLabel = "A chart of the figures below";
-  waiting.push({ canvas, config });
+  charts.push({ canvas, makeConfig });
   return el(isTall ? "div.chart.tall" : "div.chart", canvas);
 }
 
@@ -86,27 +91,65 @@ export function barChart(labels, values, xTitle, yTitle) {
     categoryPercentage: 1,
     maxBarThickness: 70,
   };
-  const options = { scales, plugins: { legend: { display: false } } };
-  return frame({ type: "bar", data: { labels, datasets: [series] }, options });
+  return frame(() => ({
+    type: "bar",
+    data: { labels, datasets: [{ ...series }] },
+    options: { scales, plugins: { legend: { display: false } } },
+  }));
 }
 
-/** Each series has a `label`, a `colour`, any of Chart.js's `style`, and `points` with a `note`. */
-export function lineChart(series, scales, isTall = false) {
-  const datasets = series.map((one) => ({
-    label: one.label,
-    data: one.points,
-    borderColor: one.colour,
-    backgroundColor: one.colour,
+/** Chart.js draws earlier series on top, so what they cover is drawn wider and paler. */
+function datasetOf({ label, points, colour: tint, style }, layers) {
+  const tintAt = (layer) => (layer > 0 ? `${tint}70` : tint);
+  return {
+    label,
+    data: points,
+    borderColor: tint,
+    backgroundColor: tint,
     borderWidth: 2,
-    pointRadius: 4,
+    segment: layers.line > 0 && {
+      borderWidth: () => 2 + 5 * layers.line,
+      borderColor: () => tintAt(layers.line),
+    },
+    pointRadius: points.map(({ radius = 4 }, place) => radius + 4 * layers.points[place]),
+    pointBackgroundColor: points.map(({ isHollow }, place) =>
+      isHollow ? "transparent" : tintAt(layers.points[place]),
+    ),
     showLine: true,
     clip: false,
-    ...one.style,
-  }));
-  const plugins = {
-    legend: { display: series.length > 1, position: "bottom", labels: { usePointStyle: true } },
-    tooltip: { callbacks: { title: () => "", label: ({ raw }) => raw.note } },
+    ...style,
   };
-  const options = { scales, plugins, layout: { padding: 6 } };
-  return frame({ type: "scatter", data: { datasets }, options, plugins: [intervals] }, isTall);
+}
+
+/** The legend would otherwise copy the fill of each series' first point. */
+function legendLabels(chart) {
+  const labels = Chart.defaults.plugins.legend.labels.generateLabels(chart);
+  return labels.map((label) => ({ ...label, fillStyle: label.strokeStyle }));
+}
+
+/**
+ * Each series has a `label`, a `colour`, any of Chart.js's `style`, and `points`. A point has a
+ * `note`, and may have a `radius` and `isHollow`. A series that `isBackdrop` may be covered.
+ */
+export function lineChart(series, scales, isTall = false) {
+  const layers = layersOf(series, scales);
+  const labels = { usePointStyle: true, generateLabels: legendLabels };
+  const makeConfig = () => ({
+    type: "scatter",
+    data: { datasets: series.map((one, index) => datasetOf(one, layers[index])) },
+    options: {
+      scales,
+      layout: { padding: 6 },
+      plugins: {
+        legend: { display: series.length > 1, position: "bottom", labels },
+        tooltip: { callbacks: { title: () => "", label: ({ raw }) => raw.note } },
+      },
+    },
+    plugins: [intervals],
+  });
+  const overlap = layers.some(({ line }) => line > 0);
+  return [
+    frame(makeConfig, isTall),
+    overlap && hint("Where lines coincide, the one underneath is drawn wider and paler."),
+  ];
 }

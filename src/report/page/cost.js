@@ -30,29 +30,33 @@ function pointsOf(run, rule) {
     .map(([k, figures]) => {
       const { value, low, high } = figures[rule.key];
       const x = tokensAt(run, rule, k);
-      const note = `${run.title}, ${rule.title}, k ${k}: ${percent(value)} at ${count(x)} tokens`;
-      return { x, y: value, value, low, high, k, isEstimate: k < run.n, note };
+      const note = `${run.name}, ${rule.title}, k ${k}: ${percent(value)} at ${count(x)} tokens`;
+      return { x, y: value, value, low, high, k, radius: 5, isHollow: k < run.n, note };
     });
 }
 
 function seriesOf(runs) {
   const isAlone = runs.length === 1;
-  return runs.flatMap((run, index) =>
+  return runs.filter(hasCostCurve).flatMap((run) =>
     rulesOf(run).map((rule) => {
-      const tint = colour(isAlone ? rule.index : index);
-      const pointBackgroundColor = ({ raw }) => (raw?.isEstimate ? "transparent" : tint);
       return {
-        label: isAlone ? rule.title : `${run.title}: ${rule.title}`,
-        colour: tint,
+        label: isAlone ? rule.title : `${run.name}: ${rule.title}`,
+        colour: colour(isAlone ? rule.index : run.index),
         points: pointsOf(run, rule),
-        style: { ...looks[rule.index], pointRadius: 5, pointBackgroundColor },
+        style: looks[rule.index],
       };
     }),
   );
 }
 
+/** Responses that were given have no cost, and a server may not tell it. */
+export function hasCostCurve(run) {
+  return rulesOf(run).length > 0 && run.summary.cost.policy.computed > 0;
+}
+
 export function costCurves(runs) {
   const series = seriesOf(runs);
+  const absent = runs.filter((run) => !hasCostCurve(run)).map(({ name }) => name);
   const drawn = series.map((one) => ({
     ...one,
     points: one.points.filter((point) => point.x > 0),
@@ -70,7 +74,7 @@ export function costCurves(runs) {
     points.map((point) => [
       label,
       point.k,
-      `${point.isEstimate ? "about " : ""}${count(point.x)}`,
+      `${point.isHollow ? "about " : ""}${count(point.x)}`,
       estimate(point),
     ]),
   );
@@ -85,6 +89,8 @@ export function costCurves(runs) {
       hint(
         "A hollow point uses k of the n rollouts, and its cost is an estimate: the prompt, and k / n of the rest. A search has one point, which includes its guide.",
       ),
+      absent.length > 0 &&
+        hint(`Left out for lack of an accuracy or a cost: ${absent.join(", ")}.`),
     ),
     card("Figures", table(["selection", "k", "tokens for each problem", "solved"], rows)),
   ];

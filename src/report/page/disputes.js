@@ -6,7 +6,7 @@ function show(value) {
   return Number.isInteger(value) ? count(value) : decimal(value);
 }
 
-function dispute(rewards, { place, prompt, responses, steps = [] }) {
+function dispute(rewards, title, { prompt, responses, steps = [] }) {
   const hasLabels = responses[0].label != null;
   const line = (content, { label, values }) => [
     content,
@@ -18,15 +18,21 @@ function dispute(rewards, { place, prompt, responses, steps = [] }) {
     ...steps.map((step, index) => line(text(`Step ${index + 1}: ${step.text}`), step)),
   ];
   const titles = ["response", ...(hasLabels ? ["label"] : []), ...rewards];
-  return el("div.dispute", el("h3", place), el("div.turn", text(prompt)), table(titles, rows));
+  return el(
+    "div.dispute",
+    el("h3", title),
+    prompt && el("div.turn", text(prompt)),
+    table(titles, rows),
+  );
 }
 
-export function disputesCard({ rewards, rows }) {
+/** `titleOf` gives a row's heading. */
+export function disputesCard({ rewards, rows }, titleOf) {
   const method =
     "Rows on which they point opposite ways come first. Each reward is scaled to the same spread. With preferences, what counts is its margin between the best and the worst response.";
   return card(
     "Where the rewards disagree most",
     hint(rows.length > 0 ? method : "They disagree on no row."),
-    rows.map((row) => dispute(rewards, row)),
+    rows.map((row) => dispute(rewards, titleOf(row), row)),
   );
 }

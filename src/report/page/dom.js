@@ -36,20 +36,6 @@ export function table(titles, rows) {
   return el("div.scroll", el("table", el("thead", line("th", titles)), body));
 }
 
-/** A labelled menu. `choose` gets the index of a choice. */
-export function menu(label, choices, choose, chosen = 0) {
-  const select = el(
-    "select",
-    choices.map((choice) => el("option", choice)),
-  );
-  select.selectedIndex = chosen;
-  select.ariaLabel = label;
-  select.onchange = () => choose(select.selectedIndex);
-  return el("label", el("span.muted", label), select);
-}
-
-export function link(words, address) {
-  const anchor = el("a", words);
-  anchor.href = address;
-  return anchor;
+export function notice(words) {
+  return el("p.card.notice", words);
 }

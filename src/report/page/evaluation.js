@@ -1,8 +1,15 @@
 // The page of `rollmark eval`.
+import { fooledNotice } from "./audit.js";
 import { axis, colour, figures, grey, lineChart } from "./charts.js";
 import { card, el, hint, table } from "./dom.js";
 import { count, decimal, estimate, percent, plural } from "./format.js";
+import { weightsCard } from "./rewards.js";
 
+const lengthKeys = [
+  "length_correlation",
+  "pair_accuracy_chosen_longer",
+  "pair_accuracy_chosen_shorter",
+];
 const counts = ["rows", "failed", "truncated", "pairs", "label_ties", "reward_ties", "predictions"];
 
 /** Pairs of a name and its figures. */
@@ -44,23 +51,19 @@ function reliabilityCard(columns) {
     .map(([label, found], index) => ({
       label,
       colour: colour(index),
-      style: {
-        borderWidth: 1,
-        pointRadius: found.reliability.map(
-          ({ count: size }) => 2 + 9 * Math.sqrt(size / found.predictions),
-        ),
-      },
+      style: { borderWidth: 1 },
       points: found.reliability.map((bin) => ({
         x: bin.probability,
         y: bin.share_true,
         size: bin.count,
+        radius: 2 + 9 * Math.sqrt(bin.count / found.predictions),
         note: `${label}: said ${percent(bin.probability)}, was ${percent(bin.share_true)} of ${count(bin.count)}`,
       })),
     }));
   if (series.length === 0) return null;
   const corners = [0, 1].map((end) => ({ x: end, y: end, note: "calibrated" }));
   const style = { borderDash: [4, 4], borderWidth: 1, pointRadius: 0, pointStyle: "line" };
-  const diagonal = { label: "calibrated", colour: grey, points: corners, style };
+  const diagonal = { label: "calibrated", colour: grey, points: corners, style, isBackdrop: true };
   const range = { min: 0, max: 1 };
   const scales = {
     x: axis("the reward's probability", range),
@@ -77,11 +80,21 @@ function reliabilityCard(columns) {
   );
 }
 
-export function evaluationLine({ figures: found }) {
-  return `${plural(found.rows, "row")} of ${found.layout}, with ${plural(found.prompts, "prompt")}`;
+function lengthCard(columns, titleOf) {
+  const keysOf = (found) => lengthKeys.filter((key) => found[key] != null);
+  const content = tableOf(columns, keysOf, titleOf, cell);
+  const meaning =
+    "A reward that favours length correlates with it, and is right more often when the better response is the longer one.";
+  return content && card("Does a reward favour length?", hint(meaning), content);
 }
 
-export function evaluationView({ figures: all, titles, main }) {
+export function evaluationLine({ figures: found, data, model }) {
+  const files = data.map((name) => (name === "-" ? "standard input" : name)).join(", ");
+  const size = `${plural(found.rows, "row")} of ${found.layout}, with ${plural(found.prompts, "prompt")}`;
+  return [files, size, model && `model ${model}`].filter(Boolean).join(" · ");
+}
+
+export function evaluationView({ figures: all, titles, main, rewards }) {
   const columns = columnsOf(all);
   const titleOf = (key) => (titles[key] ?? key).replaceAll("_", " ");
   const section = (heading, key, show) => {
@@ -99,7 +112,10 @@ export function evaluationView({ figures: all, titles, main }) {
       ),
     );
   return [
+    fooledNotice(all.audit, true),
     el("div.tiles", headline),
+    weightsCard(rewards.filter(({ name }) => name in all.rewards)),
+    lengthCard(columns, titleOf),
     reliabilityCard(columns),
     section(`By subset: ${titleOf(main)}`, "subsets", (subsets, name) =>
       cell(subsets?.[name], main),

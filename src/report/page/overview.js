@@ -1,7 +1,9 @@
 import { histogramCard, rewardByLengthCard } from "./distributions.js";
-import { card, el, hint, link, table, text } from "./dom.js";
+import { card, el, hint, notice, table, text } from "./dom.js";
 import { count, decimal, estimate, interval, percent, plural } from "./format.js";
-import { otherDataNotice, rulesOf, selectionOf, wayOf } from "./selection.js";
+import { weightsCard } from "./rewards.js";
+import { formulaOf } from "./runs.js";
+import { rulesOf, selectionOf } from "./selection.js";
 
 function notices({ finished, summary, statistics }) {
   const lines = [];
@@ -20,7 +22,7 @@ function notices({ finished, summary, statistics }) {
     const counts = `${count(statistics.rollouts)} rollouts in whole groups, and the summary counts ${count(summary.rollouts)}`;
     lines.push(`rollouts.jsonl has ${counts}. The run's command mends that.`);
   }
-  return lines.map((line) => el("p.card.notice", line));
+  return lines.map(notice);
 }
 
 function tile(title, value, more) {
@@ -41,7 +43,7 @@ function tiles(run) {
     "div.tiles",
     tile("rollouts", count(summary.rollouts), plural(summary.problems, "problem")),
     tile("failed", count(summary.failed)),
-    tile("mean reward", decimal(summary.mean_reward)),
+    tile("mean reward", decimal(summary.mean_reward), run.rewards.length > 1 && formulaOf(run)),
     n >= 1 && share("pass@1", selection[0][1].pass),
     n > 1 && [share(`pass@${n}`, atN.pass), share("majority vote", atN.majority_vote)],
     summary.labels &&
@@ -90,21 +92,46 @@ function shares(kind, unit, entries) {
   return table([kind, unit, "share"], rows);
 }
 
-function signalCard({ varied, all_low, all_high, too_few }) {
-  if (varied + all_low + all_high === 0) return null;
+const verdictNames = {
+  mixed: "some correct, some wrong",
+  wrong: "all wrong",
+  correct: "all correct",
+  unjudged: "no verdict",
+};
+
+function signalCard({ varied, equal, too_few }) {
+  const total = (counts) => Object.values(counts).reduce((sum, number) => sum + number, 0);
+  if (total(varied) + total(equal) === 0) return null;
+  const entriesOf = (counts, rewards) =>
+    Object.entries(verdictNames).map(([key, name]) => [`${name}; ${rewards}`, counts[key]]);
   const entries = [
-    ["rewards differ", varied],
-    ["all equal, at 0 or below", all_low],
-    ["all equal, above 0", all_high],
+    ...entriesOf(varied, "rewards differ"),
+    ...entriesOf(equal, "rewards equal"),
     ["fewer than two rewards", too_few],
   ];
+  const blind = (varied.wrong ?? 0) + (varied.correct ?? 0);
   return card(
     "Learning signal",
     hint(
-      `No signal in ${plural(all_low + all_high + too_few, "group")}: an advantage needs rewards that differ.`,
+      `No signal in ${plural(total(equal) + too_few, "group")}: an advantage needs rewards that differ.`,
     ),
-    shares("group", "groups", entries),
+    blind > 0 &&
+      hint(
+        `In ${plural(blind, "other group")}, the rewards differ but the verdicts do not, so the signal is not about being correct.`,
+      ),
+    shares(
+      "group",
+      "groups",
+      entries.filter(([, groups]) => groups > 0),
+    ),
   );
+}
+
+/** A given response has the reason `stop` unless its row names another. */
+function finishCard({ command, summary }) {
+  const entries = Object.entries(summary.finish_reasons);
+  if (command === "score" && entries.every(([reason]) => reason === "stop")) return null;
+  return card("Finish reasons", shares("reason", "rollouts", entries));
 }
 
 function failuresCard(failures) {
@@ -114,15 +141,16 @@ function failuresCard(failures) {
 }
 
 function costCard({ policy, guide }) {
+  if (Object.values(policy).every((figure) => !figure)) return null;
   const models = guide?.requested > 0 ? { policy, guide } : { policy };
   const row = (title, show) => [title, ...Object.values(models).map(show)];
   const rows = [
     row("tokens requested", (cost) => count(cost.requested)),
     row("tokens generated", (cost) => count(cost.generated)),
-    row("tokens computed", (cost) => count(cost.computed)),
+    row("tokens computed", (cost) => count(cost.computed || null)),
     row("seconds", (cost) => cost.seconds.toFixed(1)),
     row("computed each second", (cost) =>
-      count(cost.seconds > 0 ? cost.computed / cost.seconds : null),
+      count(cost.seconds > 0 && cost.computed > 0 ? cost.computed / cost.seconds : null),
     ),
   ];
   return card(
@@ -130,35 +158,6 @@ function costCard({ policy, guide }) {
     hint("Requested: prompts, as separate requests would send them. Computed: what the model ran."),
     table(["", ...Object.keys(models)], rows),
   );
-}
-
-export function comparisonCard(runs) {
-  const rows = runs.map((run, index) => {
-    const { summary } = run;
-    const selection = selectionOf(run);
-    const { policy, guide } = summary.cost;
-    return [
-      [link(run.title, `#overview/${index}`), !run.finished && " (not finished)"],
-      wayOf(run),
-      count(summary.rollouts),
-      count(summary.failed),
-      decimal(summary.mean_reward),
-      estimate(selection[0]?.[1].pass),
-      estimate(selection.at(-1)?.[1].majority_vote),
-      count(policy.computed + (guide?.computed ?? 0)),
-    ];
-  });
-  const titles = [
-    "run",
-    "strategy",
-    "rollouts",
-    "failed",
-    "mean reward",
-    "pass@1",
-    "majority vote",
-    "tokens computed",
-  ];
-  return [otherDataNotice(runs), card("Side by side", table(titles, rows))];
 }
 
 export function overview(run) {
@@ -178,7 +177,8 @@ export function overview(run) {
     el(
       "div.grid",
       signalCard(statistics.groups),
-      card("Finish reasons", shares("reason", "rollouts", Object.entries(summary.finish_reasons))),
+      weightsCard(run.rewards),
+      finishCard(run),
       summary.tools &&
         card("Tool calls", shares("status", "calls", Object.entries(summary.tools.statuses))),
       costCard(summary.cost),

@@ -1,82 +1,43 @@
 // One rollout in full.
-import { el, hint, link, menu, table, text } from "./dom.js";
-import { count, decimal, percent, plural } from "./format.js";
+import { link } from "./address.js";
+import { el, hint, table, text } from "./dom.js";
+import { decimal, percent, plural } from "./format.js";
+import { nameOf, promptOf, rewardText, weightOf } from "./runs.js";
+import { tokensPart } from "./tokens.js";
+import { verdictMark } from "./verdict.js";
 
-const shadings = [
-  {
-    title: "probability",
-    legend: "The stronger the orange, the less likely the token was. Grey text was not sampled.",
-    tint: "var(--warm)",
-    shade: (isSampled, logprob) =>
-      isSampled && logprob != null ? 70 * (1 - Math.exp(logprob)) : 0,
-  },
-  {
-    title: "loss mask",
-    legend: "Blue tokens were sampled, and are trained on. The others were given to the model.",
-    tint: "var(--accent)",
-    shade: (isSampled) => (isSampled ? 28 : 0),
-  },
-];
-let shading = 0;
-
-function turn({ role, text: words, reasoning, calls = [] }, isGiven) {
+function turn({ role, text: words, reasoning, calls = [], spells_calls }, isGiven) {
   const part = (kind, title, content) =>
     el(`div.turn.${isGiven ? "given" : kind}`, el("span.muted", title), text(content));
   const kind = role === "assistant" ? "assistant" : "tool";
+  const body = spells_calls ? part("call", `${role}, tool call`, words) : part(kind, role, words);
   return [
     reasoning && part(kind, `${role}, reasoning`, reasoning),
-    (words !== "" || calls.length === 0) && part(kind, role, words),
+    (words !== "" || calls.length === 0) && body,
     calls.map((call) => part("call", "tool call", call)),
   ];
 }
 
-function conversation({ messages, prompt_size }) {
-  const prompt = messages.slice(0, prompt_size).map((message) => turn(message, true));
-  const turns = messages.slice(prompt_size).map((message) => turn(message, false));
-  return [el("h3", "Prompt"), prompt, turns.length > 0 && el("h3", "Response"), turns];
+/** Empty for responses that came without a prompt. */
+export function promptTurns(rollout) {
+  const messages = promptOf(rollout).filter(({ text: words, calls }) => words !== "" || calls);
+  return messages.map((message) => turn(message, true));
 }
 
-function tokenSpans({ tokens, loss_mask, logprobs }) {
-  return tokens.map((token, place) => {
-    const isSampled = loss_mask[place] === 1;
-    const logprob = logprobs[place];
-    const words = typeof token === "string" ? token.replaceAll("\n", "↵\n") : `${token} `;
-    const span = el(isSampled ? "span" : "span.masked", words);
-    span.style.setProperty("--shade", `${shadings[shading].shade(isSampled, logprob)}%`);
-    const chance =
-      logprob == null ? "no probability" : `${percent(Math.exp(logprob))}, log ${logprob}`;
-    span.title = isSampled ? chance : "not sampled";
-    return span;
-  });
+export function responseTurns({ messages, prompt_size }) {
+  return messages.slice(prompt_size).map((message) => turn(message, false));
 }
 
-function tokensPart(rollout) {
-  if (!rollout.tokens?.length) return null;
-  const shaded = el("div");
-  const shadeBy = (index) => {
-    shading = index;
-    const tokens = el("div.text.tokens", tokenSpans(rollout));
-    tokens.style.setProperty("--tint", shadings[index].tint);
-    shaded.replaceChildren(tokens, hint(shadings[index].legend));
-  };
-  shadeBy(shading);
-  const shown = rollout.tokens.length;
-  return [
-    el("h3", "Tokens"),
-    el(
-      "div.controls",
-      menu(
-        "Shade by",
-        shadings.map(({ title }) => title),
-        shadeBy,
-        shading,
-      ),
-    ),
-    shaded,
-    shown < rollout.length && hint(`These are the first ${count(shown)}.`),
-    typeof rollout.tokens[0] === "number" &&
-      hint("These are ids: the run's tokenizer was not where the report was made."),
-  ];
+export function referenceLine({ reference }) {
+  return reference != null && el("p", el("span.muted", "Reference: "), reference);
+}
+
+function titled(title, content) {
+  return content.length > 0 && [el("h3", title), content];
+}
+
+function titledTable(title, columns, rows) {
+  return rows.length > 0 && [el("h3", title), table(columns, rows)];
 }
 
 /** Pairs of a name and its score, with any guide's. */
@@ -84,21 +45,37 @@ function scoresOf({ scores, guide }) {
   return [...Object.entries(scores), ...(guide ? [["guide", guide]] : [])];
 }
 
-function scoresPart(rollout) {
+function scoresPart(run, rollout) {
   const rows = scoresOf(rollout).map(([name, score]) => {
     const words = [
       score.answer != null && `Answer: ${score.answer}`,
       score.reason,
       score.truncated && "It read a cut text.",
     ];
-    return [name, decimal(score.value), score.status, text(words.filter(Boolean).join("\n"))];
+    const weight = score === rollout.guide ? "" : weightOf(run, name);
+    const details = text(words.filter(Boolean).join("\n"));
+    return [name, decimal(score.value), weight, score.status, details];
   });
-  return rows.length > 0 && [el("h3", "Scores"), table(["reward", "value", "status", ""], rows)];
+  return titledTable("Scores", ["reward", "value", "weight", "status", ""], rows);
+}
+
+/** A guide that scores no single steps has its scores only in the tree. */
+function columnsOfPath({ path, guide }) {
+  if (!path) return [];
+  const scores = path.map(({ score }) => score);
+  const values = path.map(({ value }) => value);
+  const columns = [];
+  if (!guide?.steps && scores.some((score) => score != null))
+    columns.push(["guide, up to here", scores.map(decimal)]);
+  if (values.some((value, step) => value != null && value !== scores[step]))
+    columns.push(["ranked by", values.map(decimal)]);
+  return columns;
 }
 
 function stepsPart(rollout) {
   const scored = scoresOf(rollout).filter(([, score]) => score.steps);
   const columns = scored.map(([name, score]) => [name, score.steps.map(decimal)]);
+  columns.push(...columnsOfPath(rollout));
   if (rollout.labels) {
     columns.push(["label", rollout.labels.map((isRight) => (isRight ? "right" : "wrong"))]);
     columns.push(["right completions", rollout.soft_labels.map(percent)]);
@@ -110,37 +87,59 @@ function stepsPart(rollout) {
     text(texts[step] ?? `step ${step + 1}`),
     ...columns.map(([, values]) => values[step]),
   ]);
-  return size > 0 && [el("h3", "Steps"), table(["step", ...columns.map(([name]) => name)], rows)];
+  return titledTable("Steps", ["step", ...columns.map(([name]) => name)], rows);
 }
 
 function callsPart({ calls = [] }) {
   const rows = calls.map((call) => [call.name, call.turn, call.status, decimal(call.reward)]);
-  return (
-    rows.length > 0 && [el("h3", "Tool calls"), table(["tool", "turn", "status", "reward"], rows)]
-  );
+  return titledTable("How the calls ended", ["tool", "turn", "status", "reward"], rows);
 }
 
-export function nameOf({ id, sample }) {
-  return `Problem ${id}, sample ${sample}`;
+function repliesPart({ replies = [] }) {
+  const rewarded = replies.filter(({ reward }) => reward != null);
+  const rows = rewarded.map((reply) => [reply.turn, decimal(reply.reward)]);
+  return titledTable("The environment's rewards", ["turn", "reward"], rows);
 }
 
-export function rolloutCard(rollout, treeAddress) {
+/** Only what was measured. A given response has the finish reason `stop` by default. */
+export function factsOf(run, rollout) {
+  const { advantage, length, finish_reason } = rollout;
   const facts = [
-    `reward ${decimal(rollout.reward)}`,
-    `advantage ${decimal(rollout.advantage)}`,
-    plural(rollout.length, "token"),
-    `finish reason ${rollout.finish_reason}`,
+    rewardText(rollout),
+    advantage != null && `advantage ${decimal(advantage)}`,
+    length != null && plural(length, "token"),
+    (run.command !== "score" || finish_reason !== "stop") && `finish reason ${finish_reason}`,
   ];
-  return el(
+  return el("p", verdictMark(rollout), " ", el("span.muted", facts.filter(Boolean).join(" · ")));
+}
+
+function relatedLinks(run, { id, sample }) {
+  const place = { problem: id, sample };
+  const hasTree = run.sample.trees.some((tree) => tree.id === id);
+  const links = [
+    hasTree && link("its search tree", { view: "tree", ...place }),
+    run.sharedIds.has(id) && link("this problem in the other runs", { view: "problem", ...place }),
+  ].filter(Boolean);
+  return links.length > 0 && hint(links.map((one, index) => [index > 0 && " · ", one]));
+}
+
+export function rolloutCard(run, rollout) {
+  const card = el(
     "article.card",
     el("h2", nameOf(rollout)),
-    el("p.muted", facts.join(" · "), treeAddress && [" · ", link("its search tree", treeAddress)]),
+    factsOf(run, rollout),
+    relatedLinks(run, rollout),
     rollout.error && el("p.bad", rollout.error),
-    conversation(rollout),
-    rollout.reference != null && el("p", el("span.muted", "Reference: "), rollout.reference),
-    scoresPart(rollout),
+    titled("Prompt", promptTurns(rollout)),
+    titled("Response", responseTurns(rollout)),
+    referenceLine(rollout),
+    scoresPart(run, rollout),
     callsPart(rollout),
+    repliesPart(rollout),
     stepsPart(rollout),
     tokensPart(rollout),
   );
+  Object.assign(card, { tabIndex: 0, ariaLabel: nameOf(rollout) });
+  card.dataset.focus = "rollout";
+  return card;
 }

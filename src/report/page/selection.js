@@ -1,5 +1,7 @@
 // The ways of selecting an answer, as `selection` in summary.json has them.
-import { el } from "./dom.js";
+import { link } from "./address.js";
+import { notice } from "./dom.js";
+import { haveSameProblems } from "./runs.js";
 
 const rules = [
   { key: "pass", title: "pass@k", needsGuide: false },
@@ -20,13 +22,15 @@ export function rulesOf(...runs) {
 }
 
 export function wayOf(run) {
+  if (run.command === "score") return "given responses";
   return run.command === "label" ? "label" : `${run.strategy}, n ${run.n}`;
 }
 
 export function otherDataNotice(runs) {
-  if (runs.every((run) => run.data === runs[0].data)) return null;
-  return el(
-    "p.card.notice",
-    "These runs have different problems, so their accuracies do not compare.",
-  );
+  if (haveSameProblems(runs)) return null;
+  const shareAny = runs.some((run) => run.against_first?.shared > 0);
+  return notice([
+    "These runs differ in their problems, and each figure here covers all of a run's own. ",
+    shareAny && link("Compare them on the problems that they share.", { view: "compare" }),
+  ]);
 }
