@@ -1,6 +1,7 @@
 """Opens a page in Debian's Chromium, as a file."""
 
 from decimal import ROUND_HALF_UP, Decimal
+from urllib.parse import urlencode
 
 
 class Report:
@@ -50,6 +51,33 @@ class Report:
         rows = self.page.locator("section.card", has=heading).locator("tbody tr")
         return [row.locator("td").all_text_contents() for row in rows.all()]
 
+    def table_after(self, title):
+        """The rows of the table below this heading of the open rollout."""
+        rows = self.page.locator(f'article h3:text-is("{title}") + div tbody tr')
+        return [row.locator("td").all_text_contents() for row in rows.all()]
+
+    def choices(self):
+        """What each menu and the search box hold, by their labels."""
+        return self.page.locator("select, input").evaluate_all(
+            "all => Object.fromEntries(all.map(one => [one.ariaLabel, one.value]))"
+        )
+
+    def opened(self):
+        return self.page.locator("article h2").text_content()
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def focused(self):
+        return self.page.evaluate(
+            "document.activeElement.ariaLabel ?? document.activeElement.textContent"
+        )
+
+    def is_in_window(self, selector):
+        top = self.page.locator(selector).bounding_box()["y"]
+        return 0 <= top < self.page.viewport_size["height"]
+
     def listed(self):
         """The names of the rollouts in the list."""
         return self.page.locator(".list .headline").evaluate_all(
@@ -68,9 +96,25 @@ class Report:
     def is_wider_than_its_window(self):
         return self.page.evaluate("document.documentElement.scrollWidth > innerWidth")
 
+    def assert_looks_whole(self):
+        assert not self.is_wider_than_its_window(), self.page.url
+        words = set(self.text("body").replace(",", " ").split())
+        assert not {"NaN", "undefined", "null", "false"} & words, self.page.url
+
+    def assert_every_tab_fits_a_phone(self):
+        self.page.set_viewport_size({"width": 390, "height": 800})
+        for tab in self.tabs():
+            self.show(tab)
+            self.page.locator("details").evaluate_all("all => all.forEach(one => one.open = true)")
+            self.assert_looks_whole()
+
 
 def name_of(row):
     return f"Problem {row['id']}, sample {row['sample']}"
+
+
+def address_of(row, **more):
+    return "#rollouts?" + urlencode({"problem": row["id"], "sample": row["sample"]} | more)
 
 
 def fixed(value, step):

@@ -46,8 +46,8 @@ def test_a_prompts_examples_are_not_shown_as_the_models_turns(tmp_path, out, vie
     run(data, out, model=model, n=1, tool=["python"] if with_tools else [])
     report = view(out / "report.html", "#rollouts")
     assert report.texts(".turn.given .text") == [words for _, words in said]
-    assert report.texts(".turn.assistant .text") == [*calls, "It is 4."]
-    assert len(report.texts(".turn.call")) == len(calls)
+    assert report.texts(".turn.assistant .text") == ["It is 4."]
+    assert report.texts(".turn.call .text") == calls
 
 
 def test_an_evaluation_shows_subsets_and_where_rewards_disagree(tmp_path, view):
@@ -101,6 +101,10 @@ def test_a_wholly_failed_run_names_its_cause(tiny, tmp_path, out, view):
     assert (report.tiles()["failed"], report.tiles()["mean reward"]) == ("6", ABSENT)
     report.show("Rollouts")
     assert done.rows[0]["error"] in report.text("article")
+    assert report.texts(".list .verdict") == ["! failed"] * 6
+    report.choose("Show", "wrong")
+    assert report.listed() == []
+    report.assert_every_tab_fits_a_phone()
 
 
 @pytest.mark.parametrize("kept", [0, 5])
@@ -116,6 +120,7 @@ def test_an_unfinished_run_shows_its_whole_groups(tiny, problems, out, view, kep
     assert (report.tiles()["rollouts"], report.tiles()["mean reward"]) == expected
     report.show("Rollouts")
     assert len(report.listed()) == int(expected[0])
+    report.assert_every_tab_fits_a_phone()
 
 
 @pytest.mark.parametrize("damage", [{"messages": 5}, {"response_ids": [-1, 10**9]}, {"id": None}])

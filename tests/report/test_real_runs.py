@@ -5,24 +5,9 @@ import math
 from collections import Counter
 
 import pytest
-from browser import decimal, name_of, percent
-from driver import REAL_MODEL, ROOT, WORD_PROBLEMS, call, command, read_rows, run
+from browser import address_of, decimal, name_of, percent
+from driver import REAL_MODEL, ROOT, call, command, read_rows, run
 from transformers import AutoTokenizer
-
-OPTIONS = {"model": REAL_MODEL, "n": 4, "limit": 6, "max_tokens": 64}
-
-
-@pytest.fixture(scope="module")
-def sampled(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("runs") / "sampled"
-    return run(WORD_PROBLEMS, folder, reward=["math", "confidence,weight=0"], **OPTIONS)
-
-
-@pytest.fixture(scope="module")
-def searched(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("runs") / "searched"
-    search = {"strategy": "beam", "guide": "confidence", "width": 2, "step_separator": "."}
-    return run(WORD_PROBLEMS, folder, **search, **OPTIONS)
 
 
 def estimate(figure):
@@ -55,8 +40,14 @@ def test_the_figures_are_those_of_the_summary(sampled, view):
 def test_the_statistics_are_those_of_the_rows(sampled, view):
     report = view(sampled.folder / "report.html")
     right = Counter(row["id"] for row in sampled.rows if row["reward"] == 1).values()
-    groups = [sum(count < 4 for count in right), 6 - len(right), list(right).count(4), 0]
-    assert [int(row[1]) for row in report.table("Learning signal")] == groups
+    groups = {
+        "some correct, some wrong; rewards differ": sum(count < 4 for count in right),
+        "all wrong; rewards equal": 6 - len(right),
+        "all correct; rewards equal": list(right).count(4),
+    }
+    assert Counter({row[0]: int(row[1]) for row in report.table("Learning signal")}) == Counter(
+        groups
+    )
     assert sum(int(row[-1]) for row in report.table("Lengths")) == 24
     rewards = [int(row[-1]) for row in report.table("Rewards")]
     assert (rewards[0], rewards[-1]) == (24 - sum(right), sum(right))
@@ -70,7 +61,7 @@ def test_rollouts_are_filtered_searched_and_ordered(sampled, view):
     assert report.listed() == [name_of(row) for row in rows if row["reward"] > 0]
     assert 0 < len(report.listed()) < 24
     report.choose("Show", "all")
-    report.search("a SHELF holds")
+    report.search('"a SHELF holds"')
     report.choose("Order", "shortest")
     found = sorted(rows[4:8], key=lambda row: len(row["response_ids"]))
     assert report.listed() == [name_of(row) for row in found]
@@ -99,7 +90,8 @@ def test_a_conversation_shows_calls_and_the_loss_mask(out, view):
     report = view(out / "report.html")
     assert report.table("Tool calls")[0] == ["ok", "1", "100.0%"]
     report.show("Rollouts")
-    assert "847 * 293" in report.texts(".turn.call .text")[-1]
+    [shown] = [text for text in report.texts(".turn:not(.given) .text") if "847 * 293" in text]
+    assert report.texts(".turn.call .text") == [shown]
     assert report.texts(".turn.tool .text")[-1] == str(847 * 293)
     report.choose("Shade by", "loss mask")
     colours = report.page.locator(".tokens span").evaluate_all(
@@ -129,6 +121,18 @@ def test_the_tree_shows_kept_and_pruned_steps(searched, view):
     assert all(decimal(row["guide"]["value"]) in text for text in report.texts("article"))
 
 
+def test_each_step_of_a_beam_rollout_has_the_guides_score(searched, view):
+    row = max(searched.rows, key=lambda row: len(row["steps"]))
+    [tree] = [one for one in read_rows(searched.folder / "trees.jsonl") if one["id"] == row["id"]]
+    steps, place = [], row["node"]
+    while place is not None:
+        node = tree["nodes"][place]
+        steps, place = [[node["text"], decimal(node["score"])], *steps], node["parent"]
+    report = view(searched.folder / "report.html", address_of(row))
+    assert len(row["steps"]) > 1
+    assert report.table_after("Steps") == [step for step in steps if step[0]]
+
+
 def test_runs_share_one_chart_of_cost(sampled, searched, tmp_path, view):
     page = tmp_path / "both.html"
     assert call(command("report", sampled.folder, searched.folder, out=page)).stdout == f"{page}\n"
@@ -143,7 +147,7 @@ def test_runs_share_one_chart_of_cost(sampled, searched, tmp_path, view):
         assert points[f"{done.folder.name}: majority vote"] == [f"{int(tokens / 6 + 0.5):,}", vote]
 
 
-@pytest.mark.parametrize("width", [1280, 375])
+@pytest.mark.parametrize("width", [1280, 390])
 def test_every_view_fits_its_window_in_light_and_dark(sampled, searched, view, width):
     backgrounds = set()
     for done, scheme in [(sampled, "light"), (searched, "dark")]:
@@ -153,8 +157,7 @@ def test_every_view_fits_its_window_in_light_and_dark(sampled, searched, view, w
         assert len(report.tabs()) == 4
         for tab in report.tabs():
             report.show(tab)
-            assert not report.is_wider_than_its_window(), tab
-            assert not {"NaN", "undefined", "null"} & set(report.text().split()), tab
+            report.assert_looks_whole()
     assert len(backgrounds) == 2
 
 
