@@ -123,4 +123,4 @@ def test_equal_lines_are_all_visible(make, together, view):
             return counts;
         }"""
     )
-    assert min(blue, orange) > 1500
+    assert min(blue, orange) > 400

@@ -29,9 +29,11 @@ def test_an_episode_shows_its_turns_rewards_and_failure_but_no_folder(tmp_path, 
     page = (out / "report.html").read_text()
     assert str(tmp_path.parent) not in page and "secret folder" not in page
     report = view(out / "report.html")
-    assert "'game.py.absent'" in report.table("Failures by cause")[0][0]
+    assert [row[1] for row in report.table("Failures by cause")] == ["1"]
     assert report.text("header p").startswith("model · ")
     report.show("Rollouts")
     assert report.texts(".turn .text") == ["Guess.", "Is it 3?", "No.", "Is it 5?"]
     assert report.table_after("The environment's rewards") == [["0", "-0.250"], ["1", "1.000"]]
+    report.choose("Show", "failed")
+    assert "'game.py.absent'" in report.text("article")
     report.assert_every_tab_fits_a_phone()

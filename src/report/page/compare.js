@@ -36,9 +36,10 @@ function resultCard(first, others) {
     return [run.name, count(problems), percent(a), percent(b), change, count(gained), count(lost)];
   });
   const titles = ["run", "shared problems", `pass@1 of ${first.name}`, "its own pass@1"];
-  const verdicts = judged.map((run) =>
-    el("p", others.length > 1 && `${run.name}: `, el("strong", conclusion(first, run))),
-  );
+  const verdicts = judged.map((run) => {
+    const change = `${run.name}: ${points(run.against_first.result.difference)} points. `;
+    return el("p", change, el("strong", conclusion(first, run)));
+  });
   return card(
     `Against ${first.name}`,
     verdicts,
@@ -74,7 +75,7 @@ function problemCell(first, run, { id, first_id, prompt }) {
   const name = id === first_id ? id : `${id} (${first_id} in ${first.name})`;
   const isHeld = run.groups.has(id) && first.groups.has(first_id);
   const place = { view: "problem", run: run.index, problem: id, sample: null };
-  return text([el("div", isHeld ? link(name, place) : name), el("div.muted", prompt)]);
+  return text([el("div", isHeld ? link(name, place) : name), el("div.muted.brief", prompt)]);
 }
 
 function problemsTable(first, run) {

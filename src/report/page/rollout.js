@@ -48,15 +48,16 @@ function scoresOf({ scores, guide }) {
 function scoresPart(run, rollout) {
   const rows = scoresOf(rollout).map(([name, score]) => {
     const words = [
+      score.status !== "ok" && `Status: ${score.status}`,
       score.answer != null && `Answer: ${score.answer}`,
       score.reason,
       score.truncated && "It read a cut text.",
     ];
     const weight = score === rollout.guide ? "" : weightOf(run, name);
     const details = text(words.filter(Boolean).join("\n"));
-    return [name, decimal(score.value), weight, score.status, details];
+    return [name, decimal(score.value), weight, details];
   });
-  return titledTable("Scores", ["reward", "value", "weight", "status", ""], rows);
+  return titledTable("Scores", ["reward", "value", "weight", ""], rows);
 }
 
 /** A guide that scores no single steps has its scores only in the tree. */
