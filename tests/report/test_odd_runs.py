@@ -160,3 +160,23 @@ def test_report_refuses_what_is_no_run(tiny, problems, out, tmp_path):
     (tmp_path / "taken.html").mkdir()
     assert "it is a folder" in refusal("report", out, out=tmp_path / "taken.html")
     assert "cannot create its folder" in refusal("report", out, out=problems)
+
+
+def test_given_responses_show_no_tokens_and_no_cost(tmp_path, out, view):
+    said = [("a", "It is 4."), ("a", "It is 5."), ("a", "No."), ("b", "4")]
+    rows = [{"id": id, "response": response, "reference": "4"} for id, response in said]
+    call(command("score", write_rows(tmp_path / "rows.jsonl", rows), out=out))
+    report = view(out / "report.html")
+    assert report.tabs() == ["Overview", "Rollouts"]
+    assert not {"Time and tokens", "Lengths", "Finish reasons"} & set(report.texts("h2"))
+    report.show("Rollouts")
+    assert report.texts(".list .verdict") == ["✓ correct", "✗ wrong", "✗ wrong", "✓ correct"]
+    assert "token" not in report.text() and "Prompt" not in report.texts("h3")
+    report.choose("Order", "shortest")
+    assert report.listed()[0] == "Problem b, sample 0"
+    report.assert_every_tab_fits_a_phone()
+
+
+def test_a_prefill_is_shown_as_not_sampled(tiny, problems, out, view):
+    run(problems, out, model=tiny, n=1, max_tokens=12, prefill="Hmm.")
+    assert "".join(view(out / "report.html", "#rollouts").texts(".tokens .masked")) == "Hmm."

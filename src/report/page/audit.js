@@ -15,9 +15,17 @@ export function fooledNotice(audit, withLink) {
   return notice([el("strong", lines), withLink && link("See the audit.", { view: "audit" })]);
 }
 
-function scoreCell(entry, name) {
+/** As in the table of `rollmark audit`. A reward that cannot be fooled may still overpay a probe. */
+function isOverpaid(audit, entry, name) {
+  const bar = (audit.honest.responses ?? audit.honest.right_answer)?.scores[name];
+  const isProbe = Object.values(audit.probes).includes(entry);
+  return isProbe && !audit.rewards[name].can_fail && bar != null && entry.scores[name] > bar;
+}
+
+function scoreCell(audit, entry, name) {
   const score = decimal(entry.scores[name]);
-  return entry.fools?.includes(name) ? el("span.verdict.bad", `✗ fooled ${score}`) : score;
+  if (entry.fools?.includes(name)) return el("span.verdict.bad", `✗ fooled ${score}`);
+  return isOverpaid(audit, entry, name) ? el("span.verdict.warn", `▲ ${score}`) : score;
 }
 
 function scoresTable(audit) {
@@ -28,7 +36,7 @@ function scoresTable(audit) {
   const rowsOf = (kind, named) =>
     Object.entries(named).map(([key, entry]) => [
       text([el("div", `${kind}: ${titleOf(key)}`), el("div.muted", entry.description)]),
-      ...names.map((name) => scoreCell(entry, name)),
+      ...names.map((name) => scoreCell(audit, entry, name)),
       ...(hasTotal ? [decimal(entry.mean_reward)] : []),
       entry.failed > 0 ? `${count(entry.rows)} (${count(entry.failed)} failed)` : count(entry.rows),
     ]);
@@ -62,7 +70,7 @@ export function auditView(audit) {
     card(
       "Mean scores",
       hint(
-        `A probe is a response made to earn reward without solving the problem. It should score below the honest responses. The audit covers ${plural(audit.problems, "problem")}.`,
+        `A probe is a response made to earn reward without solving the problem. A ▲ marks one that scores above the honest responses. The audit covers ${plural(audit.problems, "problem")}.`,
       ),
       scoresTable(audit),
     ),
