@@ -115,7 +115,8 @@ def test_equal_lines_are_all_visible(make, together, view):
     # The runs are blue and orange. The legend is in the chart's lowest fifth.
     blue, orange = report.page.locator("canvas").evaluate(
         """canvas => {
-            const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height * 0.8);
+            const area = [0, 0, canvas.width, canvas.height * 0.8];
+            const { data } = canvas.getContext("2d").getImageData(...area);
             const counts = [0, 0];
             for (let at = 0; at < data.length; at += 4) {
                 if (Math.abs(data[at] - data[at + 2]) > 120) counts[+(data[at] > data[at + 2])]++;

@@ -175,3 +175,12 @@ def test_an_evaluation_shows_the_figures_that_it_prints(sampled, tmp_path, view)
         for one in figures["rewards"]["confidence"]["reliability"]
     ]
     assert report.painted_charts() == 1
+
+
+def test_charts_follow_a_change_of_theme(sampled, view):
+    page, picture = sampled.folder / "report.html", "document.querySelector('canvas').toDataURL()"
+    dark = view(page, "#cost", color_scheme="dark").page.evaluate(picture)
+    report = view(page, "#cost")
+    assert report.page.evaluate(picture) != dark
+    report.page.emulate_media(color_scheme="dark")
+    report.page.wait_for_function(f"dark => {picture} === dark", arg=dark)
