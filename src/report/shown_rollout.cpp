@@ -182,7 +182,7 @@ Json shown_path(const Json& row, const Json& tree) {
   for (Json place = row.at("node"); place.is_number() && place < child;) {
     const Json& node = nodes.at(place.get<std::size_t>());
     // A node with no text only ends the response.
-    if (node.at("text") != "")
+    if (!text_of(node.at("text")).empty())
       path.push_back({{"score", node.at("score")}, {"value", node.at("value")}});
     child = std::exchange(place, node.at("parent"));
   }
