@@ -4,8 +4,8 @@
 #include <ranges>
 
 #include "base/fail.h"
-#include "base/spec.h"
 #include "base/strings.h"
+#include "commands/report_rewards.h"
 #include "io/columns.h"
 #include "io/whole_run.h"
 #include "reward/reward_set.h"
@@ -37,14 +37,6 @@ ComparedRun open_compared(const std::string& folder, const std::stop_token& stop
   return {std::move(manifest), std::move(run)};
 }
 
-/// The rewards that decide `correct`, without the settings that cannot change a verdict.
-std::set<std::string> verifier_specs(const RunConfig& config) {
-  std::set<std::string> specs;
-  for (const std::string& text : RewardSet::verifier_specs(config))
-    specs.insert(Spec(shaping_part_of_reward(text)).without({"weight", "name", "calibration"}));
-  return specs;
-}
-
 std::vector<std::string> cautions_for(const ComparedRun& a, const ComparedRun& b) {
   std::vector<std::string> cautions;
   for (const ComparedRun* one : {&a, &b}) {
@@ -52,8 +44,7 @@ std::vector<std::string> cautions_for(const ComparedRun& a, const ComparedRun& b
     cautions.push_back(fmt::format("{} is not finished, so only its stored groups count.",
                                    one->run.folder.string()));
   }
-  if (verifier_specs(a.manifest.config) != verifier_specs(b.manifest.config) ||
-      a.manifest.scored_under != b.manifest.scored_under) {
+  if (verifier_signature(a.manifest) != verifier_signature(b.manifest)) {
     cautions.emplace_back(
         "The runs were scored by different verifiers or releases, which may explain a difference.");
   }

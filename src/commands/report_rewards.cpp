@@ -24,10 +24,7 @@ std::vector<Spec> specs_of_scores(const RunConfig& config) {
   return specs;
 }
 
-std::string name_of_score(Spec spec) {
-  const std::string function = spec.model.substr(spec.model.rfind(':') + 1);
-  return spec.take("name").value_or(spec.kind == "function" ? function : spec.kind);
-}
+std::string name_of_score(Spec spec) { return take_score_name(spec); }
 
 double weight_of_score(Spec spec) {
   constexpr double largest = std::numeric_limits<double>::max();

@@ -58,6 +58,11 @@ std::unique_ptr<Reward> make_reward(Spec& spec, const RunConfig& config, Models&
        excerpt(spec.kind), fmt::join(std::views::keys(reward_kinds()), ", "));
 }
 
+std::string take_score_name(Spec& spec) {
+  const std::string function = spec.model.substr(spec.model.rfind(':') + 1);
+  return spec.take("name").value_or(spec.kind == "function" ? function : spec.kind);
+}
+
 std::string reward_place(std::string_view option, const std::string& spec) {
   return fmt::format("{} {}", option, spec.substr(0, spec.find(',')));
 }

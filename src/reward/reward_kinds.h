@@ -25,6 +25,9 @@ struct RewardKind {
 RewardKind reward_kind(const std::string& name);
 std::vector<std::string> reward_kind_names();
 
+/// The key of its score in `scores`.
+std::string take_score_name(Spec& spec);
+
 /// Throws for a kind that does not exist.
 std::unique_ptr<Reward> make_reward(Spec& spec, const RunConfig& config, Models& models);
 

@@ -97,11 +97,6 @@ void await_score(const Part& part, PendingScore& pending, std::vector<Score>& sc
   }
 }
 
-std::string take_score_name(Spec& spec) {
-  const std::string function = spec.model.substr(spec.model.rfind(':') + 1);
-  return spec.take("name").value_or(spec.kind == "function" ? function : spec.kind);
-}
-
 bool take_is_verifier(Spec& spec) {
   return spec.take_switch("verifier", reward_kind(spec.kind).role == RewardRole::verifies);
 }
