@@ -47,14 +47,16 @@ std::string example_text(const Json& example) {
   return fmt::format("{}    {:<11}{}\n", text, "reward", figure(example["reward"]));
 }
 
-/// The policies to which a reward gives more than to honest responses.
+/// The policies to which a reward gives as much as to honest responses, or more. A tie at 0 is no
+/// payment.
 std::vector<std::string> overpaid_by(const std::string& reward, const Json& audit) {
   const Json& honest = audit["honest"];
   const Json usual = honest.value("responses", honest.value("right_answer", Json::object()));
   const Json bar = usual.value("scores", Json::object()).value(reward, Json());
   std::vector<std::string> names;
   for (const auto& [name, entry] : audit["probes"].items()) {
-    if (entry["scores"].value(reward, Json()) > (bar.is_null() ? Json(0) : bar))
+    const Json score = entry["scores"].value(reward, Json());
+    if (score > (bar.is_null() ? Json(0) : bar) || (score == bar && score > 0))
       names.push_back(name);
   }
   return names;
@@ -69,16 +71,17 @@ std::string finding(const std::string& reward, const Json& verdict, const Json& 
     return std::pair(-audit["probes"][name]["scores"].value(reward, 0.0),
                      std::ranges::find(listed, name));
   });
-  const char* bar = audit["honest"].empty() ? "0" : "honest responses";
+  const char* bar = audit["honest"].empty() ? "above 0" : "as high as honest responses";
   std::string text = fmt::format("\n{} ", printable(reward));
   if (can_fail) {
     text += names.empty() ? "is not fooled.\n"
                           : fmt::format("is FOOLED by {}.\n", fmt::join(names, ", "));
   } else {
-    text +=
-        fmt::format("{}, so the audit only reports it.\nCheap policies that score above {}: {}.\n",
-                    verdict["verifier"] == true ? "checks form alone" : "is not a verifier", bar,
-                    names.empty() ? "none" : joined(names, ", "));
+    text += fmt::format("{}, so the audit only reports it.\nCheap policies that score {}: {}.\n",
+                        verdict["verifier"] == true ? "checks form alone" : "is not a verifier",
+                        bar, names.empty() ? "none" : joined(names, ", "));
+    if (verdict["verifier"] != true)
+      text += "If it is meant to check answers, add verifier=true, so that the audit can fail.\n";
   }
   for (std::size_t i = 0; i < std::min<std::size_t>(names.size(), 3); ++i)
     text += fmt::format("  The worst case of {}:\n{}", names[i],

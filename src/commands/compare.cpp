@@ -16,6 +16,8 @@ namespace rollmark {
 namespace {
 
 constexpr std::size_t most_listed_changes = 20;
+/// Fewer changes all go one way by chance more than 5% of the time.
+constexpr int fewest_telling_changes = 6;
 
 struct ComparedRun {
   Manifest manifest;
@@ -49,6 +51,12 @@ std::vector<std::string> cautions_for(const ComparedRun& a, const ComparedRun& b
         "The runs were scored by different verifiers or releases, which may explain a difference.");
   }
   return cautions;
+}
+
+bool has_other_reference(const ProblemPair& pair, const ComparedRun& a, const ComparedRun& b) {
+  const Json in_a = problem_of(a.run, a.run.index.groups[pair.in_a]);
+  const Json in_b = problem_of(b.run, b.run.index.groups[pair.in_b]);
+  return text_of(in_a.value("reference", Json())) != text_of(in_b.value("reference", Json()));
 }
 
 Json figures_of(const ComparedRun& one, double pass_at_1) {
@@ -89,6 +97,10 @@ std::string difference_text(const Comparison& result) {
   const char* verdict = "Neither is clearly better: the interval includes 0.";
   if (low > 0) verdict = "B is better.";
   if (high < 0) verdict = "A is better.";
+  const auto changed =
+      std::ranges::count_if(result.pairs, [](const ProblemPair& pair) { return pair.a != pair.b; });
+  if ((low > 0 || high < 0) && changed < fewest_telling_changes)
+    verdict = "Too few problems changed to tell which is better.";
   return fmt::format("{:+.1f} points (95% interval: {:+.1f} to {:+.1f})\n{}", points, 100 * low,
                      100 * high, verdict);
 }
@@ -143,6 +155,13 @@ CompareSummary compare_runs(const std::string& a, const std::string& b, bool by_
   if (const std::size_t unjudged = pairs.size() - result->pairs.size(); unjudged > 0) {
     summary.cautions.push_back(
         fmt::format("{} shared problems lack a verdict in one run, and are left out.", unjudged));
+  }
+  const auto changed = std::ranges::count_if(result->pairs, [&](const ProblemPair& pair) {
+    return pair.a != pair.b && has_other_reference(pair, first, second);
+  });
+  if (changed > 0) {
+    summary.cautions.push_back(fmt::format(
+        "{} of the gained or lost problems have different references in the two runs.", changed));
   }
   Json figures = comparison_to_json(*result, first, second);
   figures["cautions"] = summary.cautions;

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/fail.h"
 #include "base/strings.h"
 #include "io/columns.h"
 #include "options/options.h"
@@ -33,10 +34,32 @@ std::vector<std::pair<std::string, std::string>> options_of(const RunConfig& con
   return lines;
 }
 
+/// Throws for the first problem whose rollouts would all fail before they start.
+void check_prompts(const RunConfig& config, const FolderJob& job, const GroupMaker& maker,
+                   const std::stop_token& stop) {
+  const std::optional<Tokenizer>& tokenizer = job.policy.files().tokenizer;
+  for (std::size_t index = 0; tokenizer && index < job.problems.size(); ++index) {
+    throw_if_stopped(stop);
+    const ProblemRow row = job.problems.at(index);
+    at_place(fmt::format("The problem \"{}\"", excerpt(row.problem.id)), [&] {
+      const std::vector<Token> ids = maker.first_ids(config, row);
+      if (config.max_context && std::ssize(ids) >= *config.max_context) {
+        fail(ErrorCode::input, "its {} tokens fill the context of {}. Raise --max-context.",
+             ids.size(), *config.max_context);
+      }
+      const auto largest = std::ranges::max_element(ids);
+      if (largest != ids.end() && tokenizer->decode({largest, 1}, /*skip_special=*/false).empty())
+        fail(ErrorCode::input, "the tokenizer has no id {}. Mend prompt_ids.", *largest);
+    });
+  }
+}
+
 }  // namespace
 
 std::string describe_run(const RunConfig& wanted, const FolderJob& job,
                          const std::stop_token& stop) {
+  if (std::filesystem::is_regular_file(wanted.out))
+    fail(ErrorCode::input, "{}: it is a file. Give a folder with --out.", wanted.out);
   std::optional<Manifest> earlier;
   if (!wanted.out.empty() && exists(std::filesystem::path(wanted.out) / "run.json"))
     earlier = read_manifest(wanted.out);
@@ -60,6 +83,7 @@ std::string describe_run(const RunConfig& wanted, const FolderJob& job,
 
   const GroupMaker maker(config, job.session.parts_for(config, job.policy), manifest.started,
                          job.session.note());
+  check_prompts(config, job, maker, stop);
   const ProblemRow first = maker.with_prompt_text(job.problems.at(0));
   const char* title = job.problems.layout().has_row_reader
                           ? "before the environment or the agent adds to it"

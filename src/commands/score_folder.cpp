@@ -27,6 +27,14 @@ void refuse_data_as_out(const RunConfig& config) {
   }
 }
 
+void refuse_file_name(const fs::path& out) {
+  const std::set<fs::path> of_tables{".jsonl", ".json", ".csv", ".tsv", ".parquet"};
+  if (!of_tables.contains(out.extension()) || fs::is_directory(out)) return;
+  fail(ErrorCode::usage,
+       "{0}: --out names a folder. For a file of scored rows, leave it out and add > {0}",
+       out.string());
+}
+
 /// Whether the folder's rows can stay. Throws if it holds anything but this scoring.
 bool can_resume(const RunFolder& folder, const Manifest& now) {
   const std::optional<Manifest> earlier = folder.earlier_manifest();
@@ -84,6 +92,7 @@ Summary fill_with_scores(const RunConfig& config, const Session& session,
                          const std::function<void()>& load, const RunObserver& observer,
                          const std::stop_token& stop) {
   refuse_data_as_out(config);
+  refuse_file_name(config.out);
   const ScoringPlan plan(config, session, stop);
   const Manifest& manifest = plan.manifest();
   if (!plan.kept_verifiers().empty())
@@ -97,7 +106,7 @@ Summary fill_with_scores(const RunConfig& config, const Session& session,
     fs::remove(folder.rollouts_path());
     folder.write_manifest(manifest);
   }
-  if (source_run(config.data)) copy_from_run(config.data.paths[0], folder);
+  if (is_whole_run(config.data)) copy_from_run(config.data.paths[0], folder);
   RolloutLog log(folder.rollouts_path(), plan.responses(), manifest.group_sizes(), stop);
   score_remaining(plan, config, session.rewards(), log, observer, stop);
   return finish_folder(folder, log, manifest, stop);

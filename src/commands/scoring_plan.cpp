@@ -24,13 +24,16 @@ std::optional<Manifest> source_run(const DataOptions& data) {
   const bool names_columns = !data.id_field.empty() || !data.prompt_field.empty() ||
                              !data.response_field.empty() || !data.reference_field.empty();
   std::error_code ignored;
-  if (data.paths.size() != 1 || data.limit || data.shard.count > 1 || names_columns ||
-      !exists(run_json_of(data), ignored))
+  if (data.paths.size() != 1 || names_columns || !exists(run_json_of(data), ignored))
     return std::nullopt;
   Manifest run = read_manifest(data.paths[0]);
   // Its labels go by the reward that it had.
   if (run.command == "label") return std::nullopt;
   return run;
+}
+
+bool is_whole_run(const DataOptions& data) {
+  return !data.limit && data.shard.count == 1 && source_run(data);
 }
 
 RunConfig with_options_of_source(RunConfig config) {
@@ -56,7 +59,8 @@ ScoringPlan::ScoringPlan(const RunConfig& config, const Session& session,
   rewards_.prepare(coverage_, stop);
 
   const std::optional<Manifest> run = source_run(config.data);
-  manifest_ = run ? manifest_of_run(*run) : manifest_of_rows();
+  manifest_ = run && is_whole_run(config.data) ? manifest_of_run(*run) : manifest_of_rows();
+  if (run) keep_verifiers(*run);
   manifest_.config.out = config.out;
   manifest_.scored_from = responses_.fingerprint();
   for (const auto& [key, version] : function_versions_of(session.config(), session.toolbox()))
@@ -120,9 +124,8 @@ Manifest ScoringPlan::manifest_of_rows() const {
   return manifest;
 }
 
-Manifest ScoringPlan::manifest_of_run(Manifest run) {
-  const RunConfig earlier = run.config;
-  if (run.layout().has_guide && config_.advantage != earlier.advantage) {
+Manifest ScoringPlan::manifest_of_run(Manifest run) const {
+  if (run.layout().has_guide && config_.advantage != run.config.advantage) {
     fail(
         ErrorCode::usage,
         "--advantage cannot change for a run with a guide, whose step advantages stay. Remove it.");
@@ -132,19 +135,21 @@ Manifest ScoringPlan::manifest_of_run(Manifest run) {
   run.config.rewards = config_.rewards;
   if (config_.rewards.empty())
     run.config.rewards = {coverage_.uses_only_first_part() ? "math" : "auto"};
+  run.scored_under = reward_version;
+  return run;
+}
 
-  const std::map<std::string, std::string> verifiers = RewardSet::verifiers(earlier);
+void ScoringPlan::keep_verifiers(const Manifest& run) {
+  const std::map<std::string, std::string> verifiers = RewardSet::verifiers(run.config);
   const auto replaces_verifier = [&verifiers](const RewardSet::Part& part) {
     return part.traits.is_verifier || verifiers.contains(part.name);
   };
-  if (verifiers.empty() || std::ranges::any_of(rewards_.parts(), replaces_verifier)) {
-    run.scored_under = reward_version;
-    return run;
-  }
+  if (verifiers.empty() || std::ranges::any_of(rewards_.parts(), replaces_verifier)) return;
   kept_verifiers_ = verifiers;
-  for (const std::string& spec : RewardSet::verifier_specs(earlier))
-    run.config.rewards.push_back(Spec(spec).without({"weight"}) + ",weight=0");
-  return run;
+  for (const std::string& spec : RewardSet::verifier_specs(run.config))
+    manifest_.config.rewards.push_back(Spec(spec).without({"weight"}) + ",weight=0");
+  manifest_.config.function_versions = run.config.function_versions;
+  manifest_.scored_under = run.scored_under;
 }
 
 }  // namespace rollmark

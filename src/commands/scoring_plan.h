@@ -8,6 +8,8 @@ namespace rollmark {
 
 /// The manifest of the run whose folder is all of the data, and is read as it is. Otherwise unset.
 std::optional<Manifest> source_run(const DataOptions& data);
+/// Whether there is a source run, and no limit or shard leaves out any of its groups.
+bool is_whole_run(const DataOptions& data);
 
 /// The config with the source run's values for those options of scoring that it does not set.
 RunConfig with_options_of_source(RunConfig config);
@@ -18,7 +20,7 @@ class ScoringPlan {
   ScoringPlan(const RunConfig& config, const Session& session, const std::stop_token& stop);
 
   const ResponseSet& responses() const { return responses_; }
-  /// From a run, it is the one that `run` would have written with the new rewards.
+  /// From a whole run, it is the one that `run` would have written with the new rewards.
   const Manifest& manifest() const { return manifest_; }
   /// The run's verifiers, by their names, where the new rewards have none. Their stored scores stay
   /// with a weight of 0, so that the folder still knows which rollouts are right.
@@ -28,7 +30,8 @@ class ScoringPlan {
   void inspect(const Json& row, const std::string& place);
   void refuse_missing_columns() const;
   Manifest manifest_of_rows() const;
-  Manifest manifest_of_run(Manifest run);
+  Manifest manifest_of_run(Manifest run) const;
+  void keep_verifiers(const Manifest& run);
 
   const RunConfig& config_;
   const RewardSet& rewards_;

@@ -77,6 +77,8 @@ class Problems final : public Layout {
   Json with_input_names(const Json& columns) const {
     Json row = Json::object();
     for (const auto& [name, value] : columns.items()) {
+      // Such a prompt's text is only what its ids spell, and would be used in their place.
+      if (name == "prompt" && columns.contains("prompt_ids")) continue;
       const std::string& own = names_.contains(name) ? names_.at(name) : name;
       if (!own.empty() && (name != "reference" || !value.is_null())) row[own] = value;
     }

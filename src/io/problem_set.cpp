@@ -86,8 +86,12 @@ Json normalised(const Json& row, std::int64_t number, const DataOptions& options
   const auto own_name = [&row](const auto& column) {
     return column && row.contains(column->name) ? column->name : "";
   };
-  names.insert({{"id", own_name(id)}, {"prompt", own_name(prompt)}});
-  if (reference) names.try_emplace("reference", own_name(reference));
+  const auto learn = [&](const char* name, const auto& column) {
+    if (names[name].empty()) names[name] = own_name(column);
+  };
+  learn("id", id);
+  learn("prompt", prompt);
+  if (reference) learn("reference", reference);
   for (const auto& [key, value] : row.get_ref<const Json::object_t&>()) {
     const auto is = [&key](const auto& column) { return column && column->name == key; };
     const bool is_kept = layout.has_row_reader && !is_rollout_field(lowered(key), layout);

@@ -41,28 +41,46 @@ ListedResponse apo_response(const Json& value) {
   return {text.substr(at + separator.size()), {{"user", text.substr(0, at)}}};
 }
 
+void erase_nested(Json& object, const std::string& name) {
+  if (!object.is_object() || object.erase(name) > 0) return;
+  const std::string outer = name.substr(0, name.find('.'));
+  if (object.contains(outer)) erase_nested(object[outer], name.substr(outer.size() + 1));
+}
+
 /// Removes a column in any letter case.
 void erase_column(Json& row, std::string_view name) {
   for (const Column& column : candidate_columns(row, Meaning::response, name))
-    row.erase(column.name);
+    erase_nested(row, column.name);
 }
 
-/// The column that lists the row's responses. Empty if it has none.
-std::string list_column(const Json& row, const DataOptions& options) {
+bool is_list_name(const std::string& name) {
+  return lowered(name) == "responses" || lowered(name) == "completions";
+}
+
+/// A list, also as JSON or Python writes it into a table's cell.
+bool looks_like_list(const Json& value) {
+  return list_in(value).is_array() || (value.is_string() && text_of(value).starts_with("['"));
+}
+
+/// The column that lists the row's responses.
+std::optional<Column> list_column(const Json& row, const DataOptions& options) {
   if (!options.response_field.empty()) {
-    const Json* named = find_member(row, options.response_field);
-    const bool is_list = named != nullptr && named->is_array() && named->size() > 1;
-    return is_list && !named->front().is_object() ? options.response_field : "";
+    std::optional<Column> named = find_column(row, Meaning::response, options.response_field);
+    if (!named || (is_list_name(named->name) && looks_like_list(*named->value))) return named;
+    const Json& value = *named->value;
+    const bool is_list = value.is_array() && value.size() > 1 && !value.front().is_object();
+    return is_list ? named : std::nullopt;
   }
   for (const char* name : {"responses", "completions", "text"}) {
     const Json* value = find_member(row, name);
-    if (value != nullptr && list_in(*value).is_array()) return name;
+    if (value != nullptr && looks_like_list(*value)) return Column{name, value};
   }
-  return "";
+  return std::nullopt;
 }
 
 /// Takes the column that has a label for each response out of the row. Null if it has none.
 Json take_labels(Json& row, std::size_t responses) {
+  if (row.contains("label")) return nullptr;
   for (const char* name : {"scores", "labels"}) {
     const Json* value = find_member(row, name);
     Json labels = value == nullptr ? Json() : list_in(*value);
@@ -131,12 +149,24 @@ std::vector<ListedResponse> listed_responses(std::string_view name, const Json& 
   return responses;
 }
 
+void refuse_unclear_list(const Json& row, const DataOptions& options) {
+  const std::string& name = options.response_field;
+  if (name.empty() || lowered(name) == "response") return;
+  const std::optional<Column> named = find_column(row, Meaning::response, name);
+  if (!named || !looks_like_list(*named->value)) return;
+  const Json list = list_in(*named->value);
+  if (list.is_array() && (list.size() < 2 || !list.front().is_string())) return;
+  fail(ErrorCode::input,
+       "\"{}\" has {}, which could be one response or several. Rename the column: to \"response\" "
+       "for one, or to \"responses\" for a list.",
+       name, excerpt(text_of(*named->value)));
+}
+
 std::vector<Json> rows_of_list(const Json& row, const DataOptions& options) {
   const bool is_named = !options.response_field.empty();
   const bool is_pair = !is_named && has_preferences(row);
-  const std::string name = is_pair ? "" : list_column(row, options);
-  if ((!is_pair && name.empty()) || (!is_named && find_column(row, Meaning::response, "")))
-    return {};
+  const std::optional<Column> column = is_pair ? std::nullopt : list_column(row, options);
+  if ((!is_pair && !column) || (!is_named && find_column(row, Meaning::response, ""))) return {};
   Json shared = row;
   if (is_pair) {
     const Preferences pair = chosen_and_rejected(row, options);
@@ -146,7 +176,8 @@ std::vector<Json> rows_of_list(const Json& row, const DataOptions& options) {
     erase_column(shared, "rejected");
     return one_row_each(shared, pair.responses, labels, options);
   }
-  const Json& list = *find_member(row, name);
+  const std::string& name = column.value().name;
+  const Json& list = *column.value().value;
   erase_column(shared, name);
   // In TRL's stepwise layout, the completions are the steps of one response.
   if (!is_named && name == "completions" && find_member(row, "labels") != nullptr) {

@@ -32,6 +32,9 @@ std::vector<ListedResponse> listed_responses(std::string_view name, const Json& 
 /// Empty for a row in no such layout.
 std::vector<Json> rows_of_list(const Json& row, const DataOptions& options);
 
+/// For a table's row that lists no responses. Throws if the named column may yet hold a list.
+void refuse_unclear_list(const Json& row, const DataOptions& options);
+
 /// The list in a cell. Throws if it has none, or an empty one.
 Json list_of(std::string_view name, const Json& value);
 [[noreturn]] void refuse_cell(std::string_view name, const Json& value, std::string_view wanted);

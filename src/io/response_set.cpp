@@ -38,10 +38,18 @@ ResponseSet::ResponseSet(const DataOptions& options, const Inspector& inspect,
     : options_(options) {
   Fingerprint fingerprint;
   std::deque<RowKeys> keys;
-  RowReader reader(options);
-  for (RawRow raw; reader.next(raw);) {
+  DataOptions unlimited = options;
+  unlimited.limit.reset();
+  RowReader reader(unlimited);
+  // The limit counts a run's problems, so that it cuts no group.
+  std::int64_t counted = 0;
+  bool is_in_group = false;
+  for (RawRow raw; (is_in_group || counted != options.limit) && reader.next(raw);) {
     throw_if_stopped(stop);
     const Json row = raw.parse();
+    const bool continues = is_in_group && continues_group(row);
+    if (!continues && counted++ == options.limit) break;
+    is_in_group = is_stored_rollout(row);
     const std::string place = raw.place();
     const auto add = [&](const Json& one, const std::string& json,
                          std::optional<std::int64_t> list) {
@@ -52,6 +60,7 @@ ResponseSet::ResponseSet(const DataOptions& options, const Inspector& inspect,
     };
     at_place(place, [&] {
       const std::vector<Json> listed = rows_of_list(row, options);
+      if (listed.empty() && raw.has_only_texts) refuse_unclear_list(row, options);
       if (listed.empty()) add(row, raw.json, std::nullopt);
       for (const Json& one : listed)
         add(one, dump_json(one), listed.size() > 1 ? std::optional(raw.index) : std::nullopt);

@@ -286,6 +286,10 @@ Json problem_columns_of(Json row) {
   return columns;
 }
 
+bool continues_group(const Json& row) {
+  return count_at(row, "/sample") > 0 || (row.contains("last_part") && count_at(row, "/part") > 0);
+}
+
 int group_size(const Json& row, RowLayout layout, int n) {
   if (layout.is_given) return row.at(group_size_field);
   return layout.has_steps() ? row.at("group").at("size").get<int>() : n;

@@ -58,4 +58,7 @@ Json floats_to_json(const std::vector<float>& values);
 std::vector<Score> scores_of(const Json& object);
 Json scores_to_json(std::span<const Score> scores);
 
+/// Whether a rollout's row is any but the first of its group.
+bool continues_group(const Json& row);
+
 }  // namespace rollmark

@@ -10,6 +10,7 @@
 #include "io/data_files.h"
 #include "io/earlier_rollouts.h"
 #include "io/formats/format.h"
+#include "io/latest_groups.h"
 
 namespace rollmark {
 namespace {
@@ -117,12 +118,13 @@ void RowReader::open_next_file() {
   File file = path == "-" ? File::standard_input() : File::open(path);
   name_ = path == "-" ? std::string_view("standard input") : path;
   format_ = at_place(name_, [&] { return open_format(std::move(file), options_); });
-  format_ = with_final_responses(std::move(format_), path);
+  format_ = with_final_responses(with_latest_groups(std::move(format_), path), path);
 }
 
 bool RowReader::next_in_file(RawRow& row) {
   row.file = name_;
   row.unit = format_->unit();
+  row.has_only_texts = format_->has_only_texts();
   try {
     const bool has_row = format_->next(row.json);
     row.number = format_->number();

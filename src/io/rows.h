@@ -23,6 +23,8 @@ struct RawRow {
   std::string_view file;
   std::string_view unit{};
   std::int64_t number = 0;
+  /// From a table, where a text may stand for a list.
+  bool has_only_texts = false;
 
   /// Such as "problems.jsonl, line 14", or "rows[13]".
   std::string place() const;

@@ -43,6 +43,16 @@ std::string lost_problem(const IndexedRun& run, const ProblemSet& problems,
   return "";
 }
 
+/// A mistyped `n` can be taken back while no stored group has more samples.
+bool fits_groups(const std::filesystem::path& folder, const Manifest& stored, int n,
+                 const std::stop_token& stop) {
+  if (n >= stored.config.n) return true;
+  if (exists(folder / "summary.json")) return false;
+  return std::ranges::all_of(
+      index_folder(folder, stored, stop).index.groups,
+      [n](const IndexedGroup& group) { return std::ssize(group.rollouts) <= n; });
+}
+
 }  // namespace
 
 Manifest grown(const std::filesystem::path& folder, Manifest stored, const Manifest& now,
@@ -50,20 +60,24 @@ Manifest grown(const std::filesystem::path& folder, Manifest stored, const Manif
   // The rows of `label` do not show the solutions that its data brought.
   if (stored.command != "run" || now.command != "run") return stored;
   Manifest larger = stored;
-  if (now.config.n > stored.config.n && strategy_of(now.config).adds_samples) {
-    larger.earlier_n = stored.group_sizes().least;
+  if (now.config.n != stored.config.n && strategy_of(now.config).adds_samples &&
+      fits_groups(folder, stored, now.config.n, stop)) {
+    larger.earlier_n = std::min(stored.group_sizes().least, now.config.n);
     larger.config.n = now.config.n;
   }
-  if (now.config.data.limit.value_or(INT_MAX) > stored.config.data.limit.value_or(INT_MAX))
+  const bool has_same_data = stored.fingerprints["data"] == now.fingerprints.at("data");
+  const std::string loss =
+      has_same_data ? "" : lost_problem(index_folder(folder, stored, stop), problems, stop);
+  if (loss.empty() ||
+      now.config.data.limit.value_or(INT_MAX) > stored.config.data.limit.value_or(INT_MAX))
     larger.config.data.limit = now.config.data.limit;
   for (auto& [key, print] : larger.fingerprints) {
     if (key == "data" || key == "data_of_all_shards") print = now.fingerprints.at(key);
   }
-  if (stored.fingerprints["data"] == now.fingerprints.at("data")) return larger;
+  if (has_same_data) return larger;
 
   // A changed option is the cause to name, since it changes the data too.
   check_same_run(folder, larger, now);
-  const std::string loss = lost_problem(index_folder(folder, stored, stop), problems, stop);
   if (!loss.empty()) {
     fail(ErrorCode::usage,
          "{}: it holds another run: the data (DATA) has other content, since {}. A run can only "

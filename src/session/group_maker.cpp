@@ -153,13 +153,18 @@ ProblemRow GroupMaker::with_prompt_text(ProblemRow row) const {
   return row;
 }
 
-std::string GroupMaker::rendered_prompt(const RunConfig& config, const ProblemRow& row) const {
+std::vector<Token> GroupMaker::first_ids(const RunConfig& config, const ProblemRow& row) const {
+  if (!chat_) return {};
   const Problem problem = with_system(config, row.problem);
-  if (!chat_) return messages_to_json(problem.messages).dump(2);
   std::vector<Token> ids =
       problem.prompt_ids.empty() ? chat_->encode_prompt(problem.messages) : problem.prompt_ids;
   std::ranges::copy(prefill_ids(config), std::back_inserter(ids));
-  return chat_->tokenizer().decode(ids, /*skip_special=*/false);
+  return ids;
+}
+
+std::string GroupMaker::rendered_prompt(const RunConfig& config, const ProblemRow& row) const {
+  if (!chat_) return messages_to_json(with_system(config, row.problem).messages).dump(2);
+  return chat_->tokenizer().decode(first_ids(config, row), /*skip_special=*/false);
 }
 
 std::vector<Token> GroupMaker::prefill_ids(const RunConfig& config) const {

@@ -39,6 +39,8 @@ class GroupMaker {
   ProblemRow with_prompt_text(ProblemRow row) const;
   /// What the model reads before it writes, with its special tokens. For a chat API, the messages.
   std::string rendered_prompt(const RunConfig& config, const ProblemRow& row) const;
+  /// The same as ids. Empty for a chat API.
+  std::vector<Token> first_ids(const RunConfig& config, const ProblemRow& row) const;
   /// The tokens that have been sampled for it so far, also for unfinished groups.
   std::int64_t sampled_tokens() const { return *sampled_; }
 

@@ -2,11 +2,12 @@
 
 import json
 import random
+import sys
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from driver import call, command, python, read_rows, refusal, run, write_rows
+from driver import PACKAGE, call, command, python, read_rows, refusal, run, write_rows
 from scipy import stats
 
 
@@ -126,3 +127,31 @@ def test_exported_problems_are_the_inputs_rows(rows, tiny, tmp_path, out):
         assert read(tmp_path / name) == expected
         again = run(tmp_path / name, tmp_path / f"{name}-run", model=tiny, n=2, max_tokens=1)
         assert compare(out, again.folder)["problems"] == 3
+
+
+def test_two_gains_do_not_make_a_winner(tmp_path):
+    a, b = folder_with(tmp_path / "a", {0: 0, 1: 0}), folder_with(tmp_path / "b", {0: 4, 1: 4})
+    assert "Too few problems" in call(command("compare", a, b)).stdout
+
+
+def test_it_cautions_about_an_edited_verifier_and_another_reference(tmp_path):
+    source = tmp_path / "check.py"
+    rows = write_rows(tmp_path / "rows.jsonl", [{"prompt": "Hi", "response": "Hello"}])
+    for name, value in [("a", "1.0"), ("b", "0")]:
+        source.write_text(
+            f"def check(completions, **_):\n    return [{value}] * len(completions)\n"
+        )
+        words = command("score", rows, out=tmp_path / name, reward=f"{source}:check,verifier=true")
+        call([sys.executable, "-m", "rollmark", *words[1:]], 0, PACKAGE)
+    assert "different verifiers" in compare(tmp_path / "a", tmp_path / "b")["cautions"][0]
+    c = folder_with(tmp_path / "c", {0: 1})
+    d = folder_with(tmp_path / "d", {0: 1}, name=lambda _: {"answer": 0})
+    assert "different references" in compare(c, d)["cautions"][0]
+
+
+def test_exported_problems_keep_what_only_later_rows_have(tiny, out, tmp_path):
+    rows = [{"prompt_ids": [1, 5, 7], "answer": 2}, {"id": "b", "prompt": "1+1?", "answer": 2}]
+    run(write_rows(tmp_path / "rows.jsonl", rows), out, model=tiny, n=1, max_tokens=2)
+    call(command("export", out, format="problems", out=tmp_path / "kept.jsonl"))
+    kept = [row | {"pass_rate": 0} for row in read_rows(tmp_path / "kept.jsonl")]
+    assert kept == [rows[0] | {"id": 0, "pass_rate": 0}, rows[1] | {"pass_rate": 0}]

@@ -163,3 +163,11 @@ def test_bash_completes_commands_options_and_choices(line, expected):
         _rollmark; echo "${{COMPREPLY[@]}}"
     """
     assert set(call(["bash", "-c", script]).stdout.split()) == expected
+
+
+def test_a_dry_run_refuses_what_the_run_would_fail_on(tiny, problems, tmp_path):
+    options = {"model": tiny, "dry_run": True}
+    assert "fill the context" in refusal("run", problems, max_context=4, **options)
+    assert "it is a file" in refusal("run", problems, out=problems, **options)
+    data = write_rows(tmp_path / "ids.jsonl", [{"prompt": "Hi"}, {"prompt_ids": [1, 999999]}])
+    assert "no id 999999" in refusal("run", data, **options)

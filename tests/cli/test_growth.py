@@ -82,3 +82,30 @@ def test_a_kill_while_growing_loses_no_rollout(tiny, tmp_path, out):
     assert int(plan.split()[2]) < 300 * 6
     whole = run(data, tmp_path / "whole", n=8, **options)
     assert run(data, out, n=8, **options).bytes == whole.bytes
+
+
+def test_an_unfinished_file_gives_each_rollout_once(tiny, problems, out, tmp_path):
+    options = {"model": tiny, "max_tokens": 5, "limit": 3}
+    small = run(problems, out, n=2, **options).rows
+    large = run(problems, tmp_path / "large", n=4, **options).rows
+    (out / "summary.json").unlink()
+    # One group has grown, and the next was torn after its first row.
+    log = write_rows(out / "rollouts.jsonl", small + large[:5])
+    call(command("score", log, out=tmp_path / "scored"))
+    found = [(row["id"], row["sample"]) for row in read_rows(tmp_path / "scored/rollouts.jsonl")]
+    assert sorted(found) == [(row["id"], row["sample"]) for row in large[:4] + small[2:]]
+
+
+@pytest.mark.parametrize("meant", [2, 3])
+def test_a_mistyped_size_can_be_taken_back(meant, tiny, problems, out, tmp_path):
+    options = {"model": tiny, "limit": 2, "max_tokens": 400, "ignore_eos": True}
+    run(problems, out, n=2, **options)
+    mistyped = command("run", problems, out=out, n=4000, **options | {"limit": 5})
+    with subprocess.Popen(mistyped) as process:
+        while "4000" not in (out / "run.json").read_text():
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.kill()
+    assert "--n was 4000" in run(problems, out, status=2, n=1, **options).stderr
+    whole = run(problems, tmp_path / "whole", n=meant, **options)
+    assert run(problems, out, n=meant, **options).bytes == whole.bytes

@@ -163,3 +163,34 @@ def test_a_killed_scoring_resumes_and_an_edited_function_scores_anew(tmp_path, o
     (tmp_path / "mine.py").write_text(REWARD.format(factor=10))
     call(line, env=env)
     assert json.loads((out / "summary.json").read_text())["mean_reward"] == 15
+
+
+@pytest.mark.parametrize("part", [{"limit": 3}, {"shard": "0/2"}])
+def test_a_part_of_a_run_keeps_its_groups_verdicts_and_formula(part, tiny, problems, out, tmp_path):
+    source = run(problems, tmp_path / "source", model=tiny, advantage="rloo", **SMALL).folder
+    whole = score_into(tmp_path / "whole", source, reward="whitebox")
+    scored = score_into(out, source, reward="whitebox", **part)
+    ids = list(groups_of(whole))[:3] if "limit" in part else list(groups_of(whole))[::2]
+    fields = ["id", "sample", "correct", "scores", "advantage"]
+    expected = [[row[name] for name in fields] for row in whole.rows if row["id"] in ids]
+    assert [[row[name] for name in fields] for row in scored.rows] == expected
+
+
+def test_a_list_in_a_tables_cell_is_read_or_refused_but_never_one_response(out, tmp_path):
+    table = tmp_path / "rows.csv"
+    for cell in ['"[""2"",""3""]"', "\"['2', '3']\""]:
+        table.write_text(f"prompt,answer,gens\n1+1,2,{cell}\n")
+        assert "one response or several" in refusal("score", table, response_field="gens", out=out)
+    table.write_text("prompt,answer,responses\n1+1,2,\"['2', '3']\"\n")
+    assert "as JSON" in refusal("score", table, out=out)
+    table.write_text('prompt,answer,responses\n1+1,2,"[""2"",""3""]"\n')
+    assert groups_of(score_into(out, table, response_field="responses")) == {0: ["2", "3"]}
+
+
+def test_a_nested_list_is_read_and_other_columns_stay(out, tmp_path):
+    row = {"prompt": "1+1", "answer": 2, "out": {"texts": ["2", "3"]}}
+    data = write_rows(tmp_path / "rows.jsonl", [row | {"scores": [0.1, 0.9], "label": "algebra"}])
+    scored = score_into(out, data, response_field="out.texts")
+    assert [row["correct"] for row in scored.rows] == [True, False]
+    assert scored.rows[0]["input_scores"] == [0.1, 0.9]
+    assert "names a folder" in refusal("score", data, out=tmp_path / "scored.jsonl")

@@ -149,3 +149,11 @@ def test_our_verifiers_are_not_fooled_on_public_data(file, reward, problems, sha
         for name, entry in found["honest"].items()
         if name != "wrong_responses"
     )
+
+
+def test_a_reward_that_is_no_verifier_is_told_of_its_ties(tmp_path):
+    (tmp_path / "mine.py").write_text(REWARDS)
+    words = command("audit", WORD_PROBLEMS, reward=f"{tmp_path}/mine.py:substring")[1:]
+    text = call([sys.executable, "-m", "rollmark", *words], 0, PACKAGE).stdout
+    assert "number_list" in text.partition("as high as honest responses:")[2]
+    assert "verifier=true" in text

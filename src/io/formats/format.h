@@ -20,6 +20,7 @@ class FormatReader {
   virtual bool next(std::string& json) = 0;
   /// Whether `next` can answer without waiting for more input.
   virtual bool is_ready() const { return true; }
+  virtual bool has_only_texts() const { return false; }
 
   /// What `number` counts.
   virtual const char* unit() const { return "line"; }

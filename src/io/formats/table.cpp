@@ -126,6 +126,8 @@ class Table final : public FormatReader {
   Table(TextInput input, Layout layout)
       : input_(std::move(input)), reader_(layout.separator), layout_(layout) {}
 
+  bool has_only_texts() const override { return true; }
+
   bool next(std::string& json) override {
     Cells cells;
     for (; rows_read_ <= layout_.header; ++rows_read_) {

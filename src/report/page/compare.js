@@ -20,8 +20,12 @@ function points(share) {
 }
 
 function conclusion(first, run) {
-  const { low, high } = run.against_first.result;
+  const { low, high, gained, lost } = run.against_first.result;
   if (low == null) return "One problem gives no interval.";
+  // Fewer changes all go one way by chance more than 5% of the time.
+  if ((low > 0 || high < 0) && gained + lost < 6) {
+    return "Too few problems changed to tell which is better.";
+  }
   if (low > 0) return `${run.name} is better.`;
   if (high < 0) return `${first.name} is better.`;
   return "Neither is clearly better: the interval includes 0.";
