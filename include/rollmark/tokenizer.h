@@ -17,6 +17,8 @@ class Tokenizer {
  public:
   /// Reads `tokenizer.json`, and `tokenizer_config.json` if it is there.
   explicit Tokenizer(const std::filesystem::path& folder);
+  /// The same, with the chat template of another folder.
+  Tokenizer(const std::filesystem::path& folder, const std::filesystem::path& template_folder);
 
   /// The spelling of a special token becomes that token, as a rendered conversation needs.
   /// `add_special` also adds what the model expects around a plain text, such as its BOS token.

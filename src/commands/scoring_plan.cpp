@@ -63,6 +63,7 @@ ScoringPlan::ScoringPlan(const RunConfig& config, const Session& session,
     manifest_.config.function_versions[key] = version;
   for (const auto& [key, print] : session.reward_fingerprints())
     manifest_.fingerprints[key] = print;
+  for (const auto& [name, commit] : session.hub_commits()) manifest_.hub_commits[name] = commit;
 }
 
 void ScoringPlan::inspect(const Json& row, const std::string& place) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "hub/hub_repo.h"
 
@@ -15,21 +16,32 @@ namespace rollmark {
 class ModelSource {
  public:
   using Note = std::function<void(const std::string&)>;
+  /// Files of which one must exist. The first that does settles the commit.
+  using Anchors = std::vector<std::string>;
 
-  /// `anchor` is a file that must exist; it settles the commit. `note` hears about downloads.
-  ModelSource(std::string name, const std::string& anchor, std::stop_token stop, Note note = {});
+  /// `note` hears about downloads. A `commit` takes the place of a hub name's revision.
+  ModelSource(std::string name, const Anchors& anchors, std::stop_token stop, Note note = {},
+              const std::string& commit = "");
 
   const std::string& name() const { return name_; }
   /// Where the files found so far lie.
   const std::filesystem::path& folder() const { return folder_; }
+  bool is_on_hub() const { return !repo_.name.empty(); }
+  /// Only for a model on the hub.
+  const std::string& commit() const { return repo_.revision; }
 
   /// The file's path, after any download, or nothing if the model has no such file.
   std::optional<std::filesystem::path> find(const std::string& file);
+  /// Downloads nothing. Only the cache counts if the hub cannot be asked.
+  bool has(const std::string& file) const;
   /// Whether the hub, which cannot be asked now, may have this file that the cache lacks.
   bool may_lack(const std::string& file) const;
 
  private:
+  std::optional<std::filesystem::path> cached_anchor(const Anchors& anchors) const;
+  std::optional<std::filesystem::path> fetch_anchor(const Anchors& anchors);
   std::optional<std::filesystem::path> fetch(const std::string& file);
+  void use_only_the_cache();
 
   std::string name_;
   std::stop_token stop_;

@@ -56,13 +56,6 @@ fs::path find_tokenizer_files(ModelSource& source) {
 }
 
 std::vector<fs::path> find_weight_files(ModelSource& source) {
-  if (source.find("adapter_config.json")) {
-    fail(ErrorCode::model,
-         "{}: it holds a PEFT adapter, which rollmark does not apply. Save the result of "
-         "merge_and_unload() to a new folder. For the weights without the adapter, use a folder "
-         "with no adapter_config.json.",
-         source.name());
-  }
   const std::string index_name = "model.safetensors.index.json";
   if (const auto whole = source.find("model.safetensors")) return {*whole};
   const auto index = source.find(index_name);
@@ -105,15 +98,13 @@ std::string tokenizer_fingerprint(const fs::path& folder, bool has_tools) {
 }
 
 fs::path find_tokenizer(const std::string& model) {
-  ModelSource source(model, tokenizer_files.front(), {});
-  return find_tokenizer_files(source);
+  ModelSources sources({}, {});
+  return find_text_folders(sources, model, /*has_tools=*/false).tokenizer;
 }
 
-ModelFiles find_model(const EngineOptions& options, const std::stop_token& stop,
-                      const ModelSource::Note& note, bool has_tools) {
-  ModelSource source(options.model, "config.json", stop, note);
-  source.find("generation_config.json");
-  ModelConfig config = read_model_config(source.folder());
+ModelFiles find_model(const EngineOptions& options, ModelSources& sources, bool has_tools) {
+  const ModelOrigin origin(sources, options.model);
+  ModelConfig config = origin.read_config();
   if (!config.writes_text) {
     fail(ErrorCode::model,
          "{}: it is an encoder, a classifier or a reward model, and does not write text. Use a "
@@ -122,29 +113,27 @@ ModelFiles find_model(const EngineOptions& options, const std::stop_token& stop,
          options.model);
   }
 
-  std::optional<ModelSource> other;
-  if (!options.tokenizer.empty())
-    other.emplace(options.tokenizer, tokenizer_files.front(), stop, note);
-  const fs::path tokenizer_folder = find_tokenizer_files(other ? *other : source);
-  if (has_tools) (other ? *other : source).find(tool_template_file);
-  const Tokenizer tokenizer(tokenizer_folder);
+  const std::string& text_owner = options.tokenizer.empty() ? options.model : options.tokenizer;
+  const TextFolders text_folders = find_text_folders(sources, text_owner, has_tools);
+  const Tokenizer tokenizer = text_folders.read();
   config.end_tokens = end_tokens_of(tokenizer, config.end_tokens);
 
-  const std::vector<fs::path> weight_files = find_weight_files(source);
-  return {.folder = source.folder(),
-          .tokenizer_folder = tokenizer_folder,
+  ModelWeights weights = origin.open_weights(config);
+  return {.folder = origin.named().folder(),
+          .base_folder = origin.base().folder(),
+          .text_folders = text_folders,
           .tokenizer = tokenizer,
-          .weight_files = weight_files,
           .config = std::move(config),
-          .checkpoint = Checkpoint(weight_files)};
+          .weights = std::move(weights)};
 }
 
 std::unique_ptr<Engine> load_engine(const EngineOptions& options, std::stop_token stop) {
-  const ModelFiles model = find_model(options, stop);
+  ModelSources sources(stop, {});
+  const ModelFiles model = find_model(options, sources);
   const TokenBytes token_bytes = [tokenizer = model.tokenizer](Token id) {
     return tokenizer.bytes(id);
   };
-  return make_embedded_engine(model.config, model.checkpoint, options, token_bytes, stop);
+  return make_embedded_engine(model.config, model.weights.checkpoint, options, token_bytes, stop);
 }
 
 }  // namespace rollmark

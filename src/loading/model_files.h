@@ -5,7 +5,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "hub/model_source.h"
+#include "loading/model_origin.h"
 #include "model/checkpoint.h"
 #include "model/model_config.h"
 #include "rollmark/tokenizer.h"
@@ -15,16 +15,16 @@ namespace rollmark {
 /// A model whose files are all on this machine and have passed their first checks.
 struct ModelFiles {
   std::filesystem::path folder;
-  std::filesystem::path tokenizer_folder;
+  /// That of config.json. It differs for an adapter.
+  std::filesystem::path base_folder;
+  TextFolders text_folders;
   Tokenizer tokenizer;
-  std::vector<std::filesystem::path> weight_files;
   ModelConfig config;
-  Checkpoint checkpoint;
+  ModelWeights weights;
 };
 
 /// Downloads what is missing. A model that is not supported is refused before its weights come.
-ModelFiles find_model(const EngineOptions& options, const std::stop_token& stop,
-                      const ModelSource::Note& note = {}, bool has_tools = false);
+ModelFiles find_model(const EngineOptions& options, ModelSources& sources, bool has_tools = false);
 
 /// These download what is missing, and throw if the model has no such files.
 std::filesystem::path find_tokenizer_files(ModelSource& source);

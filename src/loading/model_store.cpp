@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "device/devices.h"
 #include "io/data_files.h"
+#include "loading/pinned_commits.h"
 #include "loading/sentence_modules.h"
 #include "loading/served_model.h"
 #include "loading/stored_model.h"
@@ -49,16 +50,13 @@ ModelStore::ModelStore(const RunConfig& config, std::stop_token stop, ModelSourc
       usual_device_(config.device),
       policy_(policy_of(config)),
       stop_(std::move(stop)),
-      note_(std::move(note)) {
+      note_(std::move(note)),
+      sources_(stop_, note_, pinned_commits(config)) {
   // So that a missing plug-in is found before any download.
   if (usual_device_.uses_torch) opened(usual_device_);
 }
 
 ModelStore::~ModelStore() = default;
-
-ModelSource& ModelStore::source_of(const std::string& name, const std::string& anchor) {
-  return sources_.try_emplace(name, name, anchor, stop_, note_).first->second;
-}
 
 const std::shared_ptr<Device>& ModelStore::opened(const DeviceName& name) {
   if (name.uses_torch && options_.dtype == Dtype::int8) {
@@ -73,22 +71,21 @@ const std::shared_ptr<Device>& ModelStore::opened(const DeviceName& name) {
 Model& ModelStore::model(const ModelName& name) {
   const DeviceName device = name.device.empty() ? usual_device_ : DeviceName(name.device);
   if (device.uses_torch) opened(device);
-  ModelSource& source = source_of(name.model, "config.json");
-  const fs::path folder = fs::canonical(source.folder());
-  const std::pair key(folder, device.text());
+  const ModelOrigin origin(sources_, name.model);
+  const std::pair key(fs::canonical(origin.named().folder()), device.text());
   if (models_.contains(key)) return *models_[key];
-  auto model = std::make_unique<StoredModel>(source, device);
+  auto model = std::make_unique<StoredModel>(origin, device);
   model->serves_a_reward = true;
-  files_.add(folder / "config.json");
+  files_.add(fs::canonical(origin.base().folder()) / "config.json");
   for (const fs::path& file : model->weight_files()) files_.add(file);
-  if (model->info().is_encoder) pooling_files_.add(folder / pooling_file);
+  if (model->info().is_encoder) pooling_files_.add(model->pooling_folder() / pooling_file);
   files_.add_content(name_of(options_.dtype.value_or(model->saved_dtype())));
   return *(models_[key] = std::move(model));
 }
 
 Model& ModelStore::served_model(const ModelName& name, const ServerOptions& server,
                                 HeadScope scope) {
-  const ModelSource& source = source_of(name.model, "config.json");
+  const ModelSource& source = sources_.open(name.model, {"config.json"});
   files_.add(source.folder() / "config.json");
   return *served_.emplace_back(
       std::make_unique<ServedModel>(source, text(name).chat.tokenizer(), server, scope, note_));
@@ -96,13 +93,14 @@ Model& ModelStore::served_model(const ModelName& name, const ServerOptions& serv
 
 const ModelText& ModelStore::text(const ModelName& name) {
   const std::string& owner = name.tokenizer.empty() ? name.model : name.tokenizer;
-  const fs::path folder =
-      fs::canonical(find_tokenizer_files(source_of(owner, tokenizer_files.front())));
-  const std::pair key(folder, name.chat_template);
+  const TextFolders folders = find_text_folders(sources_, owner, /*has_tools=*/false);
+  const fs::path folder = fs::canonical(folders.tokenizer);
+  const std::tuple key(folder, fs::canonical(folders.chat_template), name.chat_template);
   if (texts_.contains(key)) return texts_.at(key);
   for (const char* file : tokenizer_files) files_.add(folder / file);
+  for (const fs::path& file : folders.other_files(/*has_tools=*/false)) files_.add(file);
   files_.add(name.chat_template);
-  const Tokenizer tokenizer(folder);
+  const Tokenizer tokenizer = folders.read();
   ModelText text{
       .chat = ChatFormat(tokenizer, {.template_file = name.chat_template, .now = fixed_time}),
       .quoting = Quoting(tokenizer),

@@ -3,9 +3,10 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <tuple>
 
 #include "device/device_name.h"
-#include "hub/model_source.h"
+#include "hub/model_sources.h"
 #include "loading/loaded_files.h"
 #include "loading/model_files.h"
 #include "reward/models.h"
@@ -40,6 +41,10 @@ class ModelStore final : public Models {
   /// Of the files that say how its encoders pool.
   std::string pooling_fingerprint() const { return pooling_files_.fingerprint(stop_); }
 
+  /// Where the policy's files are looked for too.
+  ModelSources& sources() { return sources_; }
+  HubCommits hub_commits() const { return sources_.commits(); }
+
   /// Adds the policy, which the run samples from with this tokenizer.
   StoredModel& add_policy(const ModelFiles& files, const Tokenizer& tokenizer);
   /// Loads the models that are not loaded yet.
@@ -48,7 +53,6 @@ class ModelStore final : public Models {
   void release_caches() const;
 
  private:
-  ModelSource& source_of(const std::string& name, const std::string& anchor);
   const std::shared_ptr<Device>& opened(const DeviceName& name);
 
   EngineOptions options_;
@@ -56,11 +60,12 @@ class ModelStore final : public Models {
   ModelName policy_;
   std::stop_token stop_;
   ModelSource::Note note_;
-  std::map<std::string, ModelSource> sources_;
+  ModelSources sources_;
   /// In the order in which they were asked for.
   LoadedFiles files_;
   LoadedFiles pooling_files_;
-  std::map<std::pair<std::filesystem::path, std::string>, ModelText> texts_;
+  /// By the folders of the tokenizer and of its template, and any other template.
+  std::map<std::tuple<std::filesystem::path, std::filesystem::path, std::string>, ModelText> texts_;
   std::map<std::string, std::shared_ptr<Device>> devices_;
   /// By folder and device.
   std::map<std::pair<std::filesystem::path, std::string>, std::unique_ptr<StoredModel>> models_;

@@ -16,8 +16,6 @@
 namespace rollmark {
 namespace {
 
-constexpr const char* adapter_config_file = "adapter_config.json";
-
 void check_stop_ids(const RunConfig& config, int vocabulary_size) {
   for (const Token id : config.sampling.stop_ids) check_token(id, vocabulary_size, "--stop-id");
 }
@@ -34,11 +32,14 @@ std::shared_ptr<const LoadedFiles> loaded_from(const std::filesystem::path& fold
 class EmbeddedPolicyModel final : public PolicyModel {
  public:
   EmbeddedPolicyModel(const ModelFiles& model, bool has_tools, ModelStore& models)
-      : saved_dtype_(model.checkpoint.main_dtype()) {
+      : saved_dtype_(model.weights.checkpoint.main_dtype()) {
+    const std::filesystem::path& words = model.text_folders.tokenizer;
+    std::vector<std::filesystem::path> read = model.weights.files;
+    std::ranges::copy(model.text_folders.other_files(has_tools), std::back_inserter(read));
     files_ = {.folder = model.folder,
-              .tokenizer_folder = model.tokenizer_folder,
-              .model_files = loaded_from(model.folder, model.weight_files),
-              .tokenizer_fingerprint = tokenizer_fingerprint(model.tokenizer_folder, has_tools),
+              .tokenizer_folder = words,
+              .model_files = loaded_from(model.base_folder, read),
+              .tokenizer_fingerprint = tokenizer_fingerprint(words, has_tools),
               .tokenizer = model.tokenizer,
               .end_tokens = model.config.end_tokens};
     model_ = &models.add_policy(model, *files_.tokenizer);
@@ -102,17 +103,27 @@ class EmbeddedPolicyModel final : public PolicyModel {
   std::unique_ptr<Engine> updated_;
 };
 
+/// A server lists a hub model by its name alone, but an alias of its own may have an @.
+std::string without_revision(const std::string& model, const ServerFacts& facts) {
+  const std::optional<HubRepo> repo = HubRepo::named(model);
+  const bool is_alias = std::ranges::count(facts.models, model) > 0;
+  if (!repo || is_alias || std::filesystem::is_directory(model)) return model;
+  const bool is_hub_name =
+      repo->name.find('/') != std::string::npos || std::ranges::count(facts.models, repo->name) > 0;
+  return is_hub_name ? repo->name : model;
+}
+
 class ServedPolicyModel final : public PolicyModel {
  public:
-  ServedPolicyModel(const RunConfig& config, bool has_tools, const ModelSource::Note& note,
-                    const std::stop_token& stop)
+  ServedPolicyModel(const RunConfig& config, bool has_tools, ModelSources& sources,
+                    const ModelSource::Note& note, const std::stop_token& stop)
       : protocol_(protocol_of(config.server.kind.value())),
         options_(pool_options(config.server, {}, note)),
         logprobs_(config.server.logprobs),
         stop_(stop) {
     const EngineOptions& names = config.engine;
-    ModelSource source(names.tokenizer.empty() ? names.model : names.tokenizer,
-                       tokenizer_files.front(), stop, note);
+    ModelSource& source = sources.open(names.tokenizer.empty() ? names.model : names.tokenizer,
+                                       {tokenizer_files.front()});
     files_.tokenizer_folder = find_tokenizer_files(source);
     if (has_tools) source.find(tool_template_file);
     if (!source.find("config.json") && names.tokenizer.empty()) source.find(adapter_config_file);
@@ -170,7 +181,7 @@ class ServedPolicyModel final : public PolicyModel {
   }
 
   std::string served_name(const RunConfig& config) {
-    const WantedModel wanted{.name = config.engine.model,
+    const WantedModel wanted{.name = without_revision(config.engine.model, probe().facts()),
                              .has_files = config.engine.tokenizer.empty() ||
                                           std::filesystem::is_directory(config.engine.model),
                              .is_adapter = is_adapter_};
@@ -221,9 +232,9 @@ std::unique_ptr<PolicyModel> find_policy(const RunConfig& config, RowLayout layo
   const bool has_tools = layout.has_tools;
   if (!layout.has_ids) return std::make_unique<ChatPolicyModel>(config, note);
   if (!config.server.urls.empty())
-    return std::make_unique<ServedPolicyModel>(config, has_tools, note, stop);
-  return std::make_unique<EmbeddedPolicyModel>(find_model(config.engine, stop, note, has_tools),
-                                               has_tools, models);
+    return std::make_unique<ServedPolicyModel>(config, has_tools, models.sources(), note, stop);
+  return std::make_unique<EmbeddedPolicyModel>(
+      find_model(config.engine, models.sources(), has_tools), has_tools, models);
 }
 
 }  // namespace rollmark

@@ -5,16 +5,32 @@
 #include "loading/sentence_modules.h"
 #include "model/model_tensors.h"
 #include "model/settings.h"
+#include "text/tokenizer_config.h"
 
 namespace rollmark {
 namespace {
 
-ModelConfig find_config(ModelSource& source) {
-  ModelConfig config = read_model_config(source.folder());
-  if (!config.is_causal) return config;
-  source.find("generation_config.json");
-  config.end_tokens = read_outline(source.folder()).end_tokens;
-  return config;
+/// sentence-transformers saves its modules beside an adapter, and PEFT does not.
+ModelSource& pooling_source(const ModelOrigin& origin, const ModelConfig& config) {
+  const bool is_adapter = &origin.named() != &origin.base();
+  const bool has_own = is_adapter && !config.is_causal && origin.named().find(pooling_file);
+  return has_own ? origin.named() : origin.base();
+}
+
+std::optional<Token> pad_id_of_tokenizer(ModelSource& source) {
+  for (const char* file : tokenizer_files) source.find(file);
+  if (!source.find(tokenizer_files.front())) return std::nullopt;
+  const Json tokens = special_tokens(read_tokenizer_config(source.folder()));
+  const std::vector<Token> ids = Tokenizer(source.folder()).encode(tokens.value("pad_token", ""));
+  return ids.size() == 1 ? std::optional(ids[0]) : std::nullopt;
+}
+
+/// The base's config.json knows nothing of the head that an adapter adds.
+void describe_as_classifier(const ModelOrigin& origin, ModelInfo& info) {
+  std::string& name = info.architecture;
+  name = name.substr(0, std::min(name.find("For"), name.rfind("Model"))) + origin.classifier();
+  // Trainers copy the tokenizer's pad id into the config, which PEFT does not save.
+  if (const auto pad_id = pad_id_of_tokenizer(origin.named())) info.pad_id = pad_id;
 }
 
 /// OpenRLHF has always stored `normalize_reward`, and the head's name only in later releases.
@@ -52,44 +68,44 @@ ModelInfo read_identity(const std::string& name, const std::filesystem::path& fo
   return info;
 }
 
-StoredModel::StoredModel(ModelSource& source, const DeviceName& device)
-    : config_(find_config(source)),
-      info_(info_of(source.name(), source.folder(), config_, device)),
-      folder_(source.folder()),
-      knows_pooling_(config_.is_causal || find_pooling_files(source)),
-      weight_files_(find_weight_files(source)),
-      checkpoint_(weight_files_) {
+StoredModel::StoredModel(const ModelOrigin& origin, const DeviceName& device)
+    : config_(origin.read_config()),
+      pooling_folder_(pooling_source(origin, config_).folder()),
+      knows_pooling_(config_.is_causal || find_pooling_files(pooling_source(origin, config_))),
+      weights_(origin.open_weights(config_)),
+      info_(info_of(origin.named().name(), origin.base().folder(), config_, device)) {
+  if (!origin.classifier().empty()) describe_as_classifier(origin, info_);
   if (!config_.is_causal) return;
   // A reward model may be saved under its backbone's class, with no output layer.
-  config_.writes_text &= checkpoint_.has(output_layer_name(config_, checkpoint_) + ".weight");
+  config_.writes_text &=
+      weights_.checkpoint.has(output_layer_name(config_, weights_.checkpoint) + ".weight");
   info_.writes_text = config_.writes_text;
 }
 
 StoredModel::StoredModel(const std::string& name, const ModelFiles& files, const DeviceName& device)
     : config_(files.config),
-      info_(info_of(name, files.folder, config_, device)),
-      folder_(files.folder),
-      weight_files_(files.weight_files),
-      checkpoint_(files.checkpoint) {}
+      pooling_folder_(files.base_folder),
+      weights_(files.weights),
+      info_(info_of(name, files.base_folder, config_, device)) {}
 
 std::vector<float> StoredModel::tensor(const std::string& name, const Shape& shape) const {
-  return checkpoint_.values(name, shape);
+  return weights_.checkpoint.values(name, shape);
 }
 
 std::vector<float> StoredModel::output_row(Token id) const {
-  const std::string layer = output_layer_name(config_, checkpoint_);
+  const std::string layer = output_layer_name(config_, weights_.checkpoint);
   std::vector<float> row(info_.hidden_size);
   const Shape shape{info_.vocabulary_size, info_.hidden_size};
-  read_floats(checkpoint_.tensor(layer + ".weight", shape).saved(), id * row.size(), row);
+  read_floats(weights_.checkpoint.tensor(layer + ".weight", shape).saved(), id * row.size(), row);
   return row;
 }
 
 Pooling StoredModel::pooling() const {
-  if (knows_pooling_) return read_pooling(folder_);
+  if (knows_pooling_) return read_pooling(pooling_folder_);
   fail(ErrorCode::model,
        "{}: the cache does not show how it pools. Run once online. If the model has no "
        "modules.json, you can also give its folder, {}.",
-       info_.name, folder_.string());
+       info_.name, pooling_folder_.string());
 }
 
 std::future<std::vector<float>> StoredModel::next_logprobs(std::vector<Token> tokens,
@@ -111,9 +127,10 @@ void StoredModel::load(const EngineOptions& options, const std::shared_ptr<Devic
   options_.dtype = options.dtype.value_or(saved_dtype());
   device_ = device;
   if (!config_.is_causal) {
-    evaluator_ = make_encoder_engine(config_, checkpoint_, options, device, stop);
+    evaluator_ = make_encoder_engine(config_, weights_.checkpoint, options, device, stop);
   } else {
-    evaluator_ = make_embedded_engine(config_, checkpoint_, options, token_bytes_, stop, device);
+    evaluator_ =
+        make_embedded_engine(config_, weights_.checkpoint, options, token_bytes_, stop, device);
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include "device/device_name.h"
 #include "engine/embedded_engine.h"
-#include "hub/model_source.h"
 #include "loading/model_files.h"
 #include "model/weight_update.h"
 #include "reward/models.h"
@@ -16,11 +15,13 @@ ModelInfo read_identity(const std::string& name, const std::filesystem::path& fo
 class StoredModel final : public Model {
  public:
   /// Downloads what is missing. A model that is not supported is refused before its weights come.
-  StoredModel(ModelSource& source, const DeviceName& device);
+  StoredModel(const ModelOrigin& origin, const DeviceName& device);
   StoredModel(const std::string& name, const ModelFiles& files, const DeviceName& device);
 
   const ModelInfo& info() const override { return info_; }
-  Shape shape_of(const std::string& tensor) const override { return checkpoint_.shape_of(tensor); }
+  Shape shape_of(const std::string& tensor) const override {
+    return weights_.checkpoint.shape_of(tensor);
+  }
   std::vector<float> tensor(const std::string& name, const Shape& shape) const override;
   std::vector<float> output_row(Token id) const override;
   Pooling pooling() const override;
@@ -30,9 +31,10 @@ class StoredModel final : public Model {
                                                 std::vector<Token> candidates,
                                                 const Caller& caller) override;
 
-  const std::vector<std::filesystem::path>& weight_files() const { return weight_files_; }
+  const std::vector<std::filesystem::path>& weight_files() const { return weights_.files; }
+  const std::filesystem::path& pooling_folder() const { return pooling_folder_; }
   const ModelConfig& config() const { return config_; }
-  Dtype saved_dtype() const { return checkpoint_.main_dtype(); }
+  Dtype saved_dtype() const { return weights_.checkpoint.main_dtype(); }
   /// Lets it stop on texts, and end where the policy does.
   void serve_as_policy(const ModelFiles& files, const Tokenizer& tokenizer);
 
@@ -44,7 +46,7 @@ class StoredModel final : public Model {
   void retire_as_policy();
 
   Checkpoint checkpoint_with(const WeightUpdate& update) const {
-    return updated(checkpoint_, config_, update);
+    return updated(weights_.checkpoint, config_, update);
   }
   /// Another engine of this loaded decoder, with some tensors replaced.
   std::unique_ptr<Engine> engine_with(const WeightUpdate& update,
@@ -54,11 +56,10 @@ class StoredModel final : public Model {
 
  private:
   ModelConfig config_;
-  ModelInfo info_;
-  std::filesystem::path folder_;
+  std::filesystem::path pooling_folder_;
   bool knows_pooling_ = true;
-  std::vector<std::filesystem::path> weight_files_;
-  Checkpoint checkpoint_;
+  ModelWeights weights_;
+  ModelInfo info_;
   TokenBytes token_bytes_;
   std::unique_ptr<Evaluator> evaluator_;
   EngineOptions options_;

@@ -96,6 +96,29 @@ std::vector<Entry> read_entries(const std::shared_ptr<const File>& file) {
   return entries;
 }
 
+Dtype most_used_dtype(const std::map<std::string, StoredTensor>& tensors) {
+  std::map<Dtype, double> counts{{Dtype::f32, 0}};
+  for (const auto& [name, tensor] : tensors) {
+    if (const auto dtype = float_type(tensor.type)) counts[*dtype] += element_count(tensor.shape);
+  }
+  return std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; })
+      ->first;
+}
+
+/// Goes through a small buffer, since a device may ask for a whole tensor, at any alignment.
+auto derived_bytes(const Derivation& derivation) {
+  return [read = derivation.open()](std::uint64_t start, std::span<std::byte> into) {
+    constexpr std::size_t most_floats = 1 << 16;
+    const std::size_t count = into.size() / sizeof(float);
+    std::vector<float> piece;
+    for (std::size_t done = 0; done < count; done += piece.size()) {
+      piece.resize(std::min(most_floats, count - done));
+      read(start / sizeof(float) + done, piece);
+      std::memcpy(&into[done * sizeof(float)], piece.data(), piece.size() * sizeof(float));
+    }
+  };
+}
+
 }  // namespace
 
 Dtype StoredTensor::dtype() const {
@@ -114,17 +137,23 @@ SavedTensor StoredTensor::saved() const {
       file->read_at(offset + start, {reinterpret_cast<char*>(into.data()), into.size()});
     }
   };
-  return {.rows = shape.size() > 1 ? static_cast<int>(shape.front()) : 1,
-          .columns = static_cast<int>(shape.back()),
-          .dtype = dtype(),
-          .read = read,
-          .address = memory,
-          .gpu = gpu};
+  SavedTensor result{.rows = shape.size() > 1 ? static_cast<int>(shape.front()) : 1,
+                     .columns = static_cast<int>(shape.back()),
+                     .dtype = dtype(),
+                     .read = read,
+                     .address = memory,
+                     .gpu = gpu};
+  if (derivation) {
+    result.dtype = Dtype::f32;
+    result.read = derived_bytes(*derivation);
+  }
+  return result;
 }
 
 Checkpoint::Checkpoint(const std::vector<std::filesystem::path>& files)
     : folder_(files.front().parent_path()) {
   for (const auto& path : files) add_file(path);
+  main_dtype_ = most_used_dtype(tensors_);
 }
 
 void Checkpoint::add_file(const std::filesystem::path& path) {
@@ -142,12 +171,13 @@ void Checkpoint::add_file(const std::filesystem::path& path) {
   }
 }
 
-void Checkpoint::refuse_if_changed(const std::string& name, const StoredTensor& tensor) const {
-  if (!tensor.file || !tensor.file->has_changed_since(stamps_.at(tensor.file))) return;
+void Checkpoint::refuse_if_changed(const std::string& name,
+                                   const std::shared_ptr<const File>& file) const {
+  if (!file || !file->has_changed_since(stamps_.at(file))) return;
   fail(ErrorCode::model,
        "{}: it has changed since the model was opened, so the saved {} is gone. Load the model "
        "again, or give update_weights all the tensors. Save checkpoints to another folder.",
-       tensor.file->name(), name);
+       file->name(), name);
 }
 
 const StoredTensor& Checkpoint::tensor(const std::string& name, const Shape& shape) const {
@@ -158,7 +188,8 @@ const StoredTensor& Checkpoint::tensor(const std::string& name, const Shape& sha
          folder_, name, remedy);
   }
   const StoredTensor& tensor = found->second;
-  refuse_if_changed(name, tensor);
+  refuse_if_changed(name, tensor.file);
+  if (tensor.derivation) refuse_if_changed(name, tensor.derivation->file);
   tensor.dtype();
   if (tensor.shape != shape) {
     fail(ErrorCode::model, "{}: {} has the shape {}, but config.json calls for {}. {}",
@@ -169,15 +200,6 @@ const StoredTensor& Checkpoint::tensor(const std::string& name, const Shape& sha
 
 std::vector<float> Checkpoint::values(const std::string& name, const Shape& shape) const {
   return all_floats(tensor(name, shape).saved());
-}
-
-Dtype Checkpoint::main_dtype() const {
-  std::map<Dtype, double> counts{{Dtype::f32, 0}};
-  for (const auto& [name, tensor] : tensors_) {
-    if (const auto dtype = float_type(tensor.type)) counts[*dtype] += element_count(tensor.shape);
-  }
-  return std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; })
-      ->first;
 }
 
 }  // namespace rollmark

@@ -39,7 +39,8 @@ Manifest manifest_from_json(const Json& stored) {
           .earlier_n = earlier_n,
           .input_names = stored.value("input_names", InputNames()),
           .scored_from = stored.value("scored_from", ""),
-          .given_layout = given};
+          .given_layout = given,
+          .hub_commits = stored.value("hub_commits", std::map<std::string, std::string>())};
 }
 
 std::vector<std::string> changes(const Manifest& earlier, const Manifest& now,
@@ -160,6 +161,7 @@ Json manifest_to_json(const Manifest& manifest) {
     stored["functions"] = manifest.config.function_versions;
   if (!manifest.tools.empty()) stored["tools"] = Json::parse(manifest.tools);
   if (!manifest.tokenizer_folder.empty()) stored["tokenizer_folder"] = manifest.tokenizer_folder;
+  if (!manifest.hub_commits.empty()) stored["hub_commits"] = manifest.hub_commits;
   if (!manifest.served_from.empty()) stored["served_from"] = manifest.served_from;
   if (manifest.processors) stored["processors"] = *manifest.processors;
   if (manifest.earlier_n) stored["earlier_n"] = *manifest.earlier_n;

@@ -44,6 +44,8 @@ struct Manifest {
   std::string scored_from{};
   /// For the command `score`, whose config does not tell.
   RowLayout given_layout{};
+  /// The commit of each model from the hub, by its name. A resumed run stays on these.
+  std::map<std::string, std::string> hub_commits{};
 
   RowLayout layout() const;
   GroupSizes group_sizes() const { return {config.n, earlier_n.value_or(config.n), layout()}; }

@@ -153,6 +153,7 @@ Manifest Session::manifest_for(const RunConfig& run) const {
                     .started = local_time(),
                     .command = layout_.has_labels ? "label" : "run"};
   manifest.config.function_versions = function_versions_of(run, toolbox_);
+  manifest.hub_commits = hub_commits();
   manifest.processors = run.sampling.processors.size();
   // With its numbers spelled as run.json gives them back.
   if (!toolbox_.tools().empty()) manifest.tools = dump_json(Json::parse(toolbox_.schemas()));

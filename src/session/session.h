@@ -61,6 +61,7 @@ class Session {
                                                       const std::stop_token& stop) const;
 
   std::map<std::string, std::string> reward_fingerprints() const;
+  HubCommits hub_commits() const { return models_.hub_commits(); }
 
   /// Throws if this machine's files lack the fingerprints of a run that another machine leads.
   void check_same_files(const std::map<std::string, std::string>& of_run,

@@ -26,15 +26,19 @@ TokenizerHandle load(const std::filesystem::path& folder) {
 
 }  // namespace
 
-Tokenizer::Tokenizer(const std::filesystem::path& folder) {
+Tokenizer::Tokenizer(const std::filesystem::path& folder) : Tokenizer(folder, folder) {}
+
+Tokenizer::Tokenizer(const std::filesystem::path& folder,
+                     const std::filesystem::path& template_folder) {
   TokenizerHandle handle = load(folder);
   const Json about =
       parse_json(call_bridge(rm_tokenizer_describe, handle.get()).value(ErrorCode::model));
-  impl_ = std::make_shared<const Impl>(Impl{.handle = std::move(handle),
-                                            .piece_bytes = PieceBytes(about["decoder"]),
-                                            .added = about["added"],
-                                            .special_spellings = about["special"],
-                                            .chat_files = read_chat_files(folder)});
+  impl_ =
+      std::make_shared<const Impl>(Impl{.handle = std::move(handle),
+                                        .piece_bytes = PieceBytes(about["decoder"]),
+                                        .added = about["added"],
+                                        .special_spellings = about["special"],
+                                        .chat_files = read_chat_files(folder, template_folder)});
 }
 
 std::vector<Token> Tokenizer::encode(std::string_view text, bool add_special) const {

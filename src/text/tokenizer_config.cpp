@@ -94,12 +94,13 @@ Json special_tokens(const Json& config) {
   return tokens;
 }
 
-ChatFiles read_chat_files(const std::filesystem::path& folder) {
-  const Json config = read_tokenizer_config(folder);
-  return {.folder = folder,
-          .special_tokens = dump_json(special_tokens(config)),
-          .plain_template = read_chat_template(folder, config, false),
-          .tool_template = read_chat_template(folder, config, true)};
+ChatFiles read_chat_files(const std::filesystem::path& folder,
+                          const std::filesystem::path& template_folder) {
+  const Json config = read_tokenizer_config(template_folder);
+  return {.folder = template_folder,
+          .special_tokens = dump_json(special_tokens(read_tokenizer_config(folder))),
+          .plain_template = read_chat_template(template_folder, config, false),
+          .tool_template = read_chat_template(template_folder, config, true)};
 }
 
 }  // namespace rollmark

@@ -42,6 +42,7 @@ struct ChatFiles {
   std::optional<std::string> tool_template;
 };
 
-ChatFiles read_chat_files(const std::filesystem::path& folder);
+ChatFiles read_chat_files(const std::filesystem::path& folder,
+                          const std::filesystem::path& template_folder);
 
 }  // namespace rollmark

@@ -5,6 +5,7 @@ import os
 import shutil
 import threading
 
+import adapters
 import checkpoints
 import pytest
 import reference
@@ -143,3 +144,16 @@ def test_a_runner_keeps_its_chat_template_when_the_checkpoint_is_deleted(tiny, t
         shutil.rmtree(folder)
         [after] = runner.run([{"prompt": "Hi"}])
     assert after.prompt_ids == before.prompt_ids
+
+
+def test_tensors_that_an_update_lacks_keep_their_adapter(tiny, tmp_path):
+    model = adapters.save(tmp_path, tiny).merge_and_unload()
+    name = "model.layers.1.self_attn.k_proj.weight"
+    update = {name: model.get_parameter(name).data.mul_(-1)}
+    with rollmark.Runner(model=tmp_path, **OPTIONS) as runner:
+        runner.update_weights(update)
+        assert reference.largest_error(model, list(runner.run(PROBLEMS))) < 1e-3
+        file = tmp_path / "adapter_model.safetensors"
+        file.write_bytes(file.read_bytes()[:-4])
+        with pytest.raises(rollmark.Error, match="has changed since"):
+            runner.update_weights(update)
