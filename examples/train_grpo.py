@@ -2,8 +2,11 @@
 
 It trains once on rollmark's rollouts and once on TRL's own, and prints the reward and the time of
 each. It needs trl, and takes ten minutes on two cores.
+
+With --lora FOLDER, it instead trains a LoRA adapter on rollmark's rollouts, and saves it there.
 """
 
+import argparse
 import statistics
 import tempfile
 import time
@@ -14,15 +17,22 @@ import trl
 from rollmark.integrations.trl import Reward, Rollouts
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-STEPS = 12
 
 
 def brevity(response: str) -> float:
     return -len(response) / 100
 
 
-def train(rollouts: Rollouts | None) -> tuple[list[float], float]:
-    """The mean reward of each step, and the seconds of one."""
+def lora_config() -> Any:
+    import peft  # Only --lora needs it.
+
+    return peft.LoraConfig(r=8, lora_alpha=16, target_modules="all-linear", task_type="CAUSAL_LM")
+
+
+def train(
+    rollouts: Rollouts | None, steps: int, adapter: str | None = None
+) -> tuple[list[float], float]:
+    """The mean reward of each step, and the seconds of one. `adapter` is a folder to save to."""
     problems = [
         {
             "prompt": [
@@ -41,8 +51,8 @@ def train(rollouts: Rollouts | None) -> tuple[list[float], float]:
             bf16=False,
             gradient_checkpointing=False,
             model_init_kwargs={"dtype": "float32"},
-            max_steps=STEPS,
-            learning_rate=1e-5,
+            max_steps=steps,
+            learning_rate=5e-4 if adapter else 1e-5,
             per_device_train_batch_size=16,
             num_generations=8,
             max_completion_length=64,
@@ -54,15 +64,24 @@ def train(rollouts: Rollouts | None) -> tuple[list[float], float]:
             rollout_func=rollouts,
             args=config,
             train_dataset=datasets.Dataset.from_list(problems),
+            peft_config=lora_config() if adapter else None,
         )
         start = time.perf_counter()
         trainer.train()
-        seconds = (time.perf_counter() - start) / STEPS
+        seconds = (time.perf_counter() - start) / steps
+        if adapter:
+            trainer.save_model(adapter)
     return [entry["reward"] for entry in trainer.state.log_history if "reward" in entry], seconds
 
 
 def main() -> None:
-    results = {"rollmark": train(Rollouts()), "TRL": train(None)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--lora", metavar="FOLDER", help="train a LoRA adapter, and save it here")
+    parser.add_argument("--steps", type=int, default=12)
+    options = parser.parse_args()
+    results = {"rollmark": train(Rollouts(), options.steps, options.lora)}
+    if not options.lora:
+        results["TRL"] = train(None, options.steps)
     print(f"{'rollouts':10}{'first 3 steps':>15}{'last 3 steps':>15}{'seconds a step':>16}")
     for name, (rewards, seconds) in results.items():
         first, last = statistics.mean(rewards[:3]), statistics.mean(rewards[-3:])
