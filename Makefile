@@ -153,7 +153,7 @@ bench-rollouts: configure-release test-tools
 	$(PYTHON) bench/engine.py $(OPTIONS)
 
 bench-scoring: build test-tools
-	$(PYTHON) bench/reward_models.py --decoder $(MODEL) --encoder $(ENCODER)
+	$(PYTHON) bench/reward_models.py --decoder $(MODEL) --encoder $(ENCODER) --cross-encoders
 
 bench-scale: build test-tools
 	$(PYTHON) bench/start_up.py --model $(MODEL)

@@ -67,16 +67,45 @@ class Products {
   std::vector<std::pair<dnnl::matmul, Arguments>> steps_;
 };
 
-double tokens_per_second(const rollmark::ModelConfig& config, int rows, int read_rows, Type input) {
+/// Layers that read one input share one product.
+void add_layers(Products& products, int rows,
+                std::initializer_list<std::optional<rollmark::SavedLayer>> layers) {
+  int outputs = 0;
+  for (const auto& layer : layers) outputs += layer ? layer->weight.rows : 0;
+  products.add(rows, layers.begin()->value().weight.columns, outputs);
+}
+
+void add_block(Products& products, int rows, const rollmark::AttentionBlock& block) {
+  add_layers(products, rows, {block.query, block.key, block.value, block.gate});
+  add_layers(products, rows, {block.output});
+}
+
+void add_block(Products& products, int rows, const rollmark::RecurrentBlock& block) {
+  add_layers(products, rows, {block.channels, block.gate, block.strength, block.step});
+  add_layers(products, rows, {block.output});
+}
+
+void add_block(Products& products, int rows, const rollmark::FeedForwardBlock& block) {
+  add_layers(products, rows, {block.up, block.gate});
+  add_layers(products, rows, {block.down});
+}
+
+/// The experts share the rows evenly.
+void add_block(Products& products, int rows, const rollmark::ExpertsBlock& block) {
+  add_layers(products, rows, {block.router});
+  const int each = std::max(rows * block.chosen / static_cast<int>(block.experts.size()), 1);
+  for (const auto& expert : block.experts) add_block(products, each, expert);
+}
+
+double tokens_per_second(const rollmark::ModelDescription& model, int rows, int read_rows,
+                         Type input) {
   Products products(input);
-  for (int layer = 0; layer < config.layers; ++layer) {
-    products.add(rows, config.hidden_size,
-                 (config.query_heads + 2 * config.kv_heads) * config.head_size);
-    products.add(rows, config.query_heads * config.head_size, config.hidden_size);
-    products.add(rows, config.hidden_size, 2 * config.intermediate_size);
-    products.add(rows, config.intermediate_size, config.hidden_size);
+  const auto add = [&](const auto& block) { add_block(products, rows, block); };
+  for (const auto& layer : model.layers) {
+    std::visit(add, layer.mixer);
+    std::visit(add, layer.feed_forward);
   }
-  products.add(read_rows, config.hidden_size, config.vocabulary_size);
+  add_layers(products, read_rows, {rollmark::SavedLayer{model.output.table.value()}});
   return rows / products.median_seconds();
 }
 
@@ -86,11 +115,14 @@ int main(int argc, char** argv) try {
   using rollmark::Dtype;
   const std::vector<std::string> arguments(argv, argv + argc);
   const auto config = rollmark::read_model_config(arguments.at(1));
+  const rollmark::Checkpoint checkpoint(
+      {std::filesystem::path(arguments[1]) / "model.safetensors"});
+  const auto model = config.describe(config, checkpoint);
   const int rows = std::stoi(arguments.at(2));
   const int read_rows = std::stoi(arguments.at(3));
-  double best = tokens_per_second(config, rows, read_rows, Type::f32);
+  double best = tokens_per_second(model, rows, read_rows, Type::f32);
   if (rollmark::cpu::best_precision(Dtype::bf16).input == Dtype::bf16) {
-    best = std::max(best, tokens_per_second(config, rows, read_rows, Type::bf16));
+    best = std::max(best, tokens_per_second(model, rows, read_rows, Type::bf16));
   }
   fmt::print(R"({{"tokens_per_second": {}, "instructions": "{}"}})", best,
              rollmark::cpu::select_instruction_set());

@@ -23,8 +23,9 @@ SIDES = [CEILING, *commands(Path(), Path())]
 USUAL_WORKLOADS = {
     REAL: list(WORKLOADS),
     "0.5B": ["groups", "alone", "reading"],
-    "1.5B": ["groups"],
 }
+# Only these are converted for llama.cpp.
+LLAMA_SHAPED = (REAL, "0.5B", "1.5B")
 
 
 @dataclass
@@ -67,14 +68,14 @@ class Contest:
     def __init__(self, name: str, options: Any) -> None:
         self.name = name
         self.options = options
-        self.workloads = options.workloads or USUAL_WORKLOADS[name]
+        self.workloads = options.workloads or USUAL_WORKLOADS.get(name, ["groups"])
         work = WORK / name
         work.mkdir(parents=True, exist_ok=True)
         self.model = prepare_model(name, work / "model")
         self.sides = {
             side: Side(command, work / f"{side}.log")
             for side, command in commands(self.model, work).items()
-            if side in options.sides
+            if side in options.sides and (name in LLAMA_SHAPED or not side.startswith("llama"))
         }
         self.runs: dict[str, dict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
 

@@ -23,9 +23,9 @@ import transformers
 from common import MODEL, cpu_name
 from reward_models import classify
 from search import STEP_TOKENS, STEPS, WIDTH, N, plain_search
-from workloads import QWEN, SHAPES, SIZES
+from workloads import QWEN, SHAPES, sizes
 
-SMALL = {"vocab_size": 49152, **dict(zip(SIZES, (64, 128, 2, 4), strict=True))}
+SMALL = QWEN | sizes(64, 128, 2, 4, 2) | {"vocab_size": 49152}
 
 
 @dataclass
@@ -51,9 +51,9 @@ class Bench:
 
     def model(self, auto_class: Any, name: str, **settings: int) -> Any:
         """Saves a random model for rollmark, and gives it on the device for transformers."""
-        sizes = dict(zip(SIZES, SHAPES["1.5B"], strict=True)) if self.is_gpu else SMALL
+        shape = SHAPES["1.5B"] if self.is_gpu else SMALL
         ids = {"eos_token_id": self.words.eos_token_id, "pad_token_id": self.words.pad_token_id}
-        config = transformers.Qwen2Config(**(QWEN | sizes | ids | settings))
+        config = transformers.AutoConfig.for_model(**(shape | ids | settings))
         with self.place:
             model = auto_class.from_config(config, dtype=self.dtype)
         model.save_pretrained(self.folder / name)

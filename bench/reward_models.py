@@ -14,13 +14,36 @@ from typing import Any
 
 import torch
 from common import BIN, SHARED_MATH, cpu_name
-from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer, logging
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    logging,
+)
 
 Rows = list[dict[str, str]]
 Peer = Callable[[Rows], list[float]]
 
 PROMPTS, RESPONSES, PROMPT_TOKENS, RESPONSE_TOKENS = 4, 16, 256, 64
 ENCODER_ROWS = 400
+CROSS_ENCODER_ROWS = 96
+# It has random weights, and BERT's tokenizer.
+DEBERTA_V3_BASE = {
+    "model_type": "deberta-v2",
+    "num_labels": 1,
+    "hidden_size": 768,
+    "intermediate_size": 3072,
+    "num_hidden_layers": 12,
+    "num_attention_heads": 12,
+    "relative_attention": True,
+    "share_att_key": True,
+    "pos_att_type": "p2c|c2p",
+    "position_buckets": 256,
+    "norm_rel_ebd": "layer_norm",
+    "position_biased_input": False,
+}
+CROSS_ENCODERS = ["FacebookAI/roberta-base", "answerdotai/ModernBERT-base", "deberta-v3-base"]
 REPEATS = 3
 DTYPES = {"f32": torch.float32, "bf16": torch.bfloat16}
 
@@ -90,6 +113,14 @@ def relate(words: Any, model: Any, size: int, rows: Rows) -> list[float]:
     return [float(vectors[row["prompt"]] @ vectors[row["response"]]) for row in rows]
 
 
+def rerank(words: Any, model: Any, size: int, rows: Rows) -> list[float]:
+    prompts, responses = ([row[key] for row in rows] for key in ("prompt", "response"))
+    words.truncation_side = "right"
+    ids = words(prompts, responses, truncation=True, max_length=512)["input_ids"]
+    logits = in_batches(words, ids, size, lambda batch: model(**batch).logits)
+    return [logit.item() for logit in logits]
+
+
 def largest_error(scores: list[float], exact: list[float]) -> float:
     return max(abs(a - b) for a, b in zip(scores, exact, strict=True))
 
@@ -156,10 +187,34 @@ def bench_decoder(name: str) -> None:
         compare(title, f"model:{folder}", peers, rows[:8], rows[RESPONSES:])
 
 
-def bench_encoder(name: str) -> None:
+def pandalm_rows() -> Rows:
     pairs = read_rows(SHARED_MATH.parent / "preferences" / "pandalm_pairs.jsonl")
     prompt_of = {text: pair["prompt"] for pair in pairs for text in pair["responses"]}
-    rows = [{"prompt": prompt, "response": text} for text, prompt in prompt_of.items()]
+    return [{"prompt": prompt, "response": text} for text, prompt in prompt_of.items()]
+
+
+def bench_cross_encoder(name: str) -> None:
+    auto_class = AutoModelForSequenceClassification
+    rows = pandalm_rows()
+    torch.manual_seed(0)
+    if name == "deberta-v3-base":
+        words = AutoTokenizer.from_pretrained("google-bert/bert-base-uncased")
+        model = auto_class.from_config(AutoConfig.for_model(**DEBERTA_V3_BASE))
+    else:
+        words = AutoTokenizer.from_pretrained(name)
+        model = auto_class.from_pretrained(name, num_labels=1)
+    with tempfile.TemporaryDirectory() as folder:
+        model.save_pretrained(folder)
+        words.save_pretrained(folder)
+        peers = peers_of(rerank, auto_class, folder, [4, 16])
+        title = f"{name} with a random head, {CROSS_ENCODER_ROWS} pairs of PandaLM"
+        compare(
+            title, f"model:{folder},max_length=512", peers, rows[-32:], rows[:CROSS_ENCODER_ROWS]
+        )
+
+
+def bench_encoder(name: str) -> None:
+    rows = pandalm_rows()
     peers = peers_of(relate, AutoModel, name, [4, 8, 16, 32])
     title = f"{name}, {ENCODER_ROWS} responses of PandaLM"
     compare(title, f"relevance:{name}", peers, rows[-128:], rows[:ENCODER_ROWS])
@@ -169,6 +224,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--decoder")
     parser.add_argument("--encoder")
+    parser.add_argument("--cross-encoders", action="store_true")
     options = parser.parse_args()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
@@ -177,6 +233,8 @@ def main() -> None:
         bench_decoder(options.decoder)
     if options.encoder:
         bench_encoder(options.encoder)
+    for name in CROSS_ENCODERS if options.cross_encoders else []:
+        bench_cross_encoder(name)
 
 
 if __name__ == "__main__":

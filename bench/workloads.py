@@ -11,32 +11,46 @@ from typing import Any
 from common import MODEL, SHARED_MATH, model_folder
 from transformers import AutoTokenizer
 
-QWEN = {
-    "architectures": ["Qwen2ForCausalLM"],
-    "model_type": "qwen2",
-    "vocab_size": 151936,
-    "num_key_value_heads": 2,
-    "max_position_embeddings": 32768,
-    "rms_norm_eps": 1e-6,
-    "rope_theta": 1e6,
-    "tie_word_embeddings": True,
-    "eos_token_id": 151643,
+
+def sizes(hidden: int, inner: int, layers: int, heads: int, kv_heads: int) -> dict[str, Any]:
+    return {
+        "hidden_size": hidden,
+        "intermediate_size": inner,
+        "num_hidden_layers": layers,
+        "num_attention_heads": heads,
+        "num_key_value_heads": kv_heads,
+        "max_position_embeddings": 32768,
+        "tie_word_embeddings": True,
+    }
+
+
+QWEN = {"model_type": "qwen2", "vocab_size": 151936, "rope_theta": 1e6, "eos_token_id": 151643}
+EXPERTS = {"num_experts": 32, "num_experts_per_tok": 4, "moe_intermediate_size": 384}
+SHAPES = {
+    "0.5B": QWEN | sizes(896, 4864, 24, 14, 2),
+    "1.5B": QWEN | sizes(1536, 8960, 28, 12, 2),
+    "gemma3-270M": {"model_type": "gemma3_text", "vocab_size": 262144, "sliding_window": 512}
+    | sizes(640, 2048, 18, 4, 1),
+    "qwen3.5-0.8B": {"model_type": "qwen3_5_text", "linear_num_value_heads": 16}
+    | sizes(1024, 3584, 24, 8, 2),
+    "qwen3-moe-0.7B": QWEN
+    | {"model_type": "qwen3_moe", "head_dim": 128}
+    | EXPERTS
+    | sizes(1024, 3072, 12, 16, 4),
 }
-SIZES = ("hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads")
-SHAPES = {"0.5B": (896, 4864, 24, 14), "1.5B": (1536, 8960, 28, 12)}
 REAL = "135M"
 
 
 def prepare_model(name: str, folder: Path) -> Path:
-    """The real model, or random bf16 weights in a shape of Qwen2.5."""
+    """The real model, or random bf16 weights in one of the shapes."""
     import torch
-    from transformers import AutoModelForCausalLM, Qwen2Config
+    from transformers import AutoConfig, AutoModelForCausalLM
 
     if name == REAL:
         return model_folder(MODEL)
     if not (folder / "tokenizer.json").exists():
         torch.manual_seed(0)
-        config = Qwen2Config(**QWEN, **dict(zip(SIZES, SHAPES[name], strict=True)))
+        config = AutoConfig.for_model(**SHAPES[name])
         AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)
         AutoTokenizer.from_pretrained(MODEL).save_pretrained(folder)
     return folder

@@ -18,7 +18,7 @@ def run(model: Any, job: Job) -> Times:
     mask = torch.tensor([[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in job.prompts])
     cache = model(ids, attention_mask=mask, logits_to_keep=1).past_key_values
     rows, lengths = torch.tensor(job.samples()).T
-    cache.batch_select_indices(rows)
+    cache.reorder_cache(rows)
     mask = mask[rows]
     read = time.perf_counter()
 
@@ -26,7 +26,7 @@ def run(model: Any, job: Job) -> Times:
     for step in range(1, int(lengths.max())):
         if (lengths <= step).any():
             rows = (lengths > step).nonzero()[:, 0]
-            cache.batch_select_indices(rows)
+            cache.reorder_cache(rows)
             mask, lengths = mask[rows], lengths[rows]
         mask = torch.nn.functional.pad(mask, (0, 1), value=1)
         model(torch.randint(1000, (len(mask), 1)), attention_mask=mask, past_key_values=cache)

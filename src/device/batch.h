@@ -28,6 +28,8 @@ struct Span {
   bool store = true;
   /// Where the second text of a pair starts, or 0.
   int second_text = 0;
+  /// Whether the sequence has outgrown LongRoPE's first context.
+  bool is_long = false;
 };
 
 /// One token of a span, as the kernels take it.
@@ -37,11 +39,28 @@ struct BatchRow {
   std::span<const PageId> pages;
   bool store = true;
   bool is_in_second_text = false;
+  bool is_long = false;
 };
 
 struct PageCopy {
   PageId from;
   PageId to;
+};
+
+/// Names the memory of one sequence's recurrent state, in all layers.
+using StateId = std::int32_t;
+/// That of a sequence with no tokens.
+inline constexpr StateId empty_state = -1;
+
+/// Consecutive rows of one sequence, which take its recurrent state from one place to another.
+struct StateRun {
+  int first_row;
+  int rows;
+  /// That of the first row.
+  int position;
+  StateId from;
+  /// It may be `from`.
+  StateId to;
 };
 
 struct Batch {
@@ -55,6 +74,11 @@ struct Batch {
   int page_count = 0;
   /// The most pages that will ever be in use.
   int page_limit = 0;
+  /// For a model with recurrent layers, they cover the rows. Each sees what those before it wrote.
+  std::vector<StateRun> state_runs{};
+  /// As for pages.
+  int state_count = 0;
+  int state_limit = 0;
 
   int row_count() const {
     std::size_t count = 0;
@@ -70,7 +94,7 @@ struct Batch {
       for (int i = 0; i < std::ssize(span.tokens); ++i) {
         const int position = span.position + i;
         const bool is_second = span.second_text > 0 && position >= span.second_text;
-        all.push_back({span.tokens[i], position, span.pages, span.store, is_second});
+        all.push_back({span.tokens[i], position, span.pages, span.store, is_second, span.is_long});
       }
     }
     return all;

@@ -78,15 +78,22 @@ class Blocks {
  public:
   virtual ~Blocks() = default;
 
-  /// Each loads a block's weights. Attention and feed-forward add their results to the state.
+  /// Each loads a block's weights. Those after the norm add their results to the state.
   virtual Operation load(const EmbeddingBlock& block) = 0;
-  virtual Operation load(const NormBlock& block, NormTarget target) = 0;
+  /// With no norm, the next block reads the state as it is.
+  virtual Operation load(const std::optional<NormBlock>& block, NormTarget target) = 0;
+  /// `layer` counts the blocks of its own kind.
   virtual Operation load(const AttentionBlock& block, int layer) = 0;
+  virtual Operation load(const RecurrentBlock& block, int layer) = 0;
   virtual Operation load(const FeedForwardBlock& block) = 0;
+  /// It applies its own norm, since its router reads the result in f32.
+  virtual Operation load(const ExpertsBlock& block, const NormBlock& norm) = 0;
   /// Comes last. The weights that were given may change once it has returned.
   virtual void load(const OutputBlock& block) = 0;
 
   virtual std::size_t page_bytes() const = 0;
+  /// Of one recurrent state. 0 if the model has none.
+  virtual std::size_t state_bytes() const = 0;
   /// Frees the cache and the buffers of a pass. The next pass has an empty cache.
   virtual void release_cache() {}
 

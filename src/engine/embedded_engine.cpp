@@ -29,16 +29,19 @@ class EmbeddedEngine final : public DecoderEngine {
         network_(config, checkpoint, *device_, options.dtype, stop),
         cache_request_{.bytes = options.kv_memory,
                        .page_bytes = network_.page_bytes(),
+                       .state_bytes = network_.state_bytes(),
                        .max_context = config.max_context,
                        .is_policy = token_bytes != nullptr},
         usual_budget_{.batch_tokens = DeviceName(options.device).batch_tokens(options.batch_tokens),
                       .cache_pages = cache_pages(cache_request_, device_->free_bytes())},
         budget_(usual_budget_),
         tree_(budget_.cache_pages),
+        states_(cache_states(cache_request_, budget_.cache_pages)),
         limits_{.info = {.vocabulary_size = config.vocabulary_size,
                          .max_context = config.max_context,
                          .end_tokens = config.end_tokens},
-                .token_bytes = std::move(token_bytes)},
+                .token_bytes = std::move(token_bytes),
+                .short_context = config.short_context.value_or(std::numeric_limits<int>::max())},
         samplers_(device_->workers()),
         thread_([this](const std::stop_token& closing) { serve(closing); }) {}
 
@@ -148,7 +151,7 @@ class EmbeddedEngine final : public DecoderEngine {
   void step(const std::stop_token& closing) {
     std::unique_ptr<PlannedPass> pass = std::move(next_);
     if (!pass) {
-      pass = std::make_unique<PlannedPass>(jobs_, tree_, budget_.batch_tokens, samplers_);
+      pass = std::make_unique<PlannedPass>(jobs_, tree_, states_, budget_.batch_tokens, samplers_);
       network_.plan(pass->batch(), pass->wanted());
     }
     const auto start = std::chrono::steady_clock::now();
@@ -171,7 +174,7 @@ class EmbeddedEngine final : public DecoderEngine {
   void plan_after(const PlannedPass& running) {
     take_mail();
     check_in();
-    next_ = PlannedPass::after(running, jobs_, tree_, budget_.batch_tokens);
+    next_ = PlannedPass::after(running, jobs_, tree_, states_, budget_.batch_tokens);
     if (next_) network_.plan(next_->batch(), next_->wanted());
   }
 
@@ -192,6 +195,7 @@ class EmbeddedEngine final : public DecoderEngine {
     leases_.clear();
     budget_ = budget;
     tree_ = PrefixTree(budget.cache_pages);
+    states_ = StateCache(cache_states(cache_request_, budget.cache_pages));
   }
 
   void retire_finished() {
@@ -200,6 +204,8 @@ class EmbeddedEngine final : public DecoderEngine {
       if (job->lease_end().stop_possible())
         leases_.emplace_back(job->lease_end(), tree_.lease(job->path));
       tree_.release(job->path, job->keeps_cache());
+      if (job->keeps_cache() || job->lease_end().stop_possible()) states_.keep(job->recurrent);
+      states_.release(job->recurrent);
       job->deliver();
       return true;
     });
@@ -232,6 +238,7 @@ class EmbeddedEngine final : public DecoderEngine {
   EngineBudget budget_;
   std::chrono::steady_clock::time_point cramped_until_;
   PrefixTree tree_;
+  StateCache states_;
   JobLimits limits_;
   std::vector<Sampler> samplers_;
   /// Oldest first.

@@ -2,7 +2,6 @@
 
 #include <condition_variable>
 #include <deque>
-#include <numeric>
 #include <thread>
 
 #include "base/fail.h"
@@ -22,18 +21,9 @@ struct Letter {
 /// One pass for some letters, into whose outputs it writes.
 struct Pass final : OutputSink {
   explicit Pass(std::span<Letter> letters) {
-    const auto pages_of = [](const Letter& letter) {
-      return divide_up(static_cast<int>(letter.request.tokens.size()), page_tokens);
-    };
-    for (const Letter& letter : letters) batch.page_count += pages_of(letter);
-    pages.resize(batch.page_count);
-    std::iota(pages.begin(), pages.end(), 0);
-    std::span<const PageId> free_pages = pages;
     for (Letter& letter : letters) {
       const EvaluateRequest& request = letter.request;
-      batch.spans.push_back(
-          {.tokens = request.tokens, .pages = free_pages, .second_text = request.second_text});
-      free_pages = free_pages.subspan(pages_of(letter));
+      batch.spans.push_back({.tokens = request.tokens, .second_text = request.second_text});
       for (const int position : request.positions) {
         wanted.states.push_back({.row = rows + position, .request = &request});
         letter_of_state.push_back(&letter);
@@ -46,8 +36,6 @@ struct Pass final : OutputSink {
     add_state(letter_of_state[asked]->request, state, letter_of_state[asked]->outputs);
   }
 
-  /// Nothing is cached between passes, so each counts its pages from 0.
-  std::vector<PageId> pages;
   Batch batch;
   OutputRequests wanted;
   std::vector<Letter*> letter_of_state;

@@ -25,7 +25,14 @@ int cache_pages(const CacheRequest& request, std::optional<std::uint64_t> free_b
     fail(ErrorCode::usage, "--kv-memory is {} bytes, but one page of {} tokens takes {}. Raise it.",
          bytes, page_tokens, request.page_bytes);
   }
+  if (request.state_bytes > 0) bytes = std::max<std::uint64_t>(bytes / 2, request.page_bytes);
   return static_cast<int>(std::min<std::uint64_t>(bytes / request.page_bytes, 1 << 26));
+}
+
+int cache_states(const CacheRequest& request, int pages) {
+  if (request.state_bytes == 0) return 0;
+  const std::uint64_t count = pages * request.page_bytes / request.state_bytes;
+  return static_cast<int>(std::clamp<std::uint64_t>(count, 1, 1 << 20));
 }
 
 std::optional<EngineBudget> budget_after(const DeviceFull& full, const Batch& batch,

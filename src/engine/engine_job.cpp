@@ -22,6 +22,7 @@ void EngineJob::check_in(std::int64_t cache_tokens) {
 
 void EngineJob::restart() {
   path = {};
+  recurrent = {};
   reads_done -= std::exchange(reads_under_way, 0);
 }
 

@@ -13,6 +13,8 @@ namespace rollmark {
 struct JobLimits {
   EngineInfo info;
   TokenBytes token_bytes;
+  /// See `Job`.
+  int short_context;
 };
 
 /// A request from its arrival to its result. One that cannot be served is over from the start.

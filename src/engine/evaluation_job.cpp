@@ -45,7 +45,8 @@ EvaluationJob::EvaluationJob(EvaluateRequest request, const JobLimits& limits,
   try {
     check_request(request_, limits.info.vocabulary_size, limits.info.max_context);
     for (const Token id : candidates_) check_token(id, limits.info.vocabulary_size, "A label");
-    // Later tokens change nothing that is read.
+    if (std::ssize(request_.tokens) > limits.short_context) short_context = 0;
+    // Later tokens change nothing else that is read.
     request_.tokens.resize(request_.positions.back() + 1);
   } catch (...) {
     fail_with(std::current_exception());

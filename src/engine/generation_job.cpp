@@ -15,6 +15,7 @@ GenerationJob::GenerationJob(GenerateRequest request, const JobLimits& limits)
       limits_(limits),
       finish_rule_(request_.sampling, limits.info, limits.token_bytes, request_.prompt.size()) {
   tokens = std::move(request_.prompt);
+  short_context = limits.short_context;
   try {
     check_request();
     await_next_token();

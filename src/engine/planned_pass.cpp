@@ -13,12 +13,13 @@ bool few_would_wait(const std::vector<EngineJob*>& drawing, const PrefixTree& tr
 
 }  // namespace
 
-PlannedPass::PlannedPass(Jobs jobs, PrefixTree& tree, int batch_tokens, std::span<Sampler> samplers)
+PlannedPass::PlannedPass(Jobs jobs, PrefixTree& tree, StateCache& states, int batch_tokens,
+                         std::span<Sampler> samplers)
     : jobs_(std::move(jobs)), samplers_(samplers) {
   std::vector<Job*> queue;
   queue.reserve(jobs_.size());
   for (const auto& job : jobs_) queue.push_back(job.get());
-  plan_ = plan_batch(queue, tree, batch_tokens);
+  plan_ = plan_batch(queue, tree, states, batch_tokens);
   for (const Reading& reading : plan_.logit_readings)
     wanted_.logits.push_back(jobs_[reading.job]->logits_request(reading.output));
   for (const Reading& reading : plan_.state_readings)
@@ -27,7 +28,10 @@ PlannedPass::PlannedPass(Jobs jobs, PrefixTree& tree, int batch_tokens, std::spa
 }
 
 std::unique_ptr<PlannedPass> PlannedPass::after(const PlannedPass& running, const Jobs& jobs,
-                                                PrefixTree& tree, int batch_tokens) {
+                                                PrefixTree& tree, StateCache& states,
+                                                int batch_tokens) {
+  // A recurrent state is found by its tokens, so none may be pending.
+  if (states.capacity() > 0) return nullptr;
   std::vector<EngineJob*> drawing;
   for (const auto& job : jobs) {
     if (job->awaits_draw()) drawing.push_back(job.get());
@@ -41,7 +45,7 @@ std::unique_ptr<PlannedPass> PlannedPass::after(const PlannedPass& running, cons
     job->reads_done = 0;
     job->tokens.push_back(pending_token);
   }
-  auto next = std::make_unique<PlannedPass>(jobs, tree, batch_tokens, running.samplers_);
+  auto next = std::make_unique<PlannedPass>(jobs, tree, states, batch_tokens, running.samplers_);
   // The drawn token will take the same place, which the batch points to.
   for (EngineJob* job : drawing) {
     if (job->path.length == std::ssize(job->tokens)) next->unsettled_.push_back(job);

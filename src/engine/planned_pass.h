@@ -13,12 +13,13 @@ using Jobs = std::vector<std::shared_ptr<EngineJob>>;
 /// A job that ends meanwhile stays alive, and gets no output.
 class PlannedPass final : public OutputSink {
  public:
-  PlannedPass(Jobs jobs, PrefixTree& tree, int batch_tokens, std::span<Sampler> samplers);
+  PlannedPass(Jobs jobs, PrefixTree& tree, StateCache& states, int batch_tokens,
+              std::span<Sampler> samplers);
 
   /// Plans the pass after one that is still running, with `pending_token` for each token that it
   /// draws. Null where it is better to wait for those.
   static std::unique_ptr<PlannedPass> after(const PlannedPass& running, const Jobs& jobs,
-                                            PrefixTree& tree, int batch_tokens);
+                                            PrefixTree& tree, StateCache& states, int batch_tokens);
   /// Puts in the tokens, once the pass before has drawn them.
   void settle(PrefixTree& tree);
   /// Call it when the outputs have been given.

@@ -123,6 +123,8 @@ PrefixTree::Content PrefixTree::content_after(const Path& path, Token token) con
     content = pages_[path.pages.back()].content();
   } else if (!path.pages.empty()) {
     content.parent = path.pages.back();
+  } else if (path.is_long) {
+    content.parent = long_root;
   }
   std::fill(content.tokens.begin() + slot, content.tokens.end(), no_token);
   content.tokens[slot] = token;

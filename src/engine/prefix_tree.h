@@ -18,6 +18,8 @@ inline constexpr Token pending_token = std::numeric_limits<Token>::max();
 struct Path {
   std::vector<PageId> pages;
   int length = 0;
+  /// See `Span`. Long paths share no page with others, since all their keys differ.
+  bool is_long = false;
 };
 
 /// A wish that a path's pages stay after it is released. They still go if no others can.
@@ -73,6 +75,8 @@ class PrefixTree {
 
  private:
   static constexpr PageId no_page = -1;
+  /// The parent of a long path's first page.
+  static constexpr PageId long_root = -2;
   static constexpr Token no_token = -1;
 
   /// Unused slots hold `no_token`, so a prefix sorts just before the pages that start with it.

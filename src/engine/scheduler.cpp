@@ -24,19 +24,24 @@ std::int64_t slot_at(const Path& path, int position) {
 
 class Planner {
  public:
-  Planner(std::span<Job* const> jobs, PrefixTree& tree, int batch_tokens)
-      : jobs_(jobs), tree_(tree), batch_tokens_(batch_tokens) {}
+  Planner(std::span<Job* const> jobs, PrefixTree& tree, StateCache& states, int batch_tokens)
+      : jobs_(jobs), tree_(tree), states_(states), batch_tokens_(batch_tokens) {}
 
   Plan plan() && {
     for (int index = 0; index < std::ssize(jobs_); ++index) {
       Job& job = *jobs_[index];
+      choose_rope(job);
       const bool was_waiting = job.path.pages.empty();
       follow_cached_tokens(job);
       if (was_waiting && !admits(job, index)) {
-        tree_.release(job.path, /*keep=*/false);
+        release(job);
         break;
       }
-      add_rows(job, index);
+      const std::size_t first_span = plan_.batch.spans.size();
+      is_recurrent() ? add_runs(job, index) : add_rows(job, index, reruns_needed(job));
+      // The list of pages may have moved as it grew.
+      for (Span& span : std::span(plan_.batch.spans).subspan(first_span))
+        span.pages = job.path.pages;
       if (job.path.pages.empty()) break;
       add_readings(job, index);
       promised_pages_ += pages_missing(job);
@@ -44,12 +49,28 @@ class Planner {
     std::ranges::sort(plan_.logit_readings, {}, &Reading::output);
     plan_.batch.page_count = tree_.page_count();
     plan_.batch.page_limit = tree_.capacity();
+    plan_.batch.state_count = states_.count();
+    plan_.batch.state_limit = states_.capacity();
     return std::move(plan_);
   }
 
  private:
   int room() const { return batch_tokens_ - rows_; }
   bool is_full() const { return room() <= 0; }
+
+  bool is_recurrent() const { return states_.capacity() > 0; }
+
+  void release(Job& job) {
+    tree_.release(job.path, /*keep=*/false);
+    states_.release(job.recurrent);
+  }
+
+  /// Under LongRoPE, a sequence that outgrows the first context is computed again from its start.
+  void choose_rope(Job& job) {
+    if (job.path.is_long || std::ssize(job.tokens) <= job.short_context) return;
+    release(job);
+    job.path.is_long = true;
+  }
 
   /// The reads of cached tokens that this batch does not run yet. Outputs are not cached.
   int reruns_needed(const Job& job) const {
@@ -70,15 +91,14 @@ class Planner {
   /// Otherwise it would soon lose its pages, and its work with them.
   bool admits(const Job& job, int running) const {
     if (running == 0) return true;
+    if (is_recurrent() && running >= states_.capacity()) return false;
     const bool needs_no_row = has_caught_up(job) && reruns_needed(job) == 0;
     if (is_full() && !needs_no_row) return false;
     return tree_.available() > promised_pages_ + pages_missing(job) + running;
   }
 
-  void add_rows(Job& job, int index) {
-    const std::size_t first_span = plan_.batch.spans.size();
-    // Reads come in order, so those that are due go before new tokens.
-    const int reruns = reruns_needed(job);
+  /// Reads come in order, so it leaves room for the `reruns` that are due before new tokens.
+  void add_rows(Job& job, int index, int reruns) {
     while (!has_caught_up(job) && room() > reruns) {
       const auto growth = tree_.extend(job.path, job.tokens[job.path.length], plan_.batch.copies);
       if (growth == PrefixTree::Growth::added) {
@@ -87,8 +107,52 @@ class Planner {
         break;
       }
     }
-    // The list of pages may have moved as it grew.
-    for (Span& span : std::span(plan_.batch.spans).subspan(first_span)) span.pages = job.path.pages;
+  }
+
+  /// How far the job may skip: to the first cached token whose output it needs and cannot share.
+  int first_needed(const Job& job) const {
+    for (const int position : open_reads(job)) {
+      if (position >= job.path.length) break;
+      if (!row_at_.contains(slot_at(job.path, position))) return position;
+    }
+    return job.path.length;
+  }
+
+  /// A recurrent model runs every token after the nearest state, also those that have their pages.
+  void add_runs(Job& job, int index) {
+    const int size = static_cast<int>(job.tokens.size());
+    const int needed = first_needed(job);
+    states_.catch_up(job.recurrent, std::span(job.tokens).first(needed));
+    if (needed == size) return;
+    const int start = job.recurrent.length;
+    const int fork = job.path.length;
+    const int first_row = rows_;
+    for (int position = start; position < fork && !is_full(); ++position)
+      add_row(job, position, /*store=*/false);
+    add_rows(job, index, 0);
+    const int end = start + rows_ - first_row;
+    const auto run_to = [&](int length) {
+      if (length == job.recurrent.length) return;
+      plan_.batch.state_runs.push_back(states_.advance(job.recurrent,
+                                                       std::span(job.tokens).first(length),
+                                                       first_row + job.recurrent.length - start));
+    };
+    // Others are likely to part from the tree where this job has. A prompt's further samples need
+    // the output of its last token.
+    for (const auto& [length, is_wanted] :
+         {std::pair(fork, fork >= start + page_tokens && fork < size),
+          {size - 1, has_twin(job, index)}}) {
+      if (!is_wanted || length < job.recurrent.length || length > end) continue;
+      run_to(length);
+      states_.keep(job.recurrent);
+    }
+    run_to(end);
+  }
+
+  /// Whether the next job waits with the same tokens.
+  bool has_twin(const Job& job, int index) const {
+    return index + 1 < std::ssize(jobs_) && jobs_[index + 1]->path.pages.empty() &&
+           jobs_[index + 1]->tokens == job.tokens;
   }
 
   void add_row(Job& job, int position, bool store) {
@@ -100,17 +164,15 @@ class Planner {
         &last->tokens.back() == token - 1) {
       last->tokens = {last->tokens.data(), last->tokens.size() + 1};
     } else {
-      spans.push_back({{token, 1}, position, job.path.pages, store});
+      spans.push_back({{token, 1}, position, job.path.pages, store, 0, job.path.is_long});
     }
     ++job.computed_tokens;
   }
 
-  /// Jobs that hold pages come first, so the search ends at the first that holds none.
   bool take_pages_from_youngest(int index) {
-    int youngest = index;
-    while (youngest + 1 < std::ssize(jobs_) && !jobs_[youngest + 1]->path.pages.empty()) ++youngest;
-    if (youngest == index) return false;
-    tree_.release(jobs_[youngest]->path, /*keep=*/false);
+    while (youngest_ > index && jobs_[youngest_]->path.pages.empty()) --youngest_;
+    if (youngest_ <= index) return false;
+    release(*jobs_[youngest_]);
     return true;
   }
 
@@ -119,7 +181,7 @@ class Planner {
       if (position >= job.path.length) return;
       const std::int64_t slot = slot_at(job.path, position);
       if (!row_at_.contains(slot)) {
-        if (is_full()) return;
+        if (is_full() || is_recurrent()) return;
         add_row(job, position, /*store=*/false);
       }
       const int row = row_at_.at(slot);
@@ -140,9 +202,12 @@ class Planner {
 
   std::span<Job* const> jobs_;
   PrefixTree& tree_;
+  StateCache& states_;
   int batch_tokens_;
   Plan plan_;
   int rows_ = 0;
+  /// No job after it holds pages, unless it has been planned.
+  int youngest_ = static_cast<int>(jobs_.size()) - 1;
   /// Pages that the jobs planned so far have yet to take for tokens that they already have.
   int promised_pages_ = 0;
   std::unordered_map<std::int64_t, int> row_at_;
@@ -151,8 +216,9 @@ class Planner {
 
 }  // namespace
 
-Plan plan_batch(std::span<Job* const> jobs, PrefixTree& tree, int batch_tokens) {
-  return Planner(jobs, tree, batch_tokens).plan();
+Plan plan_batch(std::span<Job* const> jobs, PrefixTree& tree, StateCache& states,
+                int batch_tokens) {
+  return Planner(jobs, tree, states, batch_tokens).plan();
 }
 
 }  // namespace rollmark

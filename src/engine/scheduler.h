@@ -6,6 +6,7 @@
 
 #include "device/batch.h"
 #include "engine/prefix_tree.h"
+#include "engine/state_cache.h"
 
 namespace rollmark {
 
@@ -20,6 +21,9 @@ struct Job {
   bool needs_logits = true;
   /// Empty while the job waits, and again after it has lost its pages to an older one.
   Path path{};
+  StateHold recurrent{};
+  /// With more tokens than this, its path `is_long`.
+  int short_context = std::numeric_limits<int>::max();
   std::int64_t computed_tokens = 0;
 };
 
@@ -44,6 +48,6 @@ struct Plan {
 /// Fills a batch of at most `batch_tokens` rows, and gives those rows their slots in the tree.
 /// Jobs come oldest first, and each must fit the cache by itself. An older job takes pages from
 /// younger ones when it has to, so the oldest always advances and every job ends.
-Plan plan_batch(std::span<Job* const> jobs, PrefixTree& tree, int batch_tokens);
+Plan plan_batch(std::span<Job* const> jobs, PrefixTree& tree, StateCache& states, int batch_tokens);
 
 }  // namespace rollmark

@@ -16,13 +16,15 @@ namespace {
 namespace fs = std::filesystem;
 
 std::set<std::string> shard_names(const fs::path& index) {
-  const Json map = read_json_object(index).value("weight_map", Json());
+  // Many experts have more tensors than `parse_json` takes keys.
+  auto whole = nlohmann::json::parse(read_file(index), nullptr, /*allow_exceptions=*/false);
+  const nlohmann::json map = whole.is_object() ? std::move(whole["weight_map"]) : nlohmann::json();
   std::set<std::string> names;
-  for (const Json& name : map) {
+  for (const nlohmann::json& name : map) {
     const bool is_plain = name.is_string() && !fs::path(name.get<std::string>()).has_parent_path();
     if (!is_plain) {
       fail(ErrorCode::model, "{}: {} is not the name of a shard. Save the model again.",
-           index.string(), excerpt(dump_json(name)));
+           index.string(), name.is_structured() ? name.type_name() : excerpt(name.dump()));
     }
     names.insert(name.get<std::string>());
   }

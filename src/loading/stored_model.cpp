@@ -46,6 +46,7 @@ ModelInfo info_of(const std::string& name, const std::filesystem::path& folder,
   ModelInfo info = read_identity(name, folder);
   info.runs_heads = device.uses_torch;
   info.is_encoder = !config.is_causal;
+  info.encoder_head = config.encoder_head;
   info.hidden_size = config.hidden_size;
   info.vocabulary_size = config.vocabulary_size;
   info.max_context = config.max_context;
@@ -62,7 +63,14 @@ ModelInfo read_identity(const std::string& name, const std::filesystem::path& fo
   at_place(path.string(), [&] {
     const auto classes = settings.get<std::vector<std::string>>("architectures", {});
     info.architecture = classes.empty() ? settings.get<std::string>("model_type") : classes[0];
-    if (settings.has("pad_token_id")) info.pad_id = settings.get<Token>("pad_token_id");
+    const Settings text(settings.get("text_config", Json::object()));
+    for (const Settings* place : {&settings, &text}) {
+      if (place->has("pad_token_id")) info.pad_id = place->get<Token>("pad_token_id");
+    }
+    const Json labels = settings.get("id2label", Json::object());
+    while (labels.contains(std::to_string(info.labels.size())))
+      info.labels.push_back(
+          Settings(labels).get<std::string>(std::to_string(info.labels.size()).c_str()));
     info.value_head = read_value_head(settings);
   });
   return info;

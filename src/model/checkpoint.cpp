@@ -65,10 +65,11 @@ std::vector<Entry> read_entries(const std::shared_ptr<const File>& file) {
   const std::uint64_t data_start = length_bytes + text.size();
   std::vector<Entry> entries;
   try {
-    const Json header = parse_json(text);
-    for (const auto& [name, fields] : header.get_ref<const Json::object_t&>()) {
+    // Many experts have more tensors than `parse_json` takes keys.
+    const auto header = nlohmann::json::parse(text);
+    for (const auto& [name, fields] : header.get_ref<const nlohmann::json::object_t&>()) {
       if (name == "__metadata__") continue;
-      const Json& offsets = fields.at("data_offsets");
+      const nlohmann::json& offsets = fields.at("data_offsets");
       entries.push_back({.name = name,
                          .tensor = {.file = file,
                                     .offset = data_start + offsets.at(0).get<std::uint64_t>(),

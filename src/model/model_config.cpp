@@ -32,10 +32,16 @@ void add_to(ModelOutline& outline, const Settings& settings) {
 
 ModelConfig read_by_family(const Settings& settings) {
   const auto type = settings.get<std::string>("model_type");
+  if (settings.has("quantization_config")) {
+    fail(ErrorCode::model,
+         "quantised checkpoints are not supported. Use the model's f32, f16 or bf16 release.");
+  }
   for (const auto& [name, read] : families) {
     if (name == type) return read(settings);
   }
-  fail(ErrorCode::model, "the model type \"{}\" is not supported. Use one of these: {}.",
+  fail(ErrorCode::model,
+       "the model type \"{}\" is not supported. Serve it with vLLM or SGLang and give --server, "
+       "or use one of these: {}.",
        excerpt(type), fmt::join(std::views::keys(families), ", "));
 }
 

@@ -2,26 +2,28 @@
 
 #include <filesystem>
 #include <optional>
+#include <variant>
 #include <vector>
 
 #include "device/model_data.h"
 #include "model/checkpoint.h"
+#include "rollout/encoder_head.h"
 
 namespace rollmark {
 
 /// A model's blocks, with their tensors in one checkpoint, which must outlive it.
 struct ModelDescription {
   struct Layer {
-    NormBlock attention_norm;
-    AttentionBlock attention;
-    NormBlock feed_forward_norm;
-    FeedForwardBlock feed_forward;
+    std::optional<NormBlock> mixer_norm{};
+    std::variant<AttentionBlock, RecurrentBlock> mixer{};
+    std::optional<NormBlock> feed_forward_norm{};
+    std::variant<FeedForwardBlock, ExpertsBlock> feed_forward{};
   };
 
   EmbeddingBlock embedding;
-  /// If set, it follows the embedding, and each layer's norms follow their blocks, as in BERT.
-  /// Otherwise those precede their blocks.
   std::optional<NormBlock> embedding_norm{};
+  /// A layer's norms follow their blocks and change the state, as in BERT. Otherwise they precede.
+  bool norms_follow = false;
   std::vector<Layer> layers{};
   OutputBlock output{};
 };
@@ -30,6 +32,9 @@ struct ModelDescription {
 struct ModelConfig : ModelShape {
   int intermediate_size = 0;
   int max_context = 0;
+  /// Under LongRoPE, a sequence of more tokens than this `is_long`.
+  std::optional<int> short_context;
+  EncoderHead encoder_head;
   bool tied_embeddings = false;
   /// False for an encoder, a classifier or a reward model, whose output layer is absent or unused.
   bool writes_text = false;

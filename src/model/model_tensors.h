@@ -20,6 +20,9 @@ struct Module {
     return checkpoint.tensor(prefix + name + ".weight", {rows, columns}).saved();
   }
 
+  /// A tensor of more dimensions, as a matrix with the last as its columns.
+  SavedTensor flattened(const std::string& name, const Shape& shape) const;
+
   SavedLayer linear(const std::string& name, int outputs, int inputs, bool has_bias = true) const {
     SavedLayer layer{.weight = matrix(name, outputs, inputs)};
     if (has_bias) layer.bias = vector(name + ".bias", outputs);

@@ -17,6 +17,7 @@ class Network {
   void load(const ModelConfig& config, const Checkpoint& checkpoint, const std::stop_token& stop);
 
   std::size_t page_bytes() const { return blocks_->page_bytes(); }
+  std::size_t state_bytes() const { return blocks_->state_bytes(); }
   void release_cache() { blocks_->release_cache(); }
 
   /// These three make a pass, as those of `Blocks` do.

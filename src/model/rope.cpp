@@ -45,12 +45,13 @@ double yarn_attention_factor(const Settings& scaling, double factor) {
   return rate != 0 && rate_of_all != 0 ? growth(rate) / growth(rate_of_all) : growth(1);
 }
 
-void scale_yarn(const Settings& scaling, double base, double original_context,
+void scale_yarn(const Settings& scaling, double base, double original_context, Rope& rope,
                 ModelConfig& config) {
+  const double size = 2.0 * static_cast<double>(rope.frequencies.size());
   const double factor = scaling.positive("factor", config.max_context / original_context);
   // The pair that makes a given number of turns over the original context.
   const auto pair_with = [&](double turns) {
-    return config.head_size * std::log(original_context / (turns * full_turn)) / 2 / std::log(base);
+    return size * std::log(original_context / (turns * full_turn)) / 2 / std::log(base);
   };
   double low = pair_with(scaling.positive("beta_fast", 32));
   double high = pair_with(scaling.positive("beta_slow", 1));
@@ -59,49 +60,107 @@ void scale_yarn(const Settings& scaling, double base, double original_context,
     high = std::ceil(high);
   }
   low = std::max(low, 0.0);
-  high = std::min(high, config.head_size - 1.0);
+  high = std::min(high, size - 1);
   const double ramp = high == low ? 0.001 : high - low;
 
-  std::vector<float>& frequencies = config.rope.frequencies;
+  std::vector<float>& frequencies = rope.frequencies;
   for (int pair = 0; pair < std::ssize(frequencies); ++pair) {
     frequencies[pair] = blend(frequencies[pair], 1 - (pair - low) / ramp, factor);
   }
-  config.rope.scale = static_cast<float>(yarn_attention_factor(scaling, factor));
+  rope.scale = static_cast<float>(yarn_attention_factor(scaling, factor));
   const double extended = std::min<double>(original_context * factor, most_positions);
   config.max_context = std::max(config.max_context, static_cast<int>(extended));
 }
 
+std::vector<float> divided(std::vector<float> frequencies, const Settings& scaling,
+                           const char* key) {
+  const auto factors = scaling.get<std::vector<float>>(key);
+  if (factors.size() != frequencies.size() || std::ranges::min(factors) <= 0) scaling.refuse(key);
+  for (std::size_t i = 0; i < factors.size(); ++i) frequencies[i] /= factors[i];
+  return frequencies;
+}
+
+void scale_longrope(const Settings& scaling, double original_context, Rope& rope,
+                    ModelConfig& config) {
+  rope.long_frequencies = divided(rope.frequencies, scaling, "long_factor");
+  rope.frequencies = divided(rope.frequencies, scaling, "short_factor");
+  const double factor =
+      std::max(scaling.positive("factor", config.max_context / original_context), 1.0);
+  const double usual = std::sqrt(1 + std::log(factor) / std::log(original_context));
+  rope.scale = static_cast<float>(scaling.positive("attention_factor", usual));
+  config.short_context = static_cast<int>(std::min<double>(original_context, most_positions));
+}
+
+// transformers 4 writes rope_scaling beside rope_theta; 5 writes both into rope_parameters.
+const char* parameters_key(const Settings& model) {
+  return model.has("rope_scaling") ? "rope_scaling" : "rope_parameters";
+}
+
+bool is_nested(const Json& parameters) {
+  return std::ranges::any_of(parameters, [](const Json& value) { return value.is_object(); });
+}
+
+Settings scaling_of(const Settings& model) {
+  const Json parameters = model.get(parameters_key(model), Json::object());
+  if (!parameters.is_object() || is_nested(parameters)) model.refuse(parameters_key(model));
+  return Settings(parameters);
+}
+
 }  // namespace
 
-void read_rope(const Settings& model, ModelConfig& config) {
-  // transformers 4 writes rope_scaling beside rope_theta; 5 writes both into rope_parameters.
-  const char* key = model.has("rope_scaling") ? "rope_scaling" : "rope_parameters";
-  const Json parameters = model.get(key, Json::object());
-  const auto is_nested = [](const Json& value) { return value.is_object(); };
-  if (!parameters.is_object() || std::ranges::any_of(parameters, is_nested)) model.refuse(key);
-  const Settings scaling(parameters);
-  for (const Settings* place : {&model, &scaling}) {
-    if (place->get("partial_rotary_factor", 1.0) != 1) place->refuse("partial_rotary_factor");
+void add_rope(const Settings& model, ModelConfig& config, int turning) {
+  const Settings scaling = scaling_of(model);
+  if (turning == 0) {
+    for (const Settings* place : {&model, &scaling}) place->require("partial_rotary_factor", 1.0);
   }
-
   const double base = scaling.positive("rope_theta", model.positive("rope_theta", 10000));
   const char* context_key = "original_max_position_embeddings";
   const double original_context =
       model.positive(context_key, scaling.positive(context_key, config.max_context));
-  config.rope.frequencies = plain_frequencies(base, config.head_size);
+  Rope rope{plain_frequencies(base, turning == 0 ? config.head_size : turning)};
 
   const char* type_key = scaling.has("rope_type") ? "rope_type" : "type";
   const auto type = scaling.get<std::string>(type_key, "default");
   if (type == "linear") {
     const double factor = scaling.positive("factor", 1);
-    for (float& frequency : config.rope.frequencies) frequency = blend(frequency, 0, factor);
+    for (float& frequency : rope.frequencies) frequency = blend(frequency, 0, factor);
   } else if (type == "llama3") {
-    scale_llama3(scaling, original_context, config.rope);
+    scale_llama3(scaling, original_context, rope);
+  } else if (type == "longrope" || scaling.has("long_factor")) {
+    // The first Phi-3 models call it su or yarn.
+    scale_longrope(scaling, original_context, rope, config);
   } else if (type == "yarn") {
-    scale_yarn(scaling, base, original_context, config);
+    scale_yarn(scaling, base, original_context, rope, config);
   } else if (type != "default") {
     scaling.refuse(type_key);
   }
+  if (rope.long_frequencies.empty()) rope.long_frequencies = rope.frequencies;
+  rope.frequencies.resize(config.head_size / 2);
+  rope.long_frequencies.resize(config.head_size / 2);
+  config.ropes.push_back(std::move(rope));
+}
+
+void add_ropes_by_layer_type(const Settings& model, double full_base, double sliding_base,
+                             ModelConfig& config) {
+  Json by_type = model.get(parameters_key(model), Json::object());
+  if (!is_nested(by_type)) by_type = {{"full_attention", by_type}};
+  for (const auto& [type, base] :
+       {std::pair("full_attention", full_base), {"sliding_attention", sliding_base}}) {
+    const Json own = Settings(by_type).get(type, Json::object());
+    add_rope(
+        model.with({{"rope_scaling", nullptr}, {"rope_parameters", own}, {"rope_theta", base}}),
+        config);
+  }
+}
+
+int turning_part(const Settings& model, int head_size, double default_factor) {
+  const char* key = "partial_rotary_factor";
+  const Settings scaling = scaling_of(model);
+  const Settings& place = scaling.has(key) ? scaling : model;
+  const double factor = place.positive(key, default_factor);
+  const int turning = static_cast<int>(head_size * std::min(factor, 1.0));
+  if (factor > 1 || turning == 0 || turning % 2 != 0) place.refuse(key);
+  return turning;
 }
 
 }  // namespace rollmark

@@ -19,6 +19,22 @@ class Settings {
   bool has(const char* key) const { return object_.contains(key) && !object_[key].is_null(); }
   bool is_null(const char* key) const { return object_.contains(key) && object_[key].is_null(); }
 
+  /// With these values for the keys that it lacks. A null stays.
+  Settings with_defaults(const Json& defaults) const {
+    Json all = object_;
+    for (const auto& [key, value] : defaults.items()) all.emplace(key, Json(value));
+    return Settings(std::move(all));
+  }
+
+  /// With these values in place of its own.
+  Settings with(const Json& changes) const { return Settings(changes).with_defaults(object_); }
+
+  /// Refuses any other value of the key.
+  template <typename Value>
+  void require(const char* key, const Value& value) const {
+    if (get(key, value) != value) refuse(key);
+  }
+
   template <typename Value>
   Value get(const char* key) const {
     if (!has(key)) fail(ErrorCode::model, "it lacks \"{}\". Save the model again.", key);

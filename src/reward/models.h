@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "rollmark/config.h"
+#include "rollout/encoder_head.h"
 #include "rollout/evaluator.h"
 #include "rollout/text_chat.h"
 #include "text/chat_format.h"
@@ -39,6 +40,9 @@ struct ModelInfo {
   std::optional<Token> pad_id{};
   std::vector<Token> end_tokens{};
   std::optional<ValueHead> value_head{};
+  EncoderHead encoder_head{};
+  /// A classifier's, in order, if the config names them.
+  std::vector<std::string> labels{};
   /// A server runs it and its head, so its "states" are the head's outputs.
   bool is_served = false;
   /// Its device runs the head of a request, so that no state has to leave it.

@@ -60,7 +60,9 @@ class AttentionTest : public testing::TestWithParam<std::tuple<int, int, Dtype>>
     queries.resize(count, query_heads * size);
     for (int i = 0; i < count; ++i) std::ranges::copy(query_of(first + i), queries.row(i));
     Activations output(Dtype::f32);
-    attention.apply(std::span(rows).subspan(first, count), 1, window, queries, output);
+    const AttentionForm form{.window = window, .scale = 1 / std::sqrt(static_cast<float>(size))};
+    attention.apply(std::span(rows).subspan(first, count), {.layer = 1, .form = form}, queries,
+                    output);
     std::vector<std::vector<float>> results(count, std::vector<float>(queries.columns()));
     for (int i = 0; i < count; ++i) widen(output.row(i), Dtype::f32, results[i]);
     return results;

@@ -25,11 +25,18 @@ class CrampedBlocks final : public Blocks {
   CrampedBlocks(std::unique_ptr<Blocks> real, Space room) : real_(std::move(real)), room_(room) {}
 
   Operation load(const EmbeddingBlock& block) override { return real_->load(block); }
-  Operation load(const NormBlock& block, NormTarget to) override { return real_->load(block, to); }
+  Operation load(const std::optional<NormBlock>& block, NormTarget to) override {
+    return real_->load(block, to);
+  }
+  Operation load(const RecurrentBlock& block, int at) override { return real_->load(block, at); }
+  Operation load(const ExpertsBlock& block, const NormBlock& norm) override {
+    return real_->load(block, norm);
+  }
   Operation load(const AttentionBlock& block, int at) override { return real_->load(block, at); }
   Operation load(const FeedForwardBlock& block) override { return real_->load(block); }
   void load(const OutputBlock& block) override { real_->load(block); }
   std::size_t page_bytes() const override { return real_->page_bytes(); }
+  std::size_t state_bytes() const override { return real_->state_bytes(); }
 
   void plan(const Batch& /*batch*/, const OutputRequests& /*wanted*/) override {
     if (is_running_) ++passes_planned_meanwhile;

@@ -29,7 +29,8 @@ class World {
       }
       queue.push_back(&job);
     }
-    const Plan plan = plan_batch(queue, tree, batch_tokens_);
+    StateCache no_states;
+    const Plan plan = plan_batch(queue, tree, no_states, batch_tokens_);
     const std::vector<BatchRow> rows = plan.batch.rows();
     RC_ASSERT(!rows.empty());
     RC_ASSERT(std::ssize(rows) <= batch_tokens_);

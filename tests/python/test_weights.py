@@ -7,6 +7,7 @@ import threading
 
 import adapters
 import checkpoints
+import families
 import pytest
 import reference
 import rollmark
@@ -157,3 +158,17 @@ def test_tensors_that_an_update_lacks_keep_their_adapter(tiny, tmp_path):
         file.write_bytes(file.read_bytes()[:-4])
         with pytest.raises(rollmark.Error, match="has changed since"):
             runner.update_weights(update)
+
+
+@pytest.mark.parametrize("family", ["phi3", "qwen3_moe", "gemma3", "qwen3_5"])
+@pytest.mark.parametrize("place", ["cpu", "torch:cpu"])
+def test_a_trainers_tensors_fit_whatever_layout_was_saved(family, place, tmp_path):
+    if family in families.TOWERS:
+        model = families.save_multimodal(tmp_path, family)
+    else:
+        model = reference.load(families.save(tmp_path, family))
+    checkpoints.randomise(model)
+    with rollmark.Runner(model=tmp_path, **OPTIONS | {"device": place}) as runner:
+        assert reference.largest_error(model, list(runner.run(PROBLEMS))) > 0.1
+        runner.update_weights(model.named_parameters())
+        assert reference.largest_error(model, list(runner.run(PROBLEMS))) < 1e-3

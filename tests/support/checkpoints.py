@@ -54,6 +54,9 @@ def randomise(model):
     """transformers starts biases at 0 and norms at 1, which would hide a missing one."""
     for name, parameter in model.named_parameters():
         parameter.normal_(mean=1.0 if "norm" in name else 0.0, std=0.15)
+        if name.endswith("A_log"):
+            # Some heads must remember further back than a chunk.
+            parameter.uniform_(-6, 1)
 
 
 def save(folder, family="llama", dtype=torch.float32, shard_size="1GB", **settings):

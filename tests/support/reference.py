@@ -5,7 +5,14 @@ from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
 
 def load(model, dtype=torch.float32):
-    return AutoModelForCausalLM.from_pretrained(model, dtype=dtype).eval()
+    return with_all_of_attention(AutoModelForCausalLM.from_pretrained(model, dtype=dtype))
+
+
+def with_all_of_attention(model):
+    """The default kernel leaves out Gemma 2's cap on the scores."""
+    if model.config.model_type == "gemma2":
+        model.set_attn_implementation("eager")
+    return model.eval()
 
 
 @torch.inference_mode()

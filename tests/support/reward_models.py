@@ -4,6 +4,7 @@ import json
 import string
 
 import checkpoints
+import reference
 import torch
 from driver import REAL_MODEL, read_rows, write_rows
 from safetensors.torch import load_file, save_file
@@ -38,7 +39,7 @@ def save(folder, auto_class, family="llama", **settings):
     checkpoints.randomise(model)
     model.save_pretrained(folder)
     words.save_pretrained(folder)
-    return model.eval()
+    return reference.with_all_of_attention(model)
 
 
 def save_with_head(folder, architecture, root, head, family="llama", **settings):

@@ -30,7 +30,8 @@ class Rollouts {
   void step(const auto& use, const auto& draw) {
     std::vector<Job*> queue;
     for (Rollout& job : jobs_) queue.push_back(&job);
-    const Plan plan = plan_batch(queue, tree_, batch_tokens_);
+    StateCache no_states;
+    const Plan plan = plan_batch(queue, tree_, no_states, batch_tokens_);
     use(plan.batch);
     tree_.commit();
     for (const Reading& reading : plan.logit_readings) {

@@ -1,10 +1,10 @@
 #include "device/cpu/attention.h"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 
 #include "device/cpu/attention_kernels.h"
+#include "device/cpu/nonlinearities.h"
 #include "device/cpu/page_runs.h"
 #include "device/cpu/vector_ops.h"
 #include "device/dtype.h"
@@ -17,12 +17,10 @@ constexpr int most_block_rows = 16;
 constexpr int most_block_scores = 1 << 19;
 
 /// A few rows, and one key-value head of one layer.
-struct Task {
+struct Task : AttentionLayer {
   std::span<const BatchRow> rows;
   int first_row;
-  int layer;
   int head;
-  int window;
 };
 
 }  // namespace
@@ -38,13 +36,13 @@ class alignas(cache_line) Attention::Block {
     score();
     weigh(task);
     mix();
-    write_output(task, output);
+    write_output(task, queries, output);
   }
 
  private:
   /// In the order in which they are read, so that the kernels can fetch ahead across runs.
   void list_pages(const Task& task) {
-    list_runs(task.rows, task.window, runs_);
+    list_runs(task.rows, task.form.window, runs_);
     pages_.clear();
     origin_ = std::numeric_limits<int>::max();
     int end = 0;
@@ -65,11 +63,10 @@ class alignas(cache_line) Attention::Block {
 
   void gather_queries(const Task& task, const Matrix& queries) {
     const int size = shape_.head_size;
-    const float scale = 1.0F / std::sqrt(static_cast<float>(size));
     sums_.resize(scores_.rows(), shape_.value_stride());
     for (int query = 0; query < sums_.rows(); ++query) {
       const float* from = queries.row(task.first_row + query / group_) + column_of(task, query);
-      scale_row({from, static_cast<std::size_t>(size)}, scale, sums_.row(query));
+      scale_row({from, static_cast<std::size_t>(size)}, task.form.scale, sums_.row(query));
     }
     queries_.reserve(sums_.rows() * query_stride());
     narrow_rows({sums_.row(0), sums_.stride()}, sums_.rows(), size, shape_.operand_dtype(),
@@ -102,8 +99,11 @@ class alignas(cache_line) Attention::Block {
     const Dtype dtype = shape_.operand_dtype();
     for (int query = 0; query < scores_.rows(); ++query) {
       const BatchRow& row = task.rows[query / group_];
-      totals_[query] = softmax_weights(scores_.row(query), first_seen(row, task.window) - origin_,
-                                       row.position - origin_, dtype);
+      const int first = first_seen(row, task.form.window) - origin_;
+      const int last = row.position - origin_;
+      float* scores = scores_.row(query);
+      if (task.form.cap != 0) soft_cap({scores + first, scores + last + 1}, task.form.cap);
+      totals_[query] = softmax_weights(scores, first, last, dtype);
     }
   }
 
@@ -121,11 +121,14 @@ class alignas(cache_line) Attention::Block {
     }
   }
 
-  void write_output(const Task& task, Activations& output) {
+  void write_output(const Task& task, const Matrix& queries, Activations& output) {
     const int size = shape_.head_size;
     for (int query = 0; query < sums_.rows(); ++query) {
       float* sums = sums_.row(query);
       scale_row({sums, static_cast<std::size_t>(size)}, 1.0F / totals_[query], sums);
+      if (!task.first_gate) continue;
+      const float* gates = queries.row(task.first_row + query / group_) + *task.first_gate;
+      times_sigmoid({sums, sums + size}, gates + column_of(task, query));
     }
     for (int query = 0; query < group_; ++query) {
       output.put({sums_.row(query), sums_.stride() * group_},
@@ -157,8 +160,8 @@ Attention::Attention(ComputePool& pool, const KvStore& cache, int query_heads)
 
 Attention::~Attention() = default;
 
-void Attention::apply(std::span<const BatchRow> rows, int layer, int window, const Matrix& queries,
-                      Activations& output) {
+void Attention::apply(std::span<const BatchRow> rows, const AttentionLayer& layer,
+                      const Matrix& queries, Activations& output) {
   const KvShape& shape = cache_.shape();
   const int row_count = static_cast<int>(rows.size());
   const int group = query_heads_ / shape.heads;
@@ -172,11 +175,8 @@ void Attention::apply(std::span<const BatchRow> rows, int layer, int window, con
   // A head's blocks are neighbours, so that one thread reads its pages.
   pool_.run(blocks * shape.heads, [&](int index, int worker) {
     const int first = index % blocks * rows_per_block;
-    const Task task{.rows = rows.subspan(first, std::min(rows_per_block, row_count - first)),
-                    .first_row = first,
-                    .layer = layer,
-                    .head = index / blocks,
-                    .window = window};
+    const auto some = rows.subspan(first, std::min(rows_per_block, row_count - first));
+    const Task task{layer, some, first, index / blocks};
     blocks_[worker].attend(task, queries, output);
   });
 }

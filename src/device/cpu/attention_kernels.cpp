@@ -70,34 +70,17 @@ struct Values {
   }
 };
 
-/// Covers the rows with blocks of Height, and what is left with a lower one.
-template <int Height, int Width, typename Right>
-void multiply_rows(ConstRows left, int rows, Right right, int column, Rows out) {
-  for (; rows >= Height; rows -= Height) {
-    right.template multiply<Height, Width>(left, column, {out.data + column, out.stride});
-    left.data += Height * left.stride;
-    out.data += Height * out.stride;
-  }
-  if constexpr (Height > 1) {
-    if (rows > 0) multiply_rows<Height - 1, Width>(left, rows, right, column, out);
-  }
-}
-
-/// Covers the columns from `column` on, a whole number of vectors, in the same way.
-template <int Width, typename Right>
-void multiply(QueryRows left, Right right, int column, int end, Rows out) {
+template <typename Right>
+void multiply(QueryRows left, Right right, int columns, Rows out) {
   const ConstRows rows{.data = reinterpret_cast<const float*>(left.data),
                        .stride = static_cast<std::ptrdiff_t>(left.stride / sizeof(float))};
-  for (constexpr int step = Width * lanes; column + step <= end; column += step) {
-    multiply_rows<tallest, Width>(rows, left.count, right, column, out);
-  }
-  if constexpr (Width > 1) multiply<Width / 2>(left, right, column, end, out);
+  multiply_columns<widest>(rows, left.count, right, 0, columns, out);
 }
 
 void score_pages(const KvShape& shape, HeadPages keys, QueryRows queries, Rows scores) {
   with_stored_type(shape.dtype, [&](auto type) HWY_ATTR {
     const int slots = static_cast<int>(keys.size()) * page_tokens;
-    multiply<widest>(queries, Keys<decltype(type)>{keys, shape.head_size}, 0, slots, scores);
+    multiply(queries, Keys<decltype(type)>{keys, shape.head_size}, slots, scores);
   });
 }
 
@@ -108,7 +91,7 @@ void mix_pages(const KvShape& shape, HeadPages values, QueryRows weights, Rows s
       const std::size_t count = std::min<std::size_t>(pages_ahead, values.size() - first);
       const Values<decltype(type)> some{values.subspan(first, count),
                                         static_cast<std::size_t>(shape.value_stride())};
-      multiply<widest>(weights, some, 0, shape.value_stride(), sums);
+      multiply(weights, some, shape.value_stride(), sums);
       weights.data += sizeof(float) * pages_ahead * page_tokens;
     }
   });

@@ -8,9 +8,9 @@
 #include "device/cpu/bounded/bounded_matmul.h"
 #include "device/cpu/bounded/numbers.h"
 #include "device/cpu/dnnl_matmul.h"
-#include "device/cpu/encoder_ops.h"
 #include "device/cpu/float_matmul.h"
 #include "device/cpu/instruction_set.h"
+#include "device/cpu/nonlinearities.h"
 #include "device/cpu/quantise.h"
 #include "device/cpu/vector_ops.h"
 #include "device/dtype.h"
@@ -95,7 +95,8 @@ void Linear::quantise_row(std::span<float> row, int output, std::byte* to) {
   excess_[output] = int8_limit * std::accumulate(whole, whole + row.size(), 0);
 }
 
-Linear Linear::gated(Products& products, const WeightRows& gate, const WeightRows& up) {
+Linear Linear::gated(Products& products, const WeightRows& gate, const WeightRows& up,
+                     Nonlinearity function) {
   const int half_panel = products.for_inputs(gate.inputs).panel_columns() / 2;
   std::vector<WeightRows> halves;
   for (int start = 0; start < gate.outputs; start += half_panel) {
@@ -104,7 +105,7 @@ Linear Linear::gated(Products& products, const WeightRows& gate, const WeightRow
   }
   Linear layer(products, stacked(halves));
   layer.outputs_ = gate.outputs;
-  layer.gated_ = true;
+  layer.gating_ = function;
   return layer;
 }
 
@@ -139,7 +140,7 @@ void Linear::run(Activations& input, const Sink& sink) const {
   const int rows_each = divide_up(input.rows(), tiles);
   const int height = matmul_->prepare(rows_each);
   const int columns = matmul_->panel_columns();
-  const int width = gated_ ? columns / 2 : columns;
+  const int width = gating_ ? columns / 2 : columns;
 
   // A panel's tiles are neighbours, so one thread mostly takes them all, and reads the panel once.
   pool.run(panels_ * tiles, [&](int task, int worker) {
@@ -165,7 +166,7 @@ void Linear::finish_tile(Rows sums, const Activations& input, int panel, int fir
                {.scales = &scales_[first], .excess = &excess_[first]}, columns);
   }
   if (!bias_.empty()) add_rows({.data = &bias_[first], .stride = 0}, sums, rows, columns);
-  if (gated_) gate_rows(sums, rows, columns / 2);
+  if (gating_) gate_rows(*gating_, sums, rows, columns / 2);
   if (has_gelu_) gelu({sums.data, static_cast<std::size_t>(rows) * columns});
 }
 

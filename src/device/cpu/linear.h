@@ -10,6 +10,7 @@
 #include "device/cpu/compute_pool.h"
 #include "device/cpu/matmul.h"
 #include "device/cpu/weight_rows.h"
+#include "device/model_data.h"
 
 namespace rollmark::cpu {
 
@@ -34,8 +35,9 @@ class Linear {
  public:
   Linear(Products& products, const WeightRows& weights);
 
-  /// A layer that gives silu(gate x) * (up x).
-  static Linear gated(Products& products, const WeightRows& gate, const WeightRows& up);
+  /// A layer that gives function(gate x) * (up x).
+  static Linear gated(Products& products, const WeightRows& gate, const WeightRows& up,
+                      Nonlinearity function = Nonlinearity::silu);
   /// A layer that gives gelu(weights x).
   static Linear with_gelu(Products& products, const WeightRows& weights);
 
@@ -58,7 +60,7 @@ class Linear {
   int outputs_;
   int panels_;
   /// If set, each panel holds half a panel of gates and then their partners.
-  bool gated_ = false;
+  std::optional<Nonlinearity> gating_;
   bool has_gelu_ = false;
   Memory packed_;
   std::vector<float> bias_;

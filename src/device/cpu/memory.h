@@ -61,6 +61,10 @@ class Matrix {
   int columns() const { return columns_; }
   std::ptrdiff_t stride() const { return stride_; }
 
+  /// The rows from `index` on, each from `column` on.
+  Rows from(int index, int column = 0) { return {row(index) + column, stride_}; }
+  ConstRows read_from(int index, int column = 0) const { return {row(index) + column, stride_}; }
+
   float* row(int index) { return reinterpret_cast<float*>(memory_.data()) + index * stride_; }
   const float* row(int index) const {
     return reinterpret_cast<const float*>(memory_.data()) + index * stride_;

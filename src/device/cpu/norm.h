@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "device/cpu/encoder_ops.h"
 #include "device/cpu/vector_ops.h"
 #include "device/cpu/weights.h"
 
@@ -13,7 +12,11 @@ class Norm {
   explicit Norm(const NormBlock& block)
       : weight_(all_floats(block.weight)),
         bias_(block.bias ? all_floats(*block.bias) : std::vector<float>()),
-        epsilon_(block.epsilon) {}
+        epsilon_(block.epsilon) {
+    for (float& weight : weight_) weight += block.offset;
+  }
+
+  int size() const { return static_cast<int>(weight_.size()); }
 
   /// `into` may be `row`.
   void apply(const float* row, float* into) const {

@@ -57,6 +57,28 @@ struct Sums : Registers<Vector, Height, Width> {
   }
 };
 
+/// Covers the rows with blocks of Height, and what is left with a lower one.
+template <int Height, int Width, typename Right>
+void multiply_rows(ConstRows left, int rows, Right right, int column, Rows out) {
+  for (; rows >= Height; rows -= Height) {
+    right.template multiply<Height, Width>(left, column, {out.data + column, out.stride});
+    left.data += Height * left.stride;
+    out.data += Height * out.stride;
+  }
+  if constexpr (Height > 1) {
+    if (rows > 0) multiply_rows<Height - 1, Width>(left, rows, right, column, out);
+  }
+}
+
+/// Covers the columns from `column` on, a whole number of vectors, in the same way.
+template <int Width, typename Right>
+void multiply_columns(ConstRows left, int rows, Right right, int column, int end, Rows out) {
+  for (constexpr int step = Width * lanes; column + step <= end; column += step) {
+    multiply_rows<tallest, Width>(left, rows, right, column, out);
+  }
+  if constexpr (Width > 1) multiply_columns<Width / 2>(left, rows, right, column, end, out);
+}
+
 }  // namespace rollmark::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

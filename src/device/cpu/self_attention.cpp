@@ -5,57 +5,99 @@
 #include "device/dtype.h"
 
 namespace rollmark::cpu {
+namespace {
+
+WeightRows projections_of(const AttentionBlock& block) {
+  std::vector parts{read_rows(block.query), read_rows(block.key), read_rows(block.value)};
+  if (block.gate) parts.push_back(read_rows(*block.gate));
+  return stacked(parts);
+}
+
+RelativeHeads project(const RelativePositions& relative, const Linear& layer, Dtype input_type) {
+  std::vector<float> table = all_floats(relative.table);
+  const std::optional<Norm> norm(relative.norm);
+  Activations input(input_type);
+  input.resize(relative.table.rows, relative.table.columns);
+  for (int index = 0; index < input.rows(); ++index) {
+    float* row = &table[static_cast<std::size_t>(index) * relative.table.columns];
+    if (norm) norm->apply(row, row);
+    input.put_row(index, row);
+  }
+  Matrix projected;
+  layer.apply(input, projected);
+  return {projected, relative.rows};
+}
+
+}  // namespace
 
 SelfAttention::Weights::Weights(const AttentionBlock& block, Products& products)
-    : query_key_value(products, stacked({read_rows(block.query), read_rows(block.key),
-                                         read_rows(block.value)})),
+    : query_key_value(products, projections_of(block)),
       output(products, read_rows(block.output)),
       query_norm(block.query_norm),
       key_norm(block.key_norm),
-      window(block.window) {}
+      has_gate(block.gate.has_value()),
+      form(block.form),
+      rope(block.rope) {
+  if (block.relative)
+    relative = project(*block.relative, query_key_value, products.precision().input);
+}
 
 SelfAttention::SelfAttention(const ModelShape& shape, Dtype dtype, Products& products)
     : shape_(shape),
       pool_(products.pool()),
-      cache_({.layers = shape.is_causal ? shape.layers : 1,
+      cache_({.layers = shape.attention_layers(),
               .heads = shape.kv_heads,
               .head_size = shape.head_size,
-              .dtype = shape.is_causal ? unquantised(dtype) : Dtype::f32}),
+              .dtype = unquantised(dtype)}),
       attention_(pool_, cache_, shape.query_heads),
+      full_attention_(shape, pool_),
+      angles_(shape.ropes.size()),
       attended_(products.precision().input) {}
 
 void SelfAttention::prepare(const Batch& batch, std::span<const BatchRow> rows) {
-  cache_.prepare(batch, pool_);
+  shape_.is_causal ? cache_.prepare(batch, pool_) : full_attention_.prepare(batch);
   rows_ = rows;
-  if (!shape_.rope.frequencies.empty()) find_angles();
-  if (shape_.is_causal) return;
-  viewpoints_.clear();
-  for (const Span& span : batch.spans) {
-    const BatchRow last{.position = static_cast<int>(span.tokens.size()) - 1, .pages = span.pages};
-    viewpoints_.insert(viewpoints_.end(), span.tokens.size(), last);
-  }
+  for (std::size_t i = 0; i < angles_.size(); ++i) find_angles(shape_.ropes[i], angles_[i]);
 }
 
 void SelfAttention::add_to(Matrix& state, Activations& input, const Weights& weights, int layer) {
-  if (!shape_.is_causal) layer = 0;
   weights.query_key_value.apply(input, query_key_value_);
-  rotate_and_store(weights, layer);
-  attention_.apply(shape_.is_causal ? rows_ : viewpoints_, layer, weights.window, query_key_value_,
-                   attended_);
+  normalise_projections(weights);
+  if (!angles_.empty()) rotate_and_store(weights, layer);
+  if (shape_.is_causal) {
+    AttentionLayer how{.layer = layer, .form = weights.form};
+    if (weights.has_gate)
+      how.first_gate = (shape_.query_heads + 2 * shape_.kv_heads) * shape_.head_size;
+    attention_.apply(rows_, how, query_key_value_, attended_);
+  } else {
+    const RelativeHeads* relative = weights.relative ? &*weights.relative : nullptr;
+    full_attention_.apply({weights.form, relative}, query_key_value_, attended_);
+  }
   weights.output.add_to(attended_, state);
 }
 
-void SelfAttention::find_angles() {
+void SelfAttention::find_angles(const Rope& rope, Matrix& angles) {
   const int half = shape_.head_size / 2;
-  const Rope& rope = shape_.rope;
-  angles_.resize(static_cast<int>(rows_.size()), shape_.head_size);
-  for_each_row(pool_, angles_.rows(), [&](int index) {
-    float* angles = angles_.row(index);
+  angles.resize(static_cast<int>(rows_.size()), shape_.head_size);
+  for_each_row(pool_, angles.rows(), [&](int index) {
+    const BatchRow& row = rows_[index];
+    const std::vector<float>& frequencies = row.is_long ? rope.long_frequencies : rope.frequencies;
+    float* waves = angles.row(index);
     for (int pair = 0; pair < half; ++pair) {
-      const float angle = static_cast<float>(rows_[index].position) * rope.frequencies[pair];
-      angles[pair] = std::cos(angle) * rope.scale;
-      angles[half + pair] = std::sin(angle) * rope.scale;
+      const float angle = static_cast<float>(row.position) * frequencies[pair];
+      waves[pair] = std::cos(angle) * rope.scale_of(pair);
+      waves[half + pair] = std::sin(angle) * rope.scale_of(pair);
     }
+  });
+}
+
+/// Norms of single heads wait until the heads are rotated.
+void SelfAttention::normalise_projections(const Weights& weights) {
+  if (!weights.query_norm || !weights.key_norm || weights.query_norm->size() == shape_.head_size)
+    return;
+  for_each_row(pool_, query_key_value_.rows(), [&](int row) {
+    weights.query_norm->apply(head_at(row, 0), head_at(row, 0));
+    weights.key_norm->apply(head_at(row, shape_.query_heads), head_at(row, shape_.query_heads));
   });
 }
 
@@ -67,8 +109,8 @@ void SelfAttention::rotate_and_store(const Weights& weights, int layer) {
     const int index = task % count;
     if (index + 1 < count && rows_[index + 1].pages.data() != rows_[index].pages.data())
       cache_.prefetch_slot(rows_[index + 1], layer, head);
-    if (!shape_.rope.frequencies.empty()) rotate_group(index, head, weights);
-    if (!rows_[index].store) return;
+    rotate_group(index, head, weights);
+    if (!shape_.is_causal || !rows_[index].store) return;
     const int key = shape_.query_heads + head;
     cache_.store(rows_[index], layer, head, head_at(index, key),
                  head_at(index, key + shape_.kv_heads));
@@ -77,9 +119,11 @@ void SelfAttention::rotate_and_store(const Weights& weights, int layer) {
 
 void SelfAttention::rotate_group(int row, int kv_head, const Weights& weights) {
   const int half = shape_.head_size / 2;
+  const float* waves = angles_[weights.rope].row(row);
+  const bool has_head_norms = weights.query_norm && weights.query_norm->size() == shape_.head_size;
   const auto turn = [&](float* head, const std::optional<Norm>& norm) {
-    if (norm) norm->apply(head, head);
-    rotate(head, angles_.row(row), angles_.row(row) + half, half);
+    if (has_head_norms) norm.value().apply(head, head);
+    rotate(head, waves, waves + half, half);
   };
   const int group = shape_.query_heads / shape_.kv_heads;
   for (int i = 0; i < group; ++i) turn(head_at(row, kv_head * group + i), weights.query_norm);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "device/cpu/attention.h"
+#include "device/cpu/full_attention.h"
 #include "device/cpu/norm.h"
 
 namespace rollmark::cpu {
@@ -15,7 +16,10 @@ class SelfAttention {
     Linear output;
     std::optional<Norm> query_norm;
     std::optional<Norm> key_norm;
-    int window;
+    bool has_gate;
+    AttentionForm form;
+    int rope;
+    std::optional<RelativeHeads> relative;
   };
 
   SelfAttention(const ModelShape& shape, Dtype dtype, Products& products);
@@ -28,7 +32,8 @@ class SelfAttention {
   void add_to(Matrix& state, Activations& input, const Weights& weights, int layer);
 
  private:
-  void find_angles();
+  void find_angles(const Rope& rope, Matrix& angles);
+  void normalise_projections(const Weights& weights);
   void rotate_and_store(const Weights& weights, int layer);
   /// Rotates a key, and the queries that attend to it.
   void rotate_group(int row, int kv_head, const Weights& weights);
@@ -37,15 +42,14 @@ class SelfAttention {
 
   const ModelShape& shape_;
   ComputePool& pool_;
-  /// Where attention is not causal, it holds one layer at a time.
   KvStore cache_;
   Attention attention_;
+  FullAttention full_attention_;
 
   std::span<const BatchRow> rows_;
-  /// There, each row is also placed at its span's end, from where it sees all of it.
-  std::vector<BatchRow> viewpoints_;
-  /// For each row, the cosines of its rotary angles and then their sines.
-  Matrix angles_;
+  /// For each RoPE and each row, the cosines of its rotary angles and then their sines.
+  std::vector<Matrix> angles_;
+  /// Any gates follow the values.
   Matrix query_key_value_;
   Activations attended_;
 };

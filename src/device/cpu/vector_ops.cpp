@@ -59,19 +59,33 @@ void scale_row(std::span<const float> from, float factor, float* to) {
   });
 }
 
-HWY_INLINE Vector silu(Vector x) {
-  const Vector small = exp_of_negative(hn::Neg(hn::Abs(x)));
-  const Vector top = hn::IfThenElse(hn::IsNegative(x), hn::Mul(x, small), x);
-  return hn::Div(top, hn::Add(hn::Set(floats, 1.0F), small));
+void add_products(std::span<const float> left, const float* right, float* to) {
+  for_each_vector(left.size(), [=](std::size_t i, std::size_t count) HWY_ATTR {
+    const Vector sum =
+        hn::MulAdd(load(left.data() + i, count), load(right + i, count), load(to + i, count));
+    store(sum, to + i, count);
+  });
 }
 
-void gate_rows(Rows tile, int rows, int half) {
-  for (int row = 0; row < rows; ++row, tile.data += tile.stride) {
-    for_each_vector(half, [&](std::size_t i, std::size_t count) HWY_ATTR {
-      const Vector gate = silu(load(tile.data + i, count));
-      store(hn::Mul(gate, load(tile.data + half + i, count)), tile.data + i, count);
-    });
-  }
+void layer_norm(float* row, std::span<const float> weight, const float* bias, float epsilon) {
+  const auto size = static_cast<float>(weight.size());
+  Vector sum = hn::Zero(floats);
+  for_each_vector(weight.size(), [&](std::size_t i, std::size_t count)
+                                     HWY_ATTR { sum = hn::Add(sum, load(row + i, count)); });
+  const Vector mean = hn::Set(floats, hn::ReduceSum(floats, sum) / size);
+
+  Vector squares = hn::Zero(floats);
+  for_each_vector(weight.size(), [&](std::size_t i, std::size_t count) HWY_ATTR {
+    const Vector gap = hn::MaskedSub(hn::FirstN(floats, count), load(row + i, count), mean);
+    squares = hn::MulAdd(gap, gap, squares);
+  });
+  const float variance = hn::ReduceSum(floats, squares) / size;
+  const Vector scale = hn::Set(floats, 1.0F / std::sqrt(variance + epsilon));
+  for_each_vector(weight.size(), [&](std::size_t i, std::size_t count) HWY_ATTR {
+    const Vector normed = hn::Mul(hn::Sub(load(row + i, count), mean), scale);
+    const Vector scaled = hn::MulAdd(normed, load(weight.data() + i, count), load(bias + i, count));
+    store(scaled, row + i, count);
+  });
 }
 
 void rms_norm(const float* from, std::span<const float> weight, float epsilon, float* to) {
@@ -112,7 +126,8 @@ HWY_EXPORT(narrow_rows);
 HWY_EXPORT(copy_rows);
 HWY_EXPORT(add_rows);
 HWY_EXPORT(scale_row);
-HWY_EXPORT(gate_rows);
+HWY_EXPORT(add_products);
+HWY_EXPORT(layer_norm);
 HWY_EXPORT(rms_norm);
 HWY_EXPORT(rotate);
 
@@ -143,7 +158,13 @@ void scale_row(std::span<const float> from, float factor, float* to) {
   HWY_DYNAMIC_DISPATCH(scale_row)(from, factor, to);
 }
 
-void gate_rows(Rows tile, int rows, int half) { HWY_DYNAMIC_DISPATCH(gate_rows)(tile, rows, half); }
+void add_products(std::span<const float> left, const float* right, float* to) {
+  HWY_DYNAMIC_DISPATCH(add_products)(left, right, to);
+}
+
+void layer_norm(float* row, std::span<const float> weight, const float* bias, float epsilon) {
+  HWY_DYNAMIC_DISPATCH(layer_norm)(row, weight, bias, epsilon);
+}
 
 void rms_norm(const float* from, std::span<const float> weight, float epsilon, float* to) {
   HWY_DYNAMIC_DISPATCH(rms_norm)(from, weight, epsilon, to);

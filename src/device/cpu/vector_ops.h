@@ -24,9 +24,11 @@ void copy_rows(ConstRows from, Rows to, int rows, int columns);
 void add_rows(ConstRows from, Rows to, int rows, int columns);
 /// to = from * factor. `to` may be `from`.
 void scale_row(std::span<const float> from, float factor, float* to);
-/// In each row, x[i] = silu(x[i]) * x[half + i] for i below `half`.
-void gate_rows(Rows tile, int rows, int half);
+/// to[i] += left[i] * right[i]
+void add_products(std::span<const float> left, const float* right, float* to);
 
+/// row = (row - mean) / sqrt(variance + epsilon) * weight + bias
+void layer_norm(float* row, std::span<const float> weight, const float* bias, float epsilon);
 /// to = from / sqrt(mean(from^2) + epsilon) * weight. `to` may be `from`.
 void rms_norm(const float* from, std::span<const float> weight, float epsilon, float* to);
 

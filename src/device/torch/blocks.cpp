@@ -34,12 +34,14 @@ class TorchBlocks final : public Blocks {
     return [this, weights] { forward_->embed(weights); };
   }
 
-  Operation load(const NormBlock& block, NormTarget target) override {
-    return [this, norm = loaded<Norm>(block), target] { forward_->normalise(norm, target); };
+  Operation load(const std::optional<NormBlock>& block, NormTarget target) override {
+    const std::optional norm = block ? std::optional(loaded<Norm>(*block)) : std::nullopt;
+    return [this, norm, target] { forward_->normalise(norm, target); };
   }
 
   Operation load(const AttentionBlock& block, int layer) override {
-    windows_.insert(block.window);
+    windows_.insert(block.form.window);
+    fits_a_graph_ &= block.form.cap == 0;
     return [this, weights = loaded<AttentionWeights>(shape_, block), layer] {
       forward_->attend(weights, layer);
     };
@@ -49,7 +51,21 @@ class TorchBlocks final : public Blocks {
     return [this, weights = loaded<FeedForwardWeights>(block)] { forward_->feed_forward(weights); };
   }
 
+  Operation load(const RecurrentBlock& block, int layer) override {
+    fits_a_graph_ = false;
+    return [this, weights = loaded<Recurrence>(shape_.recurrent, block), layer] {
+      forward_->recur(weights, layer);
+    };
+  }
+
+  Operation load(const ExpertsBlock& block, const NormBlock& norm) override {
+    fits_a_graph_ = false;
+    return [this, weights = loaded<Experts>(block, norm)] { forward_->route(weights); };
+  }
+
   void load(const OutputBlock& block) override {
+    output_.scale = block.scale;
+    output_.cap = block.cap;
     guarded(too_large, [&] {
       if (block.norm) output_.norm.emplace(place_, *block.norm);
       if (block.table) output_.table = block.is_tied ? tokens_ : place_.load(*block.table);
@@ -58,6 +74,7 @@ class TorchBlocks final : public Blocks {
   }
 
   std::size_t page_bytes() const override { return workspace_.page_bytes(); }
+  std::size_t state_bytes() const override { return workspace_.state_bytes(); }
 
   void release_cache() override {
     forward_.reset();
@@ -66,7 +83,7 @@ class TorchBlocks final : public Blocks {
   }
 
   void plan(const Batch& batch, const OutputRequests& wanted) override {
-    const PassSettings settings{shape_, layout_, windows_, graphs_.are_allowed()};
+    const PassSettings settings{shape_, layout_, windows_, fits_a_graph_ && graphs_.are_allowed()};
     planned_ = std::make_unique<PassPlan>(batch, wanted, settings);
   }
 
@@ -115,6 +132,7 @@ class TorchBlocks final : public Blocks {
   Graphs graphs_;
   Heads heads_;
   std::set<int> windows_;
+  bool fits_a_graph_ = true;
   Tensor tokens_;
   OutputWeights output_;
 

@@ -1,9 +1,7 @@
 #include "device/torch/forward.h"
 
 #include <ATen/ops/cos.h>
-#include <ATen/ops/gelu.h>
 #include <ATen/ops/index_select.h>
-#include <ATen/ops/mul.h>
 #include <ATen/ops/sin.h>
 
 #include "device/torch/kernels/rows.h"
@@ -27,7 +25,7 @@ Forward::Forward(std::unique_ptr<PassPlan> plan, const ModelShape& shape, const 
     plan_->full_attention->prepare(upload_, place_);
     return;
   }
-  workspace_.reserve_cache(plan_->cache_pages);
+  workspace_.reserve_cache(plan_->cache_pages, plan_->cache_states);
   const std::int64_t count = plan_->sizes.rows + plan_->parts();
   attended_ = {workspace_.take(Buffer::attended, {count, shape_.query_heads, shape_.head_size},
                                place_.dtype),
@@ -39,7 +37,9 @@ Tensor Forward::rows(Buffer buffer, std::int64_t width, at::ScalarType dtype) {
 }
 
 Tensor Forward::angles() {
-  return workspace_.take(Buffer::angles, {2, plan_->sizes.rows, shape_.head_size / 2}, at::kFloat);
+  return workspace_.take(Buffer::angles,
+                         {std::ssize(shape_.ropes), 2, plan_->sizes.rows, shape_.head_size / 2},
+                         at::kFloat);
 }
 
 Tensor Forward::logits() {
@@ -48,22 +48,29 @@ Tensor Forward::logits() {
 }
 
 void Forward::embed(const EmbeddingWeights& weights) {
-  if (shape_.is_causal) find_angles(weights.frequencies);
-  const bool is_sum = weights.positions.defined();
+  if (weights.frequencies.defined()) find_angles(weights);
+  const bool is_sum = weights.positions.defined() || weights.segments.defined();
   Tensor first = is_sum ? state() : change();
   at::index_select_out(first, weights.tokens, 0, plan_->tokens.in(upload_));
   change_ = is_sum ? Change::none : Change::replaces;
-  if (is_sum) first.add_(weights.positions.index_select(0, plan_->positions.in(upload_)));
+  if (weights.scale != 1) {
+    apply_change();
+    state().mul_(weights.scale);
+  }
+  if (weights.positions.defined())
+    first.add_(weights.positions.index_select(0, plan_->positions.in(upload_)));
   if (!weights.segments.defined()) return;
   const Tensor kinds = plan_->segments.in(upload_).clamp_max(weights.segments.size(0) - 1);
   first.add_(weights.segments.index_select(0, kinds));
 }
 
-void Forward::find_angles(const Tensor& frequencies) {
-  auto waves = angles().unbind();
-  at::mul_out(waves[1], plan_->positions.in(upload_).unsqueeze(1), frequencies);
-  at::cos_out(waves[0], waves[1]);
-  waves[1].sin_();
+void Forward::find_angles(const EmbeddingWeights& weights) {
+  const Tensor frequencies = weights.frequencies.index_select(0, plan_->are_long.in(upload_));
+  auto waves = angles().unbind(1);
+  const Tensor turned = frequencies.transpose(0, 1).mul(plan_->positions.in(upload_).unsqueeze(1));
+  at::cos_out(waves[0], turned);
+  at::sin_out(waves[1], turned);
+  if (weights.rope_scales.defined()) angles().mul_(weights.rope_scales.unsqueeze(1).unsqueeze(1));
 }
 
 void Forward::apply_change() {
@@ -72,15 +79,23 @@ void Forward::apply_change() {
   change_ = Change::none;
 }
 
-void Forward::normalise(const Norm& norm, NormTarget target) {
-  if (change_ != Change::none && !norm.bias.defined() && target == NormTarget::input) {
+void Forward::leave_result(const ResultWeights& weights) {
+  change_ = Change::adds;
+  if (!weights.norm && weights.scale == 1) return;
+  const Tensor result = change().to(at::kFloat);
+  state().add_(weights.norm ? (*weights.norm)(result) : result, weights.scale);
+  change_ = Change::none;
+}
+
+void Forward::normalise(const std::optional<Norm>& norm, NormTarget target) {
+  if (change_ != Change::none && norm && !norm->bias.defined() && target == NormTarget::input) {
     kernels_.run(
-        AddNorm{state(), change(), norm.weight, input(), change_ == Change::adds, norm.epsilon});
+        AddNorm{state(), change(), norm->weight, input(), change_ == Change::adds, norm->epsilon});
     change_ = Change::none;
     return;
   }
   apply_change();
-  const Tensor normed = norm(state());
+  const Tensor normed = norm ? (*norm)(state()) : state();
   input().copy_(normed);
   if (target == NormTarget::state) state().copy_(normed);
 }
@@ -88,10 +103,28 @@ void Forward::normalise(const Norm& norm, NormTarget target) {
 void Forward::attend(const AttentionWeights& weights, int layer) {
   const Tensor projected = rows(Buffer::projected, weights.query_key_value.outputs(), place_.dtype);
   weights.query_key_value(input(), projected);
+  std::int64_t first = 0;
+  for (const Norm& norm : weights.projection_norms) {
+    const Tensor part = projected.narrow(1, first, norm.weight.numel());
+    part.copy_(norm(part.to(at::kFloat)));
+    first += part.size(1);
+  }
   const Tensor heads = projected.view({plan_->sizes.rows, -1, shape_.head_size});
-  const auto& full = plan_->full_attention;
-  weights.output(full ? full->apply(heads) : attend_to_cache(weights, heads, layer), change());
-  change_ = Change::adds;
+  const Tensor attended =
+      shape_.is_causal ? attend_to_cache(weights, heads, layer) : attend_in_spans(weights, heads);
+  if (weights.gate) attended.mul_((*weights.gate)(input()).sigmoid_());
+  weights.output(attended, change());
+  leave_result(weights.result);
+}
+
+Tensor Forward::attend_in_spans(const AttentionWeights& weights, const Tensor& heads) {
+  if (!shape_.ropes.empty()) {
+    const Tensor turning = heads.narrow(1, 0, shape_.query_heads + shape_.kv_heads);
+    const Tensor exact = turning.to(at::kFloat);
+    rotate_heads(exact, angles()[weights.rope]);
+    turning.copy_(exact);
+  }
+  return plan_->full_attention.value().apply(heads, weights);
 }
 
 Tensor Forward::attend_to_cache(const AttentionWeights& weights, const Tensor& heads, int layer) {
@@ -101,13 +134,14 @@ Tensor Forward::attend_to_cache(const AttentionWeights& weights, const Tensor& h
       workspace_.take(Buffer::queries, {count, shape_.query_heads, shape_.head_size}, place_.dtype);
   if (plan_->sizes.has_copies)
     kernels_.run(CopyPages{cache, upload_, PassPlan::listed_copies, plan_->copies});
-  kernels_.run(RotateAndStore{heads, angles(), weights.head_norms, plan_->slots.in(upload_),
-                              queries, cache, weights.epsilon, shape_.rope.scale});
+  kernels_.run(RotateAndStore{heads, angles()[weights.rope], weights.head_norms,
+                              plan_->slots.in(upload_), queries, cache, weights.epsilon});
 
-  const UploadedPlan& planned = plan_->attention.at(weights.window);
+  const UploadedPlan& planned = plan_->attention.at(weights.form.window);
   for (const TileKind kind : tile_kinds) {
     if (const int programs = programs_for(planned.plan, kind); programs > 0)
-      kernels_.run(Attend{planned, kind, programs, upload_, queries, cache, attended_});
+      kernels_.run(
+          Attend{planned, kind, programs, upload_, queries, cache, attended_, weights.form});
   }
   if (plan_->is_for_a_graph || planned.plan.parts > 0)
     kernels_.run(Merge{planned, upload_, attended_});
@@ -122,28 +156,39 @@ int Forward::programs_for(const AttentionPlan& plan, TileKind kind) const {
   return 2 * std::max(plan_->sizes.rows, to_fill_the_card);
 }
 
-void Forward::feed_forward(const FeedForwardWeights& weights) {
-  Tensor inner = rows(Buffer::inner, weights.up.outputs(), place_.dtype);
-  weights.up(input(), inner);
-  if (weights.is_gated) {
-    const Tensor gated = rows(Buffer::gated, inner.size(1) / 2, place_.dtype);
-    kernels_.run(Gate{inner, gated});
-    inner = gated;
-  } else {
-    at::gelu_(inner);
-  }
-  weights.down(inner, change());
+void Forward::recur(const Recurrence& block, int layer) {
+  block.apply(input(), plan_->waves, upload_, workspace_.states(layer), change());
   change_ = Change::adds;
 }
 
+void Forward::feed_forward(const FeedForwardWeights& weights) {
+  const Tensor inner = rows(Buffer::inner, weights.up.outputs(), place_.dtype);
+  weights.up(input(), inner);
+  if (weights.is_gated && weights.nonlinearity == Nonlinearity::silu) {
+    const Tensor gated = rows(Buffer::gated, inner.size(1) / 2, place_.dtype);
+    kernels_.run(Gate{inner, gated});
+    weights.down(gated, change());
+  } else {
+    weights.down(weights.activated(inner), change());
+  }
+  leave_result(weights.result);
+}
+
+void Forward::route(const Experts& block) {
+  apply_change();
+  block.add_to(state());
+}
+
 void Forward::finish(const OutputWeights& weights) {
-  if (weights.norm) normalise(*weights.norm, NormTarget::input);
+  if (weights.norm) normalise(weights.norm, NormTarget::input);
   const PassSizes& sizes = plan_->sizes;
   if (sizes.outputs == 0) return;
   Tensor outputs =
       workspace_.take(Buffer::outputs, {sizes.outputs, shape_.hidden_size}, place_.dtype);
   at::index_select_out(outputs, input(), 0, plan_->outputs.in(upload_));
   multiply_exactly(outputs, weights.table, logits());
+  if (weights.scale != 1) logits().mul_(weights.scale);
+  soft_cap(logits(), weights.cap);
   if (sizes.draws > 0) kernels_.run(Sample{logits(), plan_->draws.in(upload_), draws()});
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "device/torch/experts.h"
 #include "device/torch/pass_plan.h"
 #include "device/torch/weights.h"
 #include "device/torch/workspace.h"
@@ -17,9 +18,11 @@ class Forward {
   const PassPlan& plan() const { return *plan_; }
 
   void embed(const EmbeddingWeights& weights);
-  void normalise(const Norm& norm, NormTarget target);
+  void normalise(const std::optional<Norm>& norm, NormTarget target);
   void attend(const AttentionWeights& weights, int layer);
+  void recur(const Recurrence& block, int layer);
   void feed_forward(const FeedForwardWeights& weights);
+  void route(const Experts& block);
   /// Gives the logits and the draws.
   void finish(const OutputWeights& weights);
 
@@ -40,7 +43,9 @@ class Forward {
   Tensor draws() { return workspace_.take(Buffer::draws, {plan_->sizes.draws, 3}, at::kFloat); }
 
   void apply_change();
-  void find_angles(const Tensor& frequencies);
+  void leave_result(const ResultWeights& weights);
+  void find_angles(const EmbeddingWeights& weights);
+  Tensor attend_in_spans(const AttentionWeights& weights, const Tensor& heads);
   Tensor attend_to_cache(const AttentionWeights& weights, const Tensor& heads, int layer);
   int programs_for(const AttentionPlan& plan, TileKind kind) const;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "device/torch/upload.h"
+#include "device/torch/weights.h"
 
 namespace rollmark::libtorch {
 
@@ -13,9 +14,13 @@ class FullAttention {
   void prepare(const Tensor& uploaded, const Place& place);
   /// `heads` is rows x 3 heads x size: the queries, the keys and the values. It gives each row's
   /// attention, with its heads end to end.
-  Tensor apply(const Tensor& heads) const;
+  Tensor apply(const Tensor& heads, const AttentionWeights& weights) const;
 
  private:
+  /// From the key of the column to the query of the row.
+  Tensor distances() const;
+  Tensor bias_for(int window) const;
+
   int length_ = 0;
   Upload::Section padded_section_;
   Upload::Section places_section_;

@@ -38,12 +38,14 @@ PassPlan::PassPlan(const Batch& batch, const OutputRequests& wanted, const PassS
     : is_for_a_graph(settings.allow_graphs && decodes(batch)),
       sizes(sizes_of(batch, wanted, is_for_a_graph)),
       cache_pages(batch.page_limit),
+      cache_states(batch.state_limit),
       upload(1 + static_cast<int>(settings.windows.size())),
       copies(batch.copies) {
   add_rows(batch, settings.shape.is_causal);
   add_draws(batch, wanted, settings.shape.vocabulary_size);
   upload.add_listed(listed_copies, CopyPages::words_for(copies));
   readback.emplace(wanted, upload);
+  waves = plan_waves(batch.state_runs, upload);
   if (!settings.shape.is_causal) {
     full_attention.emplace(batch, upload);
     return;
@@ -61,11 +63,13 @@ PassPlan::PassPlan(const Batch& batch, const OutputRequests& wanted, const PassS
 void PassPlan::add_rows(const Batch& batch, bool is_causal) {
   Upload::Words row_positions(sizes.rows, 0);
   Upload::Words row_segments(sizes.rows, 0);
+  Upload::Words long_rows(sizes.rows, 0);
   Upload::Words row_slots(sizes.rows, -1);
   int index = 0;
   for (const BatchRow& row : batch.rows()) {
     row_positions[index] = row.position;
     row_segments[index] = row.is_in_second_text ? 1 : 0;
+    long_rows[index] = row.is_long ? 1 : 0;
     if (is_causal && row.store) {
       row_slots[index] =
           row.pages[row.position / page_tokens] * page_tokens + row.position % page_tokens;
@@ -75,6 +79,7 @@ void PassPlan::add_rows(const Batch& batch, bool is_causal) {
   tokens = upload.add(Upload::Words(sizes.rows, 0));
   positions = upload.add(row_positions);
   segments = upload.add(row_segments);
+  are_long = upload.add(long_rows);
   slots = upload.add(row_slots);
 }
 

@@ -6,6 +6,7 @@
 #include "device/torch/full_attention.h"
 #include "device/torch/kernels/attention.h"
 #include "device/torch/readout.h"
+#include "device/torch/recurrence.h"
 
 namespace rollmark::libtorch {
 
@@ -40,9 +41,11 @@ class PassPlan {
   bool is_for_a_graph;
   PassSizes sizes;
   int cache_pages;
+  int cache_states;
   Upload upload;
-  Upload::Section tokens, positions, segments, slots, outputs, draws;
+  Upload::Section tokens, positions, segments, are_long, slots, outputs, draws;
   std::vector<PageCopy> copies;
+  std::vector<Wave> waves;
   /// By window.
   std::map<int, UploadedPlan> attention;
   std::optional<FullAttention> full_attention;

@@ -1,6 +1,8 @@
 #include "device/torch/readout.h"
 
 #include <ATen/ops/cat.h>
+#include <ATen/ops/gelu.h>
+#include <ATen/ops/layer_norm.h>
 #include <ATen/ops/linear.h>
 #include <ATen/ops/segment_reduce.h>
 
@@ -18,6 +20,9 @@ Tensor Heads::apply(const std::shared_ptr<const HeadLayers>& head, Tensor states
     states = at::linear(states, tensors[i].first, tensors[i].second);
     if (layer.activation == Activation::relu) states.relu_();
     if (layer.activation == Activation::tanh) states.tanh_();
+    if (layer.activation == Activation::gelu) at::gelu_(states);
+    if (layer.norm_epsilon)
+      states = at::layer_norm(states, {states.size(1)}, {}, {}, *layer.norm_epsilon);
   }
   return states;
 }

@@ -6,6 +6,7 @@
 #include <ATen/ops/mm.h>
 #include <ATen/ops/zeros.h>
 
+#include <algorithm>
 #include <cstring>
 
 namespace rollmark::libtorch {
@@ -17,8 +18,13 @@ Tensor tensor_of(const SavedTensor& saved) {
   if (saved.address != nullptr) {
     const at::Device owner =
         saved.gpu < 0 ? at::kCPU : at::Device(at::kCUDA, static_cast<at::DeviceIndex>(saved.gpu));
-    return at::from_blob(const_cast<void*>(saved.address), {saved.rows, saved.columns},
-                         type.device(owner));
+    void* address = const_cast<void*>(saved.address);
+    if (saved.pieces.empty())
+      return at::from_blob(address, {saved.rows, saved.columns}, type.device(owner));
+    const std::int64_t each = std::int64_t{saved.rows} * saved.columns / std::ssize(saved.pieces);
+    return at::from_blob(address, {std::ranges::max(saved.pieces) + 1, each}, type.device(owner))
+        .index_select(0, Place{owner, at::kLong}.upload(saved.pieces))
+        .view({saved.rows, saved.columns});
   }
   const Tensor host = at::empty({saved.rows, saved.columns}, type);
   saved.read(0, {static_cast<std::byte*>(host.data_ptr()), host.nbytes()});
@@ -50,7 +56,7 @@ at::ScalarType scalar_type(Dtype dtype) {
   return dtype == Dtype::bf16 ? at::kBFloat16 : at::kHalf;
 }
 
-Linear::Linear(const Place& place, std::initializer_list<const SavedLayer*> layers) {
+Linear::Linear(const Place& place, const std::vector<const SavedLayer*>& layers) {
   const SavedLayer& first = **layers.begin();
   std::int64_t rows = 0;
   for (const SavedLayer* layer : layers) rows += layer->weight.rows;
@@ -71,6 +77,16 @@ void Linear::operator()(const Tensor& input, Tensor out) const {
   } else {
     at::mm_out(out, input, weight_.t());
   }
+}
+
+Tensor Linear::operator()(const Tensor& input) const {
+  const Tensor out = at::empty({input.size(0), outputs()}, weight_.options());
+  (*this)(input, out);
+  return out;
+}
+
+void soft_cap(const Tensor& values, float cap) {
+  if (cap != 0) values.div_(cap).tanh_().mul_(cap);
 }
 
 // PyTorch has a product with a wider result only for CUDA.

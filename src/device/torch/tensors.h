@@ -5,7 +5,6 @@
 #include <ATen/core/Tensor.h>
 #include <c10/core/InferenceMode.h>
 
-#include <initializer_list>
 #include <vector>
 
 #include "device/device.h"
@@ -43,10 +42,11 @@ at::ScalarType scalar_type(Dtype dtype);
 class Linear {
  public:
   /// The layers' outputs one after another, so that one product serves them all.
-  Linear(const Place& place, std::initializer_list<const SavedLayer*> layers);
+  Linear(const Place& place, const std::vector<const SavedLayer*>& layers);
 
   std::int64_t outputs() const { return weight_.size(0); }
   void operator()(const Tensor& input, Tensor out) const;
+  Tensor operator()(const Tensor& input) const;
 
  private:
   Tensor weight_;
@@ -55,6 +55,9 @@ class Linear {
 
 /// `input` times the transpose of `table`, into f32 with no rounding on the way.
 void multiply_exactly(const Tensor& input, const Tensor& table, Tensor out);
+
+/// x = cap * tanh(x / cap), in place, unless the cap is 0.
+void soft_cap(const Tensor& values, float cap);
 
 /// Runs `work` with no gradients, and turns libtorch's exceptions into ours.
 template <typename Work>

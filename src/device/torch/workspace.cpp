@@ -3,6 +3,8 @@
 #include <ATen/ops/empty.h>
 #include <c10/util/accumulate.h>
 
+#include "device/torch/recurrence.h"
+
 namespace rollmark::libtorch {
 
 const Tensor& Workspace::take(Buffer buffer, at::IntArrayRef sizes, at::ScalarType dtype) {
@@ -21,21 +23,32 @@ const Tensor& Workspace::take(Buffer buffer, at::IntArrayRef sizes, at::ScalarTy
 }
 
 std::size_t Workspace::page_bytes() const {
-  return c10::elementSize(place_.dtype) * shape_.layers * page_tokens * 2 * shape_.kv_heads *
-         shape_.head_size;
+  return c10::elementSize(place_.dtype) * shape_.attention_layers() * page_tokens * 2 *
+         shape_.kv_heads * shape_.head_size;
 }
 
-void Workspace::reserve_cache(int pages) {
+std::size_t Workspace::state_bytes() const {
+  return sizeof(float) * shape_.recurrent.layers * Recurrence::state_floats(shape_.recurrent);
+}
+
+// The number of states follows from that of the pages.
+void Workspace::reserve_cache(int pages, int states) {
   if (!cache_.empty() && cache_.front().size(0) == pages) return;
   cache_.clear();
+  states_.clear();
   ++generation_;
   try {
-    std::vector<Tensor> layers(shape_.layers);
+    std::vector<Tensor> layers(shape_.attention_layers());
     for (Tensor& layer : layers) {
       layer = at::empty({pages, std::int64_t{2} * shape_.kv_heads, page_tokens, shape_.head_size},
                         place_.options());
     }
+    std::vector<Tensor> recurrent(shape_.recurrent.layers);
+    for (Tensor& layer : recurrent)
+      layer = at::empty({states, Recurrence::state_floats(shape_.recurrent)},
+                        place_.in_f32().options());
     cache_ = std::move(layers);
+    states_ = std::move(recurrent);
   } catch (const c10::OutOfMemoryError&) {
     throw DeviceFull("The device has no memory left for a cache. Free some.", pages);
   }
@@ -44,6 +57,7 @@ void Workspace::reserve_cache(int pages) {
 void Workspace::release() {
   buffers_ = {};
   cache_.clear();
+  states_.clear();
   ++generation_;
 }
 

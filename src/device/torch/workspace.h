@@ -33,10 +33,13 @@ class Workspace {
   const Tensor& take(Buffer buffer, at::IntArrayRef sizes, at::ScalarType dtype);
 
   std::size_t page_bytes() const;
+  std::size_t state_bytes() const;
   /// The cache loses its content if it had another size.
-  void reserve_cache(int pages);
+  void reserve_cache(int pages, int states);
   /// Pages x 2 kv_heads x slots x head size: in a page, the keys and then the values.
   const Tensor& cache(int layer) const { return cache_[layer]; }
+  /// f32, a row for each recurrent state.
+  const Tensor& states(int layer) const { return states_[layer]; }
 
   void release();
   /// Changes whenever an address does.
@@ -53,6 +56,7 @@ class Workspace {
   std::array<Held, static_cast<int>(Buffer::draws) + 1> buffers_;
   /// A tensor for each layer, since those fit the blocks that a trainer has freed.
   std::vector<Tensor> cache_;
+  std::vector<Tensor> states_;
   int generation_ = 0;
 };
 

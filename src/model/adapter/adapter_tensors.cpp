@@ -62,7 +62,8 @@ std::map<std::string, AdaptedModule> modules_of(const Checkpoint& adapter) {
 }
 
 std::string_view without_root(std::string_view name) {
-  constexpr std::array roots{"model.", "language_model.", "transformer.", "bert."};
+  constexpr std::array roots{"model.", "language_model.", "transformer.",
+                             "bert.",  "roberta.",        "deberta."};
   const auto drop = [&name](const char* root) { return consume(name, root); };
   while (std::ranges::any_of(roots, drop)) continue;
   return name;

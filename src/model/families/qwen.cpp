@@ -1,29 +1,43 @@
-#include "model/families/llama.h"
+#include "model/families/decoder_blocks.h"
 
 namespace rollmark {
 namespace {
 
-LlamaVariant any_qwen(const Settings& settings) {
-  LlamaVariant variant{.max_context = 32768, .kv_heads = 32};
-  if (settings.get("use_sliding_window", false))
-    variant.first_sliding_layer = settings.get("max_window_layers", 28);
-  return variant;
+Settings with_qwen_defaults(const Settings& settings) {
+  return settings.with_defaults(
+      {{"max_position_embeddings", 32768}, {"num_key_value_heads", 32}, {"sliding_window", 4096}});
+}
+
+DecoderBlocks qwen_blocks(const Settings& settings, const ModelConfig& config) {
+  DecoderBlocks blocks(settings, config);
+  if (!settings.get("use_sliding_window", false)) return blocks;
+  const int first = settings.get("max_window_layers", 28);
+  blocks.windows =
+      read_windows(settings, config.layers, [first](int layer) { return layer >= first; });
+  return blocks;
 }
 
 }  // namespace
 
-ModelConfig read_qwen2(const Settings& settings) {
-  LlamaVariant variant = any_qwen(settings);
-  variant.qkv_bias = true;
-  return read_llama_variant(settings, variant);
+ModelConfig read_qwen2(const Settings& given) {
+  const Settings settings = with_qwen_defaults(given);
+  ModelConfig config = read_decoder(settings);
+  add_rope(settings, config);
+  DecoderBlocks blocks = qwen_blocks(settings, config);
+  blocks.qkv_bias = true;
+  config.describe = blocks;
+  return config;
 }
 
-ModelConfig read_qwen3(const Settings& settings) {
-  LlamaVariant variant = any_qwen(settings);
-  variant.head_size = 128;
-  variant.qkv_bias = variant.output_bias = settings.get("attention_bias", false);
-  variant.query_key_norms = true;
-  return read_llama_variant(settings, variant);
+ModelConfig read_qwen3(const Settings& given) {
+  const Settings settings = with_qwen_defaults(given).with_defaults({{"head_dim", 128}});
+  ModelConfig config = read_decoder(settings);
+  add_rope(settings, config);
+  DecoderBlocks blocks = qwen_blocks(settings, config);
+  blocks.qkv_bias = blocks.output_bias = settings.get("attention_bias", false);
+  blocks.query_key_norms = DecoderBlocks::QueryKeyNorms::of_heads;
+  config.describe = blocks;
+  return config;
 }
 
 }  // namespace rollmark

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "base/fail.h"
@@ -14,7 +15,17 @@ namespace {
 
 double activated(double value, Activation activation) {
   if (activation == Activation::tanh) return std::tanh(value);
+  if (activation == Activation::gelu) return value * std::erfc(-value / std::numbers::sqrt2) / 2;
   return activation == Activation::relu && value < 0 ? 0 : value;
+}
+
+void standardise(std::vector<double>& values, double epsilon) {
+  const auto count = static_cast<double>(values.size());
+  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+  for (double& value : values) value -= mean;
+  const double variance =
+      std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / count;
+  for (double& value : values) value /= std::sqrt(variance + epsilon);
 }
 
 }  // namespace
@@ -43,6 +54,23 @@ Head& Head::add_layer(const Model& model, HeadLayer layer) {
   layers_ = std::move(longer);
   is_on_device_ = model.info().runs_heads;
   return *this;
+}
+
+// The norm's weights and biases become part of the last layer.
+void Head::add_norm(const Model& model, const std::string& name, float epsilon) {
+  const int size = model.info().hidden_size;
+  const std::vector<float> weights = model.tensor(name + ".weight", {size});
+  const bool has_bias = !model.shape_of(name + ".bias").empty();
+  const std::vector<float> biases =
+      has_bias ? model.tensor(name + ".bias", {size}) : std::vector<float>(size);
+  auto layers = std::make_shared<HeadLayers>(*layers_);
+  layers->at(layers->size() - 2).norm_epsilon = epsilon;
+  HeadLayer& last = layers->back();
+  for (std::size_t i = 0; i < last.weight.size(); ++i) {
+    last.bias[i / size] += last.weight[i] * biases[i % size];
+    last.weight[i] *= weights[i % size];
+  }
+  layers_ = std::move(layers);
 }
 
 Head Head::of_tokens(const Model& model, std::span<const Token> ids) {
@@ -74,6 +102,7 @@ std::vector<double> Head::operator()(std::span<const float> given) const {
       row += std::ssize(values);
     }
     values = std::move(outputs);
+    if (layer.norm_epsilon) standardise(values, *layer.norm_epsilon);
   }
   return values;
 }
@@ -95,7 +124,8 @@ std::string advice_for(const Model& model) {
   if (has("score.2", 2)) return "Its head fits prm with format=qwen.";
   if (has("v_head.summary", 1)) return "Its head fits prm with format=skywork.";
   if (has("score", 2) && reads_each_token) return "Its head fits prm with format=trl.";
-  for (const char* layer : {"score", "value_head", "v_head", "reward_head", "classifier"}) {
+  for (const char* layer : {"score", "value_head", "v_head", "reward_head", "classifier",
+                            "classifier.out_proj", "score.2"}) {
     if (has(layer, 1) && !reads_each_token) return "Its head fits the reward model:MODEL.";
   }
   if (model.info().is_encoder) return "As a BERT, it can serve the reward relevance.";

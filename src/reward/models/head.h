@@ -20,6 +20,8 @@ class Head {
   static Head of_tokens(const Model& model, std::span<const Token> ids);
 
   Head& add_layer(const Model& model, HeadLayer layer);
+  /// Puts a saved layer norm between the last two layers.
+  void add_norm(const Model& model, const std::string& name, float epsilon);
   /// For a pooled state, which is only whole once it is here.
   void keep_on_host() { is_on_device_ = false; }
 

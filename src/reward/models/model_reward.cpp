@@ -5,6 +5,7 @@
 #include "base/strings.h"
 #include "reward/kinds.h"
 #include "reward/models/head.h"
+#include "reward/models/label_choice.h"
 #include "reward/models/scorer.h"
 #include "rollout/messages.h"
 #include "text/rendered_prompt.h"
@@ -26,6 +27,7 @@ struct Format {
   double mean = 0;
   double deviation = 1;
   int changed_in = 1;
+  LabelChoice label{};
 };
 
 bool has_head(const Model& model, const std::string& name) {
@@ -46,18 +48,25 @@ Input ending_of(const Scorer& scorer, std::vector<Token> tokens) {
 }
 
 Format classifier(Spec& spec, Scorer& scorer) {
-  const Head head = Head().add_layer(scorer.model(), "score", 1);
+  const Model& model = scorer.model();
+  const bool has_two_layers = has_head(model, "score.2");
+  const std::string last = has_two_layers ? "score.2" : "score";
+  const LabelChoice label = take_label(spec, model, last);
+  Head head;
+  if (has_two_layers) head.add_layer(model, "score.0", model.info().hidden_size, Activation::relu);
+  head.add_layer(model, last, label.outputs);
   scorer.require_template("A sequence classifier");
   scorer.take_limit(spec);
-  return {head, [&scorer](const auto& prompt, const auto& response) {
-            const auto messages = scorer.quoting().quoted(with_response(prompt, response));
-            const std::string text = scorer.chat().render(messages, ChatFormat::Ending::closed);
-            Input input = ending_of(scorer, scorer.quoting().encode(text).ids);
-            // As in transformers, also where the pad id is the one that ends a turn.
-            int& read = input.request.positions[0];
-            while (read > 0 && input.request.tokens[read] == scorer.info().pad_id) --read;
-            return input;
-          }};
+  const auto encode = [&scorer](const auto& prompt, const auto& response) {
+    const auto messages = scorer.quoting().quoted(with_response(prompt, response));
+    const std::string text = scorer.chat().render(messages, ChatFormat::Ending::closed);
+    Input input = ending_of(scorer, scorer.quoting().encode(text).ids);
+    // As in transformers, also where the pad id is the one that ends a turn.
+    int& read = input.request.positions[0];
+    while (read > 0 && input.request.tokens[read] == scorer.info().pad_id) --read;
+    return input;
+  };
+  return {.head = head, .input = encode, .label = label};
 }
 
 std::string value_head_name(const Model& model) {
@@ -156,31 +165,44 @@ void shorten_pair(std::vector<Token>& first, std::vector<Token>& second, std::si
   longer.resize(room - shorter.size());
 }
 
+Input pair_of(const Scorer& scorer, const EncoderMarks& marks, std::vector<Token> question,
+              std::vector<Token> answer) {
+  const EncoderHead& family = scorer.info().encoder_head;
+  const int mark_count = 2 + family.separators;
+  const std::size_t count = question.size() + answer.size() + mark_count;
+  shorten_pair(question, answer, scorer.limit() - mark_count);
+
+  EvaluateRequest request{.tokens = {marks.start}, .positions = {0}};
+  append(request.tokens, question);
+  request.tokens.insert(request.tokens.end(), family.separators, marks.separator);
+  request.second_text = static_cast<int>(request.tokens.size());
+  append(request.tokens, answer);
+  request.tokens.push_back(marks.separator);
+  if (family.reads_mean) {
+    request.readout = Readout::mean_state;
+    request.positions = all_positions(request.tokens);
+  }
+  return {.request = std::move(request), .tokens = count, .dropped = "the end of the longer text"};
+}
+
 Format cross_encoder(Spec& spec, Scorer& scorer) {
   const Model& model = scorer.model();
-  // The last layer is the one to name where a BERT has no head.
-  Head().add_layer(model, "classifier", 1);
+  const EncoderHead& family = model.info().encoder_head;
+  const LabelChoice label = take_label(spec, model, family.output);
+  // The last layer is the one to name where an encoder has no head.
+  Head().add_layer(model, family.output, label.outputs);
   Head head;
-  head.add_layer(model, "bert.pooler.dense", model.info().hidden_size, Activation::tanh);
-  head.add_layer(model, "classifier", 1);
+  head.add_layer(model, family.dense, model.info().hidden_size, family.activation);
+  head.add_layer(model, family.output, label.outputs);
+  if (!family.norm.empty()) head.add_norm(model, family.norm, family.epsilon);
+  if (family.reads_mean) head.keep_on_host();
   scorer.take_limit(spec);
-  return {head, [&scorer, marks = EncoderMarks(scorer)](const auto& prompt, const auto& response) {
-            constexpr int mark_count = 3;
-            std::vector<Token> question = scorer.quoting().encode_plain(prompt_text(prompt));
-            std::vector<Token> answer = scorer.quoting().encode_plain(response);
-            const std::size_t count = question.size() + answer.size() + mark_count;
-            shorten_pair(question, answer, scorer.limit() - mark_count);
-
-            EvaluateRequest request{.tokens = {marks.start}, .positions = {0}};
-            append(request.tokens, question);
-            request.tokens.push_back(marks.separator);
-            request.second_text = static_cast<int>(request.tokens.size());
-            append(request.tokens, answer);
-            request.tokens.push_back(marks.separator);
-            return Input{.request = std::move(request),
-                         .tokens = count,
-                         .dropped = "the end of the longer text"};
-          }};
+  const auto encode = [&scorer, marks = EncoderMarks(scorer)](const auto& prompt,
+                                                              const auto& response) {
+    return pair_of(scorer, marks, scorer.quoting().encode_plain(prompt_text(prompt)),
+                   scorer.quoting().encode_plain(response));
+  };
+  return {.head = head, .input = encode, .label = label};
 }
 
 /// Starling-RM-34B was tuned from Yi, and keeps its backbone under a name of its own.
@@ -222,7 +244,9 @@ std::string format_of(const Model& model) {
 
 Format take_format(Spec& spec, Scorer& scorer) {
   const Model& model = scorer.model();
-  if (model.info().architecture.ends_with("ForTokenClassification")) {
+  const std::string& architecture = model.info().architecture;
+  if (architecture.ends_with("ForTokenClassification") ||
+      architecture.ends_with("ForProcessRewardModel")) {
     fail(ErrorCode::model, "{} scores tokens, not responses. {}", spec.model, advice_for(model));
   }
   const auto given =
@@ -264,7 +288,7 @@ class ModelReward final : public Reward {
     scorer_.note_cut(input.tokens, input.dropped, score);
     auto state = scorer_.model().evaluator().evaluate(std::move(input.request));
     return deferred([this, score, state = std::move(state)]() mutable {
-      score.value = (format_.head(state.get())[0] - format_.mean) / format_.deviation;
+      score.value = (format_.label(format_.head(state.get())) - format_.mean) / format_.deviation;
       return score;
     });
   }

@@ -59,9 +59,9 @@ void attend_padded(const Attend& op, const Tensor& words, const Tensor& tiles, i
                              .view({-1, 1, 1, keys})
                              .logical_and(distances.ge(0))
                              .logical_and(distances.lt(window_of(op.planned.layout)));
-  const Tensor scores = queries.matmul(rows_of(op.cache, slots).mT())
-                            .div_(std::sqrt(size))
-                            .masked_fill_(is_seen.logical_not(), minus_infinity);
+  const Tensor scores = queries.matmul(rows_of(op.cache, slots).mT()).mul_(op.form.scale);
+  soft_cap(scores, op.form.cap);
+  scores.masked_fill_(is_seen.logical_not(), minus_infinity);
   const Tensor result =
       scores.softmax(3).matmul(rows_of(op.cache, slots.add(kv_heads * page_tokens)));
 
@@ -100,11 +100,13 @@ struct ExampleBatch {
 
 }  // namespace
 
-std::string Attend::name() const { return attend_name(kind, cache, cache.size(3)); }
+std::string Attend::name() const {
+  return attend_name(kind, cache, cache.size(3)) + (form.cap == 0 ? "" : "_capped");
+}
 
 Launch Attend::launch(const CompiledKernel& /*kernel*/) const {
   const int kv_heads = size_of(cache, 1) / 2;
-  const auto scale = static_cast<float>(std::numbers::log2e / std::sqrt(cache.size(3)));
+  const float scale = std::numbers::log2e_v<float> * form.scale;
   return {{programs, kv_heads},
           {queries, cache, upload, out.values, out.logs, planned.which, static_cast<int>(kind),
            size_of(queries, 1), kv_heads, size_of(cache, 3), window_of(planned.layout), scale}};
@@ -184,7 +186,8 @@ void check_attention_kernels(const ModelShape& shape, AttentionLayout layout, Ke
                       data.place().upload(upload.words()),
                       data.typed({layout.rows, heads, size}, 2.5),
                       data.typed({ExampleBatch::page_count, 2 * kv_heads, page_tokens, size}),
-                      random_output(data)};
+                      random_output(data),
+                      {.scale = 1 / std::sqrt(static_cast<float>(size))}};
       });
     }
     kernels.check([&](RandomData& data) {

@@ -38,6 +38,8 @@ struct Attend {
   Tensor queries;
   Tensor cache;
   AttentionOutput out;
+  /// Its window is the plan's. No kernel has a cap, so the twin runs where there is one.
+  AttentionForm form;
 
   std::string name() const;
   Launch launch(const CompiledKernel& kernel) const;

@@ -21,7 +21,15 @@ Launch RotateAndStore::launch(const CompiledKernel& kernel) const {
   return {
       {size_of(projected, 0), divide_up(size_of(projected, 1), kernel.block)},
       {projected, angles, has_norms ? norms : angles, slots, queries, cache, size_of(queries, 1),
-       size_of(cache, 1) / 2, size_of(cache, 3), has_norms ? 1 : 0, epsilon, rope_scale}};
+       size_of(cache, 1) / 2, size_of(cache, 3), has_norms ? 1 : 0, epsilon}};
+}
+
+void rotate_heads(const Tensor& heads, const Tensor& angles) {
+  const auto halves = heads.chunk(2, 2);
+  const auto waves = angles.unsqueeze(2).unbind();
+  heads.copy_(at::cat({halves[0].mul(waves[0]).sub_(halves[1].mul(waves[1])),
+                       halves[1].mul(waves[0]).add_(halves[0].mul(waves[1]))},
+                      2));
 }
 
 void RotateAndStore::twin() const {
@@ -30,11 +38,7 @@ void RotateAndStore::twin() const {
   const Tensor turning = heads.narrow(1, 0, query_heads + cache.size(1) / 2);
   if (norms.defined())
     turning.copy_(at::rms_norm(turning, {cache.size(3)}, std::nullopt, epsilon).mul_(norms));
-  const auto halves = turning.chunk(2, 2);
-  const auto waves = angles.mul(rope_scale).unsqueeze(2).unbind();
-  turning.copy_(at::cat({halves[0].mul(waves[0]).sub_(halves[1].mul(waves[1])),
-                         halves[1].mul(waves[0]).add_(halves[0].mul(waves[1]))},
-                        2));
+  rotate_heads(turning, angles);
   queries.copy_(heads.narrow(1, 0, query_heads));
 
   const Tensor rows = slots.ge(0).nonzero().squeeze(1);
@@ -102,8 +106,7 @@ void check_row_kernels(const ModelShape& shape, Kernels& kernels) {
                             .slots = data.place().upload(Upload::Words{37, -1, 15}),
                             .queries = data.typed({3, shape.query_heads, size}),
                             .cache = random_cache(data),
-                            .epsilon = 0.1F,
-                            .rope_scale = 1.25F};
+                            .epsilon = 0.1F};
     });
   }
   kernels.check([](RandomData& data) {

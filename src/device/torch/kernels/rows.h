@@ -36,12 +36,14 @@ struct RotateAndStore {
   Tensor queries;
   Tensor cache;
   float epsilon;
-  float rope_scale;
 
   std::string name() const { return "rotate_and_store" + variant_for(cache, cache.size(3)); }
   Launch launch(const CompiledKernel& kernel) const;
   void twin() const;
 };
+
+/// Applies RoPE, in place, to f32 heads. `angles` is as in `RotateAndStore`.
+void rotate_heads(const Tensor& heads, const Tensor& angles);
 
 /// SiLU of each row's first half, times its second.
 struct Gate {

@@ -49,7 +49,6 @@ def rotate_and_store(
     size: tl.tensor,
     has_norms: tl.tensor,
     epsilon: tl.tensor,
-    rope_scale: tl.tensor,
     HEADS: tl.constexpr,
     HALF: tl.constexpr,
 ) -> None:
@@ -70,9 +69,9 @@ def rotate_and_store(
         first *= scale * tl.load(norms + heads * size + pairs, mask=turns, other=1.0)
         second *= scale * tl.load(norms + heads * size + half + pairs, mask=turns, other=1.0)
 
-    cosines = tl.load(angles + row * half + pairs, mask=pairs < half, other=0.0) * rope_scale
+    cosines = tl.load(angles + row * half + pairs, mask=pairs < half, other=0.0)
     sine_row = tl.num_programs(0) + row
-    sines = tl.load(angles + sine_row * half + pairs, mask=pairs < half, other=0.0) * rope_scale
+    sines = tl.load(angles + sine_row * half + pairs, mask=pairs < half, other=0.0)
     dtype = cache.dtype.element_ty
     new_first = tl.where(turns, first * cosines - second * sines, first).to(dtype)
     new_second = tl.where(turns, second * cosines + first * sines, second).to(dtype)

@@ -56,7 +56,7 @@ def head_variants(dtype: str, size: int) -> Iterator[Variant]:
     yield Variant(
         f"rotate_and_store_{size}_{dtype}",
         rows.rotate_and_store,
-        f"*{dtype} *fp32 *fp32 *i32 *{dtype} *{dtype} i32 i32 i32x8 i32 fp32 fp32",
+        f"*{dtype} *fp32 *fp32 *i32 *{dtype} *{dtype} i32 i32 i32x8 i32 fp32",
         {"HEADS": heads, "HALF": size // 2},
         block=heads,
     )
