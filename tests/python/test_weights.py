@@ -12,6 +12,7 @@ import pytest
 import reference
 import rollmark
 import torch
+from driver import ROOT
 from reward_models import MANY_LABELS
 
 PROBLEMS = [{"prompt": "A prompt that fills more than one page of the cache."}]
@@ -162,7 +163,8 @@ def test_tensors_that_an_update_lacks_keep_their_adapter(tiny, tmp_path):
 
 @pytest.mark.parametrize("family", ["phi3", "qwen3_moe", "gemma3", "qwen3_5"])
 @pytest.mark.parametrize("place", ["cpu", "torch:cpu"])
-def test_a_trainers_tensors_fit_whatever_layout_was_saved(family, place, tmp_path):
+def test_a_trainers_tensors_fit_whatever_layout_was_saved(family, place, tmp_path, monkeypatch):
+    monkeypatch.setenv("ROLLMARK_TORCH_PLUGIN", str(ROOT / "build/src/librollmark_torch.so"))
     if family in families.TOWERS:
         model = families.save_multimodal(tmp_path, family)
     else:

@@ -157,7 +157,7 @@ def test_a_wrong_head_is_refused_before_any_row_is_scored(tmp_path, tiny, apo):
     reward_models.save(tmp_path / "steps", AutoModelForTokenClassification, num_labels=2)
     for reward, cause in [
         (f"model:{tiny}", "As a language model"),
-        (f"model:{tmp_path / 'two'}", "has one of 2 x 96"),
+        (f"model:{tmp_path / 'two'}", "Choose one with label="),
         (f"model:{tmp_path / 'steps'}", "format=trl"),
         (f"model:{apo[0]},format=starling", "v_head.weight"),
         (f"model:{apo[0]},pooling=first", "last, eos, average, max"),
