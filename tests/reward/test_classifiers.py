@@ -126,7 +126,6 @@ def test_a_cross_encoder_of_each_family(name, tmp_path):
         pytest.param("answerdotai/ModernBERT-base", marks=pytest.mark.full),
     ],
 )
-@pytest.mark.parity
 def test_a_published_encoder_with_a_new_head(name, tmp_path):
     torch.manual_seed(0)
     model = AutoModelForSequenceClassification.from_pretrained(name, num_labels=1).eval()
