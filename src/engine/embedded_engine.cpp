@@ -152,6 +152,8 @@ class EmbeddedEngine final : public DecoderEngine {
     std::unique_ptr<PlannedPass> pass = std::move(next_);
     if (!pass) {
       pass = std::make_unique<PlannedPass>(jobs_, tree_, states_, budget_.batch_tokens, samplers_);
+      if (pass->batch().spans.empty())
+        fail(ErrorCode::system, "The engine could not advance any request. Please report this.");
       network_.plan(pass->batch(), pass->wanted());
     }
     const auto start = std::chrono::steady_clock::now();

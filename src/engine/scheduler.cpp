@@ -109,33 +109,44 @@ class Planner {
     }
   }
 
-  /// How far the job may skip: to the first cached token whose output it needs and cannot share.
-  int first_needed(const Job& job) const {
-    for (const int position : open_reads(job)) {
-      if (position >= job.path.length) break;
-      if (!row_at_.contains(slot_at(job.path, position))) return position;
-    }
-    return job.path.length;
-  }
-
   /// A recurrent model runs every token after the nearest state, also those that have their pages.
   void add_runs(Job& job, int index) {
     const int size = static_cast<int>(job.tokens.size());
-    const int needed = first_needed(job);
+    // Shared rows are found by their page, which a fork replaces.
+    add_readings(job, index);
+    const std::span<const int> reads = open_reads(job);
+    const int needed = reads.empty() ? size : std::min(reads.front(), job.path.length);
     states_.catch_up(job.recurrent, std::span(job.tokens).first(needed));
     if (needed == size) return;
     const int start = job.recurrent.length;
     const int fork = job.path.length;
     const int first_row = rows_;
     for (int position = start; position < fork && !is_full(); ++position)
-      add_row(job, position, /*store=*/false);
+      extend_spans(job, position, /*store=*/false);
     add_rows(job, index, 0);
     const int end = start + rows_ - first_row;
+    for (int position = start; position < std::min(fork, end); ++position)
+      row_at_[slot_at(job.path, position)] = first_row + position - start;
+    advance_state(job, index, {first_row, end - start, fork});
+  }
+
+  struct PlannedRows {
+    int first_row;
+    int count;
+    /// Where the job's tokens left the tree.
+    int fork;
+  };
+
+  void advance_state(Job& job, int index, PlannedRows planned) {
+    const int fork = planned.fork;
+    const int size = static_cast<int>(job.tokens.size());
+    const int start = job.recurrent.length;
+    const int end = start + planned.count;
     const auto run_to = [&](int length) {
       if (length == job.recurrent.length) return;
-      plan_.batch.state_runs.push_back(states_.advance(job.recurrent,
-                                                       std::span(job.tokens).first(length),
-                                                       first_row + job.recurrent.length - start));
+      const int row = planned.first_row + job.recurrent.length - start;
+      plan_.batch.state_runs.push_back(
+          states_.advance(job.recurrent, std::span(job.tokens).first(length), row));
     };
     // Others are likely to part from the tree where this job has. A prompt's further samples need
     // the output of its last token.
@@ -156,7 +167,12 @@ class Planner {
   }
 
   void add_row(Job& job, int position, bool store) {
-    row_at_[slot_at(job.path, position)] = rows_++;
+    row_at_[slot_at(job.path, position)] = rows_;
+    extend_spans(job, position, store);
+  }
+
+  void extend_spans(Job& job, int position, bool store) {
+    ++rows_;
     const Token* token = &job.tokens[position];
     std::vector<Span>& spans = plan_.batch.spans;
     Span* last = spans.empty() ? nullptr : &spans.back();

@@ -55,7 +55,7 @@ ResponseSet::ResponseSet(const DataOptions& options, const Inspector& inspect,
                          std::optional<std::int64_t> list) {
       inspect(one, place);
       keys.push_back(keys_of(one, list));
-      spool_.add(place + '\0' + json);
+      spool_.add(fmt::format("{}{}{}", place, '\0', json));
       fingerprint.add(json);
     };
     at_place(place, [&] {

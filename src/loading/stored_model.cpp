@@ -63,10 +63,9 @@ ModelInfo read_identity(const std::string& name, const std::filesystem::path& fo
   at_place(path.string(), [&] {
     const auto classes = settings.get<std::vector<std::string>>("architectures", {});
     info.architecture = classes.empty() ? settings.get<std::string>("model_type") : classes[0];
-    const Settings text(settings.get("text_config", Json::object()));
-    for (const Settings* place : {&settings, &text}) {
-      if (place->has("pad_token_id")) info.pad_id = place->get<Token>("pad_token_id");
-    }
+    const Settings text =
+        settings.has("text_config") ? Settings(settings.get<Json>("text_config")) : settings;
+    if (text.has("pad_token_id")) info.pad_id = text.get<Token>("pad_token_id");
     const Json labels = settings.get("id2label", Json::object());
     while (labels.contains(std::to_string(info.labels.size())))
       info.labels.push_back(

@@ -142,8 +142,13 @@ void add_rope(const Settings& model, ModelConfig& config, int turning) {
 
 void add_ropes_by_layer_type(const Settings& model, double full_base, double sliding_base,
                              ModelConfig& config) {
-  Json by_type = model.get(parameters_key(model), Json::object());
+  Json by_type = model.get("rope_parameters", Json::object());
+  if (!by_type.is_object()) model.refuse("rope_parameters");
   if (!is_nested(by_type)) by_type = {{"full_attention", by_type}};
+  if (model.has("rope_scaling")) {
+    const Settings of_full_layers(Settings(by_type).get("full_attention", Json::object()));
+    by_type["full_attention"] = of_full_layers.with(scaling_of(model).all()).all();
+  }
   for (const auto& [type, base] :
        {std::pair("full_attention", full_base), {"sliding_attention", sliding_base}}) {
     const Json own = Settings(by_type).get(type, Json::object());

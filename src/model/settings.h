@@ -19,6 +19,8 @@ class Settings {
   bool has(const char* key) const { return object_.contains(key) && !object_[key].is_null(); }
   bool is_null(const char* key) const { return object_.contains(key) && object_[key].is_null(); }
 
+  const Json& all() const { return object_; }
+
   /// With these values for the keys that it lacks. A null stays.
   Settings with_defaults(const Json& defaults) const {
     Json all = object_;

@@ -56,10 +56,10 @@ WeightUpdate of_text_model(const WeightUpdate& update) {
 
 }  // namespace
 
-Checkpoint updated(Checkpoint saved, const ModelConfig& config, const WeightUpdate& given) {
-  const WeightUpdate update = of_text_model(given);
-  if (update.empty()) fail(ErrorCode::usage, "The update has no tensors. Give at least one.");
-  for (const auto& [name, tensor] : update) {
+Checkpoint updated(Checkpoint saved, const ModelConfig& config, const WeightUpdate& update) {
+  const WeightUpdate own = of_text_model(update);
+  if (own.empty()) fail(ErrorCode::usage, "The update has no tensors. Give at least one.");
+  for (const auto& [name, tensor] : own) {
     if (const Shape shape = expected_shape(saved, config, name); tensor.shape != shape) {
       fail(ErrorCode::model,
            "{} has the shape {}, and the model's has {}. Give whole tensors of the same model.",
@@ -68,8 +68,8 @@ Checkpoint updated(Checkpoint saved, const ModelConfig& config, const WeightUpda
     saved.put(saved_name(saved, name), tensor);
   }
   // A tied table goes by either name, so the saved one must not stay behind under the other.
-  if (config.tied_embeddings && update.contains(input_table) != update.contains(output_table))
-    saved.remove(saved_name(saved, update.contains(input_table) ? output_table : input_table));
+  if (config.tied_embeddings && own.contains(input_table) != own.contains(output_table))
+    saved.remove(saved_name(saved, own.contains(input_table) ? output_table : input_table));
   return saved;
 }
 

@@ -7,7 +7,6 @@ import families
 import peft
 import pytest
 import reference
-import torch
 from driver import refusal, run, write_rows
 from families import FAMILIES
 
@@ -173,6 +172,13 @@ def test_a_setting_that_is_not_implemented_is_refused_by_name(
     folder = families.save(tmp_path / "model", family)
     checkpoints.edit_config(folder, **{key: value})
     assert f'"{key}" is' in refusal("run", data, model=folder, out=out)
+
+
+@pytest.mark.parametrize("family", ["gemma3_text", "olmo3"])
+def test_a_scaling_that_is_added_by_hand_keeps_the_saved_bases(family, data, tmp_path, out):
+    folder = families.save(tmp_path / "model", family)
+    checkpoints.edit_config(folder, rope_scaling={"rope_type": "linear", "factor": 2.0})
+    assert_matches(reference.load(folder), folder, data, out)
 
 
 def test_another_family_is_sent_to_a_server(tiny_copy, data, out):
