@@ -20,9 +20,18 @@ PLUGIN = ROOT / "build" / "tests" / "librollmark_torch_emulated.so"
 TYPES = {"fp32": torch.float32, "fp16": torch.float16, "i32": torch.int32}
 CODES = {".u64": "Q", ".u32": "i", ".f32": "f"}
 # These start nothing on a GPU.
-VIEWS = {
-    "aten::" + name for name in ["narrow", "view", "t", "unbind", "unsqueeze", "flatten", "empty"]
-}
+VIEW_NAMES = [
+    "narrow",
+    "view",
+    "t",
+    "unbind",
+    "unsqueeze",
+    "flatten",
+    "select",
+    "slice",
+    "transpose",
+]
+VIEWS = {"aten::" + name for name in [*VIEW_NAMES, "empty"]}
 
 
 class Emulator:

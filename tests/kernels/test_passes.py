@@ -1,6 +1,7 @@
 """Whole runs on the kernels' source, with the real scheduler's pages, against transformers."""
 
 import checkpoints
+import families
 import pytest
 import reference
 import rollmark
@@ -67,6 +68,27 @@ def test_evicted_pages_are_computed_again(card, tmp_path):
         rows = list(run)
     assert run.summary["cost"]["policy"]["computed"] > 29 + 2 * 21
     assert error_of(model, rows) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("family", "has_graphs"),
+    [
+        ("gemma3_text", True),
+        ("granite", True),
+        ("olmo2", False),
+        ("gemma2", False),
+        ("qwen3_moe", False),
+        ("qwen3_5_text", False),
+    ],
+)
+def test_other_families_use_the_kernels_and_graphs_where_they_fit(
+    card, tmp_path, family, has_graphs
+):
+    model = families.save(tmp_path, family, **SMALL | {"num_hidden_layers": 3})
+    rows = rollouts(model, [text_of(17)], n=2, max_tokens=5)
+    assert error_of(model, rows) < 1e-3
+    assert card.warnings() == []
+    assert card.launched and ("graph" in card.stream) == has_graphs
 
 
 def test_layers_with_and_without_a_window(card, tmp_path):

@@ -41,10 +41,9 @@ class TorchBlocks final : public Blocks {
 
   Operation load(const AttentionBlock& block, int layer) override {
     windows_.insert(block.form.window);
-    fits_a_graph_ &= block.form.cap == 0;
-    return [this, weights = loaded<AttentionWeights>(shape_, block), layer] {
-      forward_->attend(weights, layer);
-    };
+    const auto weights = loaded<AttentionWeights>(shape_, block);
+    fits_a_graph_ &= block.form.cap == 0 && !weights.gate && weights.projection_norms.empty();
+    return [this, weights, layer] { forward_->attend(weights, layer); };
   }
 
   Operation load(const FeedForwardBlock& block) override {
@@ -132,6 +131,7 @@ class TorchBlocks final : public Blocks {
   Graphs graphs_;
   Heads heads_;
   std::set<int> windows_;
+  /// Not so if a block uses tensors beyond the workspace, or sizes that vary with the batch.
   bool fits_a_graph_ = true;
   Tensor tokens_;
   OutputWeights output_;

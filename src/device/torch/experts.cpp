@@ -27,8 +27,10 @@ void Experts::add_to(const Tensor& state) const {
     const std::int64_t count = counts.const_data_ptr<std::int64_t>()[number];
     if (count == 0) continue;
     const FeedForwardWeights& expert = experts_[number];
-    expert.down(expert.activated(expert.up(inputs.narrow(0, first, count))),
-                results.narrow(0, first, count));
+    const Tensor inner = expert.up(inputs.narrow(0, first, count));
+    const Tensor active = at::empty_like(inner.chunk(2, 1)[0], at::MemoryFormat::Contiguous);
+    expert.activate(inner, active);
+    expert.down(active, results.narrow(0, first, count));
     first += count;
   }
   const Tensor by_row = at::empty_like(results).index_copy_(0, by_expert, results);

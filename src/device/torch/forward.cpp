@@ -2,6 +2,7 @@
 
 #include <ATen/ops/cos.h>
 #include <ATen/ops/index_select.h>
+#include <ATen/ops/mul.h>
 #include <ATen/ops/sin.h>
 
 #include "device/torch/kernels/rows.h"
@@ -65,11 +66,14 @@ void Forward::embed(const EmbeddingWeights& weights) {
 }
 
 void Forward::find_angles(const EmbeddingWeights& weights) {
-  const Tensor frequencies = weights.frequencies.index_select(0, plan_->are_long.in(upload_));
+  Tensor frequencies = workspace_.take(
+      Buffer::frequencies, {plan_->sizes.rows, std::ssize(shape_.ropes), shape_.head_size / 2},
+      at::kFloat);
+  at::index_select_out(frequencies, weights.frequencies, 0, plan_->are_long.in(upload_));
   auto waves = angles().unbind(1);
-  const Tensor turned = frequencies.transpose(0, 1).mul(plan_->positions.in(upload_).unsqueeze(1));
-  at::cos_out(waves[0], turned);
-  at::sin_out(waves[1], turned);
+  at::mul_out(waves[1], plan_->positions.in(upload_).unsqueeze(1), frequencies.transpose(0, 1));
+  at::cos_out(waves[0], waves[1]);
+  waves[1].sin_();
   if (weights.rope_scales.defined()) angles().mul_(weights.rope_scales.unsqueeze(1).unsqueeze(1));
 }
 
@@ -80,11 +84,13 @@ void Forward::apply_change() {
 }
 
 void Forward::leave_result(const ResultWeights& weights) {
+  if (weights.norm) {
+    kernels_.run(AddNorm{rows(Buffer::result, shape_.hidden_size, at::kFloat), change(),
+                         weights.norm->weight, change(), /*keeps_state=*/false,
+                         weights.norm->epsilon});
+  }
+  if (weights.scale != 1) change().mul_(weights.scale);
   change_ = Change::adds;
-  if (!weights.norm && weights.scale == 1) return;
-  const Tensor result = change().to(at::kFloat);
-  state().add_(weights.norm ? (*weights.norm)(result) : result, weights.scale);
-  change_ = Change::none;
 }
 
 void Forward::normalise(const std::optional<Norm>& norm, NormTarget target) {
@@ -164,13 +170,14 @@ void Forward::recur(const Recurrence& block, int layer) {
 void Forward::feed_forward(const FeedForwardWeights& weights) {
   const Tensor inner = rows(Buffer::inner, weights.up.outputs(), place_.dtype);
   weights.up(input(), inner);
+  const Tensor active =
+      rows(Buffer::gated, inner.size(1) / (weights.is_gated ? 2 : 1), place_.dtype);
   if (weights.is_gated && weights.nonlinearity == Nonlinearity::silu) {
-    const Tensor gated = rows(Buffer::gated, inner.size(1) / 2, place_.dtype);
-    kernels_.run(Gate{inner, gated});
-    weights.down(gated, change());
+    kernels_.run(Gate{inner, active});
   } else {
-    weights.down(weights.activated(inner), change());
+    weights.activate(inner, active);
   }
+  weights.down(active, change());
   leave_result(weights.result);
 }
 

@@ -89,11 +89,14 @@ FeedForwardWeights::FeedForwardWeights(const Place& place, const FeedForwardBloc
       down(place, {&block.down}),
       result(place, block.result) {}
 
-Tensor FeedForwardWeights::activated(const Tensor& inner) const {
-  if (!is_gated) return at::gelu(inner);
-  const auto halves = inner.chunk(2, 1);
-  if (nonlinearity == Nonlinearity::silu) return at::silu(halves[0]).mul_(halves[1]);
-  return at::gelu(halves[0], nonlinearity == Nonlinearity::gelu ? "none" : "tanh").mul_(halves[1]);
+void FeedForwardWeights::activate(const Tensor& inner, Tensor out) const {
+  const Tensor first = inner.narrow(1, 0, out.size(1));
+  if (is_gated && nonlinearity == Nonlinearity::silu) {
+    at::silu_out(out, first);
+  } else {
+    at::gelu_out(out, first, nonlinearity == Nonlinearity::gelu_tanh ? "tanh" : "none");
+  }
+  if (is_gated) out.mul_(inner.slice(1, out.size(1)));
 }
 
 }  // namespace rollmark::libtorch

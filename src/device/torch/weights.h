@@ -66,8 +66,8 @@ struct AttentionWeights {
 struct FeedForwardWeights {
   FeedForwardWeights(const Place& place, const FeedForwardBlock& block);
 
-  /// What `down` reads, given the result of `up`.
-  Tensor activated(const Tensor& inner) const;
+  /// Makes what `down` reads from the result of `up`.
+  void activate(const Tensor& inner, Tensor out) const;
 
   bool is_gated;
   Nonlinearity nonlinearity;

@@ -11,6 +11,8 @@ enum class Buffer : std::uint8_t {
   state,
   input,
   change,
+  result,
+  frequencies,
   angles,
   projected,
   queries,
