@@ -70,7 +70,8 @@ class Emulator:
     def _on_end(self, _):
         recording, self._recording, self._mode = self._recording, None, None
         recorded = self.graphs.setdefault(self._graph, recording)
-        assert recording == recorded, "a graph would replay other arguments than this pass has"
+        changed = [now[0] for now, then in zip(recording, recorded, strict=False) if now != then]
+        assert recording == recorded, f"a graph would replay other arguments for {changed}"
 
     def _note(self, name, arguments):
         if self._recording is None:

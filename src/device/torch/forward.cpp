@@ -54,10 +54,7 @@ void Forward::embed(const EmbeddingWeights& weights) {
   Tensor first = is_sum ? state() : change();
   at::index_select_out(first, weights.tokens, 0, plan_->tokens.in(upload_));
   change_ = is_sum ? Change::none : Change::replaces;
-  if (weights.scale != 1) {
-    apply_change();
-    state().mul_(weights.scale);
-  }
+  if (weights.scale != 1) first.mul_(weights.scale);
   if (weights.positions.defined())
     first.add_(weights.positions.index_select(0, plan_->positions.in(upload_)));
   if (!weights.segments.defined()) return;
