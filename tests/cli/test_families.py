@@ -3,12 +3,12 @@
 import json
 
 import checkpoints
-import families
+import model_families
 import peft
 import pytest
 import reference
 from driver import refusal, run, write_rows
-from families import FAMILIES
+from model_families import FAMILIES
 
 PROMPTS = ["Hi", "Un café ☕ coûte 3 €. " * 4, "Un café ☕ coûte 3 €. " * 2 + "Et le thé ?"]
 F32 = {"dtype": "f32", "max_tokens": 40, "temperature": 1}
@@ -28,7 +28,7 @@ def assert_matches(model, folder, data, out, **options):
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parity
 def test_sampling_and_search_match_transformers(family, data, tmp_path):
-    folder = families.save(tmp_path / "model", family)
+    folder = model_families.save(tmp_path / "model", family)
     model = reference.load(folder)
     assert_matches(model, folder, data, tmp_path / "plain", batch_tokens=50)
     assert_matches(model, folder, data, tmp_path / "beam", **BEAM)
@@ -37,7 +37,7 @@ def test_sampling_and_search_match_transformers(family, data, tmp_path):
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("dtype", ["f32", "bf16", "int8"])
 def test_the_bytes_depend_on_no_batch_thread_or_eviction(family, dtype, data, tmp_path):
-    folder = families.save(tmp_path / "model", family)
+    folder = model_families.save(tmp_path / "model", family)
     options = F32 | {"model": folder, "dtype": dtype, "n": 5, "ignore_eos": True}
     usual = run(data, tmp_path / "usual", **options)
     room = "300KB" if dtype == "f32" else "160KB"
@@ -50,7 +50,7 @@ def test_the_bytes_depend_on_no_batch_thread_or_eviction(family, dtype, data, tm
 @pytest.mark.parametrize("family", ["gemma3", "qwen3_5"])
 @pytest.mark.parity
 def test_the_text_model_of_a_multimodal_checkpoint_runs_with_its_adapter(family, data, tmp_path):
-    model = families.save_multimodal(tmp_path / "model", family)
+    model = model_families.save_multimodal(tmp_path / "model", family)
     assert_matches(model, tmp_path / "model", data, tmp_path / "base")
     model.name_or_path = str(tmp_path / "model")
     lora = peft.LoraConfig(target_modules="all-linear", init_lora_weights=False)
@@ -62,7 +62,7 @@ def test_the_text_model_of_a_multimodal_checkpoint_runs_with_its_adapter(family,
 @pytest.mark.parametrize("is_fused", [False, True])
 @pytest.mark.parity
 def test_experts_load_from_either_layout(is_fused, data, tmp_path, out):
-    folder = families.save(tmp_path / "model", "qwen3_moe", norm_topk_prob=False)
+    folder = model_families.save(tmp_path / "model", "qwen3_moe", norm_topk_prob=False)
     model = reference.load(folder)
     model.save_pretrained(folder, save_original_format=not is_fused)
     assert (b"experts.gate_up_proj" in (folder / "model.safetensors").read_bytes()) == is_fused
@@ -88,7 +88,7 @@ def test_longrope_changes_its_factors_where_the_sequence_outgrows_the_first_cont
         "long_factor": [2.0 + i for i in range(9)],
     }
     scaling = {"rope_type": "longrope", "rope_theta": 500.0, **factors}
-    folder = families.save(
+    folder = model_families.save(
         tmp_path / "model", "phi3", rope_parameters=scaling, original_max_position_embeddings=40
     )
     rows = run(data, out, model=folder, n=2, ignore_eos=True, **F32).rows
@@ -139,7 +139,7 @@ def test_older_and_sparser_configs_mean_what_they_mean_to_transformers(
     family, old, data, tmp_path, out
 ):
     layers = {"num_hidden_layers": 4, "layer_types": None} if family == "olmo3" else {}
-    folder = families.save(tmp_path / "model", family, **layers)
+    folder = model_families.save(tmp_path / "model", family, **layers)
     left_out = (
         "rope_parameters",
         "layer_types",
@@ -169,14 +169,14 @@ def test_older_and_sparser_configs_mean_what_they_mean_to_transformers(
 def test_a_setting_that_is_not_implemented_is_refused_by_name(
     family, key, value, data, tmp_path, out
 ):
-    folder = families.save(tmp_path / "model", family)
+    folder = model_families.save(tmp_path / "model", family)
     checkpoints.edit_config(folder, **{key: value})
     assert f'"{key}" is' in refusal("run", data, model=folder, out=out)
 
 
 @pytest.mark.parametrize("family", ["gemma3_text", "olmo3"])
 def test_a_scaling_that_is_added_by_hand_keeps_the_saved_bases(family, data, tmp_path, out):
-    folder = families.save(tmp_path / "model", family)
+    folder = model_families.save(tmp_path / "model", family)
     checkpoints.edit_config(folder, rope_scaling={"rope_type": "linear", "factor": 2.0})
     assert_matches(reference.load(folder), folder, data, out)
 
@@ -187,7 +187,7 @@ def test_another_family_is_sent_to_a_server(tiny_copy, data, out):
 
 
 def test_a_recurrent_group_computes_its_prompt_once(tmp_path, out):
-    folder = families.save(tmp_path / "model", "qwen3_5_text")
+    folder = model_families.save(tmp_path / "model", "qwen3_5_text")
     data = write_rows(tmp_path / "data.jsonl", [{"prompt": PROMPTS[1]}])
     done = run(data, out, model=folder, n=16, max_tokens=10, ignore_eos=True, batch_tokens=50)
     assert done.summary["cost"]["policy"]["computed"] <= len(done.rows[0]["prompt_ids"]) + 16 * 9

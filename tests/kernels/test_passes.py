@@ -1,7 +1,7 @@
 """Whole runs on the kernels' source, with the real scheduler's pages, against transformers."""
 
 import checkpoints
-import families
+import model_families
 import pytest
 import reference
 import rollmark
@@ -84,7 +84,7 @@ def test_evicted_pages_are_computed_again(card, tmp_path):
 def test_other_families_use_the_kernels_and_graphs_where_they_fit(
     card, tmp_path, family, has_graphs
 ):
-    model = families.save(tmp_path, family, **SMALL | {"num_hidden_layers": 3})
+    model = model_families.save(tmp_path, family, **SMALL | {"num_hidden_layers": 3})
     rows = rollouts(model, [text_of(17)], n=2, max_tokens=5)
     assert error_of(model, rows) < 1e-3
     assert card.warnings() == []

@@ -7,7 +7,7 @@ import threading
 
 import adapters
 import checkpoints
-import families
+import model_families
 import pytest
 import reference
 import rollmark
@@ -165,10 +165,10 @@ def test_tensors_that_an_update_lacks_keep_their_adapter(tiny, tmp_path):
 @pytest.mark.parametrize("place", ["cpu", "torch:cpu"])
 def test_a_trainers_tensors_fit_whatever_layout_was_saved(family, place, tmp_path, monkeypatch):
     monkeypatch.setenv("ROLLMARK_TORCH_PLUGIN", str(ROOT / "build/src/librollmark_torch.so"))
-    if family in families.TOWERS:
-        model = families.save_multimodal(tmp_path, family)
+    if family in model_families.TOWERS:
+        model = model_families.save_multimodal(tmp_path, family)
     else:
-        model = reference.load(families.save(tmp_path, family))
+        model = reference.load(model_families.save(tmp_path, family))
     checkpoints.randomise(model)
     with rollmark.Runner(model=tmp_path, **OPTIONS | {"device": place}) as runner:
         assert reference.largest_error(model, list(runner.run(PROBLEMS))) > 0.1

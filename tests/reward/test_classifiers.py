@@ -5,7 +5,7 @@ import pytest
 import reward_models
 import torch
 from driver import REAL_ENCODER, refusal, values_of, write_rows
-from families import FAMILIES
+from model_families import FAMILIES
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 LONG = " ".join(f"Sentence {i} is about tides." for i in range(40))
