@@ -17,11 +17,13 @@ rollmark_test(unit_tests rollmark_commands commands math metrics remote reward r
 
 add_test(NAME engine_tests_avx2 COMMAND engine_tests --gtest_brief=1)
 set_tests_properties(engine_tests_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
-# A CPU with AMX would otherwise never run oneDNN's bf16 and int8 products.
+# A CPU with AMX would otherwise never run AVX-512's bf16 and int8 products.
 add_test(NAME engine_tests_avx512 COMMAND engine_tests --gtest_brief=1)
 set_tests_properties(engine_tests_avx512 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX512_CORE_BF16)
 add_test(NAME engine_tests_no_vnni COMMAND engine_tests --gtest_brief=1 --gtest_filter=*Linear*:Int8*)
 set_tests_properties(engine_tests_no_vnni PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX512_CORE)
+add_test(NAME engine_tests_onednn COMMAND engine_tests --gtest_brief=1 --gtest_filter=*Linear*:Int8*)
+set_tests_properties(engine_tests_onednn PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2_VNNI)
 
 if(ROLLMARK_TORCH)
   rollmark_test(torch_tests "rollmark_engine;rollmark_libtorch" torch)

@@ -103,8 +103,8 @@ class AttentionTest : public testing::TestWithParam<std::tuple<int, int, Dtype>>
 };
 
 TEST_P(AttentionTest, MatchesTheFormula) {
-  // Tiles take the queries and the weights in bf16, which has 8 bits.
-  const double tolerance = cache.shape().is_tiled() ? 0.02 : 1e-5;
+  // Paired, the queries and the weights are in bf16, which has 8 bits.
+  const double tolerance = cache.shape().is_paired() ? 0.02 : 1e-5;
   const auto results = attend_all();
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const std::vector<float> query = query_of(row);
@@ -139,7 +139,7 @@ INSTANTIATE_TEST_SUITE_P(Shapes, AttentionTest,
                                           testing::Values(0, 1, 19),
                                           testing::Values(Dtype::f32, Dtype::bf16, Dtype::f16)));
 
-// Only AMX asks for this type, so no other test reaches it on other CPUs.
+// No other test reaches this type on a CPU without bf16 instructions.
 TEST(SoftmaxWeights, InBf16ReplaceTheScores) {
   constexpr int first = 21;
   constexpr int last = 70;

@@ -40,8 +40,8 @@ double dot(const float* a, const float* b, int size) {
 class LinearTest : public testing::TestWithParam<Precision> {
  protected:
   void SetUp() override {
-    const bool has_avx512 = select_instruction_set().find("512") != std::string::npos;
-    if (GetParam().input == Dtype::bf16 && !has_avx512) GTEST_SKIP() << "it needs AVX-512";
+    if (GetParam().input == Dtype::bf16 && !has_dot_product(Dtype::bf16))
+      GTEST_SKIP() << "it needs bf16 instructions";
   }
 
   double product(int row, const std::vector<float>& matrix, int column) const {

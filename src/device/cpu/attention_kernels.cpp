@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "device/cpu/amx/amx_attention.h"
+#include "device/cpu/instruction_set.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/attention_kernels.cpp"
@@ -22,9 +23,10 @@ HWY_INLINE Vector load_and_prefetch(const std::byte* const* page, std::size_t of
 }
 
 /// Its columns are the slots of all pages.
-template <typename Stored>
+template <typename Stored, typename Words = FloatWords>
 struct Keys {
   HeadPages pages;
+  /// In words.
   int head_size;
 
   template <int Height, int Width>
@@ -39,15 +41,18 @@ struct Keys {
         keys[v] = load_and_prefetch<Stored>(&pages[slot / page_tokens],
                                             std::size_t{page_tokens} * k + slot % page_tokens);
       }
-      sums.add(queries, k, keys);
+      sums.template add<Words>(queries, k, keys);
     }
     sums.write(scores);
   }
 };
 
 /// Its columns are the numbers of a value.
-template <typename Stored>
+template <typename Stored, typename Words = FloatWords>
 struct Values {
+  /// The words of one number on a page.
+  static constexpr int depth = std::is_same_v<Words, Bf16Words> ? page_tokens / 2 : page_tokens;
+
   HeadPages pages;
   std::size_t stride;
 
@@ -56,15 +61,15 @@ struct Values {
     Sums<Height, Width> sums;
     sums.read(out);
     for (const std::byte* const& page : pages) {
-      for (int slot = 0; slot < page_tokens; ++slot) {
+      for (int slot = 0; slot < depth; ++slot) {
         Vector values[Width];
         HWY_UNROLL(4)
         for (int v = 0; v < Width; ++v) {
           values[v] = load_and_prefetch<Stored>(&page, slot * stride + column + v * lanes);
         }
-        sums.add(weights, slot, values);
+        sums.template add<Words>(weights, slot, values);
       }
-      weights.data += page_tokens;
+      weights.data += depth;
     }
     sums.write(out);
   }
@@ -78,22 +83,30 @@ void multiply(QueryRows left, Right right, int columns, Rows out) {
 }
 
 void score_pages(const KvShape& shape, HeadPages keys, QueryRows queries, Rows scores) {
+  const int slots = static_cast<int>(keys.size()) * page_tokens;
+  if (shape.is_paired())
+    return multiply(queries, Keys<float, Bf16Words>{keys, shape.head_size / 2}, slots, scores);
   with_stored_type(shape.dtype, [&](auto type) HWY_ATTR {
-    const int slots = static_cast<int>(keys.size()) * page_tokens;
     multiply(queries, Keys<decltype(type)>{keys, shape.head_size}, slots, scores);
   });
 }
 
+/// A few pages at a time, so that they stay in the first cache for all the queries.
+template <typename Right>
+void mix_as(HeadPages values, int columns, QueryRows weights, Rows sums) {
+  for (std::size_t first = 0; first < values.size(); first += pages_ahead) {
+    const std::size_t count = std::min<std::size_t>(pages_ahead, values.size() - first);
+    const Right some{values.subspan(first, count), static_cast<std::size_t>(columns)};
+    multiply(weights, some, columns, sums);
+    weights.data += sizeof(float) * pages_ahead * Right::depth;
+  }
+}
+
 void mix_pages(const KvShape& shape, HeadPages values, QueryRows weights, Rows sums) {
+  const int columns = shape.value_stride();
+  if (shape.is_paired()) return mix_as<Values<float, Bf16Words>>(values, columns, weights, sums);
   with_stored_type(shape.dtype, [&](auto type) HWY_ATTR {
-    // A few pages at a time, so that they stay in the first cache for all the queries.
-    for (std::size_t first = 0; first < values.size(); first += pages_ahead) {
-      const std::size_t count = std::min<std::size_t>(pages_ahead, values.size() - first);
-      const Values<decltype(type)> some{values.subspan(first, count),
-                                        static_cast<std::size_t>(shape.value_stride())};
-      multiply(weights, some, shape.value_stride(), sums);
-      weights.data += sizeof(float) * pages_ahead * page_tokens;
-    }
+    mix_as<Values<decltype(type)>>(values, columns, weights, sums);
   });
 }
 
@@ -166,12 +179,12 @@ HWY_EXPORT(mix_pages);
 HWY_EXPORT(softmax_weights);
 
 void score_pages(const KvShape& shape, HeadPages keys, QueryRows queries, Rows scores) {
-  if (shape.is_tiled()) return amx::score_pages(shape, keys, queries, scores);
+  if (shape.is_paired() && has_amx()) return amx::score_pages(shape, keys, queries, scores);
   HWY_DYNAMIC_DISPATCH(score_pages)(shape, keys, queries, scores);
 }
 
 void mix_pages(const KvShape& shape, HeadPages values, QueryRows weights, Rows sums) {
-  if (shape.is_tiled()) return amx::mix_pages(shape, values, weights, sums);
+  if (shape.is_paired() && has_amx()) return amx::mix_pages(shape, values, weights, sums);
   HWY_DYNAMIC_DISPATCH(mix_pages)(shape, values, weights, sums);
 }
 

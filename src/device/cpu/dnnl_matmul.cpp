@@ -1,15 +1,11 @@
 #include "device/cpu/dnnl_matmul.h"
 
 #include <array>
-#include <cstring>
 #include <oneapi/dnnl/dnnl.hpp>
 #include <optional>
 #include <vector>
 
 #include "base/fail.h"
-#include "base/seeds.h"
-#include "device/cpu/vector_ops.h"
-#include "device/dtype.h"
 
 // From the OpenMP runtime that oneDNN is linked to. Our own code is not compiled with OpenMP.
 extern "C" int omp_get_max_threads();
@@ -40,37 +36,20 @@ const dnnl::engine& engine() {
   return cpu;
 }
 
-/// The stride of the rows of `Activations`, in numbers.
-dnnl::memory::dim stride_of(dnnl::memory::dim depth, Dtype dtype) {
-  return static_cast<dnnl::memory::dim>(row_stride(depth * size_of(dtype)) / size_of(dtype));
-}
-
-/// Empty if oneDNN has no kernel for it.
-dnnl::matmul::primitive_desc describe(int height, Dtype input, const Description& weights) {
+dnnl::matmul::primitive_desc describe(int height, const Description& weights) {
   dnnl::primitive_attr attributes;
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-  const bool is_whole = input == Dtype::int8;
   const auto depth = weights.get_dims()[0];
-  const Description rows({height, depth}, is_whole ? Type::u8 : Type::bf16,
-                         {stride_of(depth, input), 1});
-  const Description sums({height, panel_width}, is_whole ? Type::s32 : Type::f32, Layout::ab);
-  return {engine(), rows, weights, sums, attributes, /*allow_empty=*/true};
+  const auto stride = static_cast<dnnl::memory::dim>(row_stride(depth));
+  const Description rows({height, depth}, Type::u8, {stride, 1});
+  const Description sums({height, panel_width}, Type::s32, Layout::ab);
+  dnnl::matmul::primitive_desc product(engine(), rows, weights, sums, attributes,
+                                       /*allow_empty=*/true);
+  if (!product) fail(ErrorCode::system, "oneDNN cannot multiply int8 here. Use --dtype f32.");
+  return product;
 }
 
-Description panel_of(int depth, Dtype dtype, Layout layout) {
-  return {{depth, panel_width}, dtype == Dtype::int8 ? Type::s8 : Type::bf16, layout};
-}
-
-Memory noise(std::size_t bytes, Dtype dtype, std::uint64_t seed) {
-  Memory memory(bytes);
-  std::vector<float> values(bytes / size_of(dtype));
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    values[i] = static_cast<float>(uniform_at(seed, i) - 0.5);
-    if (dtype == Dtype::int8) memory.data()[i] = static_cast<std::byte>(64 + values[i] * 50);
-  }
-  if (dtype != Dtype::int8) narrow(values, dtype, memory.data());
-  return memory;
-}
+Description panel_of(int depth, Layout layout) { return {{depth, panel_width}, Type::s8, layout}; }
 
 struct DnnlWorker {
   dnnl::stream stream{engine()};
@@ -91,9 +70,11 @@ struct Kernel {
   std::vector<Arguments> arguments;
 };
 
+/// The sums are exact, so they are the same at any height.
 class DnnlMatmul final : public Matmul {
  public:
-  DnnlMatmul(int depth, Dtype dtype, const Description& packed, int workers);
+  DnnlMatmul(int depth, const Description& packed, int workers)
+      : plain_(panel_of(depth, Layout::ba)), packed_(packed), workers_(workers) {}
 
   int panel_columns() const override { return panel_width; }
   std::size_t panel_bytes() const override { return packed_.get_size(); }
@@ -102,26 +83,16 @@ class DnnlMatmul final : public Matmul {
   float* multiply(int height, const std::byte* input, const std::byte* panel, int worker) override;
 
  private:
-  bool build(int height);
-
-  Dtype dtype_;
   Description plain_;
   Description packed_;
   std::vector<DnnlWorker> workers_;
   std::array<std::optional<Kernel>, tile_rows + 1> kernels_{};
-  /// For each number of rows, the height that serves it, or 0 if that is not settled yet.
-  std::array<int, tile_rows + 1> heights_{};
-
-  // A trial product, and what a full tile makes of it.
-  Memory trial_input_;
-  Memory trial_panel_;
-  std::vector<float> trial_sums_;
 };
 
-bool DnnlMatmul::build(int height) {
+int DnnlMatmul::prepare(int rows) {
+  if (kernels_[rows]) return rows;
   const SingleThreaded guard;
-  const auto product = describe(height, dtype_, packed_);
-  if (!product) return false;
+  const auto product = describe(rows, packed_);
   const auto unbound = [](const Description& description) {
     return dnnl::memory(description, engine(), DNNL_MEMORY_NONE);
   };
@@ -133,23 +104,8 @@ bool DnnlMatmul::build(int height) {
                                 .sums = {product.dst_desc(), engine(), worker.sums.data()},
                                 .scratch = unbound(product.scratchpad_desc())});
   }
-  kernels_[height] = std::move(kernel);
-  return true;
-}
-
-DnnlMatmul::DnnlMatmul(int depth, Dtype dtype, const Description& packed, int workers)
-    : dtype_(dtype),
-      plain_(panel_of(depth, dtype, Layout::ba)),
-      packed_(packed),
-      workers_(workers),
-      trial_input_(noise(tile_rows * row_stride(depth * size_of(dtype)), dtype, 1)),
-      trial_panel_(panel_bytes()) {
-  build(tile_rows);
-  heights_[tile_rows] = tile_rows;
-
-  pack(noise(plain_.get_size(), dtype, 2).data(), trial_panel_.data());
-  const float* sums = multiply(tile_rows, trial_input_.data(), trial_panel_.data(), 0);
-  trial_sums_.assign(sums, sums + std::ptrdiff_t{tile_rows} * panel_width);
+  kernels_[rows] = std::move(kernel);
+  return rows;
 }
 
 void DnnlMatmul::pack(const std::byte* rows, std::byte* panel) const {
@@ -158,20 +114,6 @@ void DnnlMatmul::pack(const std::byte* rows, std::byte* panel) const {
   dnnl::memory to(packed_, engine(), panel);
   const dnnl::stream stream(engine());
   dnnl::reorder(from, to).execute(stream, from, to);
-}
-
-// oneDNN may sum in another order at another height (it does for a single row), and promises
-// nothing. So a height is used only if it gives the bits of a full tile in a trial on this CPU.
-int DnnlMatmul::prepare(int rows) {
-  int& height = heights_[rows];
-  if (height != 0) return height;
-  bool agrees = false;
-  if (build(rows)) {
-    const void* sums = multiply(rows, trial_input_.data(), trial_panel_.data(), 0);
-    agrees = std::memcmp(sums, trial_sums_.data(), sizeof(float) * rows * panel_width) == 0;
-  }
-  height = agrees ? rows : prepare(rows + 1);
-  return height;
 }
 
 float* DnnlMatmul::multiply(int height, const std::byte* input, const std::byte* panel,
@@ -196,11 +138,10 @@ float* DnnlMatmul::multiply(int height, const std::byte* input, const std::byte*
 
 }  // namespace
 
-std::unique_ptr<Matmul> make_dnnl_matmul(int depth, Dtype dtype, int workers) {
+std::unique_ptr<Matmul> make_dnnl_matmul(int depth, int workers) {
   const SingleThreaded guard;
-  const auto product = describe(tile_rows, dtype, panel_of(depth, dtype, Layout::any));
-  if (!product) fail(ErrorCode::system, "oneDNN cannot multiply these weights. Use --dtype f32.");
-  return std::make_unique<DnnlMatmul>(depth, dtype, product.weights_desc(), workers);
+  const auto product = describe(tile_rows, panel_of(depth, Layout::any));
+  return std::make_unique<DnnlMatmul>(depth, product.weights_desc(), workers);
 }
 
 }  // namespace rollmark::cpu

@@ -6,7 +6,7 @@
 
 namespace rollmark::cpu {
 
-/// bf16 times bf16, or int8 times int8.
-std::unique_ptr<Matmul> make_dnnl_matmul(int depth, Dtype dtype, int workers);
+/// Multiplies int8 where no kernel of ours does: with AVX2's VNNI, and on Arm.
+std::unique_ptr<Matmul> make_dnnl_matmul(int depth, int workers);
 
 }  // namespace rollmark::cpu

@@ -26,12 +26,12 @@ constexpr int piece_depth = (16 << 10) / sizeof(float) / strip;
 /// It is sized for 16-bit weights, and leaves part of f32 ones to the CPU.
 using PieceFetcher = Fetcher<strip * sizeof(hwy::bfloat16_t)>;
 
-/// Adds the product of `input` and a piece to `out`, in blocks of Height rows and a lower one.
+/// Adds the product of `input` and a piece to `out`, in blocks of Height rows and lower ones.
 template <int Height, typename Stored>
 void add_piece(ConstRows input, int rows, std::span<const Stored> piece, PieceFetcher fetcher,
                Rows out) {
   const int depth = static_cast<int>(piece.size() / strip);
-  for (; rows >= Height; rows -= Height) {
+  for (; needs_height(rows, Height); rows -= Height) {
     Sums<Height, widest> sums;
     sums.read(out);
     HWY_UNROLL(2)

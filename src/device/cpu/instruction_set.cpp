@@ -21,7 +21,7 @@ std::string select_instruction_set() {
     if (!has(dnnl_cpu_isa_avx512_core)) hwy::DisableTargets(HWY_AVX3);
     const std::string vectors = vector_target();
     if (has_amx()) return vectors + " + AMX";
-    return has(dnnl_cpu_isa_avx512_core_bf16) ? vectors + " + bf16" : vectors;
+    return has_dot_product(Dtype::bf16) ? vectors + " + bf16" : vectors;
   }();
   return name;
 }
@@ -29,12 +29,13 @@ std::string select_instruction_set() {
 // oneDNN asks the system for the permission, and reports AMX only if it was given.
 bool has_amx() { return has(dnnl_cpu_isa_avx512_core_amx); }
 
+bool has_dot_product(Dtype dtype) {
+  if (dtype == Dtype::int8) return has(dnnl_cpu_isa_avx512_core_vnni);
+  return dtype == Dtype::bf16 && has(dnnl_cpu_isa_avx512_core_bf16);
+}
+
 Precision best_precision(Dtype weights) {
-  if (weights == Dtype::int8) return {.input = Dtype::int8, .weights = Dtype::int8};
-  // Without bf16 instructions, oneDNN emulates bf16 inputs, which is far slower than f32 ones.
-  if (weights == Dtype::bf16 && has(dnnl_cpu_isa_avx512_core_bf16)) {
-    return {.input = Dtype::bf16, .weights = Dtype::bf16};
-  }
+  if (weights == Dtype::int8 || has_dot_product(weights)) return {weights, weights};
   return {.input = Dtype::f32, .weights = weights};
 }
 

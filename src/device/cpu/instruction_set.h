@@ -13,6 +13,9 @@ std::string select_instruction_set();
 /// Whether the CPU has Intel's tile instructions, and the system lets this process use them.
 bool has_amx();
 
+/// Whether AVX-512 has the dot product of this type here: of bf16, or VNNI's of int8.
+bool has_dot_product(Dtype dtype);
+
 /// The fastest way in which this CPU multiplies by weights of a type.
 Precision best_precision(Dtype weights);
 

@@ -43,7 +43,7 @@ std::size_t KvShape::page_bytes() const {
   return (key_bytes() + size_of(dtype) * page_tokens * value_stride()) * layers * heads;
 }
 
-bool KvShape::is_tiled() const { return dtype == Dtype::bf16 && head_size % 32 == 0 && has_amx(); }
+bool KvShape::is_paired() const { return dtype == Dtype::bf16 && head_size % 32 == 0 && has_dot_product(dtype); }
 
 void KvStore::prepare(const Batch& batch, ComputePool& pool) {
   while (std::ssize(pages_) < batch.page_count) add_page();
@@ -83,12 +83,12 @@ void KvStore::store(const BatchRow& row, int layer, int head, const float* key,
   const std::size_t slot = row.position % page_tokens;
   std::byte* key_table = keys(row.pages[row.position / page_tokens], layer, head);
   std::byte* value_table = key_table + shape_.key_bytes();
-  if (shape_.is_tiled() || dtype == Dtype::f32) {
+  if (shape_.is_paired() || dtype == Dtype::f32) {
     scatter<4>({key, size}, dtype, key_table + slot * 4, std::size_t{page_tokens} * 4);
   } else {
     scatter<2>({key, size}, dtype, key_table + slot * 2, std::size_t{page_tokens} * 2);
   }
-  if (shape_.is_tiled()) {
+  if (shape_.is_paired()) {
     scatter<2>({value, size}, dtype, value_table + slot / 2 * size * 4 + slot % 2 * 2, 4);
   } else {
     narrow({value, size}, dtype, value_table + slot * shape_.value_stride() * size_of(dtype));

@@ -22,15 +22,15 @@ struct KvShape {
   /// Of one head on one page.
   std::size_t key_bytes() const;
 
-  /// Whether attention runs on AMX, which reads bf16 numbers in pairs.
-  bool is_tiled() const;
+  /// Whether attention multiplies bf16 numbers, which the CPU reads in pairs.
+  bool is_paired() const;
   /// The type in which queries and attention's weights are multiplied.
-  Dtype operand_dtype() const { return is_tiled() ? Dtype::bf16 : Dtype::f32; }
+  Dtype operand_dtype() const { return is_paired() ? Dtype::bf16 : Dtype::f32; }
 };
 
 /// The memory behind the pages. For each layer and head, a page has its keys as
 /// [head_size][slot], so that one vector holds a number of many keys, and then its values as
-/// [slot][value_stride]. If tiled, they are [head_size / 2][slot][2] and [slot / 2][head_size][2].
+/// [slot][value_stride]. If paired, they are [head_size / 2][slot][2] and [slot / 2][head_size][2].
 /// Every stored value is finite, so a weight of 0 hides a slot.
 class KvStore {
  public:

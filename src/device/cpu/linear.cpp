@@ -8,6 +8,7 @@
 #include "device/cpu/bounded/bounded_matmul.h"
 #include "device/cpu/bounded/numbers.h"
 #include "device/cpu/dnnl_matmul.h"
+#include "device/cpu/dot_matmul.h"
 #include "device/cpu/float_matmul.h"
 #include "device/cpu/instruction_set.h"
 #include "device/cpu/nonlinearities.h"
@@ -36,10 +37,12 @@ Matmul& Products::for_inputs(int inputs) {
     matmul = make_float_matmul(depth, precision_.weights, pool_.threads());
   } else if (has_amx()) {
     matmul = make_amx_matmul(depth, precision_.input, pool_.threads());
-  } else if (precision_.input == Dtype::int8 && int8_is_bounded()) {
+  } else if (has_dot_product(precision_.input)) {
+    matmul = make_dot_matmul(depth, precision_.input, pool_.threads());
+  } else if (int8_is_bounded()) {
     matmul = make_bounded_matmul(depth, pool_.threads());
   } else {
-    matmul = make_dnnl_matmul(depth, precision_.input, pool_.threads());
+    matmul = make_dnnl_matmul(depth, pool_.threads());
   }
   return *matmul;
 }

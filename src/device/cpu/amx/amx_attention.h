@@ -1,4 +1,4 @@
-// The two products of attention_kernels.h, for a cache that `is_tiled`.
+// The two products of attention_kernels.h, for a cache that `is_paired`.
 #pragma once
 
 #include "device/cpu/attention_kernels.h"

@@ -63,7 +63,7 @@ HWY_INLINE void keep_in_register([[maybe_unused]] hn::Vec<decltype(residues)>& s
 /// Adds one block's products, Height rows at a time and then the rest.
 template <int Height>
 void add_block(Operands at, int rows, StripFetcher fetcher) {
-  for (; rows >= Height; rows -= Height) {
+  for (; needs_height(rows, Height); rows -= Height) {
     Registers<hn::Vec<decltype(residues)>, Height, widest> strands;
     strands.for_each([&](auto& sum, int row, int)
                          HWY_ATTR { sum = repeat(residues, &at.block(row).start); });
