@@ -88,6 +88,8 @@ class Blocks {
   virtual Operation load(const FeedForwardBlock& block) = 0;
   /// It applies its own norm, since its router reads the result in f32.
   virtual Operation load(const ExpertsBlock& block, const NormBlock& norm) = 0;
+  /// The blocks after it work on each row by itself, so a device may leave out the unread rows.
+  virtual Operation drop_unread_rows() = 0;
   /// Comes last. The weights that were given may change once it has returned.
   virtual void load(const OutputBlock& block) = 0;
 

@@ -19,24 +19,23 @@ void Network::load(const ModelConfig& config, const Checkpoint& checkpoint,
     throw_if_stopped(stop);
     loaded.push_back(blocks_->load(block...));
   };
-  const auto add_with_norm = [&](const std::optional<NormBlock>& norm, const auto&... block) {
-    if (!model.norms_follow) add(norm, NormTarget::input);
-    add(block...);
-    if (model.norms_follow) add(norm, NormTarget::state);
-  };
 
   add(model.embedding);
   if (model.embedding_norm) add(model.embedding_norm, NormTarget::state);
   std::array<int, 2> mixers_of_kind{};
   for (const ModelDescription::Layer& layer : model.layers) {
     const int number = mixers_of_kind.at(layer.mixer.index())++;
-    std::visit([&](const auto& mixer) { add_with_norm(layer.mixer_norm, mixer, number); },
-               layer.mixer);
+    if (!model.norms_follow) add(layer.mixer_norm, NormTarget::input);
+    std::visit([&](const auto& mixer) { add(mixer, number); }, layer.mixer);
+    if (&layer == &model.layers.back()) loaded.push_back(blocks_->drop_unread_rows());
+    if (model.norms_follow) add(layer.mixer_norm, NormTarget::state);
     if (const auto* experts = std::get_if<ExpertsBlock>(&layer.feed_forward)) {
       add(*experts, layer.feed_forward_norm.value());
-    } else {
-      add_with_norm(layer.feed_forward_norm, std::get<FeedForwardBlock>(layer.feed_forward));
+      continue;
     }
+    if (!model.norms_follow) add(layer.feed_forward_norm, NormTarget::input);
+    add(std::get<FeedForwardBlock>(layer.feed_forward));
+    if (model.norms_follow) add(layer.feed_forward_norm, NormTarget::state);
   }
   blocks_->load(model.output);
 

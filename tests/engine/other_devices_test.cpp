@@ -34,6 +34,7 @@ class CrampedBlocks final : public Blocks {
   }
   Operation load(const AttentionBlock& block, int at) override { return real_->load(block, at); }
   Operation load(const FeedForwardBlock& block) override { return real_->load(block); }
+  Operation drop_unread_rows() override { return real_->drop_unread_rows(); }
   void load(const OutputBlock& block) override { real_->load(block); }
   std::size_t page_bytes() const override { return real_->page_bytes(); }
   std::size_t state_bytes() const override { return real_->state_bytes(); }

@@ -6,6 +6,7 @@
 #include "device/cpu/attention_kernels.h"
 #include "device/cpu/nonlinearities.h"
 #include "device/cpu/page_runs.h"
+#include "device/cpu/tile_grid.h"
 #include "device/cpu/vector_ops.h"
 #include "device/dtype.h"
 
@@ -169,14 +170,10 @@ void Attention::apply(std::span<const BatchRow> rows, const AttentionLayer& laye
   const int for_balance = row_count * shape.heads / (2 * pool_.threads());
   const int for_memory = most_block_scores / group / longest;
   const int rows_per_block = std::clamp(std::min(for_balance, for_memory), 1, most_block_rows);
-  const int blocks = divide_up(row_count, rows_per_block);
 
   output.resize(row_count, query_heads_ * shape.head_size);
-  // A head's blocks are neighbours, so that one thread reads its pages.
-  pool_.run(blocks * shape.heads, [&](int index, int worker) {
-    const int first = index % blocks * rows_per_block;
-    const auto some = rows.subspan(first, std::min(rows_per_block, row_count - first));
-    const Task task{layer, some, first, index / blocks};
+  TileGrid(pool_, row_count, rows_per_block).run(shape.heads, [&](const Tile& tile, int worker) {
+    const Task task{layer, rows.subspan(tile.first_row, tile.rows), tile.first_row, tile.column};
     blocks_[worker].attend(task, queries, output);
   });
 }

@@ -12,7 +12,7 @@
 namespace rollmark::cpu {
 
 /// While a kernel reads a page, it fetches the one so many places on from memory.
-inline constexpr int pages_ahead = 4;
+inline constexpr int pages_ahead = 8;
 
 /// The keys, or the values, of one head on each page. `pages_ahead` more entries follow the last.
 using HeadPages = std::span<const std::byte* const>;

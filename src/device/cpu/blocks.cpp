@@ -60,7 +60,8 @@ class CpuBlocks final : public Blocks {
   }
 
   Operation load(const AttentionBlock& block, int layer) override {
-    const auto weights = std::make_shared<const SelfAttention::Weights>(block, products_);
+    const auto weights = std::make_shared<const SelfAttention::Weights>(block, products_,
+                                                                        attention_.operand_dtype());
     return adding(block.result, [this, weights, layer](Matrix& output) {
       attention_.add_to(output, input_, *weights, layer);
     });
@@ -82,6 +83,16 @@ class CpuBlocks final : public Blocks {
     return [this, weights] { experts_.add_to(state_, *weights); };
   }
 
+  Operation drop_unread_rows() override {
+    return [this] {
+      for (int place = 0; place < std::ssize(read_rows_); ++place) {
+        if (read_rows_[place] == place) continue;
+        std::ranges::copy(row_of(state_, read_rows_[place]), state_.row(place));
+      }
+      state_.keep_rows(std::max(static_cast<int>(read_rows_.size()), 1));
+    };
+  }
+
   void load(const OutputBlock& block) override {
     if (block.norm) final_norm_.emplace(*block.norm);
     if (block.table) output_.emplace(products_, read_rows(*block.table));
@@ -99,6 +110,7 @@ class CpuBlocks final : public Blocks {
     attention_.prepare(batch, rows_);
     recurrence_.prepare(batch);
     wanted_ = &wanted;
+    list_read_rows();
     forward();
   }
 
@@ -127,6 +139,13 @@ class CpuBlocks final : public Blocks {
     };
   }
 
+  void list_read_rows() {
+    read_rows_.assign(outputs_.begin(), outputs_.end());
+    for (const StateRequest& request : wanted_->states) read_rows_.push_back(request.row);
+    std::ranges::sort(read_rows_);
+    read_rows_.erase(std::ranges::unique(read_rows_).begin(), read_rows_.end());
+  }
+
   /// The calling thread's own.
   float* spare_row() const {
     thread_local std::vector<float> row;
@@ -141,7 +160,9 @@ class CpuBlocks final : public Blocks {
   }
 
   /// Valid until the next call.
-  std::span<const float> final_state(int row) {
+  std::span<const float> final_state(int batch_row) {
+    const auto found = std::ranges::lower_bound(read_rows_, batch_row);
+    const int row = static_cast<int>(found - read_rows_.begin());
     float* result = final_norm_ ? spare_row() : state_.row(row);
     if (final_norm_) final_norm_->apply(state_.row(row), result);
     return {result, static_cast<std::size_t>(shape_.hidden_size)};
@@ -189,6 +210,8 @@ class CpuBlocks final : public Blocks {
 
   std::vector<BatchRow> rows_;
   std::span<const int> outputs_;
+  /// In order. They are all that the state holds at the end of a pass.
+  std::vector<int> read_rows_;
   const OutputRequests* wanted_ = nullptr;
   OutputSink* sink_ = nullptr;
   Matrix state_;

@@ -45,13 +45,13 @@ struct Panel {
 
 /// The blocks of rows fetch the next panel between them. One block is bound by memory anyway.
 template <typename Words>
-void multiply_panel(ConstRows input, int rows, const float* panel, int depth, float* sums) {
+void multiply_panel(ConstRows input, int rows, const float* panel, int depth, Rows sums) {
   const int blocks = divide_up(rows, tallest);
   const auto* next = reinterpret_cast<const std::byte*>(panel + depth * strip);
   const std::size_t step = divide_up(strip_bytes, blocks);
   const auto run = [&]<std::size_t Bytes>() HWY_ATTR {
     const Panel<Words, Bytes> weights{panel, depth, {next, step}};
-    multiply_rows<tallest, widest>(input, rows, weights, 0, {sums, strip});
+    multiply_rows<tallest, widest>(input, rows, weights, 0, sums);
   };
   if (blocks == 1) return run.template operator()<0>();
   if (step <= cache_line) return run.template operator()<cache_line>();
@@ -59,7 +59,7 @@ void multiply_panel(ConstRows input, int rows, const float* panel, int depth, fl
 }
 
 void multiply_words(ConstRows input, int rows, Dtype dtype, const float* panel, int depth,
-                    float* sums) {
+                    Rows sums) {
   if (dtype == Dtype::int8) return multiply_panel<Int8Words>(input, rows, panel, depth, sums);
   multiply_panel<Bf16Words>(input, rows, panel, depth, sums);
 }
@@ -95,12 +95,17 @@ class DotMatmul final : public Matmul {
   }
 
   float* multiply(int height, const std::byte* input, const std::byte* panel, int worker) override {
-    const auto stride = static_cast<std::ptrdiff_t>(row_stride(word_bytes * words_) / word_bytes);
-    const ConstRows rows{reinterpret_cast<const float*>(input), stride};
-    const auto* weights = reinterpret_cast<const float*>(panel);
     auto* sums = reinterpret_cast<float*>(sums_[worker].data());
-    HWY_DYNAMIC_DISPATCH(multiply_words)(rows, height, dtype_, weights, words_, sums);
+    multiply_into(height, input, panel, {sums, panel_width});
     return sums;
+  }
+
+  bool multiply_into(int rows, const std::byte* input, const std::byte* panel, Rows to) override {
+    const auto stride = static_cast<std::ptrdiff_t>(row_stride(word_bytes * words_) / word_bytes);
+    const ConstRows left{reinterpret_cast<const float*>(input), stride};
+    const auto* weights = reinterpret_cast<const float*>(panel);
+    HWY_DYNAMIC_DISPATCH(multiply_words)(left, rows, dtype_, weights, words_, to);
+    return true;
   }
 
  private:

@@ -5,10 +5,11 @@
 
 namespace rollmark::cpu {
 
-/// `RelativePositions` after a block's layers. Each matrix has a column for each row of the table.
+/// `RelativePositions` after a block's layers. Each matrix has a column of words for each row of
+/// the table.
 struct RelativeHeads {
   /// `projected` has a row of queries, keys and values for each row of the table.
-  RelativeHeads(const Matrix& projected, std::vector<int> of_distances);
+  RelativeHeads(const Matrix& projected, std::vector<int> of_distances, Dtype operands);
 
   int column_of(int distance) const { return rows[rows.size() / 2 + distance]; }
 
@@ -26,7 +27,8 @@ class FullAttention {
     const RelativeHeads* relative;
   };
 
-  FullAttention(const ModelShape& shape, ComputePool& pool);
+  /// `operands` is the type in which it multiplies: f32 or bf16.
+  FullAttention(const ModelShape& shape, Dtype operands, ComputePool& pool);
   ~FullAttention();
 
   void prepare(const Batch& batch);

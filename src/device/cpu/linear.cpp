@@ -13,6 +13,7 @@
 #include "device/cpu/instruction_set.h"
 #include "device/cpu/nonlinearities.h"
 #include "device/cpu/quantise.h"
+#include "device/cpu/tile_grid.h"
 #include "device/cpu/vector_ops.h"
 #include "device/dtype.h"
 
@@ -120,9 +121,10 @@ Linear Linear::with_gelu(Products& products, const WeightRows& weights) {
 
 void Linear::apply(Activations& input, Matrix& output) const {
   output.resize(input.rows(), outputs_);
-  run(input, [&output](ConstRows results, const Area& area) {
+  const auto copy = [&output](ConstRows results, const Area& area) {
     copy_rows(results, rows_at(output, area), area.rows, area.columns);
-  });
+  };
+  run(input, copy, gating_ || has_gelu_ ? nullptr : &output);
 }
 
 void Linear::apply(Activations& input, Activations& output) const {
@@ -136,28 +138,34 @@ void Linear::add_to(Activations& input, Matrix& output) const {
   });
 }
 
-void Linear::run(Activations& input, const Sink& sink) const {
+void Linear::run(Activations& input, const Sink& sink, Matrix* direct) const {
   ComputePool& pool = products_->pool();
   input.complete(pool);
-  const int tiles = divide_up(input.rows(), tile_rows);
-  const int rows_each = divide_up(input.rows(), tiles);
-  const int height = matmul_->prepare(rows_each);
+  const TileGrid grid(pool, input.rows(), tile_rows);
+  const int height = matmul_->prepare(grid.tile_rows());
   const int columns = matmul_->panel_columns();
   const int width = gating_ ? columns / 2 : columns;
 
-  // A panel's tiles are neighbours, so one thread mostly takes them all, and reads the panel once.
-  pool.run(panels_ * tiles, [&](int task, int worker) {
-    const int panel = task / tiles;
-    const int first = task % tiles * rows_each;
-    const int rows = std::min(rows_each, input.rows() - first);
+  grid.run(panels_, [&](const Tile& tile, int worker) {
+    const auto [first, rows, panel] = tile;
+    const Area area{first, panel * width, rows, std::min(width, outputs_ - panel * width)};
     const std::byte* weights = packed_.data() + panel * matmul_->panel_bytes();
+    prefetch_scales(panel);
+    if (direct != nullptr && area.columns == columns &&
+        matmul_->multiply_into(rows, input.row(first), weights, rows_at(*direct, area))) {
+      return finish_tile(rows_at(*direct, area), input, panel, first, rows);
+    }
     float* sums = matmul_->multiply(height, input.row(first), weights, worker);
     finish_tile({.data = sums, .stride = columns}, input, panel, first, rows);
-    sink({.data = sums, .stride = columns}, {.row = first,
-                                             .column = panel * width,
-                                             .rows = rows,
-                                             .columns = std::min(width, outputs_ - panel * width)});
+    sink({.data = sums, .stride = columns}, area);
   });
+}
+
+void Linear::prefetch_scales(int panel) const {
+  if (scales_.empty()) return;
+  const std::size_t columns = matmul_->panel_columns();
+  prefetch(reinterpret_cast<const std::byte*>(&scales_[panel * columns]), columns * sizeof(float));
+  prefetch(reinterpret_cast<const std::byte*>(&excess_[panel * columns]), columns * sizeof(float));
 }
 
 void Linear::finish_tile(Rows sums, const Activations& input, int panel, int first_row,

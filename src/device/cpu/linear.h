@@ -52,7 +52,9 @@ class Linear {
 
   void pack_panel(const WeightRows& weights, int panel, Memory& staging);
   void quantise_row(std::span<float> row, int output, std::byte* to);
-  void run(Activations& input, const Sink& sink) const;
+  /// A tile that can be computed in its place in `direct` does not go to the sink.
+  void run(Activations& input, const Sink& sink, Matrix* direct = nullptr) const;
+  void prefetch_scales(int panel) const;
   void finish_tile(Rows sums, const Activations& input, int panel, int first_row, int rows) const;
 
   Products* products_;

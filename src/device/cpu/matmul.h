@@ -40,6 +40,11 @@ class Matmul {
   /// same time.
   virtual float* multiply(int height, const std::byte* input, const std::byte* panel,
                           int worker) = 0;
+  /// The same, with the sums written to `to`. False if it cannot, and has done nothing.
+  virtual bool multiply_into(int /*rows*/, const std::byte* /*input*/, const std::byte* /*panel*/,
+                             Rows /*to*/) {
+    return false;
+  }
 };
 
 }  // namespace rollmark::cpu

@@ -56,6 +56,8 @@ class Matrix {
  public:
   /// The content is unspecified afterwards.
   void resize(int rows, int columns);
+  /// Drops the later rows.
+  void keep_rows(int rows) { rows_ = rows; }
 
   int rows() const { return rows_; }
   int columns() const { return columns_; }

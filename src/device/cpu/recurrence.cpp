@@ -57,6 +57,16 @@ class alignas(cache_line) Recurrence::KeyHead {
     }
   }
 
+  /// Starts to fetch the short pieces of a run, whose reads would each wait for memory.
+  void prefetch_run(const Task& task, const StateRun& run, const float* state) const {
+    const auto fetch = [](const float* from, std::size_t count) {
+      prefetch(reinterpret_cast<const std::byte*>(from), count * sizeof(float));
+    };
+    fetch(state + std::ptrdiff_t{group_} * layout_.size, (shape_.taps - 1UL) * channel_count_);
+    for (const Channels& channels : channels_of(task.head))
+      fetch(task.projected.row(run.first_row) + channels.in_layer, channels.count);
+  }
+
  private:
   std::array<Channels, 3> channels_of(int head) const {
     const int size = shape_.key_size;
@@ -188,13 +198,16 @@ void Recurrence::add_to(Matrix& state, Activations& input, const Weights& weight
       return reinterpret_cast<float*>(states_[id].data()) +
              (layer * shape_.key_heads + head) * size;
     };
+    const KeyHead::Task task{weights, projected_, results_, head};
     for (const StateRun& run : runs_) {
+      if (const StateRun* next = &run + 1; &run != &runs_.back())
+        heads_[worker].prefetch_run(task, *next, part_of(next->to));
       if (run.from == empty_state) {
         std::fill_n(part_of(run.to), size, 0.0F);
       } else if (run.from != run.to) {
         std::copy_n(part_of(run.from), size, part_of(run.to));
       }
-      heads_[worker].advance({weights, projected_, results_, head}, run, part_of(run.to));
+      heads_[worker].advance(task, run, part_of(run.to));
     }
   });
   weights.output.add_to(results_, state);

@@ -61,7 +61,7 @@ struct Registers {
   HWY_INLINE void for_each(const Visit& visit) {
     HWY_UNROLL(6)
     for (int row = 0; row < Height; ++row) {
-      HWY_UNROLL(4)
+      HWY_UNROLL(8)
       for (int v = 0; v < Width; ++v) visit(at[row][v], row, v);
     }
   }
@@ -108,12 +108,12 @@ void multiply_rows(ConstRows left, int rows, Right right, int column, Rows out) 
 }
 
 /// Covers the columns from `column` on, a whole number of vectors, in the same way.
-template <int Width, typename Right>
+template <int Width, int Height = tallest, typename Right>
 void multiply_columns(ConstRows left, int rows, Right right, int column, int end, Rows out) {
   for (constexpr int step = Width * lanes; column + step <= end; column += step) {
-    multiply_rows<tallest, Width>(left, rows, right, column, out);
+    multiply_rows<Height, Width>(left, rows, right, column, out);
   }
-  if constexpr (Width > 1) multiply_columns<Width / 2>(left, rows, right, column, end, out);
+  if constexpr (Width > 1) multiply_columns<Width / 2, Height>(left, rows, right, column, end, out);
 }
 
 }  // namespace rollmark::cpu::HWY_NAMESPACE

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "device/cpu/tile_grid.h"
 #include "device/dtype.h"
 
 namespace rollmark::cpu {
@@ -13,7 +14,8 @@ WeightRows projections_of(const AttentionBlock& block) {
   return stacked(parts);
 }
 
-RelativeHeads project(const RelativePositions& relative, const Linear& layer, Dtype input_type) {
+RelativeHeads project(const RelativePositions& relative, const Linear& layer, Dtype input_type,
+                      Dtype operands) {
   std::vector<float> table = all_floats(relative.table);
   const std::optional<Norm> norm(relative.norm);
   Activations input(input_type);
@@ -25,12 +27,12 @@ RelativeHeads project(const RelativePositions& relative, const Linear& layer, Dt
   }
   Matrix projected;
   layer.apply(input, projected);
-  return {projected, relative.rows};
+  return {projected, relative.rows, operands};
 }
 
 }  // namespace
 
-SelfAttention::Weights::Weights(const AttentionBlock& block, Products& products)
+SelfAttention::Weights::Weights(const AttentionBlock& block, Products& products, Dtype operands)
     : query_key_value(products, projections_of(block)),
       output(products, read_rows(block.output)),
       query_norm(block.query_norm),
@@ -39,7 +41,7 @@ SelfAttention::Weights::Weights(const AttentionBlock& block, Products& products)
       form(block.form),
       rope(block.rope) {
   if (block.relative)
-    relative = project(*block.relative, query_key_value, products.precision().input);
+    relative = project(*block.relative, query_key_value, products.precision().input, operands);
 }
 
 SelfAttention::SelfAttention(const ModelShape& shape, Dtype dtype, Products& products)
@@ -50,7 +52,7 @@ SelfAttention::SelfAttention(const ModelShape& shape, Dtype dtype, Products& pro
               .head_size = shape.head_size,
               .dtype = unquantised(dtype)}),
       attention_(pool_, cache_, shape.query_heads),
-      full_attention_(shape, pool_),
+      full_attention_(shape, operand_dtype(), pool_),
       angles_(shape.ropes.size()),
       attended_(products.precision().input) {}
 
@@ -101,20 +103,26 @@ void SelfAttention::normalise_projections(const Weights& weights) {
   });
 }
 
-// In attention's order, head by head, so that a thread mostly reads what it has stored.
+// In attention's order, so that a thread mostly reads what it has stored.
 void SelfAttention::rotate_and_store(const Weights& weights, int layer) {
-  const int count = static_cast<int>(rows_.size());
-  for_each_row(pool_, shape_.kv_heads * count, [&](int task) {
-    const int head = task / count;
-    const int index = task % count;
-    if (index + 1 < count && rows_[index + 1].pages.data() != rows_[index].pages.data())
-      cache_.prefetch_slot(rows_[index + 1], layer, head);
-    rotate_group(index, head, weights);
-    if (!shape_.is_causal || !rows_[index].store) return;
-    const int key = shape_.query_heads + head;
-    cache_.store(rows_[index], layer, head, head_at(index, key),
-                 head_at(index, key + shape_.kv_heads));
+  constexpr int rows_each = 8;
+  const TileGrid grid(pool_, static_cast<int>(rows_.size()), rows_each);
+  grid.run(shape_.kv_heads, [&](const Tile& tile, int /*worker*/) {
+    for (int row = tile.first_row; row < tile.first_row + tile.rows; ++row) {
+      rotate_group(row, tile.column, weights);
+      if (shape_.is_causal) store(row, layer, tile.column);
+    }
   });
+}
+
+void SelfAttention::store(int row, int layer, int kv_head) {
+  constexpr int rows_ahead = 2;
+  const int later = row + rows_ahead;
+  if (later < std::ssize(rows_) && rows_[later].pages.data() != rows_[later - 1].pages.data())
+    cache_.prefetch_slot(rows_[later], layer, kv_head);
+  if (!rows_[row].store) return;
+  const int key = shape_.query_heads + kv_head;
+  cache_.store(rows_[row], layer, kv_head, head_at(row, key), head_at(row, key + shape_.kv_heads));
 }
 
 void SelfAttention::rotate_group(int row, int kv_head, const Weights& weights) {

@@ -10,7 +10,7 @@ namespace rollmark::cpu {
 class SelfAttention {
  public:
   struct Weights {
-    Weights(const AttentionBlock& block, Products& products);
+    Weights(const AttentionBlock& block, Products& products, Dtype operands);
 
     Linear query_key_value;
     Linear output;
@@ -25,6 +25,7 @@ class SelfAttention {
   SelfAttention(const ModelShape& shape, Dtype dtype, Products& products);
 
   std::size_t page_bytes() const { return cache_.shape().page_bytes(); }
+  Dtype operand_dtype() const { return cache_.shape().operand_dtype(); }
 
   /// `rows` are the batch's, and must stay until its last layer has run.
   void prepare(const Batch& batch, std::span<const BatchRow> rows);
@@ -35,6 +36,7 @@ class SelfAttention {
   void find_angles(const Rope& rope, Matrix& angles);
   void normalise_projections(const Weights& weights);
   void rotate_and_store(const Weights& weights, int layer);
+  void store(int row, int layer, int kv_head);
   /// Rotates a key, and the queries that attend to it.
   void rotate_group(int row, int kv_head, const Weights& weights);
   /// Heads are counted through the queries, the keys and the values.

@@ -1,7 +1,8 @@
-// Products of f32 matrices that are not packed, on the calling thread.
+// Products of matrices that are not packed, on the calling thread.
 #pragma once
 
 #include "device/cpu/memory.h"
+#include "rollmark/engine.h"
 
 namespace rollmark::cpu {
 
@@ -10,8 +11,11 @@ inline constexpr int column_step = 16;
 
 struct ProductSize {
   int rows;
+  /// In 32-bit words.
   int depth;
   int columns;
+  /// A word of either side is one f32, or two bf16 that are neighbours in the depth.
+  Dtype dtype = Dtype::f32;
 };
 
 /// out += left x right. Each sum grows in the order of the depth, so it has the same bits among any
@@ -19,5 +23,11 @@ struct ProductSize {
 void add_product(ConstRows left, ConstRows right, ProductSize size, Rows out);
 /// out = left x right
 void put_product(ConstRows left, ConstRows right, ProductSize size, Rows out);
+
+/// Turns rows into the columns of a right side, and fills the last step of those with zeros.
+void transpose_rows(ConstRows from, int rows, int columns, Rows to);
+/// Makes a right side in bf16, with a row of words for each two rows. `columns` is a whole number
+/// of steps.
+void pair_rows(ConstRows from, int rows, int columns, Rows to);
 
 }  // namespace rollmark::cpu

@@ -62,6 +62,10 @@ class TorchBlocks final : public Blocks {
     return [this, weights = loaded<Experts>(block, norm)] { forward_->route(weights); };
   }
 
+  Operation drop_unread_rows() override {
+    return [] {};
+  }
+
   void load(const OutputBlock& block) override {
     output_.scale = block.scale;
     output_.cap = block.cap;

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -26,6 +27,18 @@ void standardise(std::vector<double>& values, double epsilon) {
   const double variance =
       std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / count;
   for (double& value : values) value /= std::sqrt(variance + epsilon);
+}
+
+/// In several chains, since each addition waits for the one before.
+double weighted_sum(const std::vector<double>& values, const float* weights) {
+  std::array<double, 8> sums{};
+  std::size_t i = 0;
+  for (; i + sums.size() <= values.size(); i += sums.size()) {
+    for (std::size_t chain = 0; chain < sums.size(); ++chain)
+      sums[chain] += values[i + chain] * weights[i + chain];
+  }
+  for (; i < values.size(); ++i) sums[0] += values[i] * weights[i];
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
 }  // namespace
@@ -95,9 +108,9 @@ std::vector<double> Head::operator()(std::span<const float> given) const {
   if (is_on_device_) return values;
   for (const HeadLayer& layer : *layers_) {
     std::vector<double> outputs;
-    auto row = layer.weight.begin();
+    const float* row = layer.weight.data();
     for (const double bias : layer.bias) {
-      const double sum = std::inner_product(values.begin(), values.end(), row, bias);
+      const double sum = bias + weighted_sum(values, row);
       outputs.push_back(activated(sum, layer.activation));
       row += std::ssize(values);
     }
