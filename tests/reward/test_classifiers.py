@@ -1,6 +1,7 @@
 """Reward models of the newer families, their heads and their labels, against transformers."""
 
 import checkpoints
+import model_families
 import pytest
 import reward_models
 import torch
@@ -80,6 +81,23 @@ def test_a_classifier_of_each_decoder_family(family, tmp_path):
         tmp_path / "model", AutoModelForSequenceClassification, family, **settings
     )
     values = values_of(tmp_path, ROWS, f"model:{tmp_path / 'model'}")
+    assert values == pytest.approx(chat_logits(model)[:, 0].tolist(), abs=1e-3)
+
+
+def test_a_multimodal_classifier_skips_the_pad_id_of_its_text_model(tmp_path):
+    words = reward_models.tokenizer()
+    last = reward_models.chat_ids(words, reward_models.turns(*PAIRS[0]))[-1]
+    folder = tmp_path / "model"
+    model_families.save_multimodal(folder, "gemma3")
+    config = AutoConfig.from_pretrained(folder, num_labels=1)
+    config.text_config.pad_token_id = last
+    torch.manual_seed(0)
+    model = AutoModelForSequenceClassification.from_pretrained(folder, config=config).eval()
+    model.resize_token_embeddings(len(words), mean_resizing=False)
+    model.score.weight.data.normal_(std=0.2)
+    model.save_pretrained(tmp_path / "classifier")
+    words.save_pretrained(tmp_path / "classifier")
+    values = values_of(tmp_path, ROWS, f"model:{tmp_path / 'classifier'}")
     assert values == pytest.approx(chat_logits(model)[:, 0].tolist(), abs=1e-3)
 
 

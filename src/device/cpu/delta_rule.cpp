@@ -21,8 +21,12 @@ Rows DeltaRule::advance(float* state, const DeltaTokens& tokens) {
   const int rows = 2 * tokens.count;
   reads_.resize(rows, layout_.width);
   overlaps_.resize(rows, chunk_tokens);
-  put_product(vectors, {state, layout_.width}, {rows, layout_.key_size, layout_.width},
-              reads_.from(0));
+  const ProductSize size{rows, layout_.key_size, layout_.width};
+  if (reads_bf16_) {
+    put_product_by_bf16(vectors, reinterpret_cast<std::byte*>(state), size, reads_.from(0));
+  } else {
+    put_product(vectors, {state, layout_.width}, size, reads_.from(0));
+  }
   put_product(vectors, {keys, chunk_tokens}, {rows, layout_.key_size, chunk_tokens},
               overlaps_.from(0));
 
@@ -62,16 +66,20 @@ void DeltaRule::complete_read(const float* state, int row, int corrections) {
               {1, corrections, layout_.width}, reads_.from(row));
 }
 
-void DeltaRule::close_chunk(float* state) const {
+void DeltaRule::close_chunk(float* state) {
+  auto* halves = reinterpret_cast<std::byte*>(state);
+  if (reads_bf16_) join_halves(halves, joined_);
+  float* matrix = reads_bf16_ ? joined_.data() : state;
   const float* fades = state + layout_.fades;
-  scale_row({state, state + layout_.keys}, fades[chunk_tokens], state);
+  scale_row({matrix, matrix + layout_.keys}, fades[chunk_tokens], matrix);
   float* corrections = state + layout_.corrections;
   for (std::ptrdiff_t i = 0; i < chunk_tokens; ++i) {
     float* one = corrections + i * layout_.width;
     scale_row({one, one + layout_.width}, fades[i], one);
   }
   add_product({state + layout_.keys, chunk_tokens}, {corrections, layout_.width},
-              {layout_.key_size, chunk_tokens, layout_.width}, {state, layout_.width});
+              {layout_.key_size, chunk_tokens, layout_.width}, {matrix, layout_.width});
+  if (reads_bf16_) split_halves(joined_, halves);
 }
 
 }  // namespace rollmark::cpu

@@ -47,7 +47,10 @@ struct DeltaTokens {
 /// Holds the room for one thread's work.
 class DeltaRule {
  public:
-  explicit DeltaRule(const RecurrentShape& shape) : layout_(shape) {}
+  /// Decoding is bound by reading the matrix. With `reads_bf16` it is stored by `split_halves`, so
+  /// that tokens read half of its bytes. It still grows in f32.
+  DeltaRule(const RecurrentShape& shape, bool reads_bf16)
+      : layout_(shape), reads_bf16_(reads_bf16), joined_(reads_bf16 ? layout_.keys : 0) {}
 
   /// Returns a row with each token's result, which is valid until the next call.
   Rows advance(float* state, const DeltaTokens& tokens);
@@ -55,9 +58,12 @@ class DeltaRule {
  private:
   void correct(float* state, const DeltaTokens& tokens, int index);
   void complete_read(const float* state, int row, int corrections);
-  void close_chunk(float* state) const;
+  void close_chunk(float* state);
 
   DeltaLayout layout_;
+  bool reads_bf16_;
+  /// The matrix in f32, while its chunk is closed.
+  std::vector<float> joined_;
   /// For each key and query: its product with the matrix, and with the chunk's keys.
   Matrix reads_;
   Matrix overlaps_;

@@ -43,7 +43,9 @@ std::size_t KvShape::page_bytes() const {
   return (key_bytes() + size_of(dtype) * page_tokens * value_stride()) * layers * heads;
 }
 
-bool KvShape::is_paired() const { return dtype == Dtype::bf16 && head_size % 32 == 0 && has_dot_product(dtype); }
+bool KvShape::is_paired() const {
+  return dtype == Dtype::bf16 && head_size % 32 == 0 && has_dot_product(dtype);
+}
 
 void KvStore::prepare(const Batch& batch, ComputePool& pool) {
   while (std::ssize(pages_) < batch.page_count) add_page();

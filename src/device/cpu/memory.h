@@ -39,6 +39,9 @@ constexpr std::size_t row_stride(std::size_t bytes) {
 /// Starts to bring memory into the second-level cache.
 inline void prefetch(const std::byte* from, std::size_t bytes) {
   for (std::size_t i = 0; i < bytes; i += cache_line) __builtin_prefetch(from + i, 0, 2);
+  // Without this, GCC finds that a function which only prefetches has no effect, and drops its
+  // calls.
+  asm volatile("");
 }
 
 struct Rows {

@@ -31,12 +31,12 @@ class alignas(cache_line) Recurrence::KeyHead {
     int head;
   };
 
-  explicit KeyHead(const RecurrentShape& shape)
+  KeyHead(const RecurrentShape& shape, Dtype weights)
       : shape_(shape),
         layout_(shape),
         group_(shape.value_heads / shape.key_heads),
         channel_count_(2 * shape.key_size + group_ * shape.value_size),
-        rule_(shape),
+        rule_(shape, /*reads_bf16=*/weights == Dtype::bf16 || weights == Dtype::int8),
         unit_weights_(shape.key_size, 1 / std::sqrt(static_cast<float>(shape.key_size))) {}
 
   std::size_t state_floats() const {
@@ -174,7 +174,7 @@ Recurrence::Weights::Weights(const RecurrentBlock& block, Products& products)
 Recurrence::Recurrence(const RecurrentShape& shape, Products& products)
     : shape_(shape), pool_(products.pool()), results_(products.precision().input) {
   for (int worker = 0; shape.layers > 0 && worker < pool_.threads(); ++worker)
-    heads_.emplace_back(shape);
+    heads_.emplace_back(shape, products.precision().weights);
 }
 
 Recurrence::~Recurrence() = default;

@@ -12,9 +12,10 @@ HWY_BEFORE_NAMESPACE();
 namespace rollmark::cpu::HWY_NAMESPACE {
 namespace {
 
-template <typename Words>
+template <typename Words, typename Stored>
 struct RightSide {
-  ConstRows rows;
+  const Stored* data;
+  std::ptrdiff_t stride;
   int depth;
   bool adds;
 
@@ -25,22 +26,23 @@ struct RightSide {
     for (int k = 0; k < depth; ++k) {
       Vector right[Width];
       HWY_UNROLL(8)
-      for (int v = 0; v < Width; ++v)
-        right[v] = load(rows.data + k * rows.stride + column + v * lanes);
+      for (int v = 0; v < Width; ++v) right[v] = load(data + k * stride + column + v * lanes);
       sums.template add<Words>(left, k, right);
     }
     sums.write(out);
   }
 };
 
-template <typename Words>
-void product_of(ConstRows left, ConstRows right, ProductSize size, Rows out, bool adds) {
+template <typename Words, typename Stored>
+void product_of(ConstRows left, const Stored* right, std::ptrdiff_t stride, ProductSize size,
+                Rows out, bool adds) {
   // So much of the right side stays in the first cache for all the rows.
   constexpr int depth_at_once = 128;
   for (int first = 0; first < size.depth; first += depth_at_once) {
-    const RightSide<Words> part{.rows = {right.data + first * right.stride, right.stride},
-                                .depth = std::min(depth_at_once, size.depth - first),
-                                .adds = adds || first > 0};
+    const RightSide<Words, Stored> part{.data = right + first * stride,
+                                        .stride = stride,
+                                        .depth = std::min(depth_at_once, size.depth - first),
+                                        .adds = adds || first > 0};
     const ConstRows some{left.data + first, left.stride};
     if (size.rows > 2) {
       multiply_columns<widest>(some, size.rows, part, 0, size.columns, out);
@@ -52,8 +54,41 @@ void product_of(ConstRows left, ConstRows right, ProductSize size, Rows out, boo
 }
 
 void product(ConstRows left, ConstRows right, ProductSize size, Rows out, bool adds) {
-  if (size.dtype == Dtype::bf16) return product_of<Bf16Words>(left, right, size, out, adds);
-  product_of<FloatWords>(left, right, size, out, adds);
+  if (size.dtype == Dtype::bf16)
+    return product_of<Bf16Words>(left, right.data, right.stride, size, out, adds);
+  product_of<FloatWords>(left, right.data, right.stride, size, out, adds);
+}
+
+void product_by_bf16(ConstRows left, const std::byte* right, ProductSize size, Rows out) {
+  const auto* numbers = reinterpret_cast<const hwy::bfloat16_t*>(right);
+  product_of<FloatWords>(left, numbers, size.columns, size, out, /*adds=*/false);
+}
+
+constexpr hn::RebindToUnsigned<Floats> words;
+constexpr hn::Rebind<std::uint16_t, Floats> half_words;
+/// Added to a number's bits, it makes their upper half the nearest bf16.
+constexpr std::uint32_t rounding = 0x8000;
+
+void split_halves(std::span<const float> numbers, std::byte* halves) {
+  auto* upper = reinterpret_cast<std::uint16_t*>(halves);
+  for (std::size_t i = 0; i < numbers.size(); i += lanes) {
+    const auto bits = hn::Add(hn::BitCast(words, load(&numbers[i])), hn::Set(words, rounding));
+    hn::StoreU(hn::TruncateTo(half_words, hn::ShiftRight<16>(bits)), half_words, upper + i);
+    hn::StoreU(hn::TruncateTo(half_words, hn::Xor(bits, hn::Set(words, rounding))), half_words,
+               upper + numbers.size() + i);
+  }
+}
+
+// The lower half is a signed difference from the bf16, so zeros stand for 0.
+void join_halves(const std::byte* halves, std::span<float> numbers) {
+  const hn::RebindToSigned<Floats> integers;
+  const hn::RebindToSigned<decltype(half_words)> differences;
+  const auto* upper = reinterpret_cast<const std::int16_t*>(halves);
+  for (std::size_t i = 0; i < numbers.size(); i += lanes) {
+    const auto high = hn::PromoteTo(integers, hn::LoadU(differences, upper + i));
+    const auto low = hn::PromoteTo(integers, hn::LoadU(differences, upper + numbers.size() + i));
+    store(hn::BitCast(floats, hn::Add(hn::ShiftLeft<16>(high), low)), &numbers[i]);
+  }
 }
 
 /// Shuffling the two halves of the vectors together, once for each bit of a lane's number,
@@ -107,6 +142,9 @@ HWY_AFTER_NAMESPACE();
 namespace rollmark::cpu {
 
 HWY_EXPORT(product);
+HWY_EXPORT(product_by_bf16);
+HWY_EXPORT(split_halves);
+HWY_EXPORT(join_halves);
 HWY_EXPORT(transpose_rows);
 HWY_EXPORT(pair_rows);
 
@@ -116,6 +154,18 @@ void add_product(ConstRows left, ConstRows right, ProductSize size, Rows out) {
 
 void put_product(ConstRows left, ConstRows right, ProductSize size, Rows out) {
   HWY_DYNAMIC_DISPATCH(product)(left, right, size, out, /*adds=*/false);
+}
+
+void put_product_by_bf16(ConstRows left, const std::byte* right, ProductSize size, Rows out) {
+  HWY_DYNAMIC_DISPATCH(product_by_bf16)(left, right, size, out);
+}
+
+void split_halves(std::span<const float> numbers, std::byte* halves) {
+  HWY_DYNAMIC_DISPATCH(split_halves)(numbers, halves);
+}
+
+void join_halves(const std::byte* halves, std::span<float> numbers) {
+  HWY_DYNAMIC_DISPATCH(join_halves)(halves, numbers);
 }
 
 void transpose_rows(ConstRows from, int rows, int columns, Rows to) {

@@ -1,6 +1,8 @@
 // Products of matrices that are not packed, on the calling thread.
 #pragma once
 
+#include <span>
+
 #include "device/cpu/memory.h"
 #include "rollmark/engine.h"
 
@@ -23,6 +25,14 @@ struct ProductSize {
 void add_product(ConstRows left, ConstRows right, ProductSize size, Rows out);
 /// out = left x right
 void put_product(ConstRows left, ConstRows right, ProductSize size, Rows out);
+/// The same in f32, with a right side of single bf16 numbers whose rows lie end to end.
+void put_product_by_bf16(ConstRows left, const std::byte* right, ProductSize size, Rows out);
+
+/// Writes the nearest bf16 of each number, and after all those, the 16 bits that each one lacks.
+/// There must be a whole number of steps.
+void split_halves(std::span<const float> numbers, std::byte* halves);
+/// Gives the numbers back exactly.
+void join_halves(const std::byte* halves, std::span<float> numbers);
 
 /// Turns rows into the columns of a right side, and fills the last step of those with zeros.
 void transpose_rows(ConstRows from, int rows, int columns, Rows to);

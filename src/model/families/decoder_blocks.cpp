@@ -158,6 +158,12 @@ DecoderBlocks::DecoderBlocks(const Settings& settings, const ModelConfig& config
       windows(config.layers),
       ropes(config.layers) {}
 
+void DecoderBlocks::slide_with_own_rope(std::vector<int> of_layers) {
+  windows = std::move(of_layers);
+  for (std::size_t layer = 0; layer < windows.size(); ++layer)
+    ropes[layer] = windows[layer] > 0 ? 1 : 0;
+}
+
 ModelDescription DecoderBlocks::operator()(const ModelConfig& config,
                                            const Checkpoint& checkpoint) const {
   const Module root{checkpoint, decoder_root(checkpoint)};

@@ -13,6 +13,9 @@ struct DecoderBlocks {
 
   ModelDescription operator()(const ModelConfig& config, const Checkpoint& checkpoint) const;
 
+  /// Sets the windows, and gives each windowed layer the second RoPE.
+  void slide_with_own_rope(std::vector<int> of_layers);
+
   enum class NormPlaces : std::uint8_t { before, after, around };
   enum class QueryKeyNorms : std::uint8_t { none, of_heads, of_projections };
 

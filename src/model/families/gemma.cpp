@@ -62,10 +62,8 @@ ModelConfig read_gemma3(const Settings& given) {
   DecoderBlocks blocks = gemma_blocks(settings, config);
   blocks.query_key_norms = DecoderBlocks::QueryKeyNorms::of_heads;
   const int pattern = settings.size("sliding_window_pattern", 1 << 20, 6);
-  blocks.windows =
-      read_windows(settings, config.layers, [&](int layer) { return (layer + 1) % pattern != 0; });
-  for (int layer = 0; layer < config.layers; ++layer)
-    blocks.ropes[layer] = blocks.windows[layer] > 0 ? 1 : 0;
+  blocks.slide_with_own_rope(
+      read_windows(settings, config.layers, [&](int layer) { return (layer + 1) % pattern != 0; }));
   config.describe = blocks;
   return config;
 }

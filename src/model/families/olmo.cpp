@@ -26,10 +26,8 @@ ModelConfig read_olmo3(const Settings& given) {
   const double base = settings.positive("rope_theta", 5e5);
   add_ropes_by_layer_type(settings, base, base, config);
   DecoderBlocks blocks = olmo_blocks(settings, config);
-  blocks.windows =
-      read_windows(settings, config.layers, [](int layer) { return (layer + 1) % 4 != 0; });
-  for (int layer = 0; layer < config.layers; ++layer)
-    blocks.ropes[layer] = blocks.windows[layer] > 0 ? 1 : 0;
+  blocks.slide_with_own_rope(
+      read_windows(settings, config.layers, [](int layer) { return (layer + 1) % 4 != 0; }));
   config.describe = blocks;
   return config;
 }
