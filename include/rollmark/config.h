@@ -99,21 +99,27 @@ struct AgentOptions {
   bool is_set() const { return !command.empty() || function; }
 };
 
-enum class Strategy { sample, beam, dvts };
+enum class Strategy { sample, beam, dvts, mcts, adaptive, vote };
 
-/// docs/search.md describes each.
+/// docs/search.md and docs/saving-tokens.md describe each.
 struct SearchOptions {
   /// With a guide, `sample` is best-of-n.
   Strategy strategy = Strategy::sample;
   /// A reward, written as those of a run are. Empty: none.
   std::string guide{};
-  /// Children sampled from each kept beam.
+  /// Children sampled from each kept beam, or the most of a node in `mcts`.
   int width = 4;
   /// Further steps that the guide sees.
   int lookahead = 0;
   int max_steps = 40;
   /// A step that reaches no separator ends here, also in `label`.
   int step_tokens = 256;
+  /// How much `mcts` favours steps that it has seldom visited.
+  double exploration = 0.5;
+  /// The most rollouts that `adaptive` draws for a problem. Unset: four times n.
+  std::optional<int> max_n{};
+  /// How sure `vote` must be of the majority.
+  double vote_confidence = 0.95;
 };
 
 /// docs/label-and-fit.md describes each.
@@ -122,6 +128,15 @@ struct LabelOptions {
   int completions = 8;
   /// Looks only for the first wrong step.
   bool bisect = false;
+};
+
+/// Which of a response's states a head reads: that of its last token, or their mean.
+enum class HeadPooling { last, mean };
+
+/// docs/label-and-fit.md describes each.
+struct FitOptions {
+  /// Unset: whichever ranks the responses of held-out problems better.
+  std::optional<HeadPooling> pooling{};
 };
 
 enum class ServerKind { vllm, sglang, llama, openai };
@@ -165,6 +180,8 @@ struct ServeOptions {
 
 enum class ExportFormat { sft, preference, stepwise, apo, verl, csv, problems };
 
+enum class KeptGroups { all, mixed };
+
 /// docs/export.md describes each.
 struct ExportOptions {
   std::optional<ExportFormat> format{};
@@ -179,6 +196,7 @@ struct ExportOptions {
   /// For `problems`. Both bounds are included.
   double min_pass_rate = 0;
   double max_pass_rate = 1;
+  KeptGroups keep = KeptGroups::all;
 };
 
 /// docs/audit.md describes each.
@@ -241,6 +259,7 @@ struct RunConfig {
   /// A run only describes itself, in a note.
   bool dry_run = false;
   AuditOptions audit{};
+  FitOptions fit{};
   /// The keys of the options that a file, a flag or a keyword has set, even to their defaults.
   std::set<std::string> given_options{};
 };

@@ -69,6 +69,10 @@ class Engine {
 /// How weights are held. `int8` is quantised at load, and keeps its cache in bf16.
 enum class Dtype { f32, bf16, f16, int8 };
 
+/// Whether spare room in a pass checks guesses of the next tokens. It never changes a result, so
+/// `automatic` drafts only on the device `cpu`.
+enum class Drafting { automatic, off };
+
 struct EngineOptions {
   /// A name on the Hugging Face hub, or a folder.
   std::string model;
@@ -85,6 +89,7 @@ struct EngineOptions {
   std::uint64_t kv_memory = 0;
   /// `cpu`, `cuda`, `cuda:N` or `torch:cpu`. A Runner takes `RunConfig::device` instead.
   std::string device = "cpu";
+  Drafting draft = Drafting::automatic;
 };
 
 /// Loads a model, downloading it if need be, into the embedded engine.

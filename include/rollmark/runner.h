@@ -62,6 +62,7 @@ struct SourceSummary {
   std::map<int, double> pass_at_k{};
   std::optional<double> majority_vote{};
   std::vector<Selection> selection{};
+  std::optional<Estimate> settled_vote{};
 };
 
 /// The figures of a finished run. What could not be measured is unset, never 0.
@@ -88,6 +89,10 @@ struct Summary {
   std::optional<LabelSummary> labels{};
   /// By each value of `data_source`, or of the column `source_field`. Empty if no row has one.
   std::map<std::string, SourceSummary> by_source{};
+  /// Set by the strategy `vote`: `majority_vote` with its interval.
+  std::optional<Estimate> settled_vote{};
+  /// Set by `adaptive` and `vote`: the rollouts that were sampled, kept or not.
+  std::optional<std::int64_t> drawn{};
 };
 
 struct ScoreSummary {
@@ -143,6 +148,11 @@ struct FitSummary {
   double calibration_error = 0;
   double brier = 0;
   double log_loss = 0;
+  /// The chance that a right example outranks a wrong one of the same problem, as a mean over the
+  /// problems. Unset if none has both.
+  std::optional<double> auroc_within_problem{};
+  /// `last` or `mean`.
+  std::string pooling{};
 };
 
 struct ExportSummary {

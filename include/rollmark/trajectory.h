@@ -87,6 +87,18 @@ struct ToolUse {
   bool has_cut_turn = false;
 };
 
+/// A rollout's place in a group whose verdicts decided how much was sampled.
+struct DrawRecord {
+  /// Among all that were drawn for its problem, from 0.
+  int number = 0;
+  /// So many were drawn before any verdict was known. Only those are an unbiased sample.
+  int first_round = 1;
+  /// Itself, and some that were drawn with the same verdict and not kept.
+  int stands_for = 1;
+  /// In a vote: how many of the group gave its answer.
+  std::optional<int> votes{};
+};
+
 class Episode;
 
 /// Tokens as a server counts them. 0 where it does not say.
@@ -137,6 +149,8 @@ struct Trajectory {
   std::vector<Trajectory> other_parts{};
   /// In a search, the environment as it is after the last turn.
   std::shared_ptr<const Episode> episode{};
+  /// Set by the strategies `adaptive` and `vote`, and by `mcts` with no guide.
+  std::optional<DrawRecord> draw{};
 
   /// Whether it could not be generated or could not be scored.
   bool failed() const;

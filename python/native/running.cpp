@@ -209,7 +209,9 @@ Json fit_result(const FitSummary& summary) {
           {"baseline_accuracy", summary.baseline_accuracy},
           {"calibration_error", summary.calibration_error},
           {"brier", summary.brier},
-          {"log_loss", summary.log_loss}};
+          {"log_loss", summary.log_loss},
+          {"auroc_within_problem", number_or_null(summary.auroc_within_problem)},
+          {"pooling", summary.pooling}};
 }
 
 Json do_command(const std::string& name, const Runner& runner, const std::stop_token& stop) {

@@ -58,14 +58,15 @@ std::string tokens_text(const Cost& cost) {
 void print_summary(const Summary& summary, const std::string& folder) {
   print_row("problems", std::to_string(summary.problems));
   print_row("rollouts", std::to_string(summary.rollouts));
+  if (summary.drawn > summary.rollouts) print_row("drawn", std::to_string(summary.drawn.value()));
   print_row("failed", std::to_string(summary.failed));
   if (summary.mean_reward) print_row("mean reward", fmt::format("{:.3f}", *summary.mean_reward));
   if (!summary.selection.empty() && summary.selection[0].best_score) {
     print_selection(summary.selection);
-  } else if (summary.majority_vote) {
+  } else {
     for (const auto& [k, chance] : summary.pass_at_k)
       print_row(fmt::format("pass@{}", k), percent(chance));
-    print_row("majority vote", percent(*summary.majority_vote));
+    if (summary.majority_vote) print_row("majority vote", percent(*summary.majority_vote));
   }
   print_sources(summary.by_source);
   if (summary.labels)

@@ -74,9 +74,11 @@ std::string describe_run(const RunConfig& wanted, const FolderJob& job,
 
   std::string text = fmt::format("Would sample {} rollouts: {} problems x {}", rollouts - stored,
                                  job.problems.size(), config.n);
+  if (most_draws(config) > config.n) text += " or more";
   if (earlier) text += fmt::format(", less the {} that the folder has", stored);
-  text += fmt::format(". Their responses have at most {} tokens in all.\n\n",
-                      (rollouts - stored) * config.sampling.max_tokens);
+  text +=
+      fmt::format(". Their responses have at most {} tokens in all.\n\n",
+                  (rollouts - stored) * most_draws(config) / config.n * config.sampling.max_tokens);
   for (const auto& [flag, value] : options_of(config))
     text += fmt::format("  {:<24}{}\n", flag, printable(value));
   if (job.problems.size() == 0) return text;

@@ -1,18 +1,15 @@
 #include "commands/fit.h"
 
 #include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/fail.h"
 #include "base/machine.h"
 #include "base/seeds.h"
-#include "commands/head_examples.h"
+#include "commands/head_fitting.h"
 #include "io/data_files.h"
 #include "loading/model_store.h"
-#include "metrics/calibration_error.h"
-#include "metrics/logistic.h"
 #include "options/options.h"
 #include "rollout/format_version.h"
 #include "rollout/names.h"
@@ -23,10 +20,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t least_problems = 5;
-constexpr std::array penalties{10.0, 1.0, 0.1, 0.01, 0.001};
-
-/// A fifth of the problems are held out. A fifth of the rest choose the penalty, and then join it.
-enum class Part { held_out, tuning, training };
 
 std::vector<Part> split_by_problem(const LabelledSet& rows, std::uint64_t seed) {
   std::map<std::uint64_t, Part> parts;
@@ -73,51 +66,6 @@ void check_labels(const LabelledSet& rows, const std::vector<Part>& parts, HeadK
   }
 }
 
-using Examples = std::vector<const Example*>;
-
-Examples examples_in(const std::vector<std::vector<Example>>& by_row,
-                     const std::vector<Part>& parts, const std::set<Part>& wanted) {
-  Examples chosen;
-  for (std::size_t i = 0; i < by_row.size(); ++i) {
-    if (!wanted.contains(parts[i])) continue;
-    for (const Example& example : by_row[i]) chosen.push_back(&example);
-  }
-  return chosen;
-}
-
-double best_penalty(const Examples& training, const Examples& tuning, bool has_bias,
-                    const std::stop_token& stop) {
-  std::pair best(HUGE_VAL, penalties[0]);
-  for (const double penalty : penalties) {
-    const double loss = mean_log_loss(fit_logistic(training, penalty, has_bias, stop), tuning);
-    if (loss > best.first) break;
-    best = {loss, penalty};
-  }
-  return best.second;
-}
-
-void measure(const LinearModel& model, const Examples& held_out, bool is_pairs,
-             FitSummary& summary) {
-  std::vector<Bin> bins(10);
-  const std::vector<double> edges = bin_edges({}, 10, Binning::uniform);
-  const auto count = static_cast<double>(held_out.size());
-  double true_share = 0;
-  for (const Example* example : held_out) {
-    const double chance = sigmoid(model(example->features));
-    const double is_right = chance == 0.5 ? 0.5 : ((chance > 0.5) == example->label ? 1 : 0);
-    summary.accuracy += is_right / count;
-    summary.brier += std::pow(chance - (example->label ? 1 : 0), 2) / count;
-    true_share += (example->label ? 1 : 0) / count;
-    bins[bin_of(chance, edges)].add(chance, example->label);
-    // A pair is as likely to come in the other order.
-    if (is_pairs) bins[bin_of(1 - chance, edges)].add(1 - chance, false);
-  }
-  summary.held_out = std::ssize(held_out);
-  summary.baseline_accuracy = is_pairs ? 0.5 : std::max(true_share, 1 - true_share);
-  summary.calibration_error = calibration_error(bins).value().expected;
-  summary.log_loss = mean_log_loss(model, held_out);
-}
-
 void write_weights(const fs::path& path, const LinearModel& model) {
   std::vector<float> values(model.weights.begin(), model.weights.end());
   values.push_back(static_cast<float>(model.bias));
@@ -142,7 +90,8 @@ Json figures_of(const FitSummary& summary) {
           {"baseline_accuracy", summary.baseline_accuracy},
           {"calibration_error", summary.calibration_error},
           {"brier", summary.brier},
-          {"log_loss", summary.log_loss}};
+          {"log_loss", summary.log_loss},
+          {"auroc_within_problem", number_or_null(summary.auroc_within_problem)}};
 }
 
 /// The user's, or else that of the folder which the labels come from.
@@ -155,6 +104,17 @@ std::string separator_for(RunConfig config) {
     if (stored.is_string()) config.step_separator = stored;
   }
   return step_separator_of(config);
+}
+
+/// The last state comes last, and so wins a tie: it costs one token, and the mean a whole response.
+std::vector<HeadPooling> poolings_to_try(const FitOptions& options, HeadKind kind) {
+  using enum HeadPooling;
+  if (kind == HeadKind::step && options.pooling == mean) {
+    fail(ErrorCode::usage,
+         "--pooling mean is for whole responses, and the data labels steps. Remove it.");
+  }
+  if (options.pooling) return {*options.pooling};
+  return kind == HeadKind::step ? std::vector{last} : std::vector{mean, last};
 }
 
 void claim_folder(const fs::path& folder) {
@@ -172,24 +132,24 @@ FitSummary fit_head(const RunConfig& config, const RunObserver& observer,
                     const std::stop_token& stop) {
   const LabelledSet rows(config.data, {.prompt = Need::required, .reads_tokens = true}, stop);
   const HeadKind kind = head_kind_for(rows.labels(0).layout);
-  const std::vector<Part> parts = split_by_problem(rows, config.seed);
+  const std::vector<HeadPooling> poolings = poolings_to_try(config.fit, kind);
+  const SplitRows split{rows, split_by_problem(rows, config.seed), kind == HeadKind::reward};
   ModelStore models(config, stop, observer.on_note);
-  const HeadInput input(Scorer(models.policy(), models), kind, separator_for(config));
-  check_labels(rows, parts, kind, input.scorer().info().hidden_size);
+  const Scorer scorer(models.policy(), models);
+  std::vector<HeadInput> inputs;
+  inputs.reserve(poolings.size());
+  for (const HeadPooling pooling : poolings)
+    inputs.emplace_back(scorer, kind, separator_for(config), pooling);
+  check_labels(rows, split.parts, kind,
+               scorer.info().hidden_size * static_cast<int>(inputs.size()));
   const fs::path folder = config.out;
   claim_folder(folder);
   models.load();
 
-  using enum Part;
-  const auto by_row = read_examples(rows, input, observer, stop);
-  const bool is_pairs = kind == HeadKind::reward;
-  const double penalty = best_penalty(examples_in(by_row, parts, {training}),
-                                      examples_in(by_row, parts, {tuning}), !is_pairs, stop);
-  const Examples fitted = examples_in(by_row, parts, {training, tuning});
-  const LinearModel model = fit_logistic(fitted, penalty, !is_pairs, stop);
-  FitSummary summary{.kind = name_of(kind), .fitted = std::ssize(fitted)};
-  measure(model, examples_in(by_row, parts, {held_out}), is_pairs, summary);
-
+  auto [way, penalty, model, summary] =
+      fit_best_head(split, read_examples(rows, inputs, observer, stop), stop);
+  summary.kind = name_of(kind);
+  summary.pooling = name_of(poolings[way]);
   if (summary.baseline_accuracy > 1 - 1e-9)
     observer.on_note("The held-out labels are all of one class, so their figures say little.");
   const std::string& base = config.engine.model;
@@ -199,7 +159,8 @@ FitSummary fit_head(const RunConfig& config, const RunObserver& observer,
                    {"kind", summary.kind},
                    {"base_model", fs::is_directory(base) ? fs::absolute(base).string() : base},
                    {"base_fingerprint", models.weights_fingerprint({base})},
-                   {"step_separator", input.separator()},
+                   {"step_separator", inputs[way].separator()},
+                   {"pooling", summary.pooling},
                    {"penalty", penalty},
                    {"examples", summary.fitted},
                    {"held_out", figures_of(summary)}});

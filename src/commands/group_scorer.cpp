@@ -6,6 +6,7 @@
 #include "io/given_rollout.h"
 #include "io/rollout_row.h"
 #include "io/scored_row.h"
+#include "metrics/drawn.h"
 
 namespace rollmark {
 
@@ -92,7 +93,7 @@ GroupRecord GroupScorer::record_of(const StartedGroup& started,
     record.lines.rollouts += '\n';
     if (layout.has_parts && count_at(row, "/part") + 1 < count_at(row, "/parts")) continue;
     if (const std::optional<bool> is_right = trajectory.correct())
-      ++(*is_right ? record.right : record.wrong);
+      (*is_right ? record.right : record.wrong) += stands_for(trajectory);
     ++sample;
   }
   return record;

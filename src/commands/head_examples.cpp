@@ -24,10 +24,11 @@ std::vector<std::pair<std::size_t, std::size_t>> pairs_of(const std::vector<doub
   return pairs;
 }
 
-/// One for each step, or else for each response.
-std::vector<std::vector<float>> states_of(std::vector<Group> groups, const HeadInput& input,
-                                          const std::stop_token& stop, std::atomic<int>& cut) {
-  std::vector<std::future<std::vector<float>>> pending;
+using PendingStates = std::vector<std::future<std::vector<float>>>;
+
+PendingStates start_reading(std::vector<Group>& groups, const HeadInput& input,
+                            const std::stop_token& stop, std::atomic<int>& cut) {
+  PendingStates pending;
   for (Group& group : groups) {
     group.caller.stop = stop;
     for (const Trajectory& trajectory : group.trajectories) {
@@ -36,7 +37,11 @@ std::vector<std::vector<float>> states_of(std::vector<Group> groups, const HeadI
       cut += notes.truncated ? 1 : 0;
     }
   }
-  const int width = input.scorer().info().hidden_size;
+  return pending;
+}
+
+/// One for each step, or else for each response.
+std::vector<std::vector<float>> states_of(PendingStates pending, int width) {
   std::vector<std::vector<float>> states;
   for (auto& future : pending) {
     const std::vector<float> all = future.get();
@@ -75,19 +80,24 @@ std::vector<bool> example_labels(const RowLabels& labels) {
   return all_true;
 }
 
-std::vector<std::vector<Example>> read_examples(const LabelledSet& rows, const HeadInput& input,
-                                                const RunObserver& observer,
-                                                const std::stop_token& stop) {
-  std::vector<std::vector<Example>> examples(rows.size());
+std::vector<ExamplesByRow> read_examples(const LabelledSet& rows, std::span<const HeadInput> inputs,
+                                         const RunObserver& observer, const std::stop_token& stop) {
+  std::vector<ExamplesByRow> examples(inputs.size(), ExamplesByRow(rows.size()));
+  const int width = inputs[0].scorer().info().hidden_size;
   std::atomic<int> cut = 0;
   std::mutex mutex;
   Progress progress{.problems = std::ssize(rows)};
   const auto start = std::chrono::steady_clock::now();
   InnerStop abandon(stop);
   for_each_index(rows.size(), rows_in_flight, abandon, [&](std::size_t i) {
-    examples[i] = at_place(rows.place(i), [&] {
-      return examples_of(rows.labels(i),
-                         states_of(rows.groups(i), input, abandon.get_token(), cut));
+    at_place(rows.place(i), [&] {
+      std::vector<Group> groups = rows.groups(i);
+      // All are asked for together, so that they share their tokens' computation.
+      std::vector<PendingStates> pending;
+      for (const HeadInput& input : inputs)
+        pending.push_back(start_reading(groups, input, abandon.get_token(), cut));
+      for (std::size_t way = 0; way < inputs.size(); ++way)
+        examples[way][i] = examples_of(rows.labels(i), states_of(std::move(pending[way]), width));
     });
     const std::lock_guard lock(mutex);
     ++progress.done;
@@ -97,7 +107,7 @@ std::vector<std::vector<Example>> read_examples(const LabelledSet& rows, const H
   });
   if (cut > 0)
     observer.on_note(fmt::format("{} texts are beyond the model's context, and were read in parts.",
-                                 cut.load()));
+                                 cut.load() / std::ssize(inputs)));
   return examples;
 }
 

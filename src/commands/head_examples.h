@@ -12,10 +12,10 @@ HeadKind head_kind_for(LabelLayout layout);
 /// The labels of a row's examples. A pair counts as true, with the better response first.
 std::vector<bool> example_labels(const RowLabels& labels);
 
-/// Runs the model on each row, and gives the row's examples: states, or their differences for
-/// pairs.
-std::vector<std::vector<Example>> read_examples(const LabelledSet& rows, const HeadInput& input,
-                                                const RunObserver& observer,
-                                                const std::stop_token& stop);
+using ExamplesByRow = std::vector<std::vector<Example>>;
+
+/// For each way to read the model, the examples of each row.
+std::vector<ExamplesByRow> read_examples(const LabelledSet& rows, std::span<const HeadInput> inputs,
+                                         const RunObserver& observer, const std::stop_token& stop);
 
 }  // namespace rollmark

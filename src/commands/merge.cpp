@@ -81,7 +81,7 @@ class Merger {
 
   Summary merge() {
     out_.write_manifest(shards_.manifest);
-    if (layout_.has_guide) {
+    if (layout_.has_tree()) {
       interleave("trees.jsonl", [](ShardFile& from, File& to) {
         from.copy_line(to, [](const Json& row) { std::ignore = row.at("nodes"); });
       });

@@ -71,9 +71,9 @@ std::size_t RemoteWorkers::tasks_in_flight(std::size_t for_one) const {
 GroupRecord RemoteWorkers::make(const Manifest& run, const ProblemRow& row,
                                 const RolloutGroup& earlier, const std::stop_token& stop) const {
   Json task = {{"problem", dump_json(*row.columns)},
-               // A group with steps is made anew.
-               {"earlier", earlier.marks.empty() ? to_rows({{"id", 0}}, earlier, run.layout())
-                                                 : std::vector<Json>()},
+               // A group with steps or rounds is made anew.
+               {"earlier", !earlier.has_own_cost() ? to_rows({{"id", 0}}, earlier, run.layout())
+                                                   : std::vector<Json>()},
                {"started", run.started},
                {"is_scored", !run.config.rewards.empty()},
                {"fingerprints", run.fingerprints}};

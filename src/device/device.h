@@ -124,6 +124,9 @@ class Device {
   /// Whether the host is free between `submit` and `collect`.
   virtual bool is_asynchronous() const { return false; }
 
+  /// Whether a row's logits have the same bits in any batch. It then gives logits, not draws.
+  virtual bool is_batch_invariant() const { return false; }
+
   /// A model holds it for a whole pass, so that the pass's time and memory are that model's alone.
   std::unique_lock<Turns> take_turn() { return std::unique_lock(pass_); }
 

@@ -18,6 +18,7 @@ class CpuDevice final : public Device {
   }
 
   int workers() const override { return pool_.threads(); }
+  bool is_batch_invariant() const override { return true; }
 
  private:
   cpu::ComputePool pool_;

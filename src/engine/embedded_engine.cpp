@@ -7,6 +7,7 @@
 
 #include "base/fail.h"
 #include "device/devices.h"
+#include "engine/drafter.h"
 #include "engine/engine_budget.h"
 #include "engine/evaluation_job.h"
 #include "engine/generation_job.h"
@@ -43,6 +44,7 @@ class EmbeddedEngine final : public DecoderEngine {
                 .token_bytes = std::move(token_bytes),
                 .short_context = config.short_context.value_or(std::numeric_limits<int>::max())},
         samplers_(device_->workers()),
+        drafter_(drafter_for(options)),
         thread_([this](const std::stop_token& closing) { serve(closing); }) {}
 
   const EngineInfo& info() const override { return limits_.info; }
@@ -86,6 +88,13 @@ class EmbeddedEngine final : public DecoderEngine {
   }
 
  private:
+  /// A recurrent state cannot take a wrong guess back.
+  std::optional<Drafter> drafter_for(const EngineOptions& options) const {
+    if (options.draft == Drafting::off || !device_->is_batch_invariant() || states_.capacity() > 0)
+      return std::nullopt;
+    return Drafter();
+  }
+
   std::future<std::vector<float>> submit(std::unique_ptr<EvaluationJob> job) {
     auto future = job->future();
     Jobs jobs;
@@ -151,6 +160,7 @@ class EmbeddedEngine final : public DecoderEngine {
   void step(const std::stop_token& closing) {
     std::unique_ptr<PlannedPass> pass = std::move(next_);
     if (!pass) {
+      if (drafter_) drafter_->propose(jobs_, tree_, budget_.batch_tokens);
       pass = std::make_unique<PlannedPass>(jobs_, tree_, states_, budget_.batch_tokens, samplers_);
       if (pass->batch().spans.empty())
         fail(ErrorCode::system, "The engine could not advance any request. Please report this.");
@@ -167,6 +177,7 @@ class EmbeddedEngine final : public DecoderEngine {
       return;
     }
     pass->finish();
+    if (drafter_) drafter_->settle(tree_);
     if (next_) next_->settle(tree_);
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
     const double seconds_each = time.count() / pass->batch().row_count();
@@ -205,6 +216,7 @@ class EmbeddedEngine final : public DecoderEngine {
       if (!job->is_over()) return false;
       if (job->lease_end().stop_possible())
         leases_.emplace_back(job->lease_end(), tree_.lease(job->path));
+      if (drafter_) drafter_->remember(*job);
       tree_.release(job->path, job->keeps_cache());
       if (job->keeps_cache() || job->lease_end().stop_possible()) states_.keep(job->recurrent);
       states_.release(job->recurrent);
@@ -243,6 +255,7 @@ class EmbeddedEngine final : public DecoderEngine {
   StateCache states_;
   JobLimits limits_;
   std::vector<Sampler> samplers_;
+  std::optional<Drafter> drafter_;
   /// Oldest first.
   Jobs jobs_;
   std::vector<std::pair<std::stop_token, Lease>> leases_;

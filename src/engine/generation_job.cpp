@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/fail.h"
 #include "base/seeds.h"
@@ -30,38 +31,83 @@ bool GenerationJob::awaits_draw() const {
 
 void GenerationJob::restart() {
   EngineJob::restart();
+  take_draft();
   await_next_token();
 }
 
-double GenerationJob::next_uniform() const { return uniform_at(request_.seed, tokens.size()); }
-
 LogitsRequest GenerationJob::logits_request(int output) const {
-  return {.output = output, .sampling = &request_.sampling, .uniform = next_uniform()};
+  const double uniform = uniform_at(request_.seed, tokens.size());
+  return {.output = output, .sampling = &request_.sampling, .uniform = uniform};
 }
 
 void GenerationJob::take_logits(int read, std::span<const float> logits, Sampler& sampler) {
+  const std::size_t position = tokens.size() - draft_size_ + read;
+  Outcome outcome;
   try {
-    const Draw draw = sampler.sample(logits, request_.sampling, generated(), next_uniform());
-    take_draw(read, draw, request_.sampling.best_logprobs ? sampler.best_logprob(logits) : 0);
+    const double uniform = uniform_at(request_.seed, position);
+    outcome.draw = sampler.sample(logits, request_.sampling, generated(), uniform);
+    if (request_.sampling.best_logprobs) outcome.best_logprob = sampler.best_logprob(logits);
+  } catch (...) {
+    outcome.failure = std::current_exception();
+  }
+  if (draft_size_ == 0) return add_token(outcome);
+  outcomes_[read] = outcome;
+}
+
+void GenerationJob::take_draw(int /*read*/, Draw draw, float best_logprob) {
+  add_token({.draw = draw, .best_logprob = best_logprob});
+}
+
+void GenerationJob::add_token(const Outcome& outcome) {
+  try {
+    if (outcome.failure) std::rethrow_exception(outcome.failure);
+    if (std::isnan(outcome.best_logprob)) refuse_broken_logits();
+    const auto [token, logprob] = outcome.draw;
+    tokens.push_back(token);
+    logprobs_.push_back(logprob);
+    if (request_.sampling.best_logprobs) best_logprobs_.push_back(outcome.best_logprob);
+    if (request_.on_token) request_.on_token(token);
+    finish_reason_ = finish_rule_.after(token);
+    await_next_token();
+    // Beside this read, the next may have been planned already.
+    reads_done = std::max(reads_under_way - 1, 0);
   } catch (...) {
     fail_with(std::current_exception());
   }
 }
 
-void GenerationJob::take_draw(int /*read*/, Draw draw, float best_logprob) {
-  try {
-    if (std::isnan(best_logprob)) refuse_broken_logits();
-    tokens.push_back(draw.token);
-    logprobs_.push_back(draw.logprob);
-    if (request_.sampling.best_logprobs) best_logprobs_.push_back(best_logprob);
-    if (request_.on_token) request_.on_token(draw.token);
-    finish_reason_ = finish_rule_.after(draw.token);
-    await_next_token();
-    // Beside this read, the next may have been planned already.
-    reads_done = reads_under_way - 1;
-  } catch (...) {
-    fail_with(std::current_exception());
+// A processor may keep state, so it must see only real tokens. Nor may a guess change the RoPE.
+bool GenerationJob::can_draft() const {
+  return request_.sampling.processors.empty() && draft_size_ + 1 < finish_rule_.room() &&
+         (path.is_long || std::ssize(tokens) < short_context);
+}
+
+void GenerationJob::add_guess(Token token) {
+  reads.push_back(static_cast<int>(tokens.size()));
+  tokens.push_back(token);
+  ++draft_size_;
+  outcomes_.resize(reads.size());
+}
+
+std::vector<Token> GenerationJob::take_draft() {
+  const auto first = tokens.end() - std::exchange(draft_size_, 0);
+  std::vector<Token> guesses(first, tokens.end());
+  tokens.erase(first, tokens.end());
+  return guesses;
+}
+
+void GenerationJob::settle_draft(PrefixTree& tree) {
+  const std::vector<Token> guesses = take_draft();
+  const int planned = reads_done;
+  await_next_token();
+  int used = 0;
+  for (; used < planned && !is_over(); ++used) {
+    if (used > 0 && tokens.back() != guesses[used - 1]) break;
+    add_token(outcomes_[used]);
   }
+  // Wrong guesses are no part of the cost, which would otherwise depend on timing.
+  computed_tokens -= planned - used;
+  tree.shorten(path, static_cast<int>(tokens.size()) - 1);
 }
 
 void GenerationJob::await_next_token() {
@@ -100,7 +146,7 @@ void GenerationJob::check_request() const {
 }
 
 std::span<const Token> GenerationJob::generated() const {
-  return std::span(tokens).last(logprobs_.size());
+  return std::span(tokens).first(tokens.size() - draft_size_).last(logprobs_.size());
 }
 
 }  // namespace rollmark

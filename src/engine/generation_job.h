@@ -24,17 +24,39 @@ class GenerationJob final : public EngineJob {
   void take_logits(int read, std::span<const float> logits, Sampler& sampler) override;
   void deliver() override;
 
+  /// Without any draft.
+  std::span<const Token> generated() const;
+
+  /// A draft is guesses at the end of `tokens`, for one pass. Each has a read.
+  int draft_size() const { return draft_size_; }
+  bool can_draft() const;
+  void add_guess(Token token);
+  /// Takes the pass's draws for as long as the guesses before them were right.
+  void settle_draft(PrefixTree& tree);
+  /// How many of its tokens the drafter has seen.
+  std::size_t learnt = 0;
+
  private:
+  /// What a read gave, while it is not known whether its tokens are the real ones.
+  struct Outcome {
+    Draw draw{};
+    float best_logprob = 0;
+    std::exception_ptr failure{};
+  };
+
+  void add_token(const Outcome& outcome);
+  std::vector<Token> take_draft();
   bool is_finished() const override { return finish_reason_.has_value(); }
   void check_request() const;
-  double next_uniform() const;
   void await_next_token();
-  std::span<const Token> generated() const;
 
   GenerateRequest request_;
   const JobLimits& limits_;
   std::vector<float> logprobs_;
   std::vector<float> best_logprobs_;
+  int draft_size_ = 0;
+  /// One for each read, while it has a draft.
+  std::vector<Outcome> outcomes_;
   FinishRule finish_rule_;
   std::optional<FinishReason> finish_reason_;
   std::promise<Generation> promise_;

@@ -89,6 +89,16 @@ void PrefixTree::commit() {
   unfilled_.clear();
 }
 
+bool PrefixTree::is_alone(const Path& path) const {
+  return !path.pages.empty() && pages_[path.pages.back()].holders == 1;
+}
+
+void PrefixTree::shorten(Path& path, int length) {
+  path.length = std::min(path.length, length);
+  for (; std::ssize(path.pages) > divide_up(path.length, page_tokens); path.pages.pop_back())
+    drop(path.pages.back());
+}
+
 void PrefixTree::release(Path& path, bool keep) {
   for (; !path.pages.empty(); path.pages.pop_back()) {
     pages_[path.pages.back()].keep |= keep;

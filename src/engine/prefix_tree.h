@@ -60,6 +60,11 @@ class PrefixTree {
   /// Records that the slots added so far are filled before any later batch runs.
   void commit();
 
+  /// Whether no other path holds the path's last page.
+  bool is_alone(const Path& path) const;
+  /// Takes back the tokens after `length`, if it has any. They stay in the tree.
+  void shorten(Path& path, int length);
+
   /// Empties the path. Without `keep`, its pages are reused before any new one is taken.
   void release(Path& path, bool keep);
 

@@ -143,6 +143,7 @@ class Groups {
       spool_.add(raw.json);
       ++counts.rollouts;
       if (rollout.has_failed) ++counts.failed;
+      has_verdicts |= rollout.correct.has_value();
     }
   }
 
@@ -159,6 +160,7 @@ class Groups {
   }
 
   ExportSummary counts;
+  bool has_verdicts = false;
 
  private:
   /// Trainers group by the id, and several folders may each count from 0.
@@ -190,6 +192,22 @@ class Groups {
   std::unordered_set<std::string> taken_;
 };
 
+/// The group's rows, or none if `--keep` leaves it out.
+std::vector<Json> kept_rows(std::vector<StoredRollout> group, const ExportOptions& options,
+                            Layout& layout) {
+  const auto has = [&group](bool verdict) {
+    return std::ranges::count(group, verdict, &StoredRollout::correct) > 0;
+  };
+  if (options.keep == KeptGroups::all || has(true) == has(false))
+    return layout.rows_of(std::move(group));
+  const bool counts_problems = options.format == problems;
+  const std::string reason =
+      fmt::format("{} that are all {}", counts_problems ? "problems" : "rollouts of groups",
+                  has(true) ? "right" : "wrong");
+  layout.left_out[reason] += counts_problems ? 1 : std::ssize(group);
+  return {};
+}
+
 std::unique_ptr<RowWriter> writer_for(std::string_view type, File& file,
                                       const std::vector<OutputColumn>& columns) {
   if (type == ".parquet")
@@ -214,12 +232,15 @@ ExportSummary write_export(const RunConfig& config, const std::stop_token& stop)
   const std::unique_ptr<Layout> layout = layout_for(config.exporting, data);
   const Groups groups(data, config.exporting.format.value(), *layout, stop);
   ExportSummary summary = groups.counts;
+  const bool keeps_mixed = config.exporting.keep == KeptGroups::mixed;
+  if (keeps_mixed && !groups.has_verdicts)
+    fail(ErrorCode::input, "--keep mixed needs verdicts. Score the rollouts with a verifier.");
 
   const auto write = [&](File& file) {
     std::unique_ptr<RowWriter> writer;
     for (std::size_t index = 0; index < groups.size(); ++index) {
       throw_if_stopped(stop);
-      for (const Json& row : layout->rows_of(groups.at(index))) {
+      for (const Json& row : kept_rows(groups.at(index), config.exporting, *layout)) {
         if (!writer) writer = writer_for(type, file, layout->columns(row));
         writer->add(row);
         ++summary.written;
@@ -227,7 +248,8 @@ ExportSummary write_export(const RunConfig& config, const std::stop_token& stop)
     }
     if (!writer) {
       fail(ErrorCode::input, "The {} rollouts give no row; {} of them have failed. {}{}",
-           summary.rollouts, summary.failed, left_out_text(layout->left_out), layout->why_empty());
+           summary.rollouts, summary.failed, left_out_text(layout->left_out),
+           keeps_mixed ? "Sample more rollouts, or remove --keep mixed." : layout->why_empty());
     }
     writer->finish();
   };

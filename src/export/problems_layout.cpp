@@ -10,24 +10,22 @@
 namespace rollmark {
 namespace {
 
-/// Null for a rollout that has failed, or has no verifier.
-Json verdict_on(const StoredRollout& rollout) {
-  return rollout.has_failed ? Json() : verdict_of(*rollout.row).value_or(Json());
-}
-
 class Problems final : public Layout {
  public:
   Problems(const ExportOptions& options, const DataOptions& data, InputNames names)
       : options_(options), data_(data), names_(std::move(names)) {}
 
   void survey(const StoredRollout& rollout) override {
-    has_verdicts_ |= !verdict_on(rollout).is_null();
+    has_verdicts_ |= rollout.correct.has_value();
   }
 
   std::vector<Json> rows_of(std::vector<StoredRollout> group) override {
     std::erase_if(group, [](const StoredRollout& one) { return !is_last_part(*one.row); });
-    const auto right = static_cast<double>(std::ranges::count(group, Json(true), verdict_on));
-    const auto wrong = static_cast<double>(std::ranges::count(group, Json(false), verdict_on));
+    double right = 0;
+    double wrong = 0;
+    for (const StoredRollout& one : group) {
+      if (one.correct) (*one.correct ? right : wrong) += one.stands_for;
+    }
     if (right + wrong == 0) return leave_out("problems with no verdict");
     const double rate = right / (right + wrong);
     if (rate < options_.min_pass_rate) return leave_out("problems below --min-pass-rate");

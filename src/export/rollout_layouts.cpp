@@ -39,7 +39,9 @@ class Stepwise final : public RolloutLayout {
         std::ranges::all_of(steps, &Json::is_string) &&
         (labels.empty() || labels.size() == steps.size()))
       return;
-    fail(ErrorCode::input, "the row has no labelled steps. Give a folder of rollmark label.");
+    fail(ErrorCode::input,
+         "the row has no labelled steps. Give a folder of rollmark label, or of mcts with no "
+         "guide.");
   }
 
   std::vector<OutputColumn> columns(const Json& /*row*/) const override {

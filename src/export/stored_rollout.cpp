@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "io/columns.h"
 #include "io/conversation.h"
+#include "io/draw_columns.h"
 #include "io/scored_row.h"
 #include "io/tool_columns.h"
 #include "io/verdicts.h"
@@ -69,7 +70,10 @@ void read_marks(const Json& row, StoredRollout& rollout) {
   const Json scores = row.value("scores", Json());
   if (!scores.is_object()) return;
   rollout.has_failed |= !scores.empty() && !rollout.reward;
-  rollout.is_wrong = verdict_of(row).value_or(Json()) == false;
+  const Json verdict = verdict_of(row).value_or(Json());
+  rollout.is_wrong = verdict == false;
+  if (verdict.is_boolean() && !rollout.has_failed) rollout.correct = verdict == true;
+  rollout.stands_for = stored_draw(row).value_or(DrawRecord()).stands_for;
 }
 
 }  // namespace

@@ -31,6 +31,10 @@ struct StoredRollout {
   bool is_whole = true;
   /// A verifier did not find it right.
   bool is_wrong = false;
+  /// Unset if it has failed, or has no verifier.
+  std::optional<bool> correct{};
+  /// See `DrawRecord`.
+  int stands_for = 1;
 };
 
 /// Throws if the row is neither.

@@ -53,6 +53,7 @@ Json as_rollout(const Json& row, const Json& id, const DataOptions& options, con
     trajectory.final_response = std::string(text);
   trajectory.text_only.emplace();
   trajectory.tool_use.reset();
+  trajectory.draw.reset();
   const Json columns = columns_around_response(row, id, options, asked.problem.messages);
   Json rollout = to_rows(columns, {.trajectories = {trajectory}}, layout_of_texts).front();
   const std::int64_t tokens = count_at(row, "/usage/completion_tokens");

@@ -13,6 +13,7 @@
 #include "io/scored_row.h"
 #include "io/step_columns.h"
 #include "io/tool_columns.h"
+#include "io/verdicts.h"
 #include "rollout/messages.h"
 
 namespace rollmark {
@@ -35,7 +36,7 @@ bool truth_of(std::string_view name, const Json& value) {
   return *truth;
 }
 
-/// The first of the usual names that the row has, or else the first of them.
+/// The first of the usual names that the row has, or else a verifier's verdict.
 Column label_column(const Json& row, const DataOptions& options,
                     std::initializer_list<const char*> usual) {
   static const Json null;
@@ -46,6 +47,7 @@ Column label_column(const Json& row, const DataOptions& options,
     if (has_column(row, Meaning::label, name))
       return find_column(row, Meaning::label, name).value_or(Column{name, &null});
   }
+  if (options.label_field.empty() && has_correct(row)) return {correct_field, &row[correct_field]};
   fail_for_missing(row, Meaning::label, names[0]);
 }
 
@@ -186,6 +188,13 @@ void add_stored_tokens(const Json& row, Group& group) {
 }
 
 }  // namespace
+
+bool lacks_its_verdict(const Json& row, const DataOptions& options) {
+  if (!is_stored_rollout(row) || !options.label_field.empty()) return false;
+  if (row.contains("labels")) return row.contains("step_ends") && row["labels"].empty();
+  if (has_column(row, Meaning::label, "label")) return false;
+  return row["finish_reason"] == "error" || (has_correct(row) && row[correct_field].is_null());
+}
 
 LabelledRow labelled_row(const std::shared_ptr<const Json>& row, const DataOptions& options,
                          const RewardTraits& needs) {

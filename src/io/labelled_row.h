@@ -20,4 +20,7 @@ struct LabelledRow {
 LabelledRow labelled_row(const std::shared_ptr<const Json>& row, const DataOptions& options,
                          const RewardTraits& needs);
 
+/// Whether it is a run's rollout that has failed, and so has nothing to serve as its label.
+bool lacks_its_verdict(const Json& row, const DataOptions& options);
+
 }  // namespace rollmark

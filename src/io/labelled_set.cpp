@@ -21,6 +21,7 @@ LabelledSet::LabelledSet(const DataOptions& options, const RewardTraits& needs,
     throw_if_stopped(stop);
     if (raw.index % options.shard.count != options.shard.index) continue;
     const auto row = std::make_shared<const Json>(raw.parse());
+    if (at_place(raw.place(), [&] { return lacks_its_verdict(*row, options); })) continue;
     labels_.push_back(
         at_place(raw.place(), [&] { return labelled_row(row, options, needs).labels; }));
     if (labels_.back().layout != labels_[0].layout) {
@@ -36,7 +37,9 @@ LabelledSet::LabelledSet(const DataOptions& options, const RewardTraits& needs,
     spool_.add(std::exchange(raw.json, {}));
     origins_.push_back(raw);
   }
-  if (labels_.empty()) fail(ErrorCode::input, "No row falls into this shard. Use fewer shards.");
+  if (labels_.empty())
+    fail(ErrorCode::input,
+         "No row with a label falls into this shard. Use fewer shards, or resume the run.");
   if (subsets == std::set<std::string>{""} && origins_.front().file != origins_.back().file)
     name_subsets_by_file();
 }

@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
+#include "io/draw_columns.h"
 #include "io/step_columns.h"
 #include "io/tool_columns.h"
 #include "io/verdicts.h"
@@ -89,6 +90,7 @@ Json to_row(const Json& columns, const Trajectory& trajectory) {
   row["scores"] = scores_to_json(trajectory.scores);
   add_correct(row);
   row["advantage"] = number_or_null(trajectory.advantage);
+  if (trajectory.draw) row[draw_field] = draw_to_json(*trajectory.draw);
   return row;
 }
 
@@ -101,6 +103,7 @@ Trajectory as_part_of(const Trajectory& episode, Trajectory part) {
   part.scores = episode.scores;
   part.reward = episode.reward;
   part.advantage = episode.advantage;
+  part.draw = episode.draw;
   return part;
 }
 
@@ -136,7 +139,8 @@ Trajectory from_row(const Json& row, RowLayout layout) {
             .advantage = optional_number(row.at("advantage")),
             .state = has_failed ? RolloutState::failed : RolloutState::completed,
             .tool_use = tool_use,
-            .text_only = is_text ? std::optional(usage_of(row)) : std::nullopt};
+            .text_only = is_text ? std::optional(usage_of(row)) : std::nullopt,
+            .draw = stored_draw(row)};
   } catch (const Json::exception& error) {
     fail(ErrorCode::input, "not a rollout ({})", error.what());
   }
@@ -163,6 +167,8 @@ void rename_later_fields(Json& row) {
 bool is_rollout_field(std::string_view name, RowLayout layout) {
   if (name == stale_advantage_field || is_later_field(name)) return true;
   if (name == tool_use_field) return layout.has_tools;
+  if (name == draw_field) return layout.has_rounds || layout.has_step_values;
+  if (name == "group") return layout.states_group();
   if (name == group_size_field) return layout.is_given;
   if (name == "part" || name == "parts" || name == "last_part") return layout.has_parts;
   if (name == "token_exact" || name == "usage") return !layout.has_ids;
@@ -243,9 +249,10 @@ std::vector<Json> rows_of(const Json& columns, const RolloutGroup& group, std::s
   const Trajectory& episode = group.trajectories[index];
   std::vector<Json> rows;
   add_step_fields(group, index, layout, rows.emplace_back(to_row(columns, episode)));
-  if (!layout.has_parts) return rows;
   for (const Trajectory& part : episode.other_parts)
     rows.push_back(to_row(columns, as_part_of(episode, part)));
+  for (Json& row : rows) add_group_field(group, row);
+  if (!layout.has_parts) return rows;
   std::ranges::sort(rows, {}, [](const Json& row) { return count_at(row, "/part"); });
   for (Json& row : rows) row.update({{"parts", rows.size()}, {"last_part", episode.part.value()}});
   return rows;
@@ -263,6 +270,7 @@ void add_row(const Json& row, RowLayout layout, RolloutGroup& group) {
   group.trajectories.push_back(from_row(row, layout));
   read_ending(row, group.trajectories.back());
   read_step_fields(row, layout, group);
+  if (layout.states_group()) read_group_field(row, group);
   if (layout.has_parts) join_part(row, group.trajectories);
 }
 
@@ -292,7 +300,7 @@ bool continues_group(const Json& row) {
 
 int group_size(const Json& row, RowLayout layout, int n) {
   if (layout.is_given) return row.at(group_size_field);
-  return layout.has_steps() ? row.at("group").at("size").get<int>() : n;
+  return layout.states_group() ? row.at("group").at("size").get<int>() : n;
 }
 
 }  // namespace rollmark

@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "io/columns.h"
 #include "io/conversation.h"
+#include "io/draw_columns.h"
 #include "io/rollout_row.h"
 #include "io/step_columns.h"
 #include "io/tool_columns.h"
@@ -120,6 +121,7 @@ Group response_row(const std::shared_ptr<const Json>& row, const DataOptions& op
   }
   trajectory.response = std::move(response).value_or("");
   read_ending(*row, trajectory);
+  trajectory.draw = stored_draw(*row);
   if (!trajectory.error.empty()) trajectory.finish_reason = FinishReason::error;
   if (needs.reads_tokens) trajectory.sequence = stored_sequence(*row);
   if (needs.reads_tokens || needs.gives_steps)

@@ -11,9 +11,9 @@
 namespace rollmark {
 namespace {
 
-constexpr Names<3> shared_fields{"steps", "step_ends", "group"};
-constexpr Names<5> guided_fields{"guide", "off_policy", "node", "step_rewards", "step_advantages"};
-constexpr Names<3> label_fields{"labels", "soft_labels", "completions"};
+constexpr Names<2> shared_fields{"steps", "step_ends"};
+constexpr Names<4> tree_fields{"off_policy", "node", "step_rewards", "step_advantages"};
+constexpr Names<2> label_fields{"labels", "soft_labels"};
 constexpr Names<4> fates{"lookahead", "pruned", "kept", "finished"};
 
 Json cost_fields(const Cost& cost) {
@@ -28,8 +28,11 @@ Cost cost_of(const Json& fields) {
 
 bool is_step_field(std::string_view name, RowLayout layout) {
   const auto has = [name](const auto& fields) { return std::ranges::count(fields, name) > 0; };
-  if (layout.has_guide) return has(shared_fields) || has(guided_fields);
-  return layout.has_labels && (has(shared_fields) || has(label_fields));
+  if (name == "guide") return layout.has_guide;
+  if (name == "completions") return layout.has_labels;
+  if (has(tree_fields)) return layout.has_tree();
+  if (has(label_fields)) return layout.has_steps() && !layout.has_guide;
+  return layout.has_steps() && has(shared_fields);
 }
 
 void add_step_fields(const RolloutGroup& group, std::size_t index, RowLayout layout, Json& row) {
@@ -41,30 +44,41 @@ void add_step_fields(const RolloutGroup& group, std::size_t index, RowLayout lay
     row["steps"].push_back(step.text);
     row["step_ends"].push_back(step.end);
   }
-  if (layout.has_guide) {
+  if (layout.has_guide)
     row["guide"] = marks.guide ? scores_to_json({&*marks.guide, 1}).front() : Json();
+  if (layout.has_tree()) {
     row["off_policy"] = group.off_policy;
-    row["node"] = marks.guide ? Json(marks.node) : Json();
+    row["node"] = marks.node >= 0 ? Json(marks.node) : Json();
     row["step_rewards"] = floats_to_json(marks.rewards);
     row["step_advantages"] = floats_to_json(marks.advantages);
-  } else {
+  }
+  if (!layout.has_guide) {
     row["labels"] = marks.labels;
     row["soft_labels"] = Json::array();
     for (const auto& share : marks.soft_labels) row["soft_labels"].push_back(number_or_null(share));
   }
+}
+
+void add_group_field(const RolloutGroup& group, Json& row) {
+  if (!group.has_own_cost()) return;
   row["group"] = {{"size", group.trajectories.size()},
                   {"policy", cost_fields(group.policy)},
                   {"guide", cost_fields(group.guide)}};
+  if (group.drawn > 0) row["group"]["drawn"] = group.drawn;
 }
 
 void read_step_fields(const Json& row, RowLayout layout, RolloutGroup& group) {
   if (!layout.has_steps()) return;
   StepMarks& marks = group.marks.emplace_back();
-  if (layout.has_labels) {
+  if (!layout.has_guide) {
     marks.labels = row.at("labels").get<std::vector<bool>>();
   } else if (!row.at("guide").is_null()) {
     marks.guide = Score{.value = number_of(row["guide"].at("value"))};
   }
+}
+
+void read_group_field(const Json& row, RolloutGroup& group) {
+  group.drawn = row.at("group").value("drawn", 0);
   group.policy = cost_of(row.at("group").at("policy"));
   group.guide = cost_of(row.at("group").at("guide"));
 }

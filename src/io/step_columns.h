@@ -18,6 +18,10 @@ void add_step_fields(const RolloutGroup& group, std::size_t index, RowLayout lay
 /// The guide's scores and the costs in a group's rows. Throws a Json::exception if they lack them.
 void read_step_fields(const Json& row, RowLayout layout, RolloutGroup& group);
 
+/// The field `group`: the size and the cost of a group that has its own.
+void add_group_field(const RolloutGroup& group, Json& row);
+void read_group_field(const Json& row, RolloutGroup& group);
+
 /// A rollout's steps. Empty for any other row, and for one whose response no longer has them.
 std::vector<Step> stored_steps(const Json& row, std::string_view response);
 

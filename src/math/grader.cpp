@@ -113,6 +113,14 @@ Score grade(FinalText response, std::string_view reference, const MathOptions& o
   }
 }
 
+std::optional<std::string> final_answer_of(FinalText response) {
+  try {
+    return find_final_answer(response, /*strict=*/false, Question(""));
+  } catch (const OverBudget&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace math
 
 Score verify_math(std::string_view response, std::string_view reference, MathOptions options) {

@@ -17,6 +17,9 @@ struct FinalText {
 /// As `verify_math`.
 Score grade(FinalText response, std::string_view reference, const MathOptions& options);
 
+/// The text of the final answer, found as `grade` finds it. Unset if there is none.
+std::optional<std::string> final_answer_of(FinalText response);
+
 /// A key that answers of one value share, such as 1/2, x = 0.5 and 50%.
 std::string vote_key(std::string_view answer);
 

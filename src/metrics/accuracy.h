@@ -16,6 +16,8 @@ struct Ballot {
   /// The guide's, and what it counts for in a weighted vote.
   double score = 0;
   double weight = 0;
+  /// No verdict had a part in its being drawn.
+  bool is_unbiased = true;
 };
 
 }  // namespace rollmark

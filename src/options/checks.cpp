@@ -68,6 +68,17 @@ void check_prefill(const RunConfig& config) {
           fmt::format("--prefill does not work with {}. Remove one of them.", strategy.name));
 }
 
+void check_max_n(const RunConfig& config) {
+  require(!config.search.max_n || config.search.strategy == Strategy::adaptive,
+          "--max-n needs --strategy adaptive.");
+}
+
+void check_vote_confidence(const RunConfig& config) {
+  require(config.search.vote_confidence == SearchOptions().vote_confidence ||
+              config.search.strategy == Strategy::vote,
+          "--vote-confidence needs --strategy vote.");
+}
+
 void check_step_separator(const RunConfig& config) {
   require(config.step_separator != "", "--step-separator must not be empty.");
 }

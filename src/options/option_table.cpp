@@ -60,7 +60,10 @@ OptionTable& OptionTable::range(double least, double most) {
 }
 
 OptionTable& OptionTable::check(void (*test)(const RunConfig&)) {
-  options.back().check = test;
+  options.back().check = [range = options.back().check, test](const RunConfig& config) {
+    if (range) range(config);
+    test(config);
+  };
   return *this;
 }
 

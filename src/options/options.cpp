@@ -66,10 +66,13 @@ std::string step_separator_of(const RunConfig& config) {
 
 RowLayout layout_of(const RunConfig& config, bool labels) {
   const bool has_row_reader = config.environment.is_set() || config.agent.is_set();
+  const StrategyKind& strategy = strategy_of(config, labels);
   return {.has_ids = config.server.kind != ServerKind::openai,
           .has_tools = !config.tools.specs.empty() || !config.tools.own.empty() || has_row_reader,
           .has_guide = !labels && !config.search.guide.empty(),
           .has_labels = labels,
+          .has_step_values = strategy.verdicts == VerdictUse::step_values,
+          .has_rounds = strategy.verdicts == VerdictUse::rounds,
           .has_row_reader = has_row_reader,
           .has_parts = config.agent.is_set()};
 }

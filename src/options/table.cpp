@@ -111,6 +111,10 @@ void add_model_options(OptionTable& table) {
            "Cache limit, such as 4GiB (default: a quarter of the memory, or half of a GPU's)",
            kv_memory)
       .free();
+  table
+      .add("draft", "auto|off", "Guess tokens to decode few sequences faster, with the same result",
+           FIELD(engine.draft))
+      .free();
 }
 
 void add_server_options(OptionTable& table) {
@@ -223,7 +227,7 @@ void add_search_options(OptionTable& table) {
       .add("guide", "R", "The reward that ranks steps: prm, model, judge, confidence or head",
            [](auto& config) { return option_values::OneSpec{config.search.guide}; })
       .shaped_by(shaping_part_of_reward);
-  table.add("width", "N", "Children of each kept beam; n / width are kept", FIELD(search.width))
+  table.add("width", "N", "Children of each kept beam, or of a node in mcts", FIELD(search.width))
       .range(1, most_samples);
   table.add("lookahead", "N", "Further steps that the guide sees", FIELD(search.lookahead))
       .range(0, 100);
@@ -234,6 +238,22 @@ void add_search_options(OptionTable& table) {
            FIELD(search.step_tokens))
       .only_for(that_sample)
       .range(1, 1 << 24);
+  table
+      .add("exploration", "C", "How much mcts favours seldom visited steps",
+           FIELD(search.exploration))
+      .range(0, 1000);
+  table
+      .add("max_n", "N", "The most rollouts that adaptive draws (default: 4 x n)",
+           FIELD(search.max_n))
+      .range(1, most_samples)
+      .check(check_max_n)
+      .per_call();
+  table
+      .add("vote_confidence", "P", "How sure vote must be of the majority",
+           FIELD(search.vote_confidence))
+      .range(0.5, 1)
+      .check(check_vote_confidence)
+      .per_call();
   table.heading("Labels", {"label"});
   table.add("completions", "N", "Endings sampled after each step", FIELD(label.completions))
       .range(1, 1024);
@@ -317,6 +337,11 @@ void add_eval_options(OptionTable& table) {
       .add("calibration_method", "temperature|platt|isotonic", "Which one to write",
            FIELD(eval.calibration_method))
       .free();
+  table.heading("Head", {"fit"});
+  table
+      .add("pooling", "last|mean", "The response's states that it reads (default: the better)",
+           FIELD(fit.pooling))
+      .free();
   table.heading("Audit", {"audit"});
   table.add("problems", "N", "The most problems to try; of more, a sample", FIELD(audit.problems))
       .free()
@@ -328,6 +353,10 @@ void add_export_options(OptionTable& table) {
   table
       .add("format", "sft|preference|stepwise|apo|verl|csv|problems", "The layout of the rows",
            FIELD(exporting.format))
+      .free();
+  table
+      .add("keep", "all|mixed", "mixed leaves out groups that are all right or all wrong",
+           FIELD(exporting.keep))
       .free();
   table
       .add("min_reward", "R", "The least reward of an example, or of a pair's chosen side",

@@ -9,6 +9,7 @@
 #include "base/fail.h"
 #include "base/seeds.h"
 #include "base/strings.h"
+#include "io/draw_columns.h"
 #include "io/line_reader.h"
 #include "io/rollout_row.h"
 
@@ -131,8 +132,10 @@ class Indexer {
     if (key == "sample") row.sample = value.get_int64();
     if (key == "part" && layout.has_parts) row.part = value.get_int64();
     if (key == "last_part" && layout.has_parts) row.last_part = value.get_int64();
-    if (key == "group" && layout.has_steps()) row.size = value["size"].get_int64();
+    if (key == "group" && layout.states_group()) row.size = value["size"].get_int64();
     if (key == group_size_field && layout.is_given) row.size = value.get_int64();
+    if (int count = 0; key == draw_field && value["stands_for"].get(count) == simdjson::SUCCESS)
+      glance.stands_for = std::max(count, 1);
     if (key == "reward") glance.reward = number_in(value);
     if (key == "error") row.failure = cause_in(value);
     if (key == "scores") read_scores(value.get_object(), row);
@@ -183,8 +186,11 @@ class Indexer {
 }  // namespace
 
 std::optional<double> IndexedGroup::pass_rate() const {
-  const auto right = static_cast<double>(std::ranges::count(rollouts, true, &Glance::correct));
-  const auto wrong = static_cast<double>(std::ranges::count(rollouts, false, &Glance::correct));
+  double right = 0;
+  double wrong = 0;
+  for (const Glance& rollout : rollouts) {
+    if (rollout.correct) (*rollout.correct ? right : wrong) += rollout.stands_for;
+  }
   if (right + wrong == 0) return std::nullopt;
   return right / (right + wrong);
 }

@@ -29,6 +29,8 @@ struct Glance {
   float tokens = 0;
   /// Its key in the index's `scores` and `failures`.
   std::uint32_t number = 0;
+  /// See `DrawRecord`.
+  int stands_for = 1;
   bool has_failed = false;
   /// Unset if it has failed, or has no verifier's score.
   std::optional<bool> correct{};
@@ -40,7 +42,7 @@ struct IndexedGroup {
   std::vector<Glance> rollouts;
   double prompt_tokens = 0;
 
-  /// The share of its verdicts that say right. Unset if it has none.
+  /// The share of right verdicts among all that were drawn. Unset if it has none.
   std::optional<double> pass_rate() const;
 };
 

@@ -39,7 +39,7 @@ class Sampler {
         rollouts_left_(page_rollouts / runs),
         group_limit_(group_limit(run.index, rollouts_left_)) {
     const std::filesystem::path trees = run.folder / "trees.jsonl";
-    if (!run.layout.has_guide || !exists(trees)) return;
+    if (!run.layout.has_tree() || !exists(trees)) return;
     tree_places_ = index_trees(trees_.emplace(File::open(trees)), stop);
   }
 

@@ -22,6 +22,8 @@ class FinishRule {
   std::optional<FinishReason> after(Token token);
   /// Whether a limit ends the response with its next token.
   bool is_at_limit() const { return room_ <= 1; }
+  /// The most tokens that may still come.
+  std::int64_t room() const { return room_; }
 
  private:
   /// Stop texts may start and end inside tokens.

@@ -6,7 +6,7 @@
 namespace rollmark {
 
 inline constexpr int run_format_version = 1;
-inline constexpr int head_format_version = 1;
+inline constexpr int head_format_version = 2;
 inline constexpr int calibration_format_version = 1;
 
 /// Rises whenever a built-in reward gives a stored rollout another score. A run that is resumed

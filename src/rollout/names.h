@@ -26,6 +26,9 @@ constexpr Names<3> names_of(CalibrationMethod /*kind*/) {
 constexpr Names<7> names_of(ExportFormat /*kind*/) {
   return {"sft", "preference", "stepwise", "apo", "verl", "csv", "problems"};
 }
+constexpr Names<2> names_of(HeadPooling /*kind*/) { return {"last", "mean"}; }
+constexpr Names<2> names_of(KeptGroups /*kind*/) { return {"all", "mixed"}; }
+constexpr Names<2> names_of(Drafting /*kind*/) { return {"auto", "off"}; }
 constexpr Names<6> names_of(FinishReason /*kind*/) {
   return {"stop", "length", "error", "tool_calls", "done", "max_turns"};
 }

@@ -19,6 +19,10 @@ struct RowLayout {
   /// From the strategy.
   bool has_guide = false;
   bool has_labels = false;
+  /// A search has had the verifier at its leaves.
+  bool has_step_values = false;
+  /// A group was sampled in rounds, each decided by the verdicts before it.
+  bool has_rounds = false;
   /// An environment or an agent reads the row, so its columns also keep their own names.
   bool has_row_reader = false;
   /// From an agent.
@@ -26,12 +30,15 @@ struct RowLayout {
   /// `score` was given the responses, so groups differ in size.
   bool is_given = false;
 
-  bool has_steps() const { return has_guide || has_labels; }
+  bool has_tree() const { return has_guide || has_step_values; }
+  bool has_steps() const { return has_tree() || has_labels; }
+  /// Rows have the field `group`, with its size and its cost.
+  bool states_group() const { return has_steps() || has_rounds; }
 };
 
 /// How many rollouts a group of a stored run has.
 struct GroupSizes {
-  /// Rows with steps or with given responses state their own instead.
+  /// Rows of given responses, or of a layout that `states_group`, state their own instead.
   int n = 1;
   /// Below `n` while the run grows. A group of this size lacks samples, but is no torn write.
   int least = n;
@@ -74,6 +81,13 @@ struct RolloutGroup {
   /// With all that was pruned, looked ahead at or sampled for a label.
   Cost policy{};
   Cost guide{};
+  /// Where it was sampled in rounds: all rollouts, kept or not.
+  int drawn = 0;
+  /// The strategy has set the scores and the advantages.
+  bool is_scored = false;
+
+  /// Otherwise its cost is that of its trajectories.
+  bool has_own_cost() const { return !marks.empty() || drawn > 0; }
 };
 
 }  // namespace rollmark

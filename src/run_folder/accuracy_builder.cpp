@@ -3,43 +3,12 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/strings.h"
-#include "math/grader.h"
+#include "metrics/drawn.h"
 #include "metrics/logistic.h"
+#include "reward/ballot.h"
 #include "reward/reward_set.h"
-#include "reward/verifiers/answers/phrase.h"
 
 namespace rollmark {
-namespace {
-
-/// Equal for rollouts that give one answer. Where a verifier finds none, as for code, it is the
-/// text.
-std::optional<std::string> vote_key_of(const std::string& kind, const Score& score,
-                                       const Trajectory& trajectory) {
-  if (score.answer)
-    return kind == "match" ? phrase_key(*score.answer) : math::vote_key(*score.answer);
-  if (kind == "math" || score.status != ScoreStatus::ok) return std::nullopt;
-  return std::string(trimmed(trajectory.final_response.value_or(trajectory.response)));
-}
-
-/// Nothing for a rollout that has failed, or has no verifier. It votes for the first answer found.
-std::optional<Ballot> ballot_of(const Trajectory& trajectory,
-                                const std::map<std::string, std::string>& verifiers) {
-  Trajectory graded;
-  std::ranges::copy_if(trajectory.scores, std::back_inserter(graded.scores),
-                       [&verifiers](const Score& score) { return verifiers.contains(score.name); });
-  if (trajectory.failed() || graded.scores.empty()) return std::nullopt;
-  for (Score& score : graded.scores) score.is_verdict = true;
-  const auto found =
-      std::ranges::find_if(graded.scores, [](const Score& one) { return one.answer.has_value(); });
-  const Score& voter = found == graded.scores.end() ? graded.scores[0] : *found;
-  Ballot ballot;
-  ballot.key = vote_key_of(verifiers.at(voter.name), voter, trajectory);
-  ballot.correct = graded.correct().value_or(false);
-  return ballot;
-}
-
-}  // namespace
 
 void AccuracyBuilder::Mean::add(double value) {
   sum += value;
@@ -55,6 +24,7 @@ AccuracyBuilder::AccuracyBuilder(const Manifest& manifest)
     : verifiers_(RewardSet::verifiers(manifest.config)),
       has_guide_(manifest.layout().has_guide),
       guide_is_probability_(manifest.guide_is_probability),
+      is_vote_(manifest.config.search.strategy == Strategy::vote),
       most_k_(manifest.layout().has_labels ? 1 : manifest.config.n) {
   const int n = manifest.config.n;
   for (int power = 1; power < 2 * n; power *= 2) ks_.push_back(std::min(power, n));
@@ -67,6 +37,7 @@ std::vector<Ballot> AccuracyBuilder::ballots_of(const RolloutGroup& group) const
     const std::optional<Ballot> cast = ballot_of(trajectory, verifiers_);
     if (!cast) continue;
     Ballot& ballot = ballots.emplace_back(*cast);
+    ballot.is_unbiased = is_unbiased(trajectory);
     if (!has_guide_) continue;
     ballot.score = group.marks.at(trajectory.sample).guide.value().value.value();
     // Sums of unbounded scores would punish an answer for each vote below 0.
@@ -75,16 +46,32 @@ std::vector<Ballot> AccuracyBuilder::ballots_of(const RolloutGroup& group) const
   return ballots;
 }
 
-void AccuracyBuilder::add(const RolloutGroup& group, const std::vector<Ballot>& ballots) {
+void AccuracyBuilder::add(const RolloutGroup& group, std::vector<Ballot> ballots) {
   ++counts_.problems;
-  most_k_ = std::max(most_k_, static_cast<int>(group.trajectories.size()));
+  const int size = static_cast<int>(group.trajectories.size());
+  most_k_ = std::max(most_k_, size);
   for (const Trajectory& trajectory : group.trajectories) {
     ++counts_.rollouts;
     counts_.failed += trajectory.failed() ? 1 : 0;
-    if (trajectory.reward) reward_.add(*trajectory.reward);
+    if (trajectory.draw) first_round_ = std::min(first_round_, trajectory.draw->first_round);
   }
-  if (ballots.empty()) return;
+  add_rewards(group);
+  if (is_vote_ && !ballots.empty())
+    settled_vote_.add(choices(ballots, {&size, 1})[0].majority ? 1 : 0);
+  std::erase_if(ballots, [](const Ballot& ballot) { return !ballot.is_unbiased; });
+  if (!ballots.empty()) add_choices(ballots);
+}
 
+/// Where verdicts decided what was kept, each problem counts once, with its first round.
+void AccuracyBuilder::add_rewards(const RolloutGroup& group) {
+  Mean first_round;
+  for (const Trajectory& one : group.trajectories) {
+    if (one.reward && is_unbiased(one)) (one.draw ? first_round : reward_).add(*one.reward);
+  }
+  if (const std::optional<double> mean = first_round.value()) reward_.add(*mean);
+}
+
+void AccuracyBuilder::add_choices(const std::vector<Ballot>& ballots) {
   const int scored = static_cast<int>(ballots.size());
   const int correct = static_cast<int>(std::ranges::count_if(ballots, &Ballot::correct));
   const std::vector<Choices> chosen = choices(ballots, ks_);
@@ -100,9 +87,14 @@ void AccuracyBuilder::add(const RolloutGroup& group, const std::vector<Ballot>& 
 SourceSummary AccuracyBuilder::summary() const {
   SourceSummary summary = counts_;
   summary.mean_reward = reward_.value();
-  summary.majority_vote = rules_.back().majority.value();
   const auto estimate = [](const Mean& mean) { return share_of(mean.sum, mean.count); };
-  for (std::size_t i = 0; summary.majority_vote && i < ks_.size() && ks_[i] <= most_k_; ++i) {
+  const int most_k = std::min(most_k_, first_round_);
+  if (first_round_ >= ks_.back()) summary.majority_vote = rules_.back().majority.value();
+  if (settled_vote_.count > 0) {
+    summary.majority_vote = settled_vote_.value();
+    summary.settled_vote = estimate(settled_vote_);
+  }
+  for (std::size_t i = 0; i < ks_.size() && rules_[i].pass.count > 0 && ks_[i] <= most_k; ++i) {
     const Rules& rules = rules_[i];
     summary.pass_at_k[ks_[i]] = estimate(rules.pass).value;
     summary.selection.push_back(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <map>
 #include <optional>
 #include <string>
@@ -18,7 +19,7 @@ class AccuracyBuilder {
 
   /// One for each rollout that has a verdict. They serve every builder of the run.
   std::vector<Ballot> ballots_of(const RolloutGroup& group) const;
-  void add(const RolloutGroup& group, const std::vector<Ballot>& ballots);
+  void add(const RolloutGroup& group, std::vector<Ballot> ballots);
   SourceSummary summary() const;
 
  private:
@@ -37,14 +38,21 @@ class AccuracyBuilder {
     Mean weighted;
   };
 
+  void add_rewards(const RolloutGroup& group);
+  void add_choices(const std::vector<Ballot>& ballots);
+
   /// The kinds of the scores that say right or wrong, by their names.
   std::map<std::string, std::string> verifiers_;
   bool has_guide_;
   bool guide_is_probability_;
+  bool is_vote_;
   /// The largest k to give figures for. Solutions that `label` is given stand alone, whatever n is.
   int most_k_;
+  /// Figures for a larger k would be biased.
+  int first_round_ = INT_MAX;
   SourceSummary counts_;
   Mean reward_;
+  Mean settled_vote_;
   std::vector<int> ks_;
   /// One for each k.
   std::vector<Rules> rules_;

@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "options/options.h"
 #include "rollmark/runner.h"
+#include "strategy/kinds.h"
 
 namespace rollmark {
 namespace {
@@ -85,7 +86,8 @@ std::vector<std::string> changes(const Manifest& earlier, const Manifest& now,
 /// Whether a function is a reward, and shapes no sampling.
 bool only_scores(const std::string& key, const RunConfig& config) {
   const auto names_it = [&key](const std::string& text) { return Spec(text).model == key; };
-  return !names_it(config.search.guide) && std::ranges::any_of(config.rewards, names_it);
+  return strategy_of(config).verdicts == VerdictUse::none && !names_it(config.search.guide) &&
+         std::ranges::any_of(config.rewards, names_it);
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ GroupLog::Identify rollout_places(const GroupSizes& sizes) {
             .failed = group.trajectories[0].failed() || is_outgrown,
             .part = group.trajectories[0].part.value_or(0),
             .parts = layout.has_parts ? row.at("parts").get<int>() : 1,
-            .least_size = layout.has_steps() || layout.is_given ? size : sizes.least};
+            .least_size = layout.states_group() || layout.is_given ? size : sizes.least};
   };
 }
 
@@ -36,7 +36,7 @@ GroupLog::Place tree_place(const Json& row) {
 GroupLines lines_of(const ProblemRow& row, const RolloutGroup& group, RowLayout layout) {
   GroupLines lines{.rollouts = "",
                    .has_failure = std::ranges::any_of(group.trajectories, &Trajectory::failed)};
-  if (layout.has_guide) lines.tree = dump_json(tree_row((*row.columns)["id"], group.tree)) + '\n';
+  if (layout.has_tree()) lines.tree = dump_json(tree_row((*row.columns)["id"], group.tree)) + '\n';
   // One row at a time, since each repeats all the columns of its problem.
   for (std::size_t i = 0; i < group.trajectories.size(); ++i) {
     for (const Json& part : rows_of(*row.columns, group, i, layout)) {
@@ -54,7 +54,7 @@ RolloutLog::RolloutLog(const std::filesystem::path& path, const ProblemIds& prob
       problems_(problems.size()),
       layout_(sizes.layout),
       rows_(path, problems, rollout_places(sizes), stop) {
-  if (layout_.has_guide) trees_.emplace(folder_ / "trees.jsonl", problems, tree_place, stop);
+  if (layout_.has_tree()) trees_.emplace(folder_ / "trees.jsonl", problems, tree_place, stop);
 }
 
 bool RolloutLog::is_done(std::size_t problem) const {

@@ -34,9 +34,10 @@ void SummaryBuilder::add(const std::string& problem_id, const Json& row,
                          const RolloutGroup& group) {
   for (const Trajectory& trajectory : group.trajectories) {
     add_rollout(problem_id, trajectory);
-    if (group.marks.empty()) counts_.policy += cost_of(trajectory);
+    if (!group.has_own_cost()) counts_.policy += cost_of(trajectory);
   }
   add_steps(group);
+  if (group.drawn > 0) counts_.drawn = counts_.drawn.value_or(0) + group.drawn;
   std::string source = source_of(row, columns_);
   if (source.empty()) source = no_source;
   if (by_source_.size() >= most_sources && !by_source_.contains(source)) source = further_sources;
@@ -87,6 +88,7 @@ Summary SummaryBuilder::summary(const RunCost& cost) const {
   summary.pass_at_k = whole.pass_at_k;
   summary.majority_vote = whole.majority_vote;
   summary.selection = whole.selection;
+  summary.settled_vote = whole.settled_vote;
   if (by_source_.size() == 1 && by_source_.contains(no_source)) return summary;
   for (const auto& [source, builder] : by_source_) summary.by_source[source] = builder.summary();
   return summary;

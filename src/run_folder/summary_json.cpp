@@ -48,13 +48,15 @@ Json selection_to_json(const std::vector<Selection>& selection) {
 Json accuracy_to_json(const auto& summary) {
   Json pass_at_k = Json::object();
   for (const auto& [k, chance] : summary.pass_at_k) pass_at_k[std::to_string(k)] = chance;
-  return {{"problems", summary.problems},
-          {"rollouts", summary.rollouts},
-          {"failed", summary.failed},
-          {"mean_reward", number_or_null(summary.mean_reward)},
-          {"pass_at_k", pass_at_k},
-          {"majority_vote", number_or_null(summary.majority_vote)},
-          {"selection", selection_to_json(summary.selection)}};
+  Json fields = {{"problems", summary.problems},
+                 {"rollouts", summary.rollouts},
+                 {"failed", summary.failed},
+                 {"mean_reward", number_or_null(summary.mean_reward)},
+                 {"pass_at_k", pass_at_k},
+                 {"majority_vote", number_or_null(summary.majority_vote)},
+                 {"selection", selection_to_json(summary.selection)}};
+  if (summary.settled_vote) fields["settled_vote"] = estimate_to_json(summary.settled_vote);
+  return fields;
 }
 
 }  // namespace
@@ -63,6 +65,7 @@ Json summary_to_json(const Summary& summary) {
   Json fields = accuracy_to_json(summary);
   for (const auto& [source, own] : summary.by_source)
     fields["by_source"][source] = accuracy_to_json(own);
+  if (summary.drawn) fields["drawn"] = *summary.drawn;
   fields["finish_reasons"] = summary.finish_reasons;
   fields["cost"] = {{"policy", cost_to_json(summary.policy)},
                     {"guide", cost_to_json(summary.guide)}};

@@ -109,7 +109,7 @@ Answer Routes::rollouts(const Call& call) {
   const Json rows = take_list(body, "rows");
   const RunConfig config = service_.with_sampling(body);
   Allowance::Share share(queue_);
-  admit(static_cast<std::int64_t>(rows.size()) * config.n, share);
+  admit(static_cast<std::int64_t>(rows.size()) * most_draws(config), share);
   // Each rollout repeats its problem.
   const std::int64_t repeated = std::ssize(call.body) * config.n;
   if (std::cmp_greater(repeated, config.serve.max_body))

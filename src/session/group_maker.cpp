@@ -7,10 +7,11 @@
 #include "base/seeds.h"
 #include "device/batch.h"
 #include "device/device_name.h"
-#include "metrics/advantages.h"
+#include "metrics/drawn.h"
 #include "options/options.h"
 #include "policy/chat_policy.h"
 #include "policy/token_policy.h"
+#include "reward/ballot.h"
 #include "rollout/conversation_state.h"
 #include "rollout/messages.h"
 #include "strategy/conversation.h"
@@ -82,14 +83,31 @@ void add_final_responses(const ResponseSplitter& splitter, Group& group) {
   }
 }
 
-}  // namespace
-
-void add_advantages(const RunConfig& config, std::vector<Trajectory>& group) {
-  std::vector<std::optional<double>> rewards(group.size());
-  std::ranges::transform(group, rewards.begin(), &Trajectory::reward);
-  const auto values = advantages(rewards, config.advantage, config.advantage_epsilon);
-  for (std::size_t i = 0; i < group.size(); ++i) group[i].advantage = values[i];
+/// The kinds of the verifiers, by their names.
+std::map<std::string, std::string> verifiers_of(const RewardSet& rewards) {
+  std::map<std::string, std::string> kinds;
+  for (const RewardSet::Part& part : rewards.parts()) {
+    if (part.traits.is_verifier) kinds[part.name] = part.kind;
+  }
+  return kinds;
 }
+
+void check_rewards(const StrategyKind& strategy, const RewardSet& rewards) {
+  if (strategy.needs_verifier && verifiers_of(rewards).empty()) {
+    fail(ErrorCode::usage,
+         "--strategy {} needs to know which rollouts are right. Give references, or a --reward "
+         "with verifier=true.",
+         strategy.name);
+  }
+  if (strategy.verdicts != VerdictUse::none && rewards.needs().rivals == Need::required) {
+    fail(ErrorCode::usage,
+         "--strategy {} scores rollouts as they come, and a --reward compares pairs. Remove that "
+         "reward, and score the folder with it afterwards.",
+         strategy.name);
+  }
+}
+
+}  // namespace
 
 std::size_t problems_in_flight(const RunConfig& config, RowLayout layout) {
   const bool has_servers = !config.server.urls.empty();
@@ -105,11 +123,12 @@ std::size_t problems_in_flight(const RunConfig& config, RowLayout layout) {
   if (layout.has_tools) most = std::max(most_waiting_rollouts / config.n, 2);
   // Each server needs problems of its own.
   const int least = 2 * std::max<int>(1, static_cast<int>(config.server.urls.size()));
-  return std::max(std::min(divide_up(rollouts, config.n), most), least);
+  const int at_once = strategy_of(config, layout.has_labels).rollouts_at_once(config);
+  return std::max(std::min(divide_up(rollouts, at_once), most), least);
 }
 
 std::int64_t generated_tokens(const RolloutGroup& group) {
-  if (!group.marks.empty()) return group.policy.generated;
+  if (group.has_own_cost()) return group.policy.generated;
   std::int64_t count = 0;
   for (const Trajectory& trajectory : group.trajectories) count += cost_of(trajectory).generated;
   return count;
@@ -118,6 +137,7 @@ std::int64_t generated_tokens(const RolloutGroup& group) {
 GroupMaker::GroupMaker(const RunConfig& config, const Parts& parts, const std::string& now,
                        const ModelSource::Note& note)
     : parts_(parts), step_separator_(step_separator_of(config)) {
+  check_rewards(parts.strategy, parts.rewards);
   for (const RewardSet::Part& guide : parts.guide.parts()) {
     if (!config.step_separator && !guide.traits.step_separator.empty())
       step_separator_ = guide.traits.step_separator;
@@ -181,6 +201,7 @@ RolloutGroup GroupMaker::make(const RunConfig& config, const ProblemRow& row, Ro
   const bool grows = std::ssize(earlier.trajectories) < config.n;
   task.earlier = std::move(earlier.trajectories);
   RolloutGroup group = parts_.strategy.roll_out(task);
+  if (group.is_scored) return group;
   Group made = to_score(config, row, std::move(group.trajectories), stop);
   group.trajectories = grows ? with_missing_scores(std::move(made)) : scored(std::move(made));
   add_advantages(config, group.trajectories);
@@ -301,6 +322,12 @@ Task GroupMaker::task_for(const RunConfig& config, const ProblemRow& row, const 
             .grade = grade,
             .solution = row.solution,
             .quoting = quoting_ ? &*quoting_ : nullptr};
+  task.score = [&, this](std::vector<Trajectory> some) {
+    return scored(to_score(config, row, std::move(some), stop));
+  };
+  task.answer_key = [verifiers = verifiers_of(parts_.rewards)](const Trajectory& one) {
+    return answer_key_of(one, verifiers);
+  };
   if (parts_.layout.has_row_reader) {
     task.final_text = [splitter = ResponseSplitter(parts_.policy.files().tokenizer,
                                                    config.sampling)](const Trajectory& one) {

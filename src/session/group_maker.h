@@ -87,9 +87,6 @@ class GroupMaker {
 /// would only take memory, and lose more work to an interruption.
 std::size_t problems_in_flight(const RunConfig& config, RowLayout layout);
 
-/// Sets each trajectory's advantage, from the rewards of all.
-void add_advantages(const RunConfig& config, std::vector<Trajectory>& group);
-
 /// Those that were sampled, also for steps that were not kept.
 std::int64_t generated_tokens(const RolloutGroup& group);
 

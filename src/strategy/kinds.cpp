@@ -4,9 +4,12 @@
 #include <array>
 
 #include "base/fail.h"
+#include "strategy/adaptive.h"
 #include "strategy/label.h"
+#include "strategy/mcts.h"
 #include "strategy/sample.h"
 #include "strategy/search.h"
+#include "strategy/vote.h"
 
 namespace rollmark {
 namespace {
@@ -27,20 +30,67 @@ void check_search(const RunConfig& config) {
   }
 }
 
-void check_agent(const RunConfig& config) {
+void refuse_tools_beside_agent(const RunConfig& config) {
   const bool has_tools = !config.tools.specs.empty() || !config.tools.own.empty();
-  if (has_tools || config.environment.is_set())
+  if (config.agent.is_set() && (has_tools || config.environment.is_set()))
     fail(ErrorCode::usage, "--agent runs its own tools and environment. Remove --tool and --env.");
+}
+
+void check_agent(const RunConfig& config) {
+  refuse_tools_beside_agent(config);
   if (config.search.strategy != Strategy::sample || !config.search.guide.empty())
     fail(ErrorCode::usage, "--agent decides what is sampled. Remove --strategy and --guide.");
   refuse_lookahead(config);
+}
+
+void check_rounds(const RunConfig& config) {
+  refuse_search_options(config);
+  refuse_tools_beside_agent(config);
+  if (config.agent.is_set() && !config.prefill.empty())
+    fail(ErrorCode::usage, "--prefill does not work with --agent. Remove one of them.");
+}
+
+void check_adaptive(const RunConfig& config) {
+  check_rounds(config);
+  if (most_draws(config) < config.n)
+    fail(ErrorCode::usage, "--max-n {} is below --n {}. Raise it.", most_draws(config), config.n);
+  if (config.n == 1 && most_draws(config) > 1)
+    fail(ErrorCode::usage,
+         "--strategy adaptive keeps right and wrong rollouts. Give --n 2 or more.");
 }
 
 constexpr auto strategies = std::to_array<StrategyKind>({
     {.name = "sample", .roll_out = sample_group, .adds_samples = true, .takes_prefill = true},
     {"beam", beam_search, /*needs_token_ids=*/true, /*forks=*/true, check_search},
     {"dvts", dvts_search, /*needs_token_ids=*/true, /*forks=*/true, check_search},
+    {.name = "mcts",
+     .roll_out = guided_mcts,
+     .needs_token_ids = true,
+     .forks = true,
+     .check = refuse_lookahead,
+     .rollouts_at_once = [](const RunConfig& config) { return config.search.width; }},
+    {.name = "adaptive",
+     .roll_out = adaptive_group,
+     .check = check_adaptive,
+     .takes_prefill = true,
+     .verdicts = VerdictUse::rounds,
+     .needs_verifier = true},
+    {.name = "vote",
+     .roll_out = vote_group,
+     .check = check_rounds,
+     .takes_prefill = true,
+     .verdicts = VerdictUse::rounds,
+     .rollouts_at_once = first_votes},
 });
+
+constexpr StrategyKind mcts_with_verifier{.name = "mcts",
+                                          .roll_out = verified_mcts,
+                                          .needs_token_ids = true,
+                                          .forks = true,
+                                          .check = refuse_lookahead,
+                                          .verdicts = VerdictUse::step_values,
+                                          .needs_verifier = true,
+                                          .rollouts_at_once = [](const RunConfig&) { return 1; }};
 
 // No value of `--strategy` names these, so messages name them by what does.
 constexpr StrategyKind guided_sampling{.name = "--guide",
@@ -49,7 +99,7 @@ constexpr StrategyKind guided_sampling{.name = "--guide",
                                        .check = refuse_lookahead,
                                        .adds_samples = true};
 constexpr StrategyKind agent_strategy{.name = "--agent",
-                                      .roll_out = agent_group,
+                                      .roll_out = sample_group,
                                       .needs_token_ids = true,
                                       .check = check_agent,
                                       .adds_samples = true};
@@ -72,10 +122,17 @@ std::vector<std::string_view> names_of(Strategy /*kind*/) {
 
 const StrategyKind& strategy_of(const RunConfig& config, bool labels) {
   if (labels) return label_strategy;
-  if (config.agent.is_set()) return agent_strategy;
   const SearchOptions& search = config.search;
+  const StrategyKind& named = strategies.at(static_cast<std::size_t>(search.strategy));
+  if (config.agent.is_set() && named.verdicts != VerdictUse::rounds) return agent_strategy;
   if (search.strategy == Strategy::sample && !search.guide.empty()) return guided_sampling;
-  return strategies.at(static_cast<std::size_t>(search.strategy));
+  if (search.strategy == Strategy::mcts && search.guide.empty()) return mcts_with_verifier;
+  return named;
+}
+
+int most_draws(const RunConfig& config) {
+  if (config.search.strategy != Strategy::adaptive) return config.n;
+  return config.search.max_n.value_or(4 * config.n);
 }
 
 void check_combination(const StrategyKind& strategy, bool policy_has_token_ids,

@@ -18,24 +18,20 @@ void sample_one_turn(const Task& task, std::span<Trajectory> group,
     attempt(group[i], [&] { Conversation(task, group[i]).answer(turns[i].get()); });
 }
 
-/// Keeps the earlier rollouts that did not fail, and has `make` give the others.
-RolloutGroup completed_group(const Task& task, const auto& make) {
-  std::vector<Trajectory> group = task.earlier;
-  std::vector<int> missing;
-  for (int number = 0; number < task.config.n; ++number) {
-    if (number >= std::ssize(group) || group[number].state == RolloutState::failed)
-      missing.push_back(number);
-  }
-  group.resize(task.config.n);
-  std::vector<Trajectory> made = make(missing);
-  for (std::size_t i = 0; i < made.size(); ++i) group[missing[i]] = std::move(made[i]);
-  return {.trajectories = std::move(group)};
+std::vector<Trajectory> play_agents(const Task& task, std::span<const int> numbers) {
+  std::vector<Trajectory> group(numbers.size());
+  InnerStop abandon(task.stop);
+  for_each_index(group.size(), most_waiting_rollouts, abandon, [&](std::size_t i) {
+    group[i] = task.play_agent(numbers[i], abandon.get_token());
+  });
+  return group;
 }
 
 }  // namespace
 
 std::vector<Trajectory> sample(const Task& task, std::span<const int> numbers,
                                const std::stop_token& keep_until) {
+  if (task.play_agent) return play_agents(task, numbers);
   if (task.environment.traits().replies) {
     std::vector<Trajectory> group(numbers.size());
     for_each_rollout(task, group.size(), [&](std::size_t i) {
@@ -52,19 +48,16 @@ std::vector<Trajectory> sample(const Task& task, std::span<const int> numbers,
 }
 
 RolloutGroup sample_group(const Task& task) {
-  return completed_group(task,
-                         [&task](std::span<const int> numbers) { return sample(task, numbers); });
-}
-
-RolloutGroup agent_group(const Task& task) {
-  return completed_group(task, [&task](std::span<const int> numbers) {
-    std::vector<Trajectory> group(numbers.size());
-    InnerStop abandon(task.stop);
-    for_each_index(group.size(), most_waiting_rollouts, abandon, [&](std::size_t i) {
-      group[i] = task.play_agent(numbers[i], abandon.get_token());
-    });
-    return group;
-  });
+  std::vector<Trajectory> group = task.earlier;
+  std::vector<int> missing;
+  for (int number = 0; number < task.config.n; ++number) {
+    if (number >= std::ssize(group) || group[number].state == RolloutState::failed)
+      missing.push_back(number);
+  }
+  group.resize(task.config.n);
+  std::vector<Trajectory> made = sample(task, missing);
+  for (std::size_t i = 0; i < made.size(); ++i) group[missing[i]] = std::move(made[i]);
+  return {.trajectories = std::move(group)};
 }
 
 }  // namespace rollmark

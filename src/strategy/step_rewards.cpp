@@ -48,4 +48,26 @@ void place_step_rewards(RolloutGroup& group, AdvantageKind kind, double epsilon)
   }
 }
 
+void place_step_values(const Trajectory& rollout, std::vector<double> values, StepMarks& marks) {
+  const std::vector<int> mask = rollout.sequence.loss_mask();
+  // A response with no text has no step, but its end token has a result.
+  values.resize(std::max<std::size_t>(values.size(), 2));
+  values.back() = rollout.correct().value() ? 1 : 0;
+  for (std::size_t step = 1; step <= rollout.steps.size(); ++step) {
+    marks.labels.push_back(values[step] > 0);
+    marks.soft_labels.emplace_back(values[step]);
+  }
+  marks.rewards.assign(mask.size(), 0);
+  marks.advantages.assign(mask.size(), 0);
+  std::size_t step = 0;
+  std::size_t last_sampled = 0;
+  for (int token = 0; token < std::ssize(mask); ++token) {
+    while (step + 1 < rollout.steps.size() && token >= rollout.steps[step].end) ++step;
+    if (mask[token] == 0) continue;
+    marks.advantages[token] = static_cast<float>(values[step + 1] - values[step]);
+    last_sampled = token;
+  }
+  marks.rewards.at(last_sampled) = static_cast<float>(values.back());
+}
+
 }  // namespace rollmark

@@ -40,6 +40,10 @@ struct Task {
   std::function<std::string(const Trajectory&)> final_text = &Trajectory::response;
   /// In a run with an agent: one rollout of it.
   std::function<Trajectory(int sample, const std::stop_token&)> play_agent{};
+  /// Gives the rollouts back with their scores and rewards.
+  std::function<std::vector<Trajectory>(std::vector<Trajectory>)> score{};
+  /// Equal for scored rollouts that give one answer. Unset for one that gives none.
+  std::function<std::optional<std::string>(const Trajectory&)> answer_key{};
 };
 
 }  // namespace rollmark

@@ -71,6 +71,7 @@ class CrampedDevice final : public Device {
     return std::make_unique<CrampedBlocks>(real_->open(shape, dtype), room_);
   }
   bool is_asynchronous() const override { return room_.is_asynchronous; }
+  bool is_batch_invariant() const override { return !room_.is_asynchronous; }
 
  private:
   std::shared_ptr<Device> real_ = open_device(DeviceName("cpu"), 1);
@@ -133,6 +134,55 @@ GenerateRequest request_after(std::vector<Token> prompt) {
   request.sampling = {.temperature = 50.0 * between(0, 3), .max_tokens = between(1, 24)};
   if (between(0, 1) == 1) request.sampling.processors = {allow_only({0, 1, 2, 3, 4, 5, 6, 7})};
   return request;
+}
+
+TEST(Drafts, SavePassesWhereAResponseRepeatsAnEarlierOne) {
+  const TinyModel model;
+  const GenerateRequest request{
+      .prompt = {5, 6, 7}, .sampling = {.temperature = 1, .max_tokens = 120, .ignore_eos = true}};
+  for (const Drafting draft : {Drafting::automatic, Drafting::off}) {
+    const auto engine = model.engine({.model = "", .draft = draft},
+                                     std::make_shared<CrampedDevice>(Space{256, 1000}));
+    const Generation first = engine->generate({request})[0].get();
+    passes = 0;
+    const Generation second = engine->generate({request})[0].get();
+    EXPECT_EQ(second.segment.ids, first.segment.ids);
+    EXPECT_EQ(second.segment.logprobs, first.segment.logprobs);
+    EXPECT_EQ(passes < 40, draft == Drafting::automatic) << passes;
+  }
+}
+
+// Low temperatures make loops, so that many guesses are right and many are wrong.
+RC_GTEST_PROP(Drafts, ChangeNoBitWhateverEndsOrEvictsThem, ()) {
+  static const TinyModel model;
+  static const auto plain = model.engine({.model = "", .threads = 1, .draft = Drafting::off});
+  const auto engine = model.engine({.model = "",
+                                    .batch_tokens = between(1, 40),
+                                    .kv_memory = between(7, 60) * TinyModel::page_bytes});
+  for (int round = 0; round < 2; ++round) {
+    std::vector<GenerateRequest> requests(between(1, 6));
+    std::vector<std::vector<Token>> streamed(requests.size());
+    for (std::size_t i = 0; i < requests.size(); ++i) {
+      requests[i] = {
+          .prompt = std::vector<Token>(between(1, 20), between(1, 3)),
+          .sampling = {.temperature = between(0, 4) * 0.15, .max_tokens = between(1, 80)},
+          .seed = static_cast<std::uint64_t>(between(0, 3)),
+          .keep_cached = between(0, 2) == 0};
+      requests[i].sampling.stop = {std::string(1, static_cast<char>('a' + between(0, 26))) + "e"};
+    }
+    auto wanted = plain->generate(requests);
+    for (std::size_t i = 0; i < requests.size(); ++i)
+      requests[i].on_token = [&own = streamed[i]](Token token) { own.push_back(token); };
+    auto found = engine->generate(requests);
+    for (const auto& future : found) future.wait();
+    for (std::size_t i = 0; i < requests.size(); ++i) {
+      const Generation one = found[i].get();
+      const Generation other = wanted[i].get();
+      RC_ASSERT(one.segment.ids == other.segment.ids && streamed[i] == other.segment.ids);
+      RC_ASSERT(one.segment.logprobs == other.segment.logprobs);
+      RC_ASSERT(one.finish_reason == other.finish_reason);
+    }
+  }
 }
 
 RC_GTEST_PROP(AsynchronousDevice, GivesTheSameBitsWhateverIsSharedEvictedOrCancelled, ()) {

@@ -105,6 +105,19 @@ def test_grpo_trains_the_real_model_and_our_logprobs_stay_the_trainers(tmp_path)
     assert logged["reward"] == pytest.approx(expected + logged["rewards/rollmark/math"])
 
 
+@pytest.mark.parametrize("own_reward", [None, "math"])
+def test_adaptive_groups_are_mixed_and_have_trls_own_baseline(tmp_path, own_reward):
+    dice = talker.save_dice(tmp_path / "dice", {r"\boxed{1}": 0.95, r"\boxed{2}": 0.05})
+    rows = [asked(f"Throw {i}", answer=2) for i in range(3)]
+    rollouts = Checked(strategy="adaptive", max_n=400, reward=own_reward)
+    trainer = train(tmp_path, dice, rows, Reward("math"), rollouts, learning_rate=0)
+    assert max(rollouts.errors) < 1e-3
+    for batch, logged in zip(rollouts.batches, trainer.state.log_history[:3], strict=True):
+        right = sum("2" in row["response"] for row in batch["rollmark"])
+        assert len(batch["rollmark"]) == 4 and 0 < right < 4
+        assert (logged["reward"], logged["frac_reward_zero_std"]) == (right / 4, 0)
+
+
 def test_lora_is_merged_plain_prompts_get_no_template_and_no_two_steps_repeat(tiny, tmp_path):
     lora = peft.LoraConfig(target_modules="all-linear", init_lora_weights=False, lora_dropout=0)
     rollouts = Checked()

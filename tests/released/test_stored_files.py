@@ -110,6 +110,6 @@ def test_the_calibration_is_its_formula():
     ],
 )
 def test_a_newer_format_is_refused_by_name(file, line):
-    Path(file).write_text(json.dumps({"format_version": 2}))
+    Path(file).write_text(json.dumps({"format_version": 99}))
     message = refusal(*line.split())
-    assert file in message and "format_version is 2" in message and "Update rollmark" in message
+    assert file in message and "format_version is 99" in message and "Update rollmark" in message

@@ -129,6 +129,52 @@ class SearchTest : public testing::Test {
   std::vector<std::string> asked;
 };
 
+TEST_F(SearchTest, MctsFindsThePlantedPathBehindAWorseFirstStep) {
+  // The better first step leads to eight poor ends, and greedy search never leaves it.
+  script(
+      {{"0", "a7;"}, {"1", "b5;"}, {"10", "c3;"}, {"11", "d6;"}, {"110", "e9$"}, {"111", "f2$"}});
+  for (const std::string path : {"00", "01", "000", "001", "010", "011"})
+    engine.at(path, "g1" + path + ";");
+  engine.otherwise = [count = 0](const std::string&) mutable {
+    return "h1" + std::to_string(count++) + "$";
+  };
+  const RolloutGroup group = run({.strategy = Strategy::mcts, .width = 2}, 3);
+  EXPECT_THAT(responses(group), ElementsAre(testing::StartsWith("a7;"), "b5;d6;e9", testing::_));
+  EXPECT_THAT(group.marks[1].guide->steps, ElementsAre(0.5, 0.6, 0.9));
+  EXPECT_TRUE(group.off_policy);
+}
+
+TEST_F(SearchTest, MctsEndsWhenTheTreeHasNoNewRollout) {
+  script({{"0", "a2;"}, {"1", "a2;"}, {"00", "b3$"}, {"01", "c4$"}});
+  EXPECT_THAT(responses(run({.strategy = Strategy::mcts, .width = 2}, 8)),
+              ElementsAre("a2;c4", "a2;b3"));
+}
+
+TEST_F(SearchTest, MctsWithAVerifierGivesTheValuesOfPlainSampling) {
+  // After "a", one of the three steps is right. "a" is two of the three first steps.
+  script({{"0", "a;"}, {"1", "a;"}, {"2", "b;"}, {"00", "7$"}, {"01", "8$"}, {"02", "8$"}});
+  engine.otherwise = [](const std::string&) { return "9$"; };
+  OneTask one({.n = 8, .search = {.strategy = Strategy::mcts, .width = 3}}, setup, problem);
+  one.task.step_separator = ";";
+  one.task.score = [](std::vector<Trajectory> some) {
+    for (Trajectory& rollout : some) {
+      rollout.reward = rollout.response.ends_with('7') ? 1 : 0;
+      rollout.scores = {{.value = rollout.reward, .is_verdict = true}};
+    }
+    return some;
+  };
+  const RolloutGroup group = strategy_of(one.config).roll_out(one.task);
+  ASSERT_THAT(responses(group), ElementsAre("a;7", "a;8", "b;9"));
+  EXPECT_THAT(group.marks[1].labels, ElementsAre(true, false));
+  EXPECT_THAT(group.marks[2].labels, ElementsAre(false, false));
+  EXPECT_THAT(group.marks[0].soft_labels, ElementsAre(1.0 / 3, 1.0));
+  const std::vector<float> right{1.0F / 9, 1.0F / 9, 2.0F / 3, 2.0F / 3};
+  const std::vector<float> hopeless{-2.0F / 9, -2.0F / 9, 0, 0};
+  EXPECT_THAT(group.marks[0].advantages, Pointwise(FloatNear(1e-6F), right));
+  EXPECT_THAT(group.marks[2].advantages, Pointwise(FloatNear(1e-6F), hopeless));
+  EXPECT_THAT(group.marks[0].rewards, ElementsAre(0, 0, 0, 1));
+}
+
 TEST_F(SearchTest, BeamKeepsTheBestOfAllChildrenAndAtMostNRows) {
   script({{"0", "a2;"},
           {"1", "b9;"},

@@ -5,10 +5,12 @@ import random
 
 import numpy as np
 import pytest
+import torch
 from driver import REAL_MODEL, call, command, read_rows, refusal, run, score, write_rows
-from reference import states
+from reference import load, states
 from safetensors.numpy import load_file
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from transformers import AutoTokenizer
 
 
@@ -17,8 +19,9 @@ def label(data, out, status=0, **options):
     return read_rows(out / "labels.jsonl")
 
 
-def fit(folder, rows, model):
-    call(command("fit", write_rows(folder / "rows.jsonl", rows), model=model, out=folder / "head"))
+def fit(folder, rows, model, **options):
+    data = write_rows(folder / "rows.jsonl", rows)
+    call(command("fit", data, model=model, out=folder / "head", **options))
     description = json.loads((folder / "head" / "head.json").read_text())
     return description, load_file(folder / "head" / "head.safetensors")
 
@@ -124,11 +127,52 @@ def test_a_step_head_is_scikit_learns_on_the_problems_that_were_not_held_out(tin
 
 
 @pytest.mark.parity
+def test_fit_takes_the_mean_state_where_the_end_of_a_response_tells_nothing(tiny, tmp_path):
+    chance = random.Random(0)
+    rows = []
+    for number in range(400):
+        is_right = chance.random() < 0.5
+        start = chance.choices("yn", [3, 2] if is_right else [2, 3], k=12)
+        noise = chance.choices("abcdefgh", k=8)
+        rows.append(
+            {"prompt": f"{number % 5}", "response": "".join(start + noise), "label": is_right}
+        )
+    description, head = fit(tmp_path, rows, tiny, pooling="mean")
+    scored = score(tmp_path / "rows.jsonl", reward=f"head:{tmp_path / 'head'}")
+
+    words = AutoTokenizer.from_pretrained(tiny)
+    turn = [{"role": "user", "content": rows[0]["prompt"]}]
+    prompt = words.apply_chat_template(turn, add_generation_prompt=True)["input_ids"]
+    response = [*words.encode(rows[0]["response"], add_special_tokens=False), words.eos_token_id]
+    with torch.no_grad():
+        hidden = load(tiny).model(torch.tensor([prompt + response])).last_hidden_state[0]
+    logit = hidden[len(prompt) :].mean(0).numpy() @ head["weight"][0] + head["bias"][0]
+    assert scored[0]["reward"] == pytest.approx(1 / (1 + np.exp(-logit)), abs=1e-3)
+
+    areas = [
+        roc_auc_score([row["label"] for row in own], [row["reward"] for row in own])
+        for own in (scored[problem::5] for problem in range(5))
+    ]
+    assert pytest.approx(description["held_out"]["auroc_within_problem"], abs=2e-3) in areas
+    (tmp_path / "auto").mkdir()
+    assert fit(tmp_path / "auto", rows, tiny)[0]["pooling"] == "mean"
+
+
+@pytest.mark.parametrize(("options", "kind"), [({}, "outcome"), ({"strategy": "mcts"}, "step")])
+def test_a_run_folder_brings_its_own_labels(dice, throws, tmp_path, out, options, kind):
+    with throws.open("a") as file:
+        file.write(json.dumps({"id": 99, "prompt": "Broken", "answer": "1/0"}) + "\n")
+    run(throws, out, 1, model=dice, **options)
+    printed = call(command("fit", out, model=dice, out=tmp_path / "head")).stdout
+    assert kind in printed and "AUROC" in printed
+
+
+@pytest.mark.parity
 def test_a_reward_head_learns_a_preference(tiny, tmp_path):
     rows = [
         {"prompt": f"{i}", "chosen": f"yes {i} yes", "rejected": f"no {i} no"} for i in range(40)
     ]
-    description, head = fit(tmp_path, rows, tiny)
+    description, head = fit(tmp_path, rows, tiny, pooling="last")
     assert (description["kind"], description["base_model"]) == ("reward", str(tiny))
     assert description["held_out"]["accuracy"] == 1
     asked = write_rows(tmp_path / "asked.jsonl", [{"prompt": "7", "response": "maybe"}])

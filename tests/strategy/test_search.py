@@ -53,7 +53,7 @@ def paths(tree):
     return found
 
 
-@pytest.mark.parametrize(("strategy", "lookahead"), [("beam", 0), ("dvts", 1)])
+@pytest.mark.parametrize(("strategy", "lookahead"), [("beam", 0), ("dvts", 1), ("mcts", 0)])
 def test_real_rows_have_exact_logprobs_and_the_scores_of_score(prm, out, strategy, lookahead):
     options = {"model": REAL_MODEL, "dtype": "f32", "n": 4, "width": 2, "limit": 2, **STEPS}
     done = run(WORD_PROBLEMS, out, strategy=strategy, guide=prm, lookahead=lookahead, **options)

@@ -64,6 +64,23 @@ def save_sequence(folder, pieces, special=(), opening=""):
     return save_with_successors(folder, tokenizer, dict(itertools.pairwise(ids)))
 
 
+@torch.no_grad()
+def save_dice(folder, chances):
+    """Answers with one token, which it draws from {text: chance}."""
+    tokenizer = checkpoints.byte_tokenizer()
+    tokenizer.chat_template = TEMPLATE
+    tokenizer.add_tokens([AddedToken(text, normalized=False) for text in ["<turn0>", *chances]])
+    opener, *answers = tokenizer.convert_tokens_to_ids(["<turn0>", *chances])
+    model = AutoModelForCausalLM.from_pretrained(
+        save_with_successors(folder, tokenizer, {opener: answers[0]})
+    )
+    # The final norm stretches a unit vector by this much.
+    stretch = model.config.hidden_size**0.5
+    model.lm_head.weight[answers, 1] = 10 + torch.tensor(list(chances.values())).log() / stretch
+    model.save_pretrained(folder)
+    return folder
+
+
 def results(row):
     return [message["content"] for message in row["messages"] if message["role"] == "tool"]
 

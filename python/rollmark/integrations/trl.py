@@ -180,7 +180,8 @@ def rows_under(trainer: Any, prompts: Sequence[Any]) -> list[dict[str, Any]]:
         if isinstance(rows, list) and [row.get("prompt") for row in rows] == list(prompts):
             return [columns_in(row) for row in rows]
     raise UsageError(
-        "This version of TRL does not show the rows that an environment or an agent needs."
+        "This version of TRL does not show the rows that an environment, an agent or "
+        "adaptive sampling needs."
     )
 
 
@@ -195,6 +196,21 @@ def as_whole_episodes(rows: list[Trajectory]) -> list[Trajectory]:
                 "Have the agent only append to its history."
             )
     return episodes
+
+
+def as_adaptive_groups(
+    rows: list[dict[str, Any]], trainer: Any
+) -> tuple[list[dict[str, Any]], dict[str, int]]:
+    """One row for each group, and the options that fill it. An evaluation is sampled plainly."""
+    if not trainer.model.training:
+        return rows, {"n": 1, "max_n": 1}
+    size = trainer.num_generations
+    if len(rows) % size != 0:
+        raise UsageError(
+            f"Adaptive sampling needs whole groups, and this process has {len(rows)} rollouts. "
+            f"Make its share of generation_batch_size a multiple of num_generations ({size})."
+        )
+    return rows[::size], {}
 
 
 def device_beside(trainer: Any) -> str:
@@ -233,12 +249,18 @@ class Rollouts:
         call = f"{trainer.accelerator.process_index}/{trainer.state.global_step}/{self._calls}"
         self._calls += 1
         rows = [{"id": f"{call}/{index}", "prompt": prompt} for index, prompt in enumerate(prompts)]
-        if self._options.keys() & {"env", "agent"}:
+        if self._is_adaptive or self._options.keys() & {"env", "agent"}:
             rows = [
                 columns | row
                 for columns, row in zip(rows_under(trainer, prompts), rows, strict=True)
             ]
+        if self._is_adaptive:
+            rows, sizes = as_adaptive_groups(rows, trainer)
+            options |= sizes
         rollouts = as_whole_episodes(list(runner.run(rows, **options)))
+        for rollout in rollouts:
+            # The trainer scores them itself.
+            rollout.scores = {}
         runner.release_cache()
         failures = [rollout.failure for rollout in rollouts if rollout.failure]
         are_ours = all(isinstance(reward, Reward) for reward in trainer.reward_funcs)
@@ -248,6 +270,16 @@ class Rollouts:
                 f"{len(failures)} of {len(rollouts)} rollouts failed. The first: {failures[0]}"
             )
         return batch_of(rollouts, trainer.processing_class.eos_token_id)
+
+    @property
+    def _is_adaptive(self) -> bool:
+        return str(self._options.get("strategy")).lower() == "adaptive"
+
+    def _verifier_options(self, trainer: Any) -> dict[str, Any]:
+        """Its own reward, or else the trainer's, or else the one that suits the rows."""
+        others = [one._options for one in trainer.reward_funcs if isinstance(one, Reward)]
+        source = next((one for one in [self._options, *others] if "reward" in one), self._options)
+        return {key: source.get(key) for key in ("reward", "reference_field")}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (), {"_options": self._options}
@@ -284,6 +316,8 @@ class Rollouts:
             "logprobs": "tempered",
             "n": 1,
         }
+        if self._is_adaptive:
+            options |= {**self._verifier_options(trainer), "n": trainer.num_generations}
         return Runner(**options)
 
 

@@ -3,7 +3,7 @@ import { card, el, hint, notice, table, text } from "./dom.js";
 import { count, decimal, estimate, interval, percent, plural } from "./format.js";
 import { weightsCard } from "./rewards.js";
 import { formulaOf } from "./runs.js";
-import { rulesOf, selectionOf } from "./selection.js";
+import { finalVoteOf, rulesOf, selectionOf } from "./selection.js";
 
 function notices({ finished, summary, statistics }) {
   const lines = [];
@@ -42,10 +42,12 @@ function tiles(run) {
   return el(
     "div.tiles",
     tile("rollouts", count(summary.rollouts), plural(summary.problems, "problem")),
+    summary.drawn > summary.rollouts && tile("drawn", count(summary.drawn)),
     tile("failed", count(summary.failed)),
     tile("mean reward", decimal(summary.mean_reward), run.rewards.length > 1 && formulaOf(run)),
     n >= 1 && share("pass@1", selection[0][1].pass),
-    n > 1 && [share(`pass@${n}`, atN.pass), share("majority vote", atN.majority_vote)],
+    n > 1 && share(`pass@${n}`, atN.pass),
+    (n > 1 || summary.settled_vote) && share("majority vote", finalVoteOf(run)),
     summary.labels &&
       tile("steps", count(summary.labels.steps), `${count(summary.labels.right)} right`),
   );

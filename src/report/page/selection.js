@@ -34,3 +34,9 @@ export function otherDataNotice(runs) {
     shareAny && link("Compare them on the problems that they share.", { view: "compare" }),
   ]);
 }
+
+/** The majority vote over all of each problem's rollouts. Undefined where it would be biased. */
+export function finalVoteOf(run) {
+  if (run.summary.majority_vote == null) return undefined;
+  return run.summary.settled_vote ?? selectionOf(run).at(-1)?.[1].majority_vote;
+}

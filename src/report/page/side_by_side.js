@@ -3,7 +3,7 @@ import { link } from "./address.js";
 import { card, hint, table, text } from "./dom.js";
 import { count, decimal, estimate } from "./format.js";
 import { formulaOf } from "./runs.js";
-import { otherDataNotice, selectionOf, wayOf } from "./selection.js";
+import { finalVoteOf, otherDataNotice, selectionOf, wayOf } from "./selection.js";
 
 function tokensForEachProblem({ summary }) {
   const { policy, guide } = summary.cost;
@@ -25,7 +25,7 @@ export function sideBySideCard(runs, linkTo) {
       ? ["mean reward", ({ summary }) => decimal(summary.mean_reward)]
       : ["reward", formulaOf],
     ["pass@1", (run) => estimate(selectionOf(run)[0]?.[1].pass)],
-    ["majority vote", (run) => estimate(selectionOf(run).at(-1)?.[1].majority_vote)],
+    ["majority vote", (run) => estimate(finalVoteOf(run))],
     ["tokens computed for each problem", (run) => count(tokensForEachProblem(run))],
   ];
   const titles = columns.map(([title]) => title);

@@ -8,9 +8,21 @@
 
 namespace rollmark {
 
-HeadInput::HeadInput(Scorer scorer, HeadKind kind, std::string separator)
-    : scorer_(std::move(scorer)), kind_(kind), separator_(std::move(separator)) {
+HeadInput::HeadInput(Scorer scorer, HeadKind kind, std::string separator, HeadPooling pooling)
+    : scorer_(std::move(scorer)), kind_(kind), separator_(std::move(separator)), pooling_(pooling) {
   scorer_.require_text_writer("A head");
+}
+
+void HeadInput::place_reads(int start, MarkedTokens& input) const {
+  if (kind_ == HeadKind::step) {
+    for (int& place : input.places) place += start;
+    return;
+  }
+  const int last = static_cast<int>(input.ids.size()) - 1;
+  input.places.clear();
+  for (int place = start; pooling_ == HeadPooling::mean && place < last; ++place)
+    input.places.push_back(place);
+  input.places.push_back(last);
 }
 
 /// The ids that were sampled, so that the model reads what it has cached. Nothing if they are
@@ -26,9 +38,8 @@ std::optional<MarkedTokens> HeadInput::stored_tokens(const Trajectory& trajector
     return std::nullopt;
 
   MarkedTokens input{.ids = trajectory.sequence.ids(), .places = {}};
-  const int start = static_cast<int>(input.ids.size() - response.size());
-  for (const Step& step : trajectory.steps) input.places.push_back(start + step.end - 1);
-  if (kind_ != HeadKind::step) input.places = {static_cast<int>(input.ids.size()) - 1};
+  for (const Step& step : trajectory.steps) input.places.push_back(step.end - 1);
+  place_reads(static_cast<int>(input.ids.size() - response.size()), input);
   return input;
 }
 
@@ -48,7 +59,7 @@ MarkedTokens HeadInput::encode(const Group& group, const Trajectory& trajectory)
 
   const std::vector<Token> prompt = scorer_.chat().encode_prompt(required_prompt(group));
   response.ids.insert(response.ids.begin(), prompt.begin(), prompt.end());
-  for (int& place : response.places) place += static_cast<int>(prompt.size());
+  place_reads(static_cast<int>(prompt.size()), response);
   return response;
 }
 
@@ -60,10 +71,11 @@ std::future<std::vector<float>> HeadInput::states(const Group& group, const Traj
   if (!places.empty())
     scorer_.note_cut(places.back() + 1, "a stretch of the text before each reading", score);
   places.erase(places.begin(), places.begin() + static_cast<std::ptrdiff_t>(group.scored_steps));
-  return scorer_.read_all({.tokens = std::move(input.ids),
-                           .positions = std::move(places),
-                           .caller = group.caller,
-                           .head = head.for_request()});
+  EvaluateRequest request{
+      .tokens = std::move(input.ids), .positions = std::move(places), .caller = group.caller};
+  if (pooling_ == HeadPooling::mean) return scorer_.read_mean(std::move(request));
+  request.head = head.for_request();
+  return scorer_.read_all(request);
 }
 
 }  // namespace rollmark

@@ -18,6 +18,7 @@ struct Description {
   std::string base_model;
   std::string fingerprint;
   std::string separator;
+  HeadPooling pooling;
 };
 
 Description read_description(const std::filesystem::path& folder, Models& models) {
@@ -27,8 +28,11 @@ Description read_description(const std::filesystem::path& folder, Models& models
   const Json fields = Json::parse(models.file(path), nullptr, false);
   at_place(path, [&] { refuse_newer_format(fields, head_format_version); });
   try {
-    return {from_name<HeadKind>(fields.at("kind").get<std::string>()).value(),
-            fields.at("base_model"), fields.at("base_fingerprint"), fields.at("step_separator")};
+    const HeadKind kind = from_name<HeadKind>(fields.at("kind").get<std::string>()).value();
+    // Format 1 has no pooling, and nor has a head for steps.
+    const std::string pooling = kind == HeadKind::step ? "last" : fields.value("pooling", "last");
+    return {kind, fields.at("base_model"), fields.at("base_fingerprint"),
+            fields.at("step_separator"), from_name<HeadPooling>(pooling).value()};
   } catch (const std::exception&) {
     fail(ErrorCode::input, "{}: it is damaged. Fit the head again.", path);
   }
@@ -51,11 +55,12 @@ class HeadReward final : public Reward {
   HeadReward(Spec& spec, const Description& head, Models& models)
       : kind_(head.kind),
         input_(base_of(spec, head, models), head.kind,
-               with_newlines(spec.take("step_separator").value_or(head.separator))) {
+               with_newlines(spec.take("step_separator").value_or(head.separator)), head.pooling) {
     const std::string path = std::filesystem::path(spec.model) / head_weights_file;
     const Model& model = input_.scorer().model();
     head_.add_layer(model, {.weight = models.tensor(path, "weight", {1, model.info().hidden_size}),
                             .bias = models.tensor(path, "bias", {1})});
+    if (head.pooling == HeadPooling::mean) head_.keep_on_host();
   }
 
   RewardTraits traits() const override {

@@ -125,6 +125,27 @@ std::future<std::vector<float>> Scorer::read_all(const EvaluateRequest& request)
   });
 }
 
+std::future<std::vector<float>> Scorer::read_mean(EvaluateRequest request) const {
+  request.readout = Readout::mean_state;
+  const auto count = static_cast<float>(request.positions.size());
+  std::vector<std::pair<float, std::future<std::vector<float>>>> parts;
+  for (std::size_t done = 0; done < request.positions.size();) {
+    EvaluateRequest window = window_at(request, done);
+    done += window.positions.size();
+    const float share = static_cast<float>(window.positions.size()) / count;
+    parts.emplace_back(share, model_->evaluator().evaluate(std::move(window)));
+  }
+  return deferred([parts = std::move(parts)]() mutable {
+    std::vector<float> mean;
+    for (auto& [share, part] : parts) {
+      const std::vector<float> own = part.get();
+      mean.resize(own.size());
+      for (std::size_t i = 0; i < own.size(); ++i) mean[i] += share * own[i];
+    }
+    return mean;
+  });
+}
+
 void Scorer::note_cut(std::size_t tokens, std::string_view dropped, Score& score) const {
   if (std::cmp_less_equal(tokens, limit_)) return;
   score.truncated = true;

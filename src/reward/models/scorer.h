@@ -40,6 +40,9 @@ class Scorer {
   /// and what comes before the position. The readout must give one output for each position.
   std::future<std::vector<float>> read_all(const EvaluateRequest& request) const;
 
+  /// The mean of the states that `read_all` would give.
+  std::future<std::vector<float>> read_mean(EvaluateRequest request) const;
+
   /// Says in a score that its input, of so many tokens, was cut.
   void note_cut(std::size_t tokens, std::string_view dropped, Score& score) const;
 

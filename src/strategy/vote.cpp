@@ -1,0 +1,48 @@
+#include "strategy/vote.h"
+
+#include <algorithm>
+#include <map>
+
+#include "metrics/settled_vote.h"
+#include "strategy/rounds.h"
+
+namespace rollmark {
+namespace {
+
+VoteCount count_of(const std::map<std::string, int>& votes, int left) {
+  VoteCount count{.left = left};
+  for (const auto& [answer, own] : votes) {
+    count.second = std::max(count.second, std::min(count.first, own));
+    count.first = std::max(count.first, own);
+  }
+  return count;
+}
+
+}  // namespace
+
+int first_votes(const RunConfig& config) {
+  return votes_to_settle({.left = config.n}, config.search.vote_confidence);
+}
+
+RolloutGroup vote_group(const Task& task) {
+  Rounds rounds(task);
+  std::vector<std::optional<std::string>> answers;
+  std::map<std::string, int> votes;
+  for (int more = first_votes(task.config); more > 0;) {
+    const std::span<const Trajectory> round = rounds.draw(more);
+    for (const Trajectory& one : round) {
+      if (const auto& answer = answers.emplace_back(task.answer_key(one))) ++votes[*answer];
+    }
+    if (std::ranges::all_of(round, &Trajectory::failed)) break;
+    more = votes_to_settle(count_of(votes, task.config.n - rounds.count()),
+                           task.config.search.vote_confidence);
+  }
+  RolloutGroup group = std::move(rounds).finish();
+  for (Trajectory& one : group.trajectories) {
+    const std::optional<std::string>& answer = answers[one.sample];
+    one.draw.value().votes = answer ? votes[*answer] : 0;
+  }
+  return group;
+}
+
+}  // namespace rollmark
