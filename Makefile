@@ -34,7 +34,7 @@ CXX_FILES = $(shell find include src python tests bench examples bridge/include 
 .PHONY: package install dist gpu-check test-kernels test-fixed-response test-crashes
 .PHONY: build demo test test-full test-sanitizers test-fuzz lint format clean tools test-tools
 .PHONY: math-verify bench bench-engine bench-grader bench-rewards bench-tools bench-search bench-servers
-.PHONY: bench-rollouts bench-scoring bench-scale bench-report
+.PHONY: bench-rollouts bench-drafts bench-scoring bench-scale bench-report
 
 tools:
 	@scripts/prefix.sh environment.yml
@@ -146,11 +146,14 @@ format: tools test-tools
 
 bench: bench-engine bench-grader bench-rewards bench-tools bench-servers bench-report
 
-bench-engine: bench-rollouts bench-scoring bench-search bench-scale
+bench-engine: bench-rollouts bench-drafts bench-scoring bench-search bench-scale
 
 bench-rollouts: configure-release test-tools
 	$(CMAKE) --build build -j $(JOBS) --target bench_rollouts bench_ceiling
 	$(PYTHON) bench/engine.py $(OPTIONS)
+
+bench-drafts: package
+	PYTHONPATH=build/package $(PYTHON) bench/drafts.py $(OPTIONS)
 
 bench-scoring: build test-tools
 	$(PYTHON) bench/reward_models.py --decoder $(MODEL) --encoder $(ENCODER) --cross-encoders

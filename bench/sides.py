@@ -75,10 +75,17 @@ def llama_cpp(model: Path, work: Path, *kinds: str) -> list[object]:
     return ["env", f"PYTHONPATH={binding}", sys.executable, PEERS / "with_llama_cpp.py", *files]
 
 
+def openvino(model: Path, work: Path, weights: str) -> list[object]:
+    folder = work / f"openvino-{weights}"
+    return [installed("openvino.sh"), PEERS / "with_openvino.py", model, folder, weights]
+
+
 def commands(model: Path, work: Path) -> dict[str, Command]:
     return {
         "rollmark": lambda: [BIN / "bench_rollouts", model, "bf16"],
         "rollmark-int8": lambda: [BIN / "bench_rollouts", model, "int8"],
+        "openvino": lambda: openvino(model, work, "fp16"),
+        "openvino-int8": lambda: openvino(model, work, "int8"),
         "vllm": lambda: [installed("vllm.sh"), PEERS / "with_vllm.py", model],
         "llama.cpp": lambda: llama_cpp(model, work, "BF16", "F16"),
         "llama.cpp-q8": lambda: llama_cpp(model, work, "Q8_0"),

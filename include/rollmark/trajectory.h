@@ -93,10 +93,16 @@ struct DrawRecord {
   int number = 0;
   /// So many were drawn before any verdict was known. Only those are an unbiased sample.
   int first_round = 1;
-  /// Itself, and some that were drawn with the same verdict and not kept.
+  /// How many drawn rollouts it represents: itself, and some with its verdict that were not kept.
   int stands_for = 1;
-  /// In a vote: how many of the group gave its answer.
+  /// In a vote: how many of the group gave its answer, and that answer unless it is the whole text.
   std::optional<int> votes{};
+  std::optional<std::string> answer{};
+  /// In `mcts`: the share of plain samples that would end as it does, by the tree's counts.
+  std::optional<double> chance{};
+
+  /// What it counts for in its problem's pass rate.
+  double weight() const { return chance.value_or(stands_for); }
 };
 
 class Episode;

@@ -9,8 +9,10 @@
 #include "io/columns.h"
 #include "io/whole_run.h"
 #include "reward/reward_set.h"
+#include "rollout/names.h"
 #include "run_folder/comparison.h"
 #include "run_folder/indexed_folder.h"
+#include "strategy/kinds.h"
 
 namespace rollmark {
 namespace {
@@ -42,6 +44,13 @@ ComparedRun open_compared(const std::string& folder, const std::stop_token& stop
 std::vector<std::string> cautions_for(const ComparedRun& a, const ComparedRun& b) {
   std::vector<std::string> cautions;
   for (const ComparedRun* one : {&a, &b}) {
+    const SearchOptions& search = one->manifest.config.search;
+    if (search.strategy == Strategy::vote ||
+        (search.strategy != Strategy::sample && !search.guide.empty())) {
+      cautions.push_back(fmt::format(
+          "{} has the rows that --strategy {} chose, so its pass@1 is not that of its model.",
+          one->run.folder.string(), name_of(search.strategy)));
+    }
     if (exists(one->run.folder / "summary.json")) continue;
     cautions.push_back(fmt::format("{} is not finished, so only its stored groups count.",
                                    one->run.folder.string()));

@@ -16,9 +16,31 @@ std::int64_t stored_rollouts(const std::string& folder, const Manifest& manifest
                              const std::stop_token& stop) {
   std::int64_t count = 0;
   const IndexedRun run = index_folder(folder, manifest, stop);
-  for (const IndexedGroup& group : run.index.groups)
-    count += std::ranges::count(group.rollouts, false, &Glance::has_failed);
+  for (const IndexedGroup& group : run.index.groups) {
+    const auto good = std::ranges::count(group.rollouts, false, &Glance::has_failed);
+    // Such a group is done whatever its size, or is made anew.
+    const bool is_whole_or_none = strategy_of(manifest.config).chooses_size();
+    count += is_whole_or_none ? (good == std::ssize(group.rollouts) ? manifest.config.n : 0) : good;
+  }
   return count;
+}
+
+/// `stored` counts n for each finished problem.
+std::string work_text(const RunConfig& config, std::size_t problems,
+                      std::optional<std::int64_t> stored) {
+  const StrategyKind& strategy = strategy_of(config);
+  const int each = most_draws(config);
+  const std::int64_t done = stored.value_or(0) * each / config.n;
+  const std::int64_t rollouts = static_cast<std::int64_t>(problems) * each - done;
+  std::string text = fmt::format("Would sample {}{} rollouts: {} problems x {}",
+                                 strategy.chooses_size() ? "up to " : "", rollouts, problems, each);
+  if (stored) {
+    text += fmt::format(", less the {} {}", done,
+                        strategy.chooses_size() ? "of finished problems" : "that the folder has");
+  }
+  return text + fmt::format(". Their responses have at most {} tokens in all{}.\n\n",
+                            rollouts * config.sampling.max_tokens,
+                            strategy.forks ? ", beside the steps that the search discards" : "");
 }
 
 /// The options that always matter, and all others that are not at their defaults.
@@ -65,20 +87,13 @@ std::string describe_run(const RunConfig& wanted, const FolderJob& job,
     earlier = read_manifest(wanted.out);
   const Manifest manifest = planned_manifest(wanted, job, earlier, stop);
   const RunConfig& config = manifest.config;
-  const std::int64_t rollouts = std::ssize(job.problems) * config.n;
-  std::int64_t stored = 0;
+  std::optional<std::int64_t> stored;
   if (earlier) {
     check_same_run(config.out, grown(config.out, *earlier, manifest, job.problems, stop), manifest);
     stored = stored_rollouts(config.out, *earlier, stop);
   }
 
-  std::string text = fmt::format("Would sample {} rollouts: {} problems x {}", rollouts - stored,
-                                 job.problems.size(), config.n);
-  if (most_draws(config) > config.n) text += " or more";
-  if (earlier) text += fmt::format(", less the {} that the folder has", stored);
-  text +=
-      fmt::format(". Their responses have at most {} tokens in all.\n\n",
-                  (rollouts - stored) * most_draws(config) / config.n * config.sampling.max_tokens);
+  std::string text = work_text(config, job.problems.size(), stored);
   for (const auto& [flag, value] : options_of(config))
     text += fmt::format("  {:<24}{}\n", flag, printable(value));
   if (job.problems.size() == 0) return text;

@@ -11,7 +11,7 @@ GroupRecord record_of(const ProblemRow& row, const RolloutGroup& group, RowLayou
   for (const Trajectory& trajectory : group.trajectories) {
     if (!group.has_own_cost()) cost.computed_tokens += trajectory.computed_tokens;
   }
-  const auto count = [&group](bool verdict) { return drawn_with(verdict, group.trajectories); };
+  const auto count = [&group](bool verdict) { return count_verdicts(verdict, group.trajectories); };
   return {lines_of(row, group, layout), cost, generated_tokens(group), count(true), count(false)};
 }
 

@@ -76,7 +76,9 @@ GroupRecord GroupScorer::record_of(const StartedGroup& started,
   const RowLayout layout = plan_.manifest().layout();
   const Json& id = *started.given.id;
   GroupRecord record{
-      .lines = {.rollouts = "", .has_failure = std::ranges::any_of(scored, &Trajectory::failed)}};
+      .lines = {.rollouts = "", .has_failure = std::ranges::any_of(scored, &Trajectory::failed)},
+      .right = count_verdicts(true, scored),
+      .wrong = count_verdicts(false, scored)};
   std::size_t sample = 0;
   for (const auto& given : started.given.rows) {
     if (sample == scored.size())
@@ -92,8 +94,6 @@ GroupRecord GroupScorer::record_of(const StartedGroup& started,
     append_json(row, record.lines.rollouts);
     record.lines.rollouts += '\n';
     if (layout.has_parts && count_at(row, "/part") + 1 < count_at(row, "/parts")) continue;
-    if (const std::optional<bool> is_right = trajectory.correct())
-      (*is_right ? record.right : record.wrong) += stands_for(trajectory);
     ++sample;
   }
   return record;

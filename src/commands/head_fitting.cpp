@@ -15,12 +15,14 @@ constexpr std::array penalties{10.0, 1.0, 0.1, 0.01, 0.001, 0.0001};
 
 using Examples = std::vector<const Example*>;
 
-Examples examples_in(const ExamplesByRow& by_row, const std::vector<Part>& parts,
+/// Adaptive sampling has balanced its groups, so each of its rows comes as often as it was drawn.
+Examples examples_in(const ExamplesByRow& by_row, const SplitRows& split,
                      const std::set<Part>& wanted) {
   Examples chosen;
   for (std::size_t i = 0; i < by_row.size(); ++i) {
-    if (!wanted.contains(parts[i])) continue;
-    for (const Example& example : by_row[i]) chosen.push_back(&example);
+    if (!wanted.contains(split.parts[i])) continue;
+    for (const Example& example : by_row[i])
+      chosen.insert(chosen.end(), split.rows.labels(i).stands_for, &example);
   }
   return chosen;
 }
@@ -34,8 +36,8 @@ struct Trial {
 /// By the log loss, since a weighted vote needs probabilities, and not only a ranking.
 Trial best_penalty(const ExamplesByRow& by_row, const SplitRows& split,
                    const std::stop_token& stop) {
-  const Examples training = examples_in(by_row, split.parts, {Part::training});
-  const Examples tuning = examples_in(by_row, split.parts, {Part::tuning});
+  const Examples training = examples_in(by_row, split, {Part::training});
+  const Examples tuning = examples_in(by_row, split, {Part::tuning});
   Trial best;
   for (const double penalty : penalties) {
     LinearModel model = fit_logistic(training, penalty, !split.is_pairs, stop);
@@ -105,10 +107,10 @@ FittedHead fit_best_head(const SplitRows& split, std::span<const ExamplesByRow> 
     head.penalty = trial.penalty;
   }
   const ExamplesByRow& by_row = ways[head.way];
-  const Examples fitted = examples_in(by_row, split.parts, {training, tuning});
+  const Examples fitted = examples_in(by_row, split, {training, tuning});
   head.model = fit_logistic(fitted, head.penalty, !split.is_pairs, stop);
   head.summary.fitted = std::ssize(fitted);
-  measure(head.model, examples_in(by_row, split.parts, {held_out}), split.is_pairs, head.summary);
+  measure(head.model, examples_in(by_row, split, {held_out}), split.is_pairs, head.summary);
   head.summary.auroc_within_problem = auroc_within_problems(head.model, by_row, split, held_out);
   return head;
 }

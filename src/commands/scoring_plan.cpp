@@ -18,6 +18,15 @@ namespace {
 constexpr std::array inherited_options{"advantage", "advantage_epsilon", "aggregate",
                                        "step_separator", "source_field"};
 
+void refuse_other_verdicts(const Manifest& run, const RunConfig& now) {
+  if (!run.layout().has_step_values ||
+      RewardSet::verifier_specs(run.config) == RewardSet::verifier_specs(now))
+    return;
+  fail(ErrorCode::usage,
+       "The run's labels and step advantages come from its verifier, so that cannot change. Search "
+       "again with the new one, or leave out --out to print its scores.");
+}
+
 }  // namespace
 
 std::optional<Manifest> source_run(const DataOptions& data) {
@@ -145,7 +154,9 @@ void ScoringPlan::keep_verifiers(const Manifest& run) {
   const auto replaces_verifier = [&verifiers](const RewardSet::Part& part) {
     return part.traits.is_verifier || verifiers.contains(part.name);
   };
-  if (verifiers.empty() || std::ranges::any_of(rewards_.parts(), replaces_verifier)) return;
+  if (verifiers.empty()) return;
+  if (std::ranges::any_of(rewards_.parts(), replaces_verifier))
+    return refuse_other_verdicts(run, manifest_.config);
   kept_verifiers_ = verifiers;
   for (const std::string& spec : RewardSet::verifier_specs(run.config))
     manifest_.config.rewards.push_back(Spec(spec).without({"weight"}) + ",weight=0");

@@ -24,7 +24,7 @@ class Problems final : public Layout {
     double right = 0;
     double wrong = 0;
     for (const StoredRollout& one : group) {
-      if (one.correct) (*one.correct ? right : wrong) += one.stands_for;
+      if (one.correct) (*one.correct ? right : wrong) += one.weight;
     }
     if (right + wrong == 0) return leave_out("problems with no verdict");
     const double rate = right / (right + wrong);

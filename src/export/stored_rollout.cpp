@@ -73,7 +73,7 @@ void read_marks(const Json& row, StoredRollout& rollout) {
   const Json verdict = verdict_of(row).value_or(Json());
   rollout.is_wrong = verdict == false;
   if (verdict.is_boolean() && !rollout.has_failed) rollout.correct = verdict == true;
-  rollout.stands_for = stored_draw(row).value_or(DrawRecord()).stands_for;
+  rollout.weight = stored_draw(row).value_or(DrawRecord()).weight();
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ struct StoredRollout {
   /// Unset if it has failed, or has no verifier.
   std::optional<bool> correct{};
   /// See `DrawRecord`.
-  int stands_for = 1;
+  double weight = 1;
 };
 
 /// Throws if the row is neither.

@@ -8,6 +8,8 @@ Json draw_to_json(const DrawRecord& draw) {
   Json fields = {
       {"number", draw.number}, {"first_round", draw.first_round}, {"stands_for", draw.stands_for}};
   if (draw.votes) fields["votes"] = *draw.votes;
+  if (draw.answer) fields["answer"] = *draw.answer;
+  if (draw.chance) fields["chance"] = *draw.chance;
   return fields;
 }
 
@@ -19,7 +21,8 @@ std::optional<DrawRecord> stored_draw(const Json& row) {
   DrawRecord draw{.number = static_cast<int>(count_at(row, "/draw/number")),
                   .first_round = static_cast<int>(count_at(row, "/draw/first_round")),
                   .stands_for = static_cast<int>(stands_for)};
-  if (row[draw_field].contains("votes")) draw.votes = count_at(row, "/draw/votes");
+  // Those who read a row back need no more of it than its weight.
+  if (row[draw_field].contains("chance")) draw.chance = number_of(row[draw_field]["chance"]);
   return draw;
 }
 

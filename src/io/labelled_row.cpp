@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "io/columns.h"
 #include "io/conversation.h"
+#include "io/draw_columns.h"
 #include "io/response_lists.h"
 #include "io/rollout_row.h"
 #include "io/scored_row.h"
@@ -223,6 +224,7 @@ LabelledRow labelled_row(const std::shared_ptr<const Json>& row, const DataOptio
   if (const auto id = find_column(*row, Meaning::id, options.id_field))
     labels.id = text_of(*id->value);
   if (const Json* subset = find_member(*row, "subset")) labels.subset = trimmed(text_of(*subset));
+  labels.stands_for = stored_draw(*row).value_or(DrawRecord()).stands_for;
   labels.prompt_key = problem_seed(
       0, has_prompt ? spelling_of(problem.messages) : groups[0].trajectories[0].response);
   return {.labels = std::move(labels), .groups = std::move(groups)};

@@ -8,6 +8,13 @@ namespace rollmark {
 /// The chance that k of n rollouts, drawn without replacement, hold one of the `correct` ones.
 double pass_at_k(int n, int correct, int k);
 
+struct Vote {
+  /// The same for all answers of one value.
+  std::string key;
+  /// As it was written. Unset where it is the whole response.
+  std::optional<std::string> answer{};
+};
+
 struct Ballot {
   /// The same for all answers of one value. Unset for a rollout with no answer, which does not
   /// vote.

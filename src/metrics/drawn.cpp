@@ -1,21 +1,26 @@
 #include "metrics/drawn.h"
 
+#include <algorithm>
+
 #include "metrics/advantages.h"
 
 namespace rollmark {
+namespace {
 
 int stands_for(const Trajectory& trajectory) {
   return trajectory.draw ? trajectory.draw->stands_for : 1;
 }
 
+}  // namespace
+
 bool is_unbiased(const Trajectory& trajectory) {
   return !trajectory.draw || trajectory.draw->number < trajectory.draw->first_round;
 }
 
-int drawn_with(bool verdict, std::span<const Trajectory> group) {
-  int count = 0;
-  for (const Trajectory& one : group) count += one.correct() == verdict ? stands_for(one) : 0;
-  return count;
+int count_verdicts(bool verdict, std::span<const Trajectory> group) {
+  return static_cast<int>(std::ranges::count_if(group, [verdict](const Trajectory& one) {
+    return one.correct() == verdict && (!one.draw || one.draw->number == 0);
+  }));
 }
 
 void add_advantages(const RunConfig& config, std::span<Trajectory> group) {

@@ -7,12 +7,11 @@
 
 namespace rollmark {
 
-int stands_for(const Trajectory& trajectory);
-
 /// Whether no verdict had a part in its being drawn.
 bool is_unbiased(const Trajectory& trajectory);
 
-int drawn_with(bool verdict, std::span<const Trajectory> group);
+/// For a running accuracy. Of a group that verdicts have shaped, only the first rollout counts.
+int count_verdicts(bool verdict, std::span<const Trajectory> group);
 
 /// Sets each trajectory's advantage, from the rewards of all.
 void add_advantages(const RunConfig& config, std::span<Trajectory> group);

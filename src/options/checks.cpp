@@ -68,6 +68,12 @@ void check_prefill(const RunConfig& config) {
           fmt::format("--prefill does not work with {}. Remove one of them.", strategy.name));
 }
 
+void check_exploration(const RunConfig& config) {
+  require(config.search.exploration == SearchOptions().exploration ||
+              config.search.strategy == Strategy::mcts,
+          "--exploration needs --strategy mcts.");
+}
+
 void check_max_n(const RunConfig& config) {
   require(!config.search.max_n || config.search.strategy == Strategy::adaptive,
           "--max-n needs --strategy adaptive.");

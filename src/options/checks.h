@@ -12,6 +12,7 @@ void check_servers(const RunConfig& config);
 void check_max_body(const RunConfig& config);
 void check_tool_parser(const RunConfig& config);
 void check_prefill(const RunConfig& config);
+void check_exploration(const RunConfig& config);
 void check_max_n(const RunConfig& config);
 void check_vote_confidence(const RunConfig& config);
 void check_step_separator(const RunConfig& config);

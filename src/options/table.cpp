@@ -241,7 +241,8 @@ void add_search_options(OptionTable& table) {
   table
       .add("exploration", "C", "How much mcts favours seldom visited steps",
            FIELD(search.exploration))
-      .range(0, 1000);
+      .range(0, 1000)
+      .check(check_exploration);
   table
       .add("max_n", "N", "The most rollouts that adaptive draws (default: 4 x n)",
            FIELD(search.max_n))

@@ -57,6 +57,15 @@ double length_of(lazy::value list) {
   return list.is_null() ? NAN : static_cast<double>(list.count_elements().value());
 }
 
+/// 1 for a user's own column of that name.
+float weight_in(lazy::value draw) {
+  for (const char* key : {"chance", "stands_for"}) {
+    double weight = 0;
+    if (draw[key].get(weight) == simdjson::SUCCESS && weight > 0) return static_cast<float>(weight);
+  }
+  return 1;
+}
+
 std::string spelling_of(lazy::value value) { return std::string(trimmed(value.raw_json())); }
 
 /// A traceback has its cause in its last line.
@@ -134,8 +143,7 @@ class Indexer {
     if (key == "last_part" && layout.has_parts) row.last_part = value.get_int64();
     if (key == "group" && layout.states_group()) row.size = value["size"].get_int64();
     if (key == group_size_field && layout.is_given) row.size = value.get_int64();
-    if (int count = 0; key == draw_field && value["stands_for"].get(count) == simdjson::SUCCESS)
-      glance.stands_for = std::max(count, 1);
+    if (key == draw_field) glance.weight = weight_in(value);
     if (key == "reward") glance.reward = number_in(value);
     if (key == "error") row.failure = cause_in(value);
     if (key == "scores") read_scores(value.get_object(), row);
@@ -189,7 +197,7 @@ std::optional<double> IndexedGroup::pass_rate() const {
   double right = 0;
   double wrong = 0;
   for (const Glance& rollout : rollouts) {
-    if (rollout.correct) (*rollout.correct ? right : wrong) += rollout.stands_for;
+    if (rollout.correct) (*rollout.correct ? right : wrong) += rollout.weight;
   }
   if (right + wrong == 0) return std::nullopt;
   return right / (right + wrong);

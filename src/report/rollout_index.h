@@ -30,7 +30,7 @@ struct Glance {
   /// Its key in the index's `scores` and `failures`.
   std::uint32_t number = 0;
   /// See `DrawRecord`.
-  int stands_for = 1;
+  float weight = 1;
   bool has_failed = false;
   /// Unset if it has failed, or has no verifier's score.
   std::optional<bool> correct{};

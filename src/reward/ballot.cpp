@@ -9,17 +9,42 @@
 namespace rollmark {
 namespace {
 
-/// Equal for rollouts that give one answer. Where a verifier finds none, as for code, it is the
-/// text.
-std::optional<std::string> vote_key_of(const std::string& kind, const Score& score,
-                                       const Trajectory& trajectory) {
-  if (score.answer)
-    return kind == "match" ? phrase_key(*score.answer) : math::vote_key(*score.answer);
-  if (kind == "math" || score.status != ScoreStatus::ok) return std::nullopt;
-  return std::string(trimmed(trajectory.final_response.value_or(trajectory.response)));
+std::optional<Vote> math_vote(const std::optional<std::string>& answer) {
+  if (!answer) return std::nullopt;
+  return Vote{math::vote_key(*answer), answer};
+}
+
+/// For a verifier that names no answer. The user's own may well grade one that the text states.
+Vote vote_for_text(const std::string& kind, const std::string& text) {
+  const bool grades_the_whole = kind == "code" || kind == "instructions" || kind == "json";
+  // In a cut text, only a box or a statement counts, and never a last value.
+  const std::optional<Vote> stated =
+      grades_the_whole ? std::nullopt
+                       : math_vote(math::final_answer_of({text + "\n\n", /*is_cut=*/true}));
+  return stated.value_or(Vote{std::string(trimmed(text))});
 }
 
 }  // namespace
+
+std::optional<Vote> vote_of(const Trajectory& trajectory,
+                            const std::map<std::string, std::string>& verifiers) {
+  if (trajectory.failed()) return std::nullopt;
+  const Score* voter = nullptr;
+  for (const Score& score : trajectory.scores) {
+    if (!verifiers.contains(score.name)) continue;
+    if (voter == nullptr || (score.answer && !voter->answer)) voter = &score;
+  }
+  const std::string& text =
+      trajectory.final_response ? *trajectory.final_response : trajectory.response;
+  if (voter == nullptr)
+    return math_vote(
+        math::final_answer_of({text, trajectory.finish_reason == FinishReason::length}));
+  const std::string& kind = verifiers.at(voter->name);
+  if (voter->answer && kind == "match") return Vote{phrase_key(*voter->answer), voter->answer};
+  if (voter->answer || kind == "math" || voter->status != ScoreStatus::ok)
+    return math_vote(voter->answer);
+  return vote_for_text(kind, text);
+}
 
 std::optional<Ballot> ballot_of(const Trajectory& trajectory,
                                 const std::map<std::string, std::string>& verifiers) {
@@ -28,23 +53,10 @@ std::optional<Ballot> ballot_of(const Trajectory& trajectory,
                        [&verifiers](const Score& score) { return verifiers.contains(score.name); });
   if (trajectory.failed() || graded.scores.empty()) return std::nullopt;
   for (Score& score : graded.scores) score.is_verdict = true;
-  const auto found =
-      std::ranges::find_if(graded.scores, [](const Score& one) { return one.answer.has_value(); });
-  const Score& voter = found == graded.scores.end() ? graded.scores[0] : *found;
   Ballot ballot;
-  ballot.key = vote_key_of(verifiers.at(voter.name), voter, trajectory);
+  if (std::optional<Vote> vote = vote_of(trajectory, verifiers)) ballot.key = std::move(vote->key);
   ballot.correct = graded.correct().value_or(false);
   return ballot;
-}
-
-std::optional<std::string> answer_key_of(const Trajectory& trajectory,
-                                         const std::map<std::string, std::string>& verifiers) {
-  if (trajectory.failed()) return std::nullopt;
-  if (const std::optional<Ballot> ballot = ballot_of(trajectory, verifiers)) return ballot->key;
-  const std::string text = trajectory.final_response.value_or(trajectory.response);
-  const auto answer =
-      math::final_answer_of({text, trajectory.finish_reason == FinishReason::length});
-  return answer ? std::optional(math::vote_key(*answer)) : std::nullopt;
 }
 
 }  // namespace rollmark

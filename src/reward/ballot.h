@@ -7,13 +7,13 @@
 
 namespace rollmark {
 
-/// Nothing for a rollout that has failed, or has no verifier. It votes for the first answer found.
-/// `verifiers` has the kind of each by its name.
+/// `verifiers` has the kind of each by its name. A rollout votes for the first answer that one of
+/// them found. With no verifier, it is read as an answer in math. Unset if it gives no answer.
+std::optional<Vote> vote_of(const Trajectory& trajectory,
+                            const std::map<std::string, std::string>& verifiers);
+
+/// Nothing for a rollout that has failed, or has no verifier.
 std::optional<Ballot> ballot_of(const Trajectory& trajectory,
                                 const std::map<std::string, std::string>& verifiers);
-
-/// The key of its ballot. A rollout with no verifier is read as an answer in math.
-std::optional<std::string> answer_key_of(const Trajectory& trajectory,
-                                         const std::map<std::string, std::string>& verifiers);
 
 }  // namespace rollmark

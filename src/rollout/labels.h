@@ -27,6 +27,8 @@ struct RowLabels {
   std::vector<bool> steps_right{};
   /// `chosen` is a list, as in RewardBench 2.
   bool has_chosen_list = false;
+  /// See `DrawRecord`.
+  int stands_for = 1;
 };
 
 }  // namespace rollmark

@@ -325,8 +325,8 @@ Task GroupMaker::task_for(const RunConfig& config, const ProblemRow& row, const 
   task.score = [&, this](std::vector<Trajectory> some) {
     return scored(to_score(config, row, std::move(some), stop));
   };
-  task.answer_key = [verifiers = verifiers_of(parts_.rewards)](const Trajectory& one) {
-    return answer_key_of(one, verifiers);
+  task.vote_of = [verifiers = verifiers_of(parts_.rewards)](const Trajectory& one) {
+    return vote_of(one, verifiers);
   };
   if (parts_.layout.has_row_reader) {
     task.final_text = [splitter = ResponseSplitter(parts_.policy.files().tokenizer,

@@ -30,6 +30,9 @@ struct StrategyKind {
   bool needs_verifier = false;
   /// About how many of a problem's rollouts are under way at a time.
   int (*rollouts_at_once)(const RunConfig& config) = [](const RunConfig& run) { return run.n; };
+
+  /// It need not draw exactly n rollouts.
+  bool chooses_size() const { return forks || verdicts != VerdictUse::none; }
 };
 
 /// The values of `--strategy`, in the order of the enumeration.

@@ -126,6 +126,7 @@ class VerifiedMcts final : public Mcts {
       StepMarks& marks = group.marks[i];
       std::vector<double> along{values[0]};
       for (const int step : tree_.steps_to(marks.node + 1)) along.push_back(values[step]);
+      group.trajectories[i].draw.value().chance = uct_.chance_of(marks.node + 1);
       place_step_values(group.trajectories[i], along, marks);
     }
     add_advantages(task_.config, group.trajectories);

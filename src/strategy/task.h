@@ -1,5 +1,6 @@
 #pragma once
 
+#include "metrics/accuracy.h"
 #include "rollmark/config.h"
 #include "rollout/environment.h"
 #include "rollout/reward.h"
@@ -42,8 +43,8 @@ struct Task {
   std::function<Trajectory(int sample, const std::stop_token&)> play_agent{};
   /// Gives the rollouts back with their scores and rewards.
   std::function<std::vector<Trajectory>(std::vector<Trajectory>)> score{};
-  /// Equal for scored rollouts that give one answer. Unset for one that gives none.
-  std::function<std::optional<std::string>(const Trajectory&)> answer_key{};
+  /// For a scored rollout. Unset if it gives no answer.
+  std::function<std::optional<Vote>(const Trajectory&)> vote_of{};
 };
 
 }  // namespace rollmark

@@ -72,6 +72,13 @@ void Uct::back_up(int leaf, double value) {
   close(leaf);
 }
 
+double Uct::chance_of(int node) const {
+  double chance = 1;
+  for (; node > 0; node = tree_[node].parent)
+    chance *= static_cast<double>(nodes_[node].copies) / nodes_[tree_[node].parent].drawn;
+  return chance;
+}
+
 // A child always comes after its parent.
 std::vector<double> Uct::expected_values() const {
   std::vector<double> values(nodes_.size());

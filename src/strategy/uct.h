@@ -30,6 +30,8 @@ class Uct {
   /// For each node, the value that plain sampling would expect from there: the mean over its steps,
   /// each as often as it was sampled. A mean over visits would favour what the search favoured.
   std::vector<double> expected_values() const;
+  /// The chance that plain sampling reaches a node, by the same counts.
+  double chance_of(int node) const;
 
  private:
   struct Node {

@@ -26,12 +26,12 @@ int first_votes(const RunConfig& config) {
 
 RolloutGroup vote_group(const Task& task) {
   Rounds rounds(task);
-  std::vector<std::optional<std::string>> answers;
+  std::vector<std::optional<Vote>> answers;
   std::map<std::string, int> votes;
   for (int more = first_votes(task.config); more > 0;) {
     const std::span<const Trajectory> round = rounds.draw(more);
     for (const Trajectory& one : round) {
-      if (const auto& answer = answers.emplace_back(task.answer_key(one))) ++votes[*answer];
+      if (const auto& answer = answers.emplace_back(task.vote_of(one))) ++votes[answer->key];
     }
     if (std::ranges::all_of(round, &Trajectory::failed)) break;
     more = votes_to_settle(count_of(votes, task.config.n - rounds.count()),
@@ -39,8 +39,10 @@ RolloutGroup vote_group(const Task& task) {
   }
   RolloutGroup group = std::move(rounds).finish();
   for (Trajectory& one : group.trajectories) {
-    const std::optional<std::string>& answer = answers[one.sample];
-    one.draw.value().votes = answer ? votes[*answer] : 0;
+    const std::optional<Vote>& vote = answers[one.sample];
+    DrawRecord& draw = one.draw.value();
+    draw.votes = vote ? votes[vote->key] : 0;
+    if (vote) draw.answer = vote->answer;
   }
   return group;
 }

@@ -108,9 +108,10 @@ def test_grpo_trains_the_real_model_and_our_logprobs_stay_the_trainers(tmp_path)
 @pytest.mark.parametrize("own_reward", [None, "math"])
 def test_adaptive_groups_are_mixed_and_have_trls_own_baseline(tmp_path, own_reward):
     dice = talker.save_dice(tmp_path / "dice", {r"\boxed{1}": 0.95, r"\boxed{2}": 0.05})
-    rows = [asked(f"Throw {i}", answer=2) for i in range(3)]
+    rows = [asked(f"Throw {i}", wanted=2) for i in range(3)]
     rollouts = Checked(strategy="adaptive", max_n=400, reward=own_reward)
-    trainer = train(tmp_path, dice, rows, Reward("math"), rollouts, learning_rate=0)
+    rewards = [Reward("length,max=40", name="short"), Reward("math", reference_field="wanted")]
+    trainer = train(tmp_path, dice, rows, rewards, rollouts, learning_rate=0)
     assert max(rollouts.errors) < 1e-3
     for batch, logged in zip(rollouts.batches, trainer.state.log_history[:3], strict=True):
         right = sum("2" in row["response"] for row in batch["rollmark"])

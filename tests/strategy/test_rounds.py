@@ -7,6 +7,7 @@ from collections import Counter
 from itertools import groupby
 
 import pytest
+import talker
 from driver import PACKAGE, call, command, python, read_rows, refusal, run, write_rows
 from scipy.stats import beta
 
@@ -116,6 +117,31 @@ def test_a_vote_needs_no_reference(dice, throws, tmp_path, out):
     bare = [{"id": row["id"], "prompt": row["prompt"]} for row in read_rows(throws)]
     rows = run(write_rows(tmp_path / "bare.jsonl", bare), out, **options).rows
     assert [row["draw"] for row in rows] == [row["draw"] for row in scored]
+    assert all(row["response"] == f"\\boxed{{{row['draw']['answer']}}}" for row in rows)
+
+
+def test_a_vote_under_your_own_verifier_compares_stated_answers(throws, tmp_path):
+    said = {"The answer is 5.": 0.4, "So the answer is 5": 0.3, r"Hence \boxed{5}": 0.3}
+    script = """
+        import sys, rollmark
+        reward = {"function": lambda response: 1.0, "verifier": True, "name": "own"}
+        runner = rollmark.Runner(model=sys.argv[1], reward=reward, strategy="vote", n=24)
+        print(*{row.draw["votes"] for row in runner.run(sys.argv[2])})
+    """
+    model = talker.save_dice(tmp_path / "model", said)
+    assert python(script, arguments=[model, throws]).stdout == "4\n"
+
+
+def test_the_pass_rates_of_mcts_are_those_of_plain_sampling(dice, throws, tmp_path, out):
+    run(throws, out, model=dice, strategy="mcts", n=8, width=64, max_steps=1)
+    rates = [row["pass_rate"] for row in exported(out, format="problems")]
+    by_answer = [statistics.mean(rates[answer::4]) for answer in range(4)]
+    assert by_answer == pytest.approx([0.7, 0.2, 0.1, 0], abs=0.15)
+    compared = json.loads(call(command("compare", out, out, json=True)).stdout)
+    assert compared["a"]["pass_at_1"] == pytest.approx(statistics.mean(rates))
+    assert "cannot change" in refusal("score", out, reward="match", out=tmp_path / "other")
+    options = {"model": dice, "strategy": "mcts", "n": 8, "width": 64, "max_steps": 1}
+    assert "up to 0 rollouts" in run(throws, out, dry_run=True, **options).stdout
 
 
 @pytest.mark.parametrize(
@@ -158,7 +184,8 @@ def test_an_agents_rollouts_are_drawn_adaptively(dice):
         import sys, openai, rollmark
         def agent(row, base_url):
             client = openai.OpenAI(base_url=base_url, api_key="none")
-            reply = client.chat.completions.create(model="m", messages=[{"role": "user", "content": "Go"}])
+            messages = [{"role": "user", "content": "Go"}]
+            reply = client.chat.completions.create(model="m", messages=messages)
             return float("2" in reply.choices[0].message.content)
         runner = rollmark.Runner(model=sys.argv[1], agent=agent, reward="env,verifier=true",
                                  strategy="adaptive", n=2, max_n=64)
@@ -177,6 +204,7 @@ def test_an_agents_rollouts_are_drawn_adaptively(dice):
         ({"strategy": "adaptive", "n": 1}, "--n 2 or more"),
         ({"strategy": "vote", "guide": "confidence"}, "takes no --guide"),
         ({"max_n": 16}, "needs --strategy adaptive"),
+        ({"exploration": 2}, "needs --strategy mcts"),
         ({"vote_confidence": 0.9}, "needs --strategy vote"),
         ({"strategy": "vote", "vote_confidence": 95}, "--vote-confidence"),
     ],
