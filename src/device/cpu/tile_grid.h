@@ -44,9 +44,10 @@ class TileGrid {
   }
 
  private:
-  /// With fewer rows, or at AMX's speed, a thread would wait for its weights.
+  /// With fewer rows, or at AMX's speed, a thread would wait for its weights. Without bf16
+  /// instructions each tile also widens them, so there a band must fill its tile.
   static bool has_bands(const ComputePool& pool, int rows) {
-    constexpr int least_band_rows = 32;
+    const int least_band_rows = has_dot_product(Dtype::bf16) ? 32 : 64;
     return rows >= least_band_rows * pool.threads() && !has_amx();
   }
 

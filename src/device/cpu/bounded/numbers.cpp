@@ -65,10 +65,15 @@ float round_input(std::span<const float> row, float largest, std::byte* to) {
   // The factors of all strands add up to less than 2^16, so that a row's sum fits 32 bits.
   const int top_factor = std::clamp((1 << 15) / blocks - 1, 1, 1024);
   const float unit = ones_length / input_length / static_cast<float>(top_factor);
-  auto* block = reinterpret_cast<bounded::InputBlock*>(to);
-  for (std::size_t i = 0; i < row.size(); i += depth_step, ++block) {
+  auto* first = reinterpret_cast<bounded::InputBlock*>(to);
+  // In two loops, so that the CPU overlaps the long chains of several blocks.
+  for (std::size_t i = 0; i < row.size(); i += depth_step) {
     const float factor = std::floor(finest_step(&row[i], largest, input_length) / unit) + 1;
-    block->factor.fill(static_cast<std::int16_t>(factor));
+    first[i / depth_step].factor.fill(static_cast<std::int16_t>(factor));
+  }
+  for (std::size_t i = 0; i < row.size(); i += depth_step) {
+    bounded::InputBlock* block = first + i / depth_step;
+    const auto factor = static_cast<float>(block->factor[0]);
     const Vector sums = round_block(&row[i], factor * unit * largest, block->numbers.data());
     const auto [even, odd] = sum_by_strand(sums);
     block->start = {static_cast<std::int16_t>(-limit * static_cast<int>(even)),
