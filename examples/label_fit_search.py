@@ -40,12 +40,15 @@ class Run:
         with (folder / "rollouts.jsonl").open() as lines:
             by_id = groupby(map(json.loads, lines), key=lambda row: row["id"])
             self.groups = [list(group) for _, group in by_id]
-        cost = json.loads((folder / "summary.json").read_text())["cost"]
+        summary = json.loads((folder / "summary.json").read_text())
+        self.majority: float | None = summary["majority_vote"]
+        cost = summary["cost"]
         computed = cost["policy"]["computed"] + cost["guide"]["computed"]
         self.tokens = {"computed": computed, "generated": cost["policy"]["generated"]}
 
 
 def vote(group: Group, weight: Callable[[Any], float] = lambda _: 1) -> bool:
+    """It compares answers as text, which suits the whole numbers of the chains."""
     totals: dict[str, float] = defaultdict(float)
     for row in group:
         if answer := row["scores"]["math"].get("answer"):
@@ -132,8 +135,10 @@ def compare_rounds(test: Path, plain: Plain, *options: object) -> list[str]:
     stopped = Run(test, "vote", "--n", PLAIN_N, "--strategy", "vote", *options)
     adaptive = Run(test, "adaptive", "--n", 2, "--max-n", 32, "--strategy", "adaptive", *options)
     size = plain.size_for(adaptive, "generated")
+    shares = [f"{stopped.tokens[kind] / plain.tokens[kind]:.0%}" for kind in plain.tokens]
+    right = f"{stopped.majority:.1%}, {plain.majority:.1%}"
     return [
-        plain.compare(f"Stopped vote, {test.stem}", stopped, (vote, vote), PLAIN_N),
+        f"| Stopped vote, {test.stem} | {PLAIN_N} | {' | '.join(shares)} | {right} | |",
         plain.compare(f"Adaptive, {test.stem}", adaptive, (is_mixed, is_mixed), size),
     ]
 
@@ -142,7 +147,7 @@ def repeat_word_problems(folder: Path, copies: int) -> Path:
     """Their responses differ far more than those to the chains. Each copy gets other rollouts."""
     folder.mkdir(exist_ok=True)
     lines = (Path(__file__).parent / "word_problems.jsonl").read_text().splitlines() * copies
-    rows = (json.loads(line) | {"id": number} for number, line in enumerate(lines))
+    rows = (json.loads(line) | {"id": f"word-{number}"} for number, line in enumerate(lines))
     (folder / "words.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     return folder / "words.jsonl"
 

@@ -9,8 +9,8 @@
 namespace rollmark {
 namespace {
 
-VoteCount count_of(const std::map<std::string, int>& votes, int left) {
-  VoteCount count{.left = left};
+VoteCount count_of(const std::map<std::string, int>& votes, int drawn, int most) {
+  VoteCount count{.drawn = drawn, .left = most - drawn};
   for (const auto& [answer, own] : votes) {
     count.second = std::max(count.second, std::min(count.first, own));
     count.first = std::max(count.first, own);
@@ -34,7 +34,7 @@ RolloutGroup vote_group(const Task& task) {
       if (const auto& answer = answers.emplace_back(task.vote_of(one))) ++votes[answer->key];
     }
     if (std::ranges::all_of(round, &Trajectory::failed)) break;
-    more = votes_to_settle(count_of(votes, task.config.n - rounds.count()),
+    more = votes_to_settle(count_of(votes, rounds.count(), task.config.n),
                            task.config.search.vote_confidence);
   }
   RolloutGroup group = std::move(rounds).finish();

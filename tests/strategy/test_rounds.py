@@ -9,7 +9,7 @@ from itertools import groupby
 import pytest
 import talker
 from driver import PACKAGE, call, command, python, read_rows, refusal, run, write_rows
-from scipy.stats import beta
+from scipy.stats import betabinom
 
 ADAPTIVE = {"strategy": "adaptive", "n": 4, "max_n": 14}
 
@@ -90,8 +90,12 @@ def test_export_keeps_only_mixed_groups(dice, throws, tmp_path, out):
 def settled_size(answers, confidence):
     for size in range(1, len(answers)):
         first, second = [*sorted(Counter(answers[:size]).values(), reverse=True), 0][:2]
-        is_sure = first > second and beta.sf(0.5, first + 1, second + 1) >= confidence
-        if is_sure or first - second > len(answers) - size:
+        left = len(answers) - size
+        more = left * (first + second + 2) // (size + 2)
+        chances = enumerate(betabinom.pmf(range(more + 1), more, first + 1, second + 1))
+        leads = [(first + won - second - (more - won), chance) for won, chance in chances]
+        keeps = sum(chance * ((lead > 0) + (lead == 0) / 2) for lead, chance in leads)
+        if first - second > left or (first > second and keeps >= confidence):
             return size
     return len(answers)
 
@@ -129,7 +133,7 @@ def test_a_vote_under_your_own_verifier_compares_stated_answers(throws, tmp_path
         print(*{row.draw["votes"] for row in runner.run(sys.argv[2])})
     """
     model = talker.save_dice(tmp_path / "model", said)
-    assert python(script, arguments=[model, throws]).stdout == "4\n"
+    assert python(script, arguments=[model, throws]).stdout == "3\n"
 
 
 def test_the_pass_rates_of_mcts_are_those_of_plain_sampling(dice, throws, tmp_path, out):

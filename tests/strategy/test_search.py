@@ -177,7 +177,7 @@ def test_a_head_for_another_model_is_refused_unless_its_own_is_named(tiny, probl
     assert "has other weights" in refusal("run", problems, model=tiny, out=out, guide=head)
     run(problems, out, model=tiny, strategy="beam", guide=f"{head},model={other}", **SMALL)
     description = tmp_path / "head" / "head.json"
-    description.write_text(json.dumps(json.loads(description.read_text()) | {"format_version": 2}))
+    description.write_text(json.dumps(json.loads(description.read_text()) | {"format_version": 99}))
     assert "Update rollmark" in refusal("score", out, reward=head)
 
 
