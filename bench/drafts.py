@@ -52,15 +52,18 @@ def compare(jobs: list[list[Any]], options: dict[str, Any], dtype: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dtype", default="bf16")
-    parser.add_argument("--problems", type=int, default=20, help="for each workload")
+    parser.add_argument("--jobs", type=int, default=20, help="for each workload")
+    parser.add_argument("--only", default="", help="a part of the workloads' names")
     arguments = parser.parse_args()
     lines = (SHARED_MATH / "gsm8k_test.jsonl").read_text().splitlines()
     problems = [row for row in map(json.loads, lines) if len(row["question"]) > 300]
     print(cpu_name())
     print("| Workload | Off, tokens/s | Auto, tokens/s | Ratio | Median ratio of a job |")
     for name, (prompt, size, options) in WORKLOADS.items():
+        if arguments.only not in name:
+            continue
         rows = [{"id": i, "prompt": prompt.format(**row)} for i, row in enumerate(problems)]
-        jobs = [rows[i : i + size] for i in range(0, arguments.problems + size, size)]
+        jobs = [rows[i : i + size] for i in range(0, (arguments.jobs + 1) * size, size)]
         print(f"| {name} | {compare(jobs, options, arguments.dtype)} |", flush=True)
 
 

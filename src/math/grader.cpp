@@ -115,7 +115,7 @@ Score grade(FinalText response, std::string_view reference, const MathOptions& o
 
 std::optional<std::string> final_answer_of(FinalText response) {
   try {
-    return find_final_answer(response, /*strict=*/false, Question(""));
+    return find_final_answer(response, /*boxed_only=*/false, Question(""));
   } catch (const OverBudget&) {
     return std::nullopt;
   }

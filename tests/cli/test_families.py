@@ -44,7 +44,9 @@ def test_the_bytes_depend_on_no_batch_thread_or_eviction(family, dtype, data, tm
     for name, other in [("rows", {"batch_tokens": 3, "threads": 1}), ("room", {"kv_memory": room})]:
         assert run(data, tmp_path / name, **options, **other).bytes == usual.bytes
     exact = reference.logprobs(reference.load(folder), usual.rows)
-    assert (reference.stored_logprobs(usual.rows) - exact).abs().mean() < 0.25
+    # The random Qwen3.5 has twice the error of the others, and int8 has more without VNNI.
+    bound = {"f32": 1e-3, "bf16": 0.1, "int8": 0.5}[dtype]
+    assert (reference.stored_logprobs(usual.rows) - exact).abs().mean() < bound
 
 
 @pytest.mark.parametrize("family", ["gemma3", "qwen3_5"])
