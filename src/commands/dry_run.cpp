@@ -16,11 +16,15 @@ std::int64_t stored_rollouts(const std::string& folder, const Manifest& manifest
                              const std::stop_token& stop) {
   std::int64_t count = 0;
   const IndexedRun run = index_folder(folder, manifest, stop);
+  const bool chooses_size = strategy_of(manifest.config).chooses_size();
   for (const IndexedGroup& group : run.index.groups) {
     const auto good = std::ranges::count(group.rollouts, false, &Glance::has_failed);
-    // Such a group is done whatever its size, or is made anew.
-    const bool is_whole_or_none = strategy_of(manifest.config).chooses_size();
-    count += is_whole_or_none ? (good == std::ssize(group.rollouts) ? manifest.config.n : 0) : good;
+    if (!chooses_size) {
+      count += good;
+    } else if (good == std::ssize(group.rollouts)) {
+      // It is done whatever its size. With a failure, it would be made anew.
+      count += manifest.config.n;
+    }
   }
   return count;
 }

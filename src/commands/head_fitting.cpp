@@ -48,6 +48,11 @@ Trial best_penalty(const ExamplesByRow& by_row, const SplitRows& split,
   return best;
 }
 
+struct ScoredLabel {
+  double rank;
+  bool label;
+};
+
 /// For pairs, that is the share of a problem's pairs that are in the right order.
 std::optional<double> auroc_within_problems(const LinearModel& model, const ExamplesByRow& by_row,
                                             const SplitRows& split, Part part) {
@@ -62,7 +67,8 @@ std::optional<double> auroc_within_problems(const LinearModel& model, const Exam
   int count = 0;
   for (auto& [key, own] : problems) {
     if (split.is_pairs) own.push_back({0, false});
-    const std::optional<double> auroc = auroc_of(std::move(own));
+    std::ranges::sort(own, {}, &ScoredLabel::rank);
+    const auto auroc = auroc_of_sorted(own, [](const ScoredLabel&) { return 1; });
     sum += auroc.value_or(0);
     count += auroc ? 1 : 0;
   }

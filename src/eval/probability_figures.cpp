@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "metrics/auroc.h"
 #include "metrics/calibration_error.h"
 #include "rollout/names.h"
 
@@ -63,22 +64,7 @@ Json held_out_errors(std::vector<Prediction> predictions, const Sample& sample, 
 Statistic auroc(std::vector<Prediction> predictions) {
   std::ranges::sort(predictions, {}, &Prediction::rank);
   return [predictions = std::move(predictions)](Weights weights) -> std::optional<double> {
-    double area = 0;
-    double positives = 0;
-    double negatives = 0;
-    for (auto next = predictions.begin(); next != predictions.end();) {
-      double tied_positives = 0;
-      double tied_negatives = 0;
-      for (const double rank = next->rank; next != predictions.end() && next->rank == rank;
-           ++next) {
-        (next->label ? tied_positives : tied_negatives) += weights[next->prompt];
-      }
-      area += tied_positives * (negatives + tied_negatives / 2);
-      positives += tied_positives;
-      negatives += tied_negatives;
-    }
-    if (positives == 0 || negatives == 0) return std::nullopt;
-    return area / (positives * negatives);
+    return auroc_of_sorted(predictions, [&](const Prediction& one) { return weights[one.prompt]; });
   };
 }
 

@@ -8,7 +8,7 @@ namespace rollmark {
 namespace {
 
 /// The two answers get their share so far of the rollouts that are left. Under a uniform prior,
-/// the first one's part of those is beta-binomial. A tie counts as half a loss.
+/// the first one's part of those is beta-binomial. A tie counts as half a loss. It must lead.
 double chance_to_lose_lead(const VoteCount& count) {
   const int more = static_cast<int>(std::int64_t{count.left} * (count.first + count.second + 2) /
                                     (count.drawn + 2));
@@ -21,7 +21,6 @@ double chance_to_lose_lead(const VoteCount& count) {
     const int lead = count.first + won - count.second - (more - won);
     if (lead > 0) break;
     loss += std::exp(log_chance) / (lead == 0 ? 2 : 1);
-    if (won == more) break;
     log_chance += std::log((more - won) * (first + won) / (won + 1) / (second + more - won - 1));
   }
   return loss;
