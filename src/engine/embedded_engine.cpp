@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "base/fail.h"
 #include "device/devices.h"
@@ -11,6 +12,7 @@
 #include "engine/engine_budget.h"
 #include "engine/evaluation_job.h"
 #include "engine/generation_job.h"
+#include "engine/leases.h"
 #include "engine/planned_pass.h"
 #include "model/network.h"
 
@@ -121,6 +123,7 @@ class EmbeddedEngine final : public DecoderEngine {
       retire_finished();
       is_idle_ = jobs_.empty() && !next_;
     }
+    const std::lock_guard working(working_);
     take_mail();
     fail_all(std::make_exception_ptr(Error(ErrorCode::cancelled, "the engine was closed")));
   }
@@ -131,9 +134,11 @@ class EmbeddedEngine final : public DecoderEngine {
   }
 
   void take_mail() {
-    const std::lock_guard lock(mutex_);
-    std::ranges::move(inbox_, std::back_inserter(jobs_));
-    inbox_.clear();
+    std::unique_lock lock(mutex_);
+    const Jobs mail = std::exchange(inbox_, {});
+    lock.unlock();
+    jobs_.insert(jobs_.end(), mail.begin(), mail.end());
+    for (const auto& job : mail) leases_.offer_draws(*job);
   }
 
   /// The first pass takes the cache's memory, in the turn that has measured it.
@@ -148,7 +153,7 @@ class EmbeddedEngine final : public DecoderEngine {
     if (is_idle_ && budget_ != usual_budget_ && std::chrono::steady_clock::now() > cramped_until_)
       start_anew(usual_budget_);
     check_in();
-    end_leases();
+    leases_.end_expired(tree_);
     if (next_ || !jobs_.empty()) step(closing);
   }
 
@@ -214,22 +219,12 @@ class EmbeddedEngine final : public DecoderEngine {
   void retire_finished() {
     std::erase_if(jobs_, [this](const auto& job) {
       if (!job->is_over()) return false;
-      if (job->lease_end().stop_possible())
-        leases_.emplace_back(job->lease_end(), tree_.lease(job->path));
+      leases_.take_over(*job, tree_);
       if (drafter_) drafter_->remember(*job);
       tree_.release(job->path, job->keeps_cache());
       if (job->keeps_cache() || job->lease_end().stop_possible()) states_.keep(job->recurrent);
       states_.release(job->recurrent);
       job->deliver();
-      return true;
-    });
-  }
-
-  void end_leases() {
-    std::erase_if(leases_, [this](const auto& entry) {
-      const auto& [end, lease] = entry;
-      if (!end.stop_requested() && end.stop_possible()) return false;
-      tree_.end(lease);
       return true;
     });
   }
@@ -258,7 +253,7 @@ class EmbeddedEngine final : public DecoderEngine {
   std::optional<Drafter> drafter_;
   /// Oldest first.
   Jobs jobs_;
-  std::vector<std::pair<std::stop_token, Lease>> leases_;
+  Leases leases_;
   /// Planned while the last pass ran. It must run, since the tree lists its slots.
   std::unique_ptr<PlannedPass> next_;
   /// Guards the members above.

@@ -2,6 +2,7 @@
 
 #include <exception>
 
+#include "engine/known_draws.h"
 #include "engine/sampler.h"
 #include "engine/scheduler.h"
 #include "rollmark/engine.h"
@@ -26,6 +27,9 @@ class EngineJob : public Job {
   virtual bool keeps_cache() const { return false; }
   /// If a stop is possible here, its pages are kept until then.
   virtual std::stop_token lease_end() const { return {}; }
+  virtual void leave_draws(KnownDraws& /*known*/) {}
+  /// Before its first pass.
+  virtual void reuse_draws(const KnownDraws& /*known*/) {}
   /// Hears after each pass what one of its tokens took.
   virtual void note_pass(double /*seconds_each*/) {}
   bool is_over() const { return has_failed_ || is_finished(); }

@@ -19,9 +19,25 @@ GenerationJob::GenerationJob(GenerateRequest request, const JobLimits& limits)
   short_context = limits.short_context;
   try {
     check_request();
+    if (request_.keep_until.stop_possible() && request_.sampling.processors.empty())
+      draws_key_ = KnownDraws::key_of(tokens, request_.sampling);
     await_next_token();
   } catch (...) {
     fail_with(std::current_exception());
+  }
+}
+
+void GenerationJob::leave_draws(KnownDraws& known) {
+  if (draws_key_) known.add(*draws_key_, std::move(draws_));
+}
+
+void GenerationJob::reuse_draws(const KnownDraws& known) {
+  if (!draws_key_) return;
+  const auto uniform_of = [this](std::size_t place) {
+    return uniform_at(request_.seed, tokens.size() + place);
+  };
+  for (const KnownDraw& one : known.start_for(*draws_key_, uniform_of)) {
+    if (!is_over()) add_token({one});
   }
 }
 
@@ -33,6 +49,8 @@ void GenerationJob::restart() {
   EngineJob::restart();
   take_draft();
   await_next_token();
+  // The weights may be new.
+  for (KnownDraw& one : draws_) one.range = {};
 }
 
 LogitsRequest GenerationJob::logits_request(int output) const {
@@ -46,6 +64,7 @@ void GenerationJob::take_logits(int read, std::span<const float> logits, Sampler
   try {
     const double uniform = uniform_at(request_.seed, position);
     outcome.draw = sampler.sample(logits, request_.sampling, generated(), uniform);
+    outcome.range = sampler.last_range();
     if (request_.sampling.best_logprobs) outcome.best_logprob = sampler.best_logprob(logits);
   } catch (...) {
     outcome.failure = std::current_exception();
@@ -55,7 +74,7 @@ void GenerationJob::take_logits(int read, std::span<const float> logits, Sampler
 }
 
 void GenerationJob::take_draw(int /*read*/, Draw draw, float best_logprob) {
-  add_token({.draw = draw, .best_logprob = best_logprob});
+  add_token({{.draw = draw, .best_logprob = best_logprob}});
 }
 
 void GenerationJob::add_token(const Outcome& outcome) {
@@ -65,6 +84,7 @@ void GenerationJob::add_token(const Outcome& outcome) {
     const auto [token, logprob] = outcome.draw;
     tokens.push_back(token);
     logprobs_.push_back(logprob);
+    if (draws_key_) draws_.push_back(outcome);
     if (request_.sampling.best_logprobs) best_logprobs_.push_back(outcome.best_logprob);
     if (request_.on_token) request_.on_token(token);
     finish_reason_ = finish_rule_.after(token);

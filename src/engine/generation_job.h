@@ -15,6 +15,8 @@ class GenerationJob final : public EngineJob {
   std::future<Generation> future() { return promise_.get_future(); }
   bool keeps_cache() const override { return request_.keep_cached; }
   std::stop_token lease_end() const override { return request_.keep_until; }
+  void leave_draws(KnownDraws& known) override;
+  void reuse_draws(const KnownDraws& known) override;
   bool awaits_draw() const override;
   void restart() override;
 
@@ -38,9 +40,7 @@ class GenerationJob final : public EngineJob {
 
  private:
   /// What a read gave, while it is not known whether its tokens are the real ones.
-  struct Outcome {
-    Draw draw{};
-    float best_logprob = 0;
+  struct Outcome : KnownDraw {
     std::exception_ptr failure{};
   };
 
@@ -54,6 +54,9 @@ class GenerationJob final : public EngineJob {
   const JobLimits& limits_;
   std::vector<float> logprobs_;
   std::vector<float> best_logprobs_;
+  /// Its draws are noted only if it has a key, which needs a lease.
+  std::optional<std::string> draws_key_;
+  std::vector<KnownDraw> draws_;
   int draft_size_ = 0;
   /// One for each read, while it has a draft.
   std::vector<Outcome> outcomes_;

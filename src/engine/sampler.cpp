@@ -48,10 +48,11 @@ Draw Sampler::sample(std::span<const float> logits, const SamplingOptions& optio
   double total = 0;
   if (is_greedy) {
     result.token = static_cast<Token>(std::ranges::find(processed, best) - processed.begin());
+    last_range_ = {0, 1};
   } else {
     total = cpu::exponentiate(processed, best, scale, weights_.data(), block_sums_.data());
     const double kept = filter(processed, total, options);
-    result.token = pick(uniform * kept);
+    result.token = pick(uniform, kept);
     result.logprob = logprob(processed[result.token] - best, scale, kept);
   }
   if (options.logprobs == LogprobKind::processed) return result;
@@ -129,10 +130,13 @@ float Sampler::top_p_floor(double total, double p) {
   return floor;
 }
 
-/// The token at which the running sum of weights passes `target`. Rounding may leave the sum
-/// short of it, so each scan falls back on the last entry that has weight.
-Token Sampler::pick(double target) const {
-  const auto scan = [&target](const auto& masses) {
+/// The token at which the running sum of weights passes the uniform's share of the total. Rounding
+/// may leave the sum short of it, so each scan falls back on the last entry that has weight.
+Token Sampler::pick(double uniform, double total) {
+  double target = uniform * total;
+  double low = 0;
+  double high = total;
+  const auto scan = [&](const auto& masses) {
     std::size_t chosen = 0;
     double before = 0;
     double sum = 0;
@@ -143,11 +147,17 @@ Token Sampler::pick(double target) const {
       sum += masses[i];
     }
     target -= before;
+    low += before;
+    high = std::min(high, low + masses[chosen]);
     return chosen;
   };
   const std::size_t start = scan(block_sums_) * cpu::weight_block;
   const std::size_t size = std::min(cpu::weight_block, weights_.size() - start);
-  return static_cast<Token>(start + scan(std::span(weights_).subspan(start, size)));
+  const std::size_t token = start + scan(std::span(weights_).subspan(start, size));
+  // Far more than the rounding of these sums.
+  constexpr double margin = 1e-12;
+  last_range_ = {low / total + margin, high / total - margin};
+  return static_cast<Token>(token);
 }
 
 }  // namespace rollmark

@@ -9,6 +9,14 @@ namespace rollmark {
 
 [[noreturn]] void refuse_broken_logits();
 
+/// The uniform numbers that give one token.
+struct UniformRange {
+  double low = 0;
+  double high = 0;
+
+  bool contains(double uniform) const { return low <= uniform && uniform < high; }
+};
+
 /// Picks the next token in a few passes over the logits, without sorting them. It holds only
 /// scratch space: one for each thread.
 class Sampler {
@@ -17,6 +25,9 @@ class Sampler {
   /// processors leave no token.
   Draw sample(std::span<const float> logits, const SamplingOptions& options,
               std::span<const Token> generated, double uniform);
+
+  /// Any number in it would have given the last sample's draw.
+  UniformRange last_range() const { return last_range_; }
 
   /// The raw log-probability of the likeliest token. NaN if the logits are not numbers.
   float best_logprob(std::span<const float> logits);
@@ -27,8 +38,9 @@ class Sampler {
   double filter(std::span<const float> logits, double total, const SamplingOptions& options);
   float top_k_floor(std::span<const float> logits, int k);
   float top_p_floor(double total, double p);
-  Token pick(double target) const;
+  Token pick(double uniform, double total);
 
+  UniformRange last_range_;
   std::vector<float> processed_;
   /// Each token's probability over that of the likeliest.
   std::vector<float> weights_;

@@ -43,6 +43,11 @@ OptionTable& OptionTable::shaped_by(std::string (*part_of)(const std::string&)) 
   return *this;
 }
 
+OptionTable& OptionTable::in_effect(int (*value_of)(const RunConfig&)) {
+  options.back().shaping_value = value_of;
+  return *this;
+}
+
 OptionTable& OptionTable::per_call() {
   options.back().is_per_call = true;
   return *this;

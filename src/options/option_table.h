@@ -41,6 +41,8 @@ class OptionTable {
   OptionTable& by_content();
   /// Its values are specs, of which a resumed run compares this part.
   OptionTable& shaped_by(std::string (*part_of)(const std::string& spec));
+  /// Its default follows from other options, so a resumed run compares the value in effect.
+  OptionTable& in_effect(int (*value_of)(const RunConfig&));
   OptionTable& per_call();
   OptionTable& range(double least, double most = HUGE_VAL);
   OptionTable& check(void (*test)(const RunConfig&));

@@ -4,6 +4,7 @@
 #include "options/checks.h"
 #include "options/option_table.h"
 #include "reward/reward_set.h"
+#include "strategy/kinds.h"
 
 namespace rollmark {
 namespace {
@@ -248,6 +249,9 @@ void add_search_options(OptionTable& table) {
            FIELD(search.max_n))
       .range(1, most_samples)
       .check(check_max_n)
+      .in_effect([](const RunConfig& config) {
+        return config.search.strategy == Strategy::adaptive ? most_draws(config) : 0;
+      })
       .per_call();
   table
       .add("vote_confidence", "P", "How sure vote must be of the majority",

@@ -11,10 +11,8 @@ namespace rollmark {
 std::span<const Trajectory> Rounds::draw(int count) {
   std::vector<int> numbers(count);
   std::iota(numbers.begin(), numbers.end(), this->count());
-  const bool is_first = first_round_ == 0;
-  if (is_first) first_round_ = count;
-  const std::stop_token keep_until = is_first ? lease_.get_token() : std::stop_token();
-  for (Trajectory& one : task_.score(sample(task_, numbers, keep_until))) {
+  if (first_round_ == 0) first_round_ = count;
+  for (Trajectory& one : task_.score(sample(task_, numbers, lease_.get_token()))) {
     one.draw = {.number = one.sample, .first_round = first_round_};
     group_.policy += cost_of(one);
     group_.trajectories.push_back(std::move(one));

@@ -21,7 +21,7 @@ class Rounds {
   const Task& task_;
   RolloutGroup group_;
   int first_round_ = 0;
-  /// Keeps the prompt cached from round to round.
+  /// Keeps the rollouts cached, so that a later round computes only where it differs from them.
   std::stop_source lease_;
 };
 

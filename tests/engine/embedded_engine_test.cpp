@@ -89,6 +89,48 @@ TEST_F(EngineTest, AWaitingHistoryOutlastsOtherRequestsUntilItsLeaseEnds) {
   EXPECT_GT(generate(waiting).computed_tokens, 40);
 }
 
+/// Samples of one prompt that start alike, and part at many places.
+std::vector<GenerateRequest> alike_samples(double temperature, const std::stop_token& lease = {}) {
+  std::vector<GenerateRequest> requests;
+  for (int sample = 0; sample < 60; ++sample) {
+    GenerateRequest& made = requests.emplace_back(request(37, 10 + sample % 20, sample));
+    made.sampling.temperature = temperature;
+    made.keep_until = lease;
+  }
+  return requests;
+}
+
+Outcome run_in_turn(Engine& engine, const std::vector<GenerateRequest>& requests) {
+  Outcome all;
+  for (const GenerateRequest& made : requests) {
+    const Outcome one = run(engine, {made});
+    all.samples.push_back(one.samples[0]);
+    all.computed += one.computed;
+  }
+  return all;
+}
+
+TEST_F(EngineTest, LaterSamplesUnderALeaseComputeOnlyWhereTheyDiffer) {
+  const std::stop_source lease;
+  for (const double temperature : {0.1, 0.0, 0.2}) {
+    const Outcome together = run(*model.engine(), alike_samples(temperature));
+    const Outcome apart = run_in_turn(*model.engine(), alike_samples(temperature));
+    const Outcome leased = run_in_turn(*engine, alike_samples(temperature, lease.get_token()));
+    EXPECT_EQ(leased.samples, together.samples);
+    EXPECT_LE(leased.computed, together.computed + 60);
+    EXPECT_GT(apart.computed, together.computed + 120) << "the samples share too little";
+  }
+}
+
+TEST_F(EngineTest, NewWeightsEndTheReuseOfDraws) {
+  const std::stop_source lease;
+  const GenerateRequest made = alike_samples(0, lease.get_token())[0];
+  generate(made);
+  EXPECT_EQ(generate(made).computed_tokens, 0);
+  engine->replace_weights(model.config(), model.checkpoint());
+  EXPECT_EQ(generate(made).computed_tokens, 37 + 9);
+}
+
 TEST_F(EngineTest, SameSeedGivesSameBitsWhateverTheThreadsBatchAndCache) {
   for (const Dtype dtype : {Dtype::f32, Dtype::bf16, Dtype::f16, Dtype::int8}) {
     const Outcome expected =

@@ -89,6 +89,17 @@ TEST_P(FilterTest, FrequenciesFitTheExactDistribution) {
   EXPECT_GT(misfit(counts, exact_distribution(logits, warmer), draws), 3.5) << "the test is blind";
 }
 
+TEST_P(FilterTest, ADrawsRangeGivesItsTokenAndIsAsWideAsItsChance) {
+  const std::vector<double> chances = exact_distribution(logits, GetParam());
+  for (int i = 0; i < 500; ++i) {
+    const Token token = sampler.sample(logits, GetParam(), {}, uniform_at(3, i)).token;
+    const auto [low, high] = sampler.last_range();
+    EXPECT_NEAR(high - low, chances[token], 1e-5);
+    EXPECT_EQ(sampler.sample(logits, GetParam(), {}, low).token, token);
+    EXPECT_EQ(sampler.sample(logits, GetParam(), {}, high).token, token);
+  }
+}
+
 TEST_P(FilterTest, EachKindOfLogprobMatchesItsFormula) {
   SamplingOptions options = GetParam();
   const std::map<LogprobKind, std::vector<double>> kinds{

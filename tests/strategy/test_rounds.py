@@ -165,6 +165,21 @@ def test_the_bytes_survive_another_batch_a_torn_file_and_shards(dice, throws, tm
     assert (tmp_path / "merged" / "rollouts.jsonl").read_bytes() == whole.bytes
 
 
+def test_the_default_of_max_n_may_be_spelled_out_on_resume(dice, throws, out):
+    options = {"model": dice, "strategy": "adaptive", "n": 2}
+    first = run(throws, out, max_n=8, **options).bytes
+    assert run(throws, out, **options).bytes == first
+    assert "--max-n was 8 and is now 9" in refusal("run", throws, out=out, max_n=9, **options)
+
+
+@pytest.mark.parametrize("options", [ADAPTIVE, {"strategy": "vote", "n": 14}])
+def test_rounds_compute_no_more_than_one_plain_group(dice, throws, tmp_path, out, options):
+    plain = run(throws, tmp_path / "plain", model=dice, n=14, limit=4).summary["cost"]["policy"]
+    rounds = run(throws, out, model=dice, limit=4, **options).summary["cost"]["policy"]
+    # A response that leaves the earlier ones needs the logits at that place again.
+    assert rounds["computed"] <= plain["computed"] + 4 * 2
+
+
 def test_a_failed_reward_is_kept_in_view_and_drawn_again(dice, throws, tmp_path, out):
     (tmp_path / "grade.py").write_text(
         "import os\n"
