@@ -237,6 +237,8 @@ def main() -> None:
     device = parser.parse_args().device
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    # cuDNN's attention is planned anew for each length, so it is slow in generation.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     fallbacks = Fallbacks()
     logging.getLogger("rollmark").addHandler(fallbacks)
     random.seed(0)

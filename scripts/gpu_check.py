@@ -17,6 +17,8 @@ PYTEST = (sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--tb=short"
 KERNEL_TESTS = "tests/torch/test_kernels.py"
 PARITY_TESTS = (
     "tests/cli/test_architectures.py",
+    "tests/cli/test_families.py",
+    "tests/reward/test_classifiers.py",
     "tests/reward/test_prm.py",
     "tests/reward/test_scalar_models.py",
     "tests/torch/test_random_runs.py",

@@ -10,7 +10,8 @@ from huggingface_hub import snapshot_download
 
 ROOT = Path(__file__).resolve().parent.parent
 NAME = "rollmark-gpu-check"
-TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# The random reward models have real vocabularies.
+TOKENIZERS = ("HuggingFaceTB/SmolLM2-135M-Instruct", "sentence-transformers/all-MiniLM-L6-v2")
 
 
 def gather(installed: Path, folder: Path) -> None:
@@ -24,10 +25,13 @@ def gather(installed: Path, folder: Path) -> None:
     shutil.copytree(installed / "rollmark", package, ignore=shutil.ignore_patterns("__pycache__"))
     subprocess.run(["strip", package / "lib" / "librollmark.so"], check=True)
     (folder / "build" / "bin").symlink_to("package/rollmark/bin")
+    for name in TOKENIZERS:
+        copy_tokenizer(name, folder / "hub")
 
-    # The random reward models have a real vocabulary.
-    files = Path(snapshot_download(TOKENIZER, allow_patterns=["*.json", "*.txt"]))
-    cached = folder / "hub" / files.parents[1].name
+
+def copy_tokenizer(name: str, hub: Path) -> None:
+    files = Path(snapshot_download(name, allow_patterns=["*.json", "*.txt"]))
+    cached = hub / files.parents[1].name
     weights = shutil.ignore_patterns("*.safetensors")
     shutil.copytree(files, cached / "snapshots" / files.name, ignore=weights)
     shutil.copytree(files.parents[1] / "refs", cached / "refs")

@@ -168,10 +168,11 @@ EXPORTED CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute n
   return CUDA_SUCCESS;
 }
 
-EXPORTED CUresult cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y,
-                                 unsigned grid_z, unsigned block_x, unsigned block_y,
-                                 unsigned block_z, unsigned shared_bytes, CUstream /*stream*/,
-                                 void** parameters, void** extra) {
+EXPORTED CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction handle,
+                                   void** parameters, void** extra) {
+  const unsigned shared_bytes = config->sharedMemBytes;
+  const bool overlaps = config->numAttrs == 1 &&
+                        config->attrs->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
   const Function& function = *reinterpret_cast<Function*>(handle);
   if (contexts != 1) return CUDA_ERROR_INVALID_CONTEXT;
   const bool has_block = parameters == nullptr && extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER &&
@@ -183,8 +184,9 @@ EXPORTED CUresult cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned gr
       tell({{"kind", "launch"},
             {"image", number_of(function.image)},
             {"function", function.name},
-            {"grid", {grid_x, grid_y, grid_z}},
-            {"block", {block_x, block_y, block_z}},
+            {"grid", {config->gridDimX, config->gridDimY, config->gridDimZ}},
+            {"block", {config->blockDimX, config->blockDimY, config->blockDimZ}},
+            {"overlaps", overlaps},
             {"shared_bytes", shared_bytes},
             {"parameters", std::vector(bytes, bytes + *static_cast<std::size_t*>(extra[3]))},
             {"sizes", sizes}});

@@ -46,6 +46,7 @@ class Emulator:
         self.after_launch = lambda name, arguments: None
         self.refuses_graphs = False
         self._recording, self._mode, self._graph = None, None, None
+        self._last = ""
         self._listener = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p)(self._hear)
         ctypes.CDLL(str(PLUGIN)).rollmark_emulate(architecture, self._listener)
 
@@ -74,6 +75,7 @@ class Emulator:
         assert recording == recorded, f"a graph would replay other arguments for {changed}"
 
     def _note(self, name, arguments):
+        self._last = name
         if self._recording is None:
             self.stream.append(name)
         else:
@@ -94,15 +96,20 @@ class Emulator:
         assert event["block"] == [kernel["threads"], 1, 1]
         assert event["shared_bytes"] == kernel["shared_bytes"]
         assert min(event["grid"]) >= 1 and max(event["grid"][1:]) <= 65535
+        if event["overlaps"]:
+            assert variant.constants["OVERLAPS"]
+            assert self._last.startswith(("attend_tall", "aten::")), "or the twin of attend_tall"
         layout = "".join(CODES[kind] for kind in kernel["parameters"])
         values = struct.unpack(layout, bytes(event["parameters"]))
         self._note(variant.name, [event["grid"], values])
         if self._mode == "capture":
             return
         arguments = arguments_of(variant, values, event["sizes"]["tensors"])
+        # The interpreter runs one launch at a time, and lacks the instructions that overlap two.
+        constants = {key: key != "OVERLAPS" and value for key, value in variant.constants.items()}
         tensors = [value for value in arguments.values() if torch.is_tensor(value)]
         with within(tensors) as reads, np.errstate(all="ignore"):
-            variant.kernel[tuple(event["grid"])](**arguments, **variant.constants)
+            variant.kernel[tuple(event["grid"])](**arguments, **constants)
         if variant.name.startswith("attend"):
             self.cache_reads.append(reads[arguments["cache"].data_ptr()])
         self.launched.add(variant.name)

@@ -48,7 +48,7 @@ def test_each_head_size_gives_the_logprobs_of_transformers(card, tmp_path, size,
     rows = rollouts(model, [text_of(75)], n=5, max_tokens=5, dtype=dtype, temperature=100)
     assert error_of(model, rows) < bound
     assert card.warnings() == []
-    assert len(card.launched) == 8 and "graph" in card.stream
+    assert len(card.launched) == 9 and "graph" in card.stream
 
 
 def test_forks_long_keys_and_a_prompt_among_decoding_rows(card, tmp_path):
@@ -158,6 +158,7 @@ def test_a_groups_prompt_is_read_once_by_the_kernel_itself(card, tmp_path):
         ("merge", "out"),
         ("gate", "out"),
         ("copy_pages", "cache"),
+        ("summarise", "summaries"),
         ("sample", "out"),
     ],
 )

@@ -1,6 +1,7 @@
 #include "device/torch/attention_plan.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <limits>
 
@@ -11,8 +12,17 @@ constexpr int entry_words = sizeof(Entry) / sizeof(std::int32_t);
 /// A shorter shared stretch is read again by each branch, which costs less than a further part.
 constexpr int least_shared_pages = 4;
 
-/// Few rows need many stretches to keep a card busy. For many rows, parts would only cost memory.
-int most_keys_for(int rows) { return 512 * divide_up(rows, 128); }
+/// A small batch needs short stretches to keep a card busy. But a row's parts are merged in turn,
+/// so long sequences get longer ones.
+int stretch_for(const Batch& batch) {
+  constexpr int few_rows = 64;
+  constexpr int shortest = 128;
+  constexpr int longest = 512;
+  if (batch.row_count() > few_rows) return longest;
+  unsigned last = 0;
+  for (const Span& span : batch.spans) last = std::max<unsigned>(last, span.position);
+  return std::clamp(static_cast<int>(std::bit_ceil(last / 16)), shortest, longest);
+}
 
 struct Reader {
   /// Up to that of its last token.
@@ -54,6 +64,7 @@ class Planner {
         part_counts_(layout.rows) {}
 
   AttentionPlan plan(const Batch& batch) && {
+    stretch_ = stretch_for(batch);
     std::vector<Reader> short_ones;
     int row = 0;
     for (const Span& span : batch.spans) {
@@ -110,7 +121,8 @@ class Planner {
     const auto table = readers.front().pages.subspan(first_page, end_page - first_page);
     pages_.insert(pages_.end(), table.begin(), table.end());
 
-    const int length = most_keys_for(rows);
+    // For many rows, more parts would only cost memory.
+    const int length = stretch_ * divide_up(rows, 128);
     for (int start = first_page * page_tokens; start < end_page * page_tokens;) {
       const int end = std::min(round_up(start + 1, length), end_page * page_tokens);
       add_stretch(readers, pages, start, end);
@@ -177,6 +189,7 @@ class Planner {
 
   AttentionLayout layout_;
   int window_;
+  int stretch_ = 0;
   std::vector<int> part_counts_;
   std::vector<Entry> entries_;
   std::vector<PageId> pages_;

@@ -21,7 +21,7 @@ class TorchBlocks final : public Blocks {
     if (!shape_.is_causal) return;
     check_row_kernels(shape_, kernels_);
     check_attention_kernels(shape_, layout_, kernels_);
-    check_sampler_kernel(kernels_);
+    check_sampler_kernels(kernels_);
   }
 
   Operation load(const EmbeddingBlock& block) override {

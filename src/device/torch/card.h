@@ -28,6 +28,9 @@ using Argument = std::variant<Tensor, std::int32_t, float>;
 struct Launch {
   std::array<int, 2> grid;
   std::vector<Argument> arguments;
+  /// It needs nothing of the launch before it. From compute capability 9.0 on, the two then
+  /// overlap.
+  bool may_overlap = false;
 };
 
 /// Its work goes to the calling thread's current stream, as ATen's does.

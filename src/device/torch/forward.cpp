@@ -5,6 +5,8 @@
 #include <ATen/ops/mul.h>
 #include <ATen/ops/sin.h>
 
+#include <utility>
+
 #include "device/torch/kernels/rows.h"
 #include "device/torch/kernels/sampler.h"
 
@@ -141,10 +143,13 @@ Tensor Forward::attend_to_cache(const AttentionWeights& weights, const Tensor& h
                               plan_->slots.in(upload_), queries, cache, weights.epsilon});
 
   const UploadedPlan& planned = plan_->attention.at(weights.form.window);
-  for (const TileKind kind : tile_kinds) {
-    if (const int programs = programs_for(planned.plan, kind); programs > 0)
-      kernels_.run(
-          Attend{planned, kind, programs, upload_, queries, cache, attended_, weights.form});
+  // In decoding, the few tall tiles leave most of the card free for the low ones.
+  bool has_launched = false;
+  for (const TileKind kind : {TileKind::tall, TileKind::low}) {
+    const int programs = programs_for(planned.plan, kind);
+    if (programs == 0) continue;
+    kernels_.run(Attend{planned, kind, programs, upload_, queries, cache, attended_, weights.form,
+                        std::exchange(has_launched, true)});
   }
   if (plan_->is_for_a_graph || planned.plan.parts > 0)
     kernels_.run(Merge{planned, upload_, attended_});
@@ -193,7 +198,16 @@ void Forward::finish(const OutputWeights& weights) {
   multiply_exactly(outputs, weights.table, logits());
   if (weights.scale != 1) logits().mul_(weights.scale);
   soft_cap(logits(), weights.cap);
-  if (sizes.draws > 0) kernels_.run(Sample{logits(), plan_->draws.in(upload_), draws()});
+  if (sizes.draws > 0) draw();
+}
+
+void Forward::draw() {
+  const Tensor summaries =
+      workspace_.take(Buffer::summaries,
+                      Summarise::sizes_for(plan_->sizes.draws, shape_.vocabulary_size), at::kFloat);
+  const Summarise summarise{logits(), plan_->draws.in(upload_), summaries};
+  kernels_.run(summarise);
+  kernels_.run(Sample{summarise, draws()});
 }
 
 void Forward::gather(const OutputWeights& weights, Heads& heads) {

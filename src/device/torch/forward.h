@@ -42,6 +42,7 @@ class Forward {
   Tensor logits();
   Tensor draws() { return workspace_.take(Buffer::draws, {plan_->sizes.draws, 3}, at::kFloat); }
 
+  void draw();
   void apply_change();
   void leave_result(const ResultWeights& weights);
   void find_angles(const EmbeddingWeights& weights);

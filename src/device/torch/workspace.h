@@ -22,6 +22,7 @@ enum class Buffer : std::uint8_t {
   gated,
   outputs,
   logits,
+  summaries,
   draws,
 };
 

@@ -62,7 +62,7 @@ struct Driver::Functions {
   decltype(&cuModuleUnload) unload = FUNCTION(cuModuleUnload);
   decltype(&cuModuleGetFunction) function = FUNCTION(cuModuleGetFunction);
   decltype(&cuFuncSetAttribute) set_attribute = FUNCTION(cuFuncSetAttribute);
-  decltype(&cuLaunchKernel) launch = FUNCTION(cuLaunchKernel);
+  decltype(&cuLaunchKernelEx) launch = FUNCTION(cuLaunchKernelEx);
   decltype(&cuStreamCreate) new_stream = FUNCTION(cuStreamCreate);
   decltype(&cuStreamBeginCapture) begin_capture = FUNCTION(cuStreamBeginCapture);
   decltype(&cuStreamEndCapture) end_capture = FUNCTION(cuStreamEndCapture);
@@ -142,9 +142,21 @@ void Driver::launch(const CompiledKernel& kernel, const Launch& launch, CUstream
   // As one block with its size, which the driver can hold against the kernel's.
   std::array<void*, 5> extra{CU_LAUNCH_PARAM_BUFFER_POINTER, parameters.bytes.data(),
                              CU_LAUNCH_PARAM_BUFFER_SIZE, &parameters.size, CU_LAUNCH_PARAM_END};
+  CUlaunchAttribute overlap{};
+  overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+  overlap.value.programmaticStreamSerializationAllowed = 1;
+  const CUlaunchConfig config{.gridDimX = static_cast<unsigned>(launch.grid[0]),
+                              .gridDimY = static_cast<unsigned>(launch.grid[1]),
+                              .gridDimZ = 1,
+                              .blockDimX = static_cast<unsigned>(kernel.threads),
+                              .blockDimY = 1,
+                              .blockDimZ = 1,
+                              .sharedMemBytes = static_cast<unsigned>(kernel.shared_bytes),
+                              .hStream = stream,
+                              .attrs = &overlap,
+                              .numAttrs = launch.may_overlap && kernel.architecture >= 90 ? 1U : 0};
   const InContext context(*this);
-  check(cu_->launch(function_of(kernel), launch.grid[0], launch.grid[1], 1, kernel.threads, 1, 1,
-                    kernel.shared_bytes, stream, nullptr, extra.data()));
+  check(cu_->launch(&config, function_of(kernel), nullptr, extra.data()));
 }
 
 CUstream Driver::new_stream() const {

@@ -109,7 +109,8 @@ Launch Attend::launch(const CompiledKernel& /*kernel*/) const {
   const float scale = std::numbers::log2e_v<float> * form.scale;
   return {{programs, kv_heads},
           {queries, cache, upload, out.values, out.logs, planned.which, static_cast<int>(kind),
-           size_of(queries, 1), kv_heads, size_of(cache, 3), window_of(planned.layout), scale}};
+           size_of(queries, 1), kv_heads, size_of(cache, 3), window_of(planned.layout), scale},
+          follows_other_tiles};
 }
 
 void Attend::twin() const {
@@ -187,7 +188,8 @@ void check_attention_kernels(const ModelShape& shape, AttentionLayout layout, Ke
                       data.typed({layout.rows, heads, size}, 2.5),
                       data.typed({ExampleBatch::page_count, 2 * kv_heads, page_tokens, size}),
                       random_output(data),
-                      {.scale = 1 / std::sqrt(static_cast<float>(size))}};
+                      {.scale = 1 / std::sqrt(static_cast<float>(size))},
+                      /*follows_other_tiles=*/kind == TileKind::low};
       });
     }
     kernels.check([&](RandomData& data) {

@@ -40,6 +40,8 @@ struct Attend {
   AttentionOutput out;
   /// Its window is the plan's. No kernel has a cap, so the twin runs where there is one.
   AttentionForm form;
+  /// The launch before it is for the other kind of tiles.
+  bool follows_other_tiles = false;
 
   std::string name() const;
   Launch launch(const CompiledKernel& kernel) const;

@@ -2,6 +2,7 @@
 
 import triton
 import triton.language as tl
+from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
 PAGE = tl.constexpr(16)
 TILE_WORDS = tl.constexpr(6)
@@ -28,8 +29,14 @@ def attend(
     HEIGHT: tl.constexpr,
     KEYS: tl.constexpr,
     SIZE: tl.constexpr,
+    OVERLAPS: tl.constexpr,
 ) -> None:
-    """Each program takes some tiles, for one head of keys. `scale` is for powers of two."""
+    """Each program takes some tiles, for one head of keys. `scale` is for powers of two.
+
+    With OVERLAPS, a launch may start while the one before it runs, and still ends after it.
+    """
+    if OVERLAPS:
+        gdc_launch_dependents()
     plan = upload + tl.load(upload + which)
     tile_count = tl.load(plan + 2 * tile_list)
     tiles = plan + tl.load(plan + 2 * tile_list + 1)
@@ -37,6 +44,9 @@ def attend(
     group = query_heads // kv_heads
     columns = tl.arange(0, SIZE)[None, :]
     in_head = columns < size
+    steps = tl.arange(0, KEYS)
+    page_size = 2 * kv_heads * PAGE * size
+    in_first_page = cache + ((kv_head * PAGE + steps % PAGE) * size)[:, None] + columns
 
     for index in range(tl.program_id(0), tile_count, tl.num_programs(0)):
         tile = tiles + index * TILE_WORDS
@@ -56,19 +66,17 @@ def attend(
         best = tl.full([HEIGHT], LOWEST, tl.float32)
         total = tl.zeros([HEIGHT], tl.float32)
         weighted = tl.zeros([HEIGHT, SIZE], tl.float32)
-        for start in range(tl.load(tile + 4), key_end, KEYS):
-            at = start + tl.arange(0, KEYS)
-            is_key = at < key_end
-            page = tl.load(pages + at // PAGE, mask=is_key, other=0)
-            slots = (page * 2 * kv_heads + kv_head) * PAGE + at % PAGE
-            stored = cache + (slots.to(tl.int64) * size)[:, None] + columns
+        # A step starts with a page, which makes its addresses cheap. Only a window starts within one.
+        for start in range(tl.load(tile + 4) & -PAGE, key_end, KEYS):
+            is_key = steps < key_end - start
+            page = tl.load(pages + start // PAGE + steps // PAGE, mask=is_key, other=0)
+            stored = in_first_page + (page.to(tl.int64) * page_size)[:, None]
             is_stored = is_key[:, None] & in_head
             keys = tl.load(stored, mask=is_stored, other=0.0)
             values = tl.load(stored + kv_heads * PAGE * size, mask=is_stored, other=0.0)
 
             scores = tl.dot(query, tl.trans(keys), input_precision="ieee") * scale
-            steps = tl.arange(0, KEYS)[None, :]
-            is_seen = (steps <= last_seen - start) & (steps > last_unseen - start)
+            is_seen = (steps[None, :] <= last_seen - start) & (steps[None, :] > last_unseen - start)
             scores = tl.where(is_seen, scores, float("-inf"))
             new_best = tl.maximum(best, tl.max(scores, 1))
             weights = tl.exp2(scores - new_best[:, None])
@@ -84,6 +92,11 @@ def attend(
         target = out + (place.to(tl.int64) * size)[:, None] + columns
         tl.store(target, result, mask=is_vector[:, None] & in_head)
         tl.store(logs + place, best + tl.log2(total), mask=is_vector)
+
+    # One program is enough. More would keep their multiprocessors from further tiles.
+    if OVERLAPS:  # noqa: SIM102 - the outer test is made when compiling.
+        if tl.program_id(0) + kv_head == 0:
+            gdc_wait()
 
 
 @triton.jit

@@ -116,22 +116,43 @@ void DrawRequest::append_to(Upload::Words& words) const {
   words.insert(words.end(), own.begin(), own.end());
 }
 
+Launch Summarise::launch(const CompiledKernel& /*kernel*/) const {
+  return {{size_of(summaries, 0), size_of(summaries, 1)},
+          {logits, requests, summaries, size_of(logits, 1)}};
+}
+
+void Summarise::twin() const {
+  constexpr float lowest = std::numeric_limits<float>::lowest();
+  const Settings settings(requests.view({-1, request_words}), logits.size(1));
+  const auto chunks = logits.split(chunk_tokens, 1);
+  for (std::int64_t i = 0; i < std::ssize(chunks); ++i) {
+    const Tensor values = chunks[i].index_select(0, settings.row);
+    const Tensor best = values.amax(1, /*keepdim=*/true);
+    const Tensor below_best = values.sub(best.clamp_min(lowest)).clamp_min_(lowest);
+    const Tensor raw = below_best.exp().sum(1, /*keepdim=*/true);
+    const Tensor tempered = below_best.mul(settings.scale).exp_().sum(1, /*keepdim=*/true);
+    summaries.select(1, i).copy_(at::cat({best, raw, tempered}, 1));
+  }
+}
+
 Launch Sample::launch(const CompiledKernel& /*kernel*/) const {
-  return {{size_of(out, 0), 1}, {logits, requests, out, size_of(logits, 1)}};
+  return {{size_of(out, 0), 1},
+          {given.logits, given.requests, given.summaries, out, size_of(given.logits, 1)}};
 }
 
 void Sample::twin() const {
+  const Tensor& logits = given.logits;
   // Its scratch is up to fifty bytes for each logit.
   constexpr std::int64_t most_draws = 256;
   const auto results = out.split(most_draws);
-  const auto parts = requests.view({-1, request_words}).split(most_draws);
+  const auto parts = given.requests.view({-1, request_words}).split(most_draws);
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const Settings settings(parts[i], logits.size(1));
     results[i].copy_(sample_by_sorting(logits.index_select(0, settings.row), settings));
   }
 }
 
-void check_sampler_kernel(Kernels& kernels) {
+void check_sampler_kernels(Kernels& kernels) {
   constexpr int vocabulary = 9001;
   using enum LogprobKind;
   const std::array<SamplingOptions, 6> all{{
@@ -145,9 +166,15 @@ void check_sampler_kernel(Kernels& kernels) {
   Upload::Words words;
   for (int i = 0; i < std::ssize(all); ++i)
     DrawRequest({i % 3, &all[i], 0.93 - 0.17 * i}, vocabulary).append_to(words);
+  const auto summarise = [&](RandomData& data) {
+    return Summarise{data.exact({3, vocabulary}, 4), data.place().upload(words),
+                     data.exact(Summarise::sizes_for(std::ssize(all), vocabulary))};
+  };
+  kernels.check(summarise);
   kernels.check([&](RandomData& data) {
-    return Sample{data.exact({3, vocabulary}, 4), data.place().upload(words),
-                  data.exact({std::ssize(all), 3})};
+    const Summarise given = summarise(data);
+    given.twin();
+    return Sample{given, data.exact({std::ssize(all), 3})};
   });
 }
 

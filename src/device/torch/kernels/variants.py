@@ -23,7 +23,7 @@ class Variant:
 
 
 def tile_shapes(dtype: str, size: int, architecture: int) -> dict[str, tuple[int, int, int]]:
-    """The height, the keys of one step and the warps: the most that spill no register.
+    """The height, the keys of one step and the warps. None spills a register.
 
     Only 9.0 and 10.0 are sure to have more than 99 KB of shared memory.
     """
@@ -31,7 +31,7 @@ def tile_shapes(dtype: str, size: int, architecture: int) -> dict[str, tuple[int
         return {"low": (16, 16, 8), "tall": (32, 16, 16)}
     height, keys = (64, 32) if size == 256 else (128, 64)
     tall_keys = keys if architecture in (90, 100) else keys // 2
-    return {"low": (16, keys, 4), "tall": (height, tall_keys, 8)}
+    return {"low": (16, 64 if size == 64 else 32, 4), "tall": (height, tall_keys, 8)}
 
 
 def attention_variants(dtype: str, size: int, architecture: int) -> Iterator[Variant]:
@@ -40,6 +40,7 @@ def attention_variants(dtype: str, size: int, architecture: int) -> Iterator[Var
     stages = 1 if dtype == "fp32" else 5
     for kind, (height, keys, warps) in tile_shapes(dtype, size, architecture).items():
         constants = {"HEIGHT": height, "KEYS": keys, "SIZE": size}
+        constants["OVERLAPS"] = architecture >= 90
         name = f"attend_{kind}_{size}_{dtype}"
         yield Variant(name, attention.attend, signature, constants, warps, stages, block=height)
 
@@ -73,7 +74,10 @@ def row_variants(dtype: str) -> Iterator[Variant]:
 
 
 def all_variants(architecture: int) -> dict[str, Variant]:
-    found = [Variant("sample", sampler.sample, "*fp32 *i32 *fp32 i32", {"BLOCK": 2048}, warps=16)]
+    found = [
+        Variant("summarise", sampler.summarise, "*fp32 *i32 *fp32 i32", {}),
+        Variant("sample", sampler.sample, "*fp32 *i32 *fp32 *fp32 i32", {}, warps=8),
+    ]
     for dtype in ("bf16", "fp16", "fp32"):
         found += row_variants(dtype)
         for size in (64, 128, 256):
