@@ -34,6 +34,12 @@ def peer_seconds(data: Path, out: Path) -> tuple[float, float]:
     return time.perf_counter() - start, features
 
 
+def rows_without_reasoning() -> bytes:
+    """rollmark scores only the text after any reasoning, and the peer scores all of it."""
+    lines = (SHARED_MATH / "responses.jsonl").read_bytes().splitlines(keepends=True)
+    return b"".join(line for line in lines if b"_of_thought|>" not in line)
+
+
 def rewards_in(path: Path) -> list[float]:
     return [json.loads(line)["reward"] for line in path.read_bytes().splitlines()]
 
@@ -42,7 +48,7 @@ def main() -> None:
     core = min(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as folder:
         data, ours, theirs = (Path(folder) / name for name in ("data", "ours", "theirs"))
-        data.write_bytes((SHARED_MATH / "responses.jsonl").read_bytes() * COPIES)
+        data.write_bytes(rows_without_reasoning() * COPIES)
         times = [
             (score_seconds(data, ours, [core], "--reward", "whitebox"), *peer_seconds(data, theirs))
             for _ in range(REPEATS)
@@ -55,6 +61,8 @@ def main() -> None:
     print(f"nltk:                 {peer:8.0f} rows/s")
     print(f"nltk, features alone: {features:8.0f} rows/s")
     print(f"rollmark:             {own:8.0f} rows/s, {own / peer:.1f} x and {own / features:.1f} x")
+    if different:
+        raise SystemExit("The two sides did not compute the same reward.")
 
 
 if __name__ == "__main__":

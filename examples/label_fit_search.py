@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from chains import write_problems
+from stories import write_stories
 
 PROGRAM = Path(__file__).resolve().parent.parent / "build" / "bin" / "rollmark"
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -143,15 +144,6 @@ def compare_rounds(test: Path, plain: Plain, *options: object) -> list[str]:
     ]
 
 
-def repeat_word_problems(folder: Path, copies: int) -> Path:
-    """Their responses differ far more than those to the chains. Each copy gets other rollouts."""
-    folder.mkdir(exist_ok=True)
-    lines = (Path(__file__).parent / "word_problems.jsonl").read_text().splitlines() * copies
-    rows = (json.loads(line) | {"id": f"word-{number}"} for number, line in enumerate(lines))
-    (folder / "words.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    return folder / "words.jsonl"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -162,10 +154,11 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     write_problems(folder, {"chains": arguments.test, "train": arguments.train})
     heads = fit_heads(folder / "train.jsonl")
-    chains, words = folder / "chains.jsonl", repeat_word_problems(folder / "words", 4)
+    chains, stories = folder / "chains.jsonl", folder / "stories" / "stories.jsonl"
+    write_stories(stories, 200)
     plain = Plain(chains, *SHORT)
     rows = compare_guides(chains, plain, *heads) + compare_rounds(chains, plain, *SHORT)
-    rows += compare_rounds(words, Plain(words, *LONG), *LONG)
+    rows += compare_rounds(stories, Plain(stories, *LONG), *LONG)
     print("\nTokens are for one problem. Each pair has the method first, and then the plain run.")
     print("| Method | Plain n | Computed | Generated | Right, or mixed | Difference (95%) |")
     print("\n".join(rows))

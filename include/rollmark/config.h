@@ -119,7 +119,7 @@ struct SearchOptions {
   /// The most rollouts that `adaptive` draws for a problem. Unset: four times n.
   std::optional<int> max_n{};
   /// How sure `vote` must be of the majority.
-  double vote_confidence = 0.95;
+  double vote_confidence = 0.97;
 };
 
 /// docs/label-and-fit.md describes each.

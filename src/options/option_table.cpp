@@ -43,8 +43,12 @@ OptionTable& OptionTable::shaped_by(std::string (*part_of)(const std::string&)) 
   return *this;
 }
 
-OptionTable& OptionTable::in_effect(int (*value_of)(const RunConfig&)) {
-  options.back().shaping_value = value_of;
+OptionTable& OptionTable::read_by(Strategy strategy,
+                                  std::function<Json(const RunConfig&)> in_effect) {
+  if (!in_effect) in_effect = options.back().get;
+  options.back().shaping_value = [strategy, in_effect](const RunConfig& config) {
+    return config.search.strategy == strategy ? in_effect(config) : Json();
+  };
   return *this;
 }
 

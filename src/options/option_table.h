@@ -41,8 +41,8 @@ class OptionTable {
   OptionTable& by_content();
   /// Its values are specs, of which a resumed run compares this part.
   OptionTable& shaped_by(std::string (*part_of)(const std::string& spec));
-  /// Its default follows from other options, so a resumed run compares the value in effect.
-  OptionTable& in_effect(int (*value_of)(const RunConfig&));
+  /// Only this strategy reads it. A resumed run compares the value in effect.
+  OptionTable& read_by(Strategy strategy, std::function<Json(const RunConfig&)> in_effect = {});
   OptionTable& per_call();
   OptionTable& range(double least, double most = HUGE_VAL);
   OptionTable& check(void (*test)(const RunConfig&));

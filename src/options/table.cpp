@@ -249,15 +249,14 @@ void add_search_options(OptionTable& table) {
            FIELD(search.max_n))
       .range(1, most_samples)
       .check(check_max_n)
-      .in_effect([](const RunConfig& config) {
-        return config.search.strategy == Strategy::adaptive ? most_draws(config) : 0;
-      })
+      .read_by(Strategy::adaptive, most_draws)
       .per_call();
   table
       .add("vote_confidence", "P", "How sure vote must be of the majority",
            FIELD(search.vote_confidence))
       .range(0.5, 1)
       .check(check_vote_confidence)
+      .read_by(Strategy::vote)
       .per_call();
   table.heading("Labels", {"label"});
   table.add("completions", "N", "Endings sampled after each step", FIELD(label.completions))
