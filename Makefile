@@ -187,9 +187,9 @@ bench-tools: package
 bench-search: build test-tools
 	$(PYTHON) bench/search.py --model $(MODEL)
 
-bench-servers: build math-verify
+bench-servers: package math-verify
 	$(PYTHON) bench/remote.py --model $(MODEL)
-	PYTHONPATH=build/peers $(PYTHON) bench/serving.py
+	PYTHONPATH=build/peers:build/package $(PYTHON) bench/serving.py
 
 bench-report: build test-tools
 	$(PYTHON) bench/report.py --model $(MODEL)

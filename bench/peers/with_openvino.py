@@ -1,5 +1,6 @@
 """OpenVINO GenAI's continuous batching, with each prompt's samples in one request."""
 
+import math
 import subprocess
 import sys
 import time
@@ -75,8 +76,11 @@ def load() -> Callable[[Job], Times]:
     chosen: dict[str, Any] = {}
 
     def trial(job: Job, name: str) -> float:
-        pipeline = open_pipeline(folder, SETTINGS[name])
-        seconds_of(pipeline, job.shortened(2))
+        try:
+            pipeline = open_pipeline(folder, SETTINGS[name])
+            seconds_of(pipeline, job.shortened(2))
+        except RuntimeError:  # Its default types need instructions that oneDNN may be denied.
+            return math.inf
         return run(pipeline, job.shortened(12), name).cost()
 
     def run_at_best(job: Job) -> Times:
