@@ -41,6 +41,7 @@ def test_a_released_cache_is_computed_again(tiny, device, tmp_path):
 def test_a_released_cache_serves_the_trainer_with_no_flush(tiny, device):
     if not device.startswith("cuda"):
         pytest.skip("only a GPU has PyTorch's allocator")
+    torch.cuda.init()  # Until then, Python reports no memory.
     with rollmark.Runner(tiny, device=device, **OPTIONS) as runner:
         list(runner.run(PROBLEMS))
         allocated, reserved = (

@@ -66,7 +66,7 @@ def attend(
         best = tl.full([HEIGHT], LOWEST, tl.float32)
         total = tl.zeros([HEIGHT], tl.float32)
         weighted = tl.zeros([HEIGHT, SIZE], tl.float32)
-        # A step starts with a page, which makes its addresses cheap. Only a window starts within one.
+        # Steps start with a page, which makes their addresses cheap. A window hides earlier keys.
         for start in range(tl.load(tile + 4) & -PAGE, key_end, KEYS):
             is_key = steps < key_end - start
             page = tl.load(pages + start // PAGE + steps // PAGE, mask=is_key, other=0)

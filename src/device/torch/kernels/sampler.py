@@ -1,8 +1,8 @@
 """Draws a token as the CPU's sampler does, with no sort. sampler.h describes a request.
 
 A token's gap is the best logit less its own. Gaps are never negative, so their bits order them.
-`summarise` reads all logits once, on the whole card. `sample` then reads only the chunks of a row
-that may hold a token that it keeps.
+`summarise` reads all logits once, on the whole card. Without filters, `sample` then reads only one
+chunk of its row.
 """
 
 import triton
@@ -98,7 +98,6 @@ def kept_by_chunk(
 def gap_that_holds(
     wanted: tl.tensor,
     row: tl.tensor,
-    summary: tl.tensor,
     vocabulary: tl.tensor,
     best: tl.tensor,
     scale: tl.tensor,
@@ -106,33 +105,28 @@ def gap_that_holds(
 ) -> tl.tensor:
     """The least gap up to which the weights reach `wanted`. With a scale of 0, it counts tokens.
 
-    It bisects the bits, and moves each bound on to a token's gap. It tries narrow gaps first,
-    since few chunks have a token within those.
+    It bisects the bits, and moves each bound on to a token's gap. So it reads the row at most 31
+    times, and only a few times where a few tokens hold most of the weight.
     """
     high = bits_of(last_gap)
     low = high * 0
     while low < high:
-        doubled = 2 * low.to(tl.float32, bitcast=True) + 1
-        middle = tl.minimum(low + (high - low) // 2, bits_of(doubled))
+        middle = low + (high - low) // 2
         sums = tl.zeros([CHUNK], tl.float32)
         below = tl.zeros([CHUNK], tl.int32)
         above = tl.zeros([CHUNK], tl.int32) + high
-        nearest_unread = high
-        for chunk in range(tl.cdiv(vocabulary, CHUNK)):
-            top = bits_of(gaps_below(best, tl.load(summary + chunk * SUMMARY_WORDS)))
-            if top > middle:
-                nearest_unread = tl.minimum(nearest_unread, top)
-            else:
-                logits, is_token = read_chunk(row, chunk, vocabulary)
-                gaps = gaps_below(best, logits)
-                bits = bits_of(gaps)
-                is_within = is_token & (bits <= middle)
-                sums += tl.where(is_within, tl.exp(-gaps * scale), 0.0)
-                below = tl.where(is_within, tl.maximum(below, bits), below)
-                above = tl.where(bits > middle, tl.minimum(above, bits), above)
+        # It fetches ahead. Skipping chunks prevents that, which is slow on flat logits.
+        for chunk in tl.range(0, tl.cdiv(vocabulary, CHUNK), num_stages=4):
+            logits, is_token = read_chunk(row, chunk, vocabulary)
+            gaps = gaps_below(best, logits)
+            bits = bits_of(gaps)
+            is_within = is_token & (bits <= middle)
+            sums += tl.where(is_within, tl.exp(-gaps * scale), 0.0)
+            below = tl.where(is_within, tl.maximum(below, bits), below)
+            above = tl.where(bits > middle, tl.minimum(above, bits), above)
         is_enough = tl.sum(sums) >= wanted
         high = tl.where(is_enough, tl.max(below), high)
-        low = tl.where(is_enough, low, tl.minimum(tl.min(above), nearest_unread))
+        low = tl.where(is_enough, low, tl.min(above))
     return high.to(tl.float32, bitcast=True)
 
 
@@ -189,14 +183,15 @@ def sample(
     if (scale > 0) & (raw > 0):
         nothing = scale * 0
         last_gap = nothing + WIDEST_GAP
-        if top_k < vocabulary:
-            count = top_k.to(tl.float32)
-            last_gap = gap_that_holds(count, row, summary, vocabulary, best, nothing, last_gap)
-            masses = kept_by_chunk(row, summary, vocabulary, best, scale, last_gap, nothing)
-        if top_p < 1:
-            wanted = top_p * tl.sum(masses)
-            last_gap = gap_that_holds(wanted, row, summary, vocabulary, best, scale, last_gap)
-        if (top_p < 1) | (min_p > 0):
+        if (top_k < vocabulary) | (top_p < 1) | (min_p > 0):
+            kept = tempered
+            if top_k < vocabulary:
+                count = top_k.to(tl.float32)
+                last_gap = gap_that_holds(count, row, vocabulary, best, nothing, last_gap)
+                in_top_k = kept_by_chunk(row, summary, vocabulary, best, scale, last_gap, nothing)
+                kept = tl.sum(in_top_k)
+            if top_p < 1:
+                last_gap = gap_that_holds(top_p * kept, row, vocabulary, best, scale, last_gap)
             masses = kept_by_chunk(row, summary, vocabulary, best, scale, last_gap, min_p)
         chunk, rest = pick(masses, uniform * tl.sum(masses.to(tl.float64)))
         values, is_token = read_chunk(row, chunk, vocabulary)
