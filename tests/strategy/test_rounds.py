@@ -133,7 +133,7 @@ def test_a_vote_under_your_own_verifier_compares_stated_answers(throws, tmp_path
         print(*{row.draw["votes"] for row in runner.run(sys.argv[2])})
     """
     model = talker.save_dice(tmp_path / "model", said)
-    assert python(script, arguments=[model, throws]).stdout == "3\n"
+    assert int(python(script, arguments=[model, throws]).stdout) == settled_size(["5"] * 24, 0.97)
 
 
 def test_the_pass_rates_of_mcts_are_those_of_plain_sampling(dice, throws, tmp_path, out):
