@@ -21,6 +21,10 @@ SETTINGS: dict[str, dict[str, str]] = {
         "INFERENCE_PRECISION_HINT": "f32",
         "KV_CACHE_PRECISION": "f16",
     },
+    "f32 activations, not quantised": {
+        "INFERENCE_PRECISION_HINT": "f32",
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0",
+    },
 }
 
 
