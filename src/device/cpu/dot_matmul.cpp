@@ -1,8 +1,6 @@
 #include "device/cpu/dot_matmul.h"
 
-#include <algorithm>
 #include <cstdint>
-#include <vector>
 
 #include "device/cpu/strips.h"
 #include "device/dtype.h"
@@ -74,44 +72,33 @@ namespace {
 
 HWY_EXPORT(multiply_words);
 
-constexpr int panel_width = 64;
 constexpr std::size_t word_bytes = 4;
 
 /// Each sum is one chain of dot products along the depth, at any height.
-class DotMatmul final : public Matmul {
+class DotMatmul final : public StripMatmul {
  public:
   DotMatmul(int depth, Dtype dtype, int workers)
-      : words_(static_cast<int>(depth * size_of(dtype) / word_bytes)), dtype_(dtype) {
-    for (int i = 0; i < workers; ++i) sums_.emplace_back(sizeof(float) * tile_rows * panel_width);
-  }
+      : StripMatmul(workers),
+        words_(static_cast<int>(depth * size_of(dtype) / word_bytes)),
+        dtype_(dtype) {}
 
-  int panel_columns() const override { return panel_width; }
   std::size_t panel_bytes() const override { return word_bytes * words_ * panel_width; }
-  int prepare(int rows) override { return rows; }
 
   void pack(const std::byte* rows, std::byte* panel) const override {
     const PanelShape shape{.columns = panel_width, .depth = words_, .strip = panel_width};
     pack_strips<std::uint32_t>(rows, shape, panel);
   }
 
-  float* multiply(int height, const std::byte* input, const std::byte* panel, int worker) override {
-    auto* sums = reinterpret_cast<float*>(sums_[worker].data());
-    multiply_into(height, input, panel, {sums, panel_width});
-    return sums;
-  }
-
-  bool multiply_into(int rows, const std::byte* input, const std::byte* panel, Rows to) override {
+ private:
+  void put_sums(int rows, const std::byte* input, const std::byte* panel, Rows to) const override {
     const auto stride = static_cast<std::ptrdiff_t>(row_stride(word_bytes * words_) / word_bytes);
     const ConstRows left{reinterpret_cast<const float*>(input), stride};
     const auto* weights = reinterpret_cast<const float*>(panel);
     HWY_DYNAMIC_DISPATCH(multiply_words)(left, rows, dtype_, weights, words_, to);
-    return true;
   }
 
- private:
   int words_;
   Dtype dtype_;
-  std::vector<Memory> sums_;
 };
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "device/batch.h"
 #include "device/cpu/strips.h"
@@ -26,14 +25,14 @@ constexpr int piece_depth = (16 << 10) / sizeof(float) / strip;
 /// It is sized for 16-bit weights, and leaves part of f32 ones to the CPU.
 using PieceFetcher = Fetcher<strip * sizeof(hwy::bfloat16_t)>;
 
-/// Adds the product of `input` and a piece to `out`, in blocks of Height rows and lower ones.
+/// Writes or adds the product of `input` and a piece to `out`, in blocks of Height rows and lower.
 template <int Height, typename Stored>
-void add_piece(ConstRows input, int rows, std::span<const Stored> piece, PieceFetcher fetcher,
-               Rows out) {
+void multiply_piece(ConstRows input, int rows, std::span<const Stored> piece, PieceFetcher fetcher,
+                    Rows out, bool adds) {
   const int depth = static_cast<int>(piece.size() / strip);
   for (; needs_height(rows, Height); rows -= Height) {
     Sums<Height, widest> sums;
-    sums.read(out);
+    adds ? sums.read(out) : sums.clear();
     HWY_UNROLL(2)
     for (int k = 0; k < depth; ++k) {
       fetcher.advance();
@@ -47,12 +46,12 @@ void add_piece(ConstRows input, int rows, std::span<const Stored> piece, PieceFe
     out.data += Height * out.stride;
   }
   if constexpr (Height > 1) {
-    if (rows > 0) add_piece<Height - 1>(input, rows, piece, fetcher, out);
+    if (rows > 0) multiply_piece<Height - 1>(input, rows, piece, fetcher, out, adds);
   }
 }
 
 template <typename Stored>
-void add_strip(ConstRows input, int rows, const Stored* weights, int depth, Rows out) {
+void multiply_strip(ConstRows input, int rows, const Stored* weights, int depth, Rows out) {
   const int blocks = divide_up(rows, tallest);
   const std::size_t step = divide_up(strip * sizeof(Stored), blocks);
   for (int k = 0; k < depth; k += piece_depth, input.data += piece_depth) {
@@ -60,25 +59,24 @@ void add_strip(ConstRows input, int rows, const Stored* weights, int depth, Rows
     const PieceFetcher fetcher{reinterpret_cast<const std::byte*>(piece.data() + piece.size()),
                                step};
     if (blocks == 1 || std::is_same_v<Stored, float>) {
-      add_piece<tallest>(input, rows, piece, fetcher, out);
+      multiply_piece<tallest>(input, rows, piece, fetcher, out, /*adds=*/k > 0);
       continue;
     }
     // Widened once, and not by each block.
     alignas(cache_line) float wide[piece_depth * strip];
     for (std::size_t i = 0; i < piece.size(); i += lanes) store(load(&piece[i]), wide + i);
-    add_piece<tallest, float>(input, rows, {wide, piece.size()}, fetcher, out);
+    multiply_piece<tallest, float>(input, rows, {wide, piece.size()}, fetcher, out, /*adds=*/k > 0);
   }
 }
 
 int strip_columns() { return strip; }
 
-/// The rows of `out` lie end to end, so their stride is the panel's width.
-void add_panel(ConstRows input, int rows, const std::byte* panel, Dtype dtype, int depth,
-               Rows out) {
+void multiply_panel(ConstRows input, int rows, const std::byte* panel, Dtype dtype, int depth,
+                    Rows out) {
   with_stored_type(dtype, [&](auto type) HWY_ATTR {
     const auto* weights = reinterpret_cast<const decltype(type)*>(panel);
-    for (std::ptrdiff_t column = 0; column < out.stride; column += strip) {
-      add_strip(input, rows, weights + column * depth, depth, {out.data + column, out.stride});
+    for (std::ptrdiff_t column = 0; column < StripMatmul::panel_width; column += strip) {
+      multiply_strip(input, rows, weights + column * depth, depth, {out.data + column, out.stride});
     }
   });
 }
@@ -92,20 +90,15 @@ namespace rollmark::cpu {
 namespace {
 
 HWY_EXPORT(strip_columns);
-HWY_EXPORT(add_panel);
-
-constexpr int panel_width = 64;
+HWY_EXPORT(multiply_panel);
 
 /// Each sum is one chain of multiplications and additions along the depth, at any height.
-class FloatMatmul final : public Matmul {
+class FloatMatmul final : public StripMatmul {
  public:
-  FloatMatmul(int depth, Dtype weights, int workers) : depth_(depth), weights_(weights) {
-    for (int i = 0; i < workers; ++i) sums_.emplace_back(sizeof(float) * tile_rows * panel_width);
-  }
+  FloatMatmul(int depth, Dtype weights, int workers)
+      : StripMatmul(workers), depth_(depth), weights_(weights) {}
 
-  int panel_columns() const override { return panel_width; }
   std::size_t panel_bytes() const override { return size_of(weights_) * depth_ * panel_width; }
-  int prepare(int rows) override { return rows; }
 
   void pack(const std::byte* rows, std::byte* panel) const override {
     const PanelShape shape{
@@ -114,20 +107,16 @@ class FloatMatmul final : public Matmul {
     pack_strips<std::uint16_t>(rows, shape, panel);
   }
 
-  float* multiply(int height, const std::byte* input, const std::byte* panel, int worker) override {
+ private:
+  void put_sums(int rows, const std::byte* input, const std::byte* panel, Rows to) const override {
     const std::size_t stride = row_stride(sizeof(float) * depth_) / sizeof(float);
-    const ConstRows rows{reinterpret_cast<const float*>(input),
+    const ConstRows left{reinterpret_cast<const float*>(input),
                          static_cast<std::ptrdiff_t>(stride)};
-    auto* sums = reinterpret_cast<float*>(sums_[worker].data());
-    std::fill_n(sums, height * panel_width, 0.0F);
-    HWY_DYNAMIC_DISPATCH(add_panel)(rows, height, panel, weights_, depth_, {sums, panel_width});
-    return sums;
+    HWY_DYNAMIC_DISPATCH(multiply_panel)(left, rows, panel, weights_, depth_, to);
   }
 
- private:
   int depth_;
   Dtype weights_;
-  std::vector<Memory> sums_;
 };
 
 }  // namespace

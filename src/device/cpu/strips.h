@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
+#include "device/cpu/matmul.h"
 #include "device/cpu/memory.h"
 
 namespace rollmark::cpu {
@@ -39,6 +41,37 @@ struct Fetcher {
     prefetch(next, Bytes);
     next += step;
   }
+};
+
+/// A product by one of these kernels. It takes any height, and writes its sums anywhere.
+class StripMatmul : public Matmul {
+ public:
+  static constexpr int panel_width = 64;
+
+  explicit StripMatmul(int workers) : sums_(workers) {
+    for (Memory& sums : sums_) sums.reserve(sizeof(float) * tile_rows * panel_width);
+  }
+
+  int panel_columns() const final { return panel_width; }
+  int prepare(int rows) final { return rows; }
+
+  float* multiply(int height, const std::byte* input, const std::byte* panel, int worker) final {
+    auto* sums = reinterpret_cast<float*>(sums_[worker].data());
+    put_sums(height, input, panel, {sums, panel_width});
+    return sums;
+  }
+
+  bool multiply_into(int rows, const std::byte* input, const std::byte* panel, Rows to) final {
+    put_sums(rows, input, panel, to);
+    return true;
+  }
+
+ private:
+  virtual void put_sums(int rows, const std::byte* input, const std::byte* panel,
+                        Rows to) const = 0;
+
+  /// One for each worker.
+  std::vector<Memory> sums_;
 };
 
 }  // namespace rollmark::cpu

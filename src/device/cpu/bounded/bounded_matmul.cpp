@@ -1,8 +1,6 @@
 #include "device/cpu/bounded/bounded_matmul.h"
 
-#include <algorithm>
 #include <cstring>
-#include <vector>
 
 #include "device/batch.h"
 #include "device/cpu/bounded/numbers.h"
@@ -37,8 +35,10 @@ struct Operands {
   const std::byte* input;
   std::ptrdiff_t input_stride;
   const std::uint8_t* weights;
-  std::int32_t* sums;
-  std::ptrdiff_t sums_stride;
+  /// They are int32.
+  Rows sums;
+  /// The first block finds no sums there.
+  bool is_first;
 
   const bounded::InputBlock& block(int row) const {
     return *reinterpret_cast<const bounded::InputBlock*>(input + row * input_stride);
@@ -56,7 +56,7 @@ HWY_INLINE auto repeat(Tag tag, const void* from) {
 /// Without this, GCC keeps two copies of each sum, and spills most of them at every step.
 HWY_INLINE void keep_in_register([[maybe_unused]] hn::Vec<decltype(residues)>& sum) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  asm("" : "+v"(sum.raw));
+  asm volatile("" : "+v"(sum.raw));
 #endif
 }
 
@@ -67,7 +67,7 @@ void add_block(Operands at, int rows, StripFetcher fetcher) {
     Registers<hn::Vec<decltype(residues)>, Height, widest> strands;
     strands.for_each([&](auto& sum, int row, int)
                          HWY_ATTR { sum = repeat(residues, &at.block(row).start); });
-    HWY_UNROLL(1)
+    HWY_UNROLL(8)
     for (int k = 0; k < depth_step; k += quad) {
       fetcher.advance();
       strands.for_each([&](auto& sum, int row, int v) HWY_ATTR {
@@ -79,13 +79,14 @@ void add_block(Operands at, int rows, StripFetcher fetcher) {
       });
     }
     strands.for_each([&](auto& sum, int row, int v) HWY_ATTR {
-      std::int32_t* to = at.sums + row * at.sums_stride + v * lanes;
+      float* to = at.sums.data + row * at.sums.stride + v * lanes;
       const auto factor = repeat(halves, &at.block(row).factor);
       const auto wide = hn::WidenMulPairwiseAdd(words, hn::BitCast(halves, sum), factor);
-      hn::StoreU(hn::Add(hn::LoadU(words, to), wide), words, to);
+      const auto before = at.is_first ? hn::Zero(words) : hn::BitCast(words, load(to));
+      store(hn::BitCast(floats, hn::Add(before, wide)), to);
     });
     at.input += Height * at.input_stride;
-    at.sums += Height * at.sums_stride;
+    at.sums.data += Height * at.sums.stride;
   }
   if constexpr (Height > 1) {
     if (rows > 0) add_block<Height - 1>(at, rows, fetcher);
@@ -94,18 +95,17 @@ void add_block(Operands at, int rows, StripFetcher fetcher) {
 
 int strip_columns() { return strip; }
 
-/// The rows of `sums` lie end to end.
-void add_panel(const std::byte* input, int rows, const std::byte* panel, int depth,
-               std::int32_t* sums, int columns) {
+void multiply_panel(const std::byte* input, int rows, const std::byte* panel, int depth,
+                    Rows sums) {
   const auto stride = static_cast<std::ptrdiff_t>(row_stride(bounded::input_bytes(depth)));
   const std::size_t step = divide_up(strip * quad, divide_up(rows, tallest));
-  for (int column = 0; column < columns; column += strip) {
+  for (int column = 0; column < StripMatmul::panel_width; column += strip) {
     for (int k = 0; k < depth; k += depth_step, panel += strip * depth_step) {
       const Operands at{.input = input + bounded::input_bytes(k),
                         .input_stride = stride,
                         .weights = reinterpret_cast<const std::uint8_t*>(panel),
-                        .sums = sums + column,
-                        .sums_stride = columns};
+                        .sums = {sums.data + column, sums.stride},
+                        .is_first = k == 0};
       add_block<tallest>(at, rows, {.next = panel + lookahead_bytes, .step = step});
     }
   }
@@ -120,20 +120,14 @@ namespace rollmark::cpu {
 namespace {
 
 HWY_EXPORT(strip_columns);
-HWY_EXPORT(add_panel);
-
-constexpr int panel_width = 64;
+HWY_EXPORT(multiply_panel);
 
 /// The sums are exact, so they are the same at any height.
-class BoundedMatmul final : public Matmul {
+class BoundedMatmul final : public StripMatmul {
  public:
-  BoundedMatmul(int depth, int workers) : depth_(depth) {
-    for (int i = 0; i < workers; ++i) sums_.emplace_back(sizeof(float) * tile_rows * panel_width);
-  }
+  BoundedMatmul(int depth, int workers) : StripMatmul(workers), depth_(depth) {}
 
-  int panel_columns() const override { return panel_width; }
   std::size_t panel_bytes() const override { return std::size_t{panel_width} * depth_; }
-  int prepare(int rows) override { return rows; }
 
   void pack(const std::byte* rows, std::byte* panel) const override {
     const int strip = HWY_DYNAMIC_DISPATCH(strip_columns)();
@@ -144,16 +138,12 @@ class BoundedMatmul final : public Matmul {
     }
   }
 
-  float* multiply(int height, const std::byte* input, const std::byte* panel, int worker) override {
-    auto* sums = reinterpret_cast<std::int32_t*>(sums_[worker].data());
-    std::fill_n(sums, height * panel_width, 0);
-    HWY_DYNAMIC_DISPATCH(add_panel)(input, height, panel, depth_, sums, panel_width);
-    return reinterpret_cast<float*>(sums);
+ private:
+  void put_sums(int rows, const std::byte* input, const std::byte* panel, Rows to) const override {
+    HWY_DYNAMIC_DISPATCH(multiply_panel)(input, rows, panel, depth_, to);
   }
 
- private:
   int depth_;
-  std::vector<Memory> sums_;
 };
 
 }  // namespace
