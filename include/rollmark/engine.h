@@ -27,7 +27,8 @@ struct GenerateRequest {
   bool keep_cached = true;
   /// Cancels the request, whose future then throws an Error with the code `cancelled`.
   std::stop_token stop{};
-  /// Without `keep_cached`: keeps its pages until this is stopped, or its source is gone.
+  /// Keeps its pages, even without `keep_cached`, until this is stopped or its source is gone.
+  /// Until then, later requests with this token and the same prompt may reuse its draws.
   std::stop_token keep_until{};
   /// Equal for the requests of one problem, which then go to one server.
   std::uint64_t group = 0;

@@ -153,6 +153,7 @@ class Completion {
                          .sampling = request_.sampling,
                          .seed = choice.seed,
                          .stop = stop,
+                         .keep_until = model().keep_until,
                          .group = session_->stream};
     SamplingOptions& sampling = made.sampling;
     sampling.max_tokens =

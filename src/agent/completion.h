@@ -23,6 +23,8 @@ struct Model {
   std::optional<std::string> system;
   /// Called with each request's count of sampled tokens.
   std::function<void(std::int64_t)> on_sampled;
+  /// For each `GenerateRequest`.
+  std::stop_token keep_until{};
 };
 
 /// One client's conversations. Thread-safe, but for `model` and the two settings after it.

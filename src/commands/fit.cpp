@@ -94,6 +94,17 @@ Json figures_of(const FitSummary& summary) {
           {"auroc_within_problem", number_or_null(summary.auroc_within_problem)}};
 }
 
+void note_weak_evidence(const FitSummary& summary, const RunObserver& observer) {
+  constexpr int enough_examples = 30;
+  if (summary.baseline_accuracy > 1 - 1e-9) {
+    observer.on_note("The held-out labels are all of one class, so their figures say little.");
+  } else if (summary.held_out < enough_examples) {
+    observer.on_note(fmt::format(
+        "Only {} examples are held out, so their figures say little. Give more problems.",
+        summary.held_out));
+  }
+}
+
 /// The user's, or else that of the folder which the labels come from.
 std::string separator_for(RunConfig config) {
   const fs::path manifest = run_json_of(config.data);
@@ -150,8 +161,7 @@ FitSummary fit_head(const RunConfig& config, const RunObserver& observer,
       fit_best_head(split, read_examples(rows, inputs, observer, stop), stop);
   summary.kind = name_of(kind);
   summary.pooling = name_of(poolings[way]);
-  if (summary.baseline_accuracy > 1 - 1e-9)
-    observer.on_note("The held-out labels are all of one class, so their figures say little.");
+  note_weak_evidence(summary, observer);
   const std::string& base = config.engine.model;
   write_weights(folder / head_weights_file, model);
   write_json_file(folder / head_description_file,

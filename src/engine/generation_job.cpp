@@ -28,7 +28,7 @@ GenerationJob::GenerationJob(GenerateRequest request, const JobLimits& limits)
 }
 
 void GenerationJob::leave_draws(KnownDraws& known) {
-  if (draws_key_) known.add(*draws_key_, std::move(draws_));
+  if (draws_key_) known.add(*draws_key_, draws_);
 }
 
 void GenerationJob::reuse_draws(const KnownDraws& known) {

@@ -22,14 +22,28 @@ class KnownDraws {
   /// Equal for requests whose tokens have equal distributions. The options have no processors.
   static std::string key_of(std::span<const Token> prompt, const SamplingOptions& options);
 
-  void add(const std::string& key, std::vector<KnownDraw> response);
+  /// Keeps the start of the response, up to the first draw with an empty range.
+  void add(const std::string& key, std::span<const KnownDraw> response);
 
   /// The known start of the response that has these uniform numbers, by place in the response.
   std::vector<KnownDraw> start_for(const std::string& key,
                                    const std::function<double(std::size_t)>& uniform_of) const;
 
  private:
-  std::multimap<std::string, std::vector<KnownDraw>> responses_;
+  static constexpr int none = -1;
+
+  /// Responses with a common start share its nodes.
+  struct Node {
+    KnownDraw known{};
+    int first_child = none;
+    int next_sibling = none;
+  };
+
+  int child_with(int parent, const KnownDraw& known);
+
+  std::vector<Node> nodes_;
+  /// By key. A root has no draw.
+  std::map<std::string, int> roots_;
 };
 
 }  // namespace rollmark

@@ -45,10 +45,8 @@ OptionTable& OptionTable::shaped_by(std::string (*part_of)(const std::string&)) 
 
 OptionTable& OptionTable::read_by(Strategy strategy,
                                   std::function<Json(const RunConfig&)> in_effect) {
-  if (!in_effect) in_effect = options.back().get;
-  options.back().shaping_value = [strategy, in_effect](const RunConfig& config) {
-    return config.search.strategy == strategy ? in_effect(config) : Json();
-  };
+  options.back().strategy = strategy;
+  if (in_effect) options.back().shaping_value = std::move(in_effect);
   return *this;
 }
 

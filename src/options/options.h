@@ -36,6 +36,8 @@ struct Option {
   std::function<Json(const RunConfig&)> get;
   /// What a resumed run compares: the value, without any parts that do not shape the result.
   std::function<Json(const RunConfig&)> shaping_value;
+  /// Set if only this strategy reads it.
+  std::optional<Strategy> strategy{};
   /// Throws, naming the option, if its value is wrong. May be empty.
   std::function<void(const RunConfig&)> check{};
 

@@ -44,11 +44,16 @@ Manifest manifest_from_json(const Json& stored) {
           .hub_commits = stored.value("hub_commits", std::map<std::string, std::string>())};
 }
 
+bool is_read_by_both(const Option& option, const Manifest& earlier, const Manifest& now) {
+  return !option.strategy || (earlier.config.search.strategy == option.strategy &&
+                              now.config.search.strategy == option.strategy);
+}
+
 std::vector<std::string> changes(const Manifest& earlier, const Manifest& now,
                                  Option::OnResume kind) {
   std::vector<std::string> found;
   for (const Option& option : run_options()) {
-    if (option.on_resume != kind) continue;
+    if (option.on_resume != kind || !is_read_by_both(option, earlier, now)) continue;
     const Json before = option.shaping_value(earlier.config);
     const Json after = option.shaping_value(now.config);
     if (kind == Option::OnResume::fixed && dump_json(before) != dump_json(after)) {

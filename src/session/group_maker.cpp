@@ -335,10 +335,12 @@ Task GroupMaker::task_for(const RunConfig& config, const ProblemRow& row, const 
     };
   }
   if (parts_.agent != nullptr) {
-    task.play_agent = [&, this](int sample, const std::stop_token& abandon) {
+    task.play_agent = [&, this](int sample, const std::stop_token& abandon,
+                                const std::stop_token& keep_until) {
       const std::uint64_t stream = child_seed(problem_seed(config.seed, problem.id), sample);
-      Trajectory played =
-          parts_.agent->play(dump_json(*row.columns), model_for_agents(config), stream, abandon);
+      agent::Model model = model_for_agents(config);
+      model.keep_until = keep_until;
+      Trajectory played = parts_.agent->play(dump_json(*row.columns), model, stream, abandon);
       played.sample = sample;
       return played;
     };

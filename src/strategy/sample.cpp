@@ -18,11 +18,12 @@ void sample_one_turn(const Task& task, std::span<Trajectory> group,
     attempt(group[i], [&] { Conversation(task, group[i]).answer(turns[i].get()); });
 }
 
-std::vector<Trajectory> play_agents(const Task& task, std::span<const int> numbers) {
+std::vector<Trajectory> play_agents(const Task& task, std::span<const int> numbers,
+                                    const std::stop_token& keep_until) {
   std::vector<Trajectory> group(numbers.size());
   InnerStop abandon(task.stop);
   for_each_index(group.size(), most_waiting_rollouts, abandon, [&](std::size_t i) {
-    group[i] = task.play_agent(numbers[i], abandon.get_token());
+    group[i] = task.play_agent(numbers[i], abandon.get_token(), keep_until);
   });
   return group;
 }
@@ -31,7 +32,7 @@ std::vector<Trajectory> play_agents(const Task& task, std::span<const int> numbe
 
 std::vector<Trajectory> sample(const Task& task, std::span<const int> numbers,
                                const std::stop_token& keep_until) {
-  if (task.play_agent) return play_agents(task, numbers);
+  if (task.play_agent) return play_agents(task, numbers, keep_until);
   if (task.environment.traits().replies) {
     std::vector<Trajectory> group(numbers.size());
     for_each_rollout(task, group.size(), [&](std::size_t i) {

@@ -40,7 +40,9 @@ struct Task {
   /// The last turn without its reasoning and its stop text.
   std::function<std::string(const Trajectory&)> final_text = &Trajectory::response;
   /// In a run with an agent: one rollout of it.
-  std::function<Trajectory(int sample, const std::stop_token&)> play_agent{};
+  std::function<Trajectory(int sample, const std::stop_token& abandon,
+                           const std::stop_token& keep_until)>
+      play_agent{};
   /// Gives the rollouts back with their scores and rewards.
   std::function<std::vector<Trajectory>(std::vector<Trajectory>)> score{};
   /// For a scored rollout. Unset if it gives no answer.

@@ -1,6 +1,7 @@
 #include <set>
 #include <thread>
 
+#include "engine/generation_job.h"
 #include "engine/tiny_model.h"
 
 namespace rollmark {
@@ -129,6 +130,46 @@ TEST_F(EngineTest, NewWeightsEndTheReuseOfDraws) {
   EXPECT_EQ(generate(made).computed_tokens, 0);
   engine->replace_weights(model.config(), model.checkpoint());
   EXPECT_EQ(generate(made).computed_tokens, 37 + 9);
+}
+
+TEST_F(EngineTest, DrawsAreReusedOnlyUnderTheSameOptions) {
+  const std::stop_source lease;
+  const GenerateRequest first = alike_samples(0.5, lease.get_token())[0];
+  std::vector<GenerateRequest> others(6, first);
+  others[0].sampling.top_k = 2;
+  others[1].sampling.top_p = 0.5;
+  others[2].sampling.min_p = 0.5;
+  others[3].sampling.logprobs = LogprobKind::processed;
+  others[4].sampling.best_logprobs = true;
+  dictate(others[5], Tokens(10, 7));
+  const auto shown = [](const Segment& one) {
+    return std::tuple(one.ids, one.logprobs, one.best_logprobs);
+  };
+  const auto usual = shown(generate(first).segment);
+  for (const GenerateRequest& other : others) {
+    const auto alone = shown(model.engine()->generate({other})[0].get().segment);
+    EXPECT_NE(alone, usual);
+    EXPECT_EQ(shown(generate(other).segment), alone);
+  }
+}
+
+TEST_F(EngineTest, DrawsFromBeforeARestartAreNotReused) {
+  const JobLimits limits{.info = engine->info(), .token_bytes = {}, .short_context = 200};
+  const std::stop_source lease;
+  const GenerateRequest made = alike_samples(0, lease.get_token())[0];
+  const std::vector<float> logits = normal_values(TinyModel::vocabulary, 1, 1);
+  Sampler sampler;
+  for (const bool has_new_weights : {false, true}) {
+    GenerationJob earlier(made, limits);
+    earlier.take_logits(0, logits, sampler);
+    if (has_new_weights) earlier.restart();
+    earlier.take_logits(0, logits, sampler);
+    KnownDraws known;
+    earlier.leave_draws(known);
+    GenerationJob later(made, limits);
+    later.reuse_draws(known);
+    EXPECT_EQ(later.generated().size(), has_new_weights ? 0 : 2);
+  }
 }
 
 TEST_F(EngineTest, SameSeedGivesSameBitsWhateverTheThreadsBatchAndCache) {

@@ -38,6 +38,7 @@ def describe(variant, architecture):
         "registers": int(resources["REG"]),
         "spilled_bytes": int(resources["STACK"]) + int(resources["LOCAL"]),
         "has_matrix_instructions": "mma" in ptx,
+        "overlap_instructions": sorted(set(re.findall(r"griddepcontrol\.(\w+)", ptx))),
     }
 
 

@@ -40,6 +40,8 @@ class Emulator:
         self.faults, self.launched, self.graphs = [], set(), {}
         # What a GPU would be asked to start: the names of operations and kernels, and "graph".
         self.stream = []
+        # The kernels that were allowed to start before the last had ended.
+        self.overlapped = set()
         # For each pass of a kernel of attention, the numbers that it read from the cache.
         self.cache_reads = []
         # Called with a kernel's name and its arguments, after it has run.
@@ -97,6 +99,7 @@ class Emulator:
         assert event["shared_bytes"] == kernel["shared_bytes"]
         assert min(event["grid"]) >= 1 and max(event["grid"][1:]) <= 65535
         if event["overlaps"]:
+            self.overlapped.add(variant.name)
             assert variant.constants["OVERLAPS"]
             assert self._last.startswith(("attend_tall", "aten::")), "or the twin of attend_tall"
         layout = "".join(CODES[kind] for kind in kernel["parameters"])

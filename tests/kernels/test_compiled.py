@@ -22,6 +22,13 @@ def test_attention_in_16_bits_uses_the_matrix_units(compiled):
     assert (uses, lacks) == ({"bf16", "fp16"}, {"fp32"})
 
 
+def test_attention_that_may_start_early_waits_before_it_ends(compiled):
+    for kernel in compiled:
+        overlaps = kernel["function"] == "attend" and kernel["architecture"] == 90
+        expected = ["launch_dependents", "wait"] if overlaps else []
+        assert kernel["overlap_instructions"] == expected, kernel
+
+
 def test_bf16_takes_the_parameters_of_the_fp16_that_the_interpreter_runs(compiled):
     by_name = {(kernel["name"], kernel["architecture"]): kernel for kernel in compiled}
     for (name, architecture), kernel in by_name.items():

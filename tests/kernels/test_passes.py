@@ -148,6 +148,12 @@ def test_a_groups_prompt_is_read_once_by_the_kernel_itself(card, tmp_path):
     assert sum(card.cache_reads[-2:]) == distinct_tokens * 2 * SMALL["head_dim"]
 
 
+@pytest.mark.parametrize(("card", "kernels"), [(80, 0), (90, 1)], indirect=["card"])
+def test_own_keys_are_read_beside_the_shared_ones_where_a_card_can(card, tmp_path, kernels):
+    rollouts(save(tmp_path), [text_of(10 * PAGE)], n=8, max_tokens=3, temperature=100)
+    assert [name[:10] for name in card.overlapped] == ["attend_low"] * kernels
+
+
 @pytest.mark.parametrize(
     ("kernel", "result"),
     [

@@ -100,6 +100,12 @@ def step_rows(count):
     return rows
 
 
+@pytest.mark.parametrize(("problems", "is_noted"), [(20, True), (50, False)])
+def test_fit_says_when_too_few_examples_are_held_out(tiny, tmp_path, out, problems, is_noted):
+    data = write_rows(tmp_path / "rows.jsonl", step_rows(problems))
+    assert ("say little" in call(command("fit", data, model=tiny, out=out)).stderr) == is_noted
+
+
 @pytest.mark.parity
 def test_a_step_head_is_scikit_learns_on_the_problems_that_were_not_held_out(tiny, tmp_path):
     rows = step_rows(5) * 3

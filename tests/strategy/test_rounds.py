@@ -170,6 +170,8 @@ def test_the_default_of_max_n_may_be_spelled_out_on_resume(dice, throws, out):
     first = run(throws, out, max_n=8, **options).bytes
     assert run(throws, out, **options).bytes == first
     assert "--max-n was 8 and is now 9" in refusal("run", throws, out=out, max_n=9, **options)
+    message = refusal("run", throws, out=out, **options | {"strategy": "vote"})
+    assert "--strategy was" in message and message.count(" and is now ") == 1
 
 
 @pytest.mark.parametrize("options", [ADAPTIVE, {"strategy": "vote", "n": 14}])
@@ -212,6 +214,26 @@ def test_an_agents_rollouts_are_drawn_adaptively(dice):
     """
     rewards = python(script, arguments=[dice]).stdout.split()
     assert sorted(rewards[:2]) == sorted(rewards[2:]) == ["0.0", "1.0"]
+
+
+def test_an_agents_later_rounds_reuse_the_draws_of_its_first(dice, tmp_path):
+    script = """
+        import sys, openai, rollmark
+        def agent(row, base_url):
+            client = openai.OpenAI(base_url=base_url, api_key="none")
+            client.chat.completions.create(model="m", messages=[{"role": "user", "content": "Go"}])
+            return 0
+        for max_n in (2, 16):
+            runner = rollmark.Runner(model=sys.argv[1], agent=agent, reward="env,verifier=true",
+                                     strategy="adaptive", n=2, max_n=max_n, temperature=0,
+                                     agent_concurrency=1)
+            run = runner.run([{"prompt": "a"}], out=f"{sys.argv[2]}/{max_n}")
+            list(run)
+            print(run.summary["drawn"], run.summary["cost"]["policy"]["computed"])
+    """
+    printed = python(script, arguments=[dice, tmp_path]).stdout
+    few, computed, many, computed_for_many = map(int, printed.split())
+    assert (few, many, computed_for_many) == (2, 16, computed)
 
 
 @pytest.mark.parametrize(
